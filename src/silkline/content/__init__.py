@@ -1,0 +1,1 @@
+"""Reading a fetched page. Pure functions: no Scrapy, no SQL, no clock."""

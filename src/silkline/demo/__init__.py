@@ -1,0 +1,1 @@
+"""The small web that `silkline demo` crawls."""

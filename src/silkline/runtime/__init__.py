@@ -1,0 +1,1 @@
+"""A running crawl: leasing links, and recording what came of them."""

@@ -1,0 +1,1 @@
+"""All SQL. The link store is the truth about a crawl."""
