@@ -1,0 +1,90 @@
+"""Telling from its tag, role and names what a box is probably for."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from silkline.content.flatten import Box
+
+
+class Noise(Enum):
+    FURNITURE = auto()  # declared by a tag or a role, so nearly certain
+    NOTICE = auto()  # named as a footer or an overlay, whose small print can pass for prose
+    SUSPECT = auto()  # guessed from a name or a style
+    COMMENTS = auto()  # noise under an article, but the very text of a discussion
+
+
+_FURNITURE_TAGS = frozenset({"nav", "aside", "footer", "dialog", "menu"})
+_FURNITURE_ROLES = frozenset({"navigation", "banner", "complementary", "contentinfo", "search", "dialog", "menu"})
+_NOTE_ROLES = frozenset({"note", "doc-footnote"})
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+
+# Stems are distinctive enough to count inside a longer word, as in "leftsidebar". Words must stand alone.
+_NOISY_STEMS = (
+    "sidebar|breadcrumb|navbar|navigation|pagination|masthead|toolbar|related|recommend|newsletter|subscri[bp]|"
+    "signup|advert|sponsor|promo|social|sharing|share|byline|caption|disclaimer|trending|popular"
+)
+_NOISY_WORDS = (
+    r"nav\w*|\w*nav|\w*menu|side|aside|crumbs?|pager|ads?|banner|login|tags|meta|author|bio|date|timestamp|"
+    "credits?|gallery|slideshow|carousel|hidden|prev|previous|next|print|tools|tooltip|rating|cta"
+)
+_NOTICE_NAME = re.compile(r"footer|copyright|consent|popup|\b(?:foot|cookies?|modal)\b")
+_NOISY_NAME = re.compile(rf"{_NOISY_STEMS}|\b(?:{_NOISY_WORDS})\b")
+_COMMENTS_NAME = re.compile("comment(?!ar)")
+_DISCUSSION_NAME = re.compile(r"forum|discussion|thread\b|\b(?:question|qapage|bbs)\b")
+# "has-sidebar" and "tag-social-media" say something about a box, not what it is. Embedded posts are quotations.
+_DESCRIPTION = re.compile(r"(?<!\S)(?:tag|category|topic)-\S+|(?<![a-z])(?:has|with|no|and|is)[-_]\S+|social\S*embed")
+# The id of a part of a document is made from its subject, which may well be cookies or comments.
+_DOCUMENT_PART = re.compile(r"sect|chapter|entry|table|example|figure")
+_TAGS_NAMED_BY_ID = frozenset({"div", "ul", "table", "td"})
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_NOT_LETTERS = re.compile(r"[^a-z]+")
+_MAX_NAME_LENGTH = 300
+
+
+def noise_of(box: Box) -> Noise | None:
+    """The kind of noise that `box` seems to be, if any. Whether it holds the text all the same is judged later."""
+    attributes = box.attributes
+    if box.tag in _FURNITURE_TAGS and attributes.get("role") not in _NOTE_ROLES:
+        return Noise.FURNITURE
+    if box.tag in ("form", "figcaption"):
+        return Noise.SUSPECT
+    if not attributes:
+        return None
+    if attributes.get("role") in _FURNITURE_ROLES:
+        return Noise.FURNITURE
+    if "hidden" in attributes or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or "")):
+        return Noise.SUSPECT
+    names = attributes.get("class") or ""
+    if "id" in attributes and box.tag in _TAGS_NAMED_BY_ID and not _DOCUMENT_PART.search(names):
+        names = f"{attributes['id'] or ''} {names}"
+    return _noise_named(names[:_MAX_NAME_LENGTH])
+
+
+def is_discussion(box: Box) -> bool:
+    """Whether `box` calls itself a forum, a thread or a question."""
+    return bool(_DISCUSSION_NAME.search(_all_names(box)))
+
+
+def is_product(box: Box) -> bool:
+    """Whether `box` calls itself a product."""
+    return "product" in _all_names(box).split()
+
+
+def _all_names(box: Box) -> str:
+    names = " ".join(box.attributes.get(key) or "" for key in ("id", "itemtype", "class"))
+    return _words(names[:_MAX_NAME_LENGTH])
+
+
+@lru_cache(maxsize=4096)  # the pages of a site repeat the same few names
+def _noise_named(names: str) -> Noise | None:
+    words = _words(names)
+    if _NOTICE_NAME.search(words):
+        return Noise.NOTICE
+    if _NOISY_NAME.search(words):
+        return Noise.SUSPECT
+    return Noise.COMMENTS if _COMMENTS_NAME.search(words) else None
+
+
+def _words(names: str) -> str:
+    return _NOT_LETTERS.sub(" ", _DESCRIPTION.sub("", _CAMEL_HUMP.sub("-", names).lower()))
