@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from silkline.content.blocks import Block
 from silkline.content.flatten import HEADING_LEVELS, Box, Line, flatten
-from silkline.content.noise import Noise, is_discussion, is_product
+from silkline.content.noise import Noise, is_discussion, is_product, is_reply
 from silkline.content.outline import DATA_TAGS, LABEL_SIZE, Outline
 from silkline.content.region import find_core, widen
 
@@ -18,6 +18,7 @@ _MAX_INTRODUCTION_SHARE = 0.15
 _MAX_LINKED_SHARE = 0.6
 _MIN_INDEX_SHARE = 1 / 3  # links that make up this much of a text are a part of what it offers
 _MIN_ARTICLE_PARAGRAPHS = 2
+_REPLY_TAGS = frozenset({"div", "li", "article"})
 _REFERENCE_TAGS = frozenset({"pre", "dt"})
 
 
@@ -34,7 +35,7 @@ def main_text(tree: LexborHTMLParser, title: str) -> list[Block]:
 
 
 def _part_worth_reading(body: LexborNode) -> LexborNode:
-    """A declared main element that has most of the text, or else `body`. This only saves time."""
+    """A declared main element that has most of the text, or else `body`. Skipping the menus around it saves time."""
     main = body.css_first("main, div[role=main]")
     return main if main is not None and 2 * len(main.text()) > len(body.text()) else body
 
@@ -45,7 +46,8 @@ def _choose_lines(outline: Outline) -> list[Line]:
     noise = _confirmed_noise(outline, ancestry) - comments
     in_noise = outline.covered_by(noise)
     dropped = outline.covered_by(noise | outline.teasers.difference(ancestry, comments))
-    region = widen(outline, ancestry, comments, dropped)
+    replies = {box for box in outline.boxes if box.tag in _REPLY_TAGS and is_reply(box)}
+    region = widen(outline, ancestry, comments | replies, dropped)
     wider = ancestry[ancestry.index(region) :]
     titled = next((box for box in wider if outline.holds_headline(box) or box is outline.main), region)
     if _is_plain_around(outline, region, titled, dropped):

@@ -31,6 +31,7 @@ _NOISY_WORDS = (
 _NOTICE_NAME = re.compile(r"footer|copyright|consent|popup|\b(?:foot|cookies?|modal)\b")
 _NOISY_NAME = re.compile(rf"{_NOISY_STEMS}|\b(?:{_NOISY_WORDS})\b")
 _COMMENTS_NAME = re.compile("comment(?!ar)")
+_REPLY_CLASS = re.compile(r"(?:^|\s)(?:reply|answer)(?:[-_]item)?(?:\s|$)")
 _DISCUSSION_NAME = re.compile(r"forum|discussion|thread\b|\b(?:question|qapage|bbs)\b")
 # "has-sidebar" and "tag-social-media" say something about a box, not what it is. Embedded posts are quotations.
 _DESCRIPTION = re.compile(r"(?<!\S)(?:tag|category|topic)-\S+|(?<![a-z])(?:has|with|no|and|is)[-_]\S+|social\S*embed")
@@ -64,6 +65,12 @@ def noise_of(box: Box) -> Noise | None:
 def is_discussion(box: Box) -> bool:
     """Whether `box` calls itself a forum, a thread or a question."""
     return bool(_DISCUSSION_NAME.search(_all_names(box)))
+
+
+def is_reply(box: Box) -> bool:
+    """Whether `box` calls itself a reply or an answer."""
+    classes = box.attributes.get("class")
+    return bool(classes and _REPLY_CLASS.search(classes))
 
 
 def is_product(box: Box) -> bool:

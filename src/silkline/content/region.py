@@ -67,8 +67,8 @@ def _trust_in_boxes(outline: Outline) -> dict[Box | None, float]:
     return trust
 
 
-def widen(outline: Outline, ancestry: list[Box], comments: set[Box], dropped: list[int]) -> Box:
-    """The box of `ancestry`, which runs outward from the core, that holds the whole text and the `comments`."""
+def widen(outline: Outline, ancestry: list[Box], replies: set[Box], dropped: list[int]) -> Box:
+    """The box of `ancestry`, which runs outward from the core, that holds the whole text and its `replies`."""
     lines = zip(outline.lines, outline.prose, dropped, strict=True)
     clutter = [
         0 if drop or prose else max(line.size, LABEL_SIZE) if line.linked * 2 > line.size else line.size // 2
@@ -78,7 +78,7 @@ def widen(outline: Outline, ancestry: list[Box], comments: set[Box], dropped: li
     prose_before, clutter_before = [0, *accumulate(prose)], [0, *accumulate(clutter)]
 
     alike = [box for box in _made_like(outline, ancestry) if prose_before[box.end] > prose_before[box.start]]
-    posts = [box for box in comments if prose_before[box.end] > prose_before[box.start]]
+    posts = [box for box in replies if prose_before[box.end] > prose_before[box.start]]
     if posts := posts + (alike if len(alike) >= _MIN_POSTS else []):
         start, end = min(box.start for box in posts), max(box.end for box in posts)
         ancestry = [box for box in ancestry if box.start <= start and end <= box.end]
