@@ -1,3 +1,10 @@
-"""A focused-crawler framework on Scrapy."""
+"""A focused-crawler framework on Scrapy.
+
+The names exported here are what plugins need. The other modules are internal and may change.
+"""
+
+from silkline.pages import Page
+from silkline.plugins import FoundLink, LinkFilter, PageSink
 
 __version__ = "0.1.0"
+__all__ = ["FoundLink", "LinkFilter", "Page", "PageSink"]

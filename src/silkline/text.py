@@ -1,9 +1,11 @@
 """Making text from the web safe to store and to show."""
 
+import json
 import re
 
 # Databases refuse NUL and lone surrogates, and terminals obey the other control codes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -14,3 +16,9 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Printable `text` with each run of white space made one space."""
     return printable(" ".join(text.split()))
+
+
+def json_line(value: object) -> str:
+    """A line of JSON Lines. Other scripts stay readable; control codes and look-alike line ends are escaped."""
+    line = json.dumps(value, ensure_ascii=False)
+    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"

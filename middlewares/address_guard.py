@@ -1,0 +1,82 @@
+"""Keeps a crawl from being led to private, loopback and link-local addresses."""
+
+import asyncio
+import socket
+import time
+from ipaddress import ip_address, ip_network
+from itertools import islice
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CannotResolveHostError
+
+from silkline.addresses import Address, Network, literal_address, may_reach
+from silkline.fetches import NoPage, Retry
+from silkline.links import State
+from silkline.runtime.component import ADDRESSES, Component, lease_of
+from silkline.runtime.threads import Threads
+
+_DNS_THREADS = 32
+_DNS_LIFETIME = 300.0
+_MOST_HOSTS = 10_000
+_MOST_SEED_HOSTS_RESOLVED = 100
+
+
+class AddressGuardMiddleware(Component):
+    """The handler connects to the very addresses that were checked here, so a second DNS answer cannot differ."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._threads = Threads("dns", _DNS_THREADS)
+        self._resolved: dict[str, tuple[float, list[Address]]] = {}
+        self._seed_ranges: list[Network] | None = None
+        crawler.signals.connect(self._threads.close, signals.spider_closed)
+
+    async def process_request(self, request: Request) -> None:
+        url, through_proxy = lease_of(request).url, "proxy" in request.meta
+        try:
+            addresses = await self._resolve(url.host)
+        except CannotResolveHostError:
+            if through_proxy:  # behind a proxy, often only the proxy can resolve names
+                return
+            raise
+        if url.site not in self.worker.seeds.sites:
+            allowed = self.policy(request).network.allow
+            refused = [address for address in addresses if not may_reach(address, allowed)]
+            if refused:
+                seed_ranges = await self._addresses_of_seeds()
+                refused = [address for address in refused if not may_reach(address, seed_ranges)]
+            addresses = [address for address in addresses if address not in refused]
+            if refused and (through_proxy or not addresses):  # a proxy could pick any of them
+                reason = f"{refused[0]} is a private address; list it under network.allow to reach it"
+                raise NoPage(State.SKIPPED, reason, Retry.ON_EDIT)
+        request.meta[ADDRESSES] = addresses
+
+    async def _resolve(self, host: str) -> list[Address]:
+        expires, addresses = self._resolved.get(host, (0.0, []))
+        if expires < time.monotonic():
+            if literal := literal_address(host):
+                addresses = [literal]
+            else:
+                async with self.worker.until_stopped():
+                    addresses = await self._threads.run(_look_up, host)
+            if len(self._resolved) >= _MOST_HOSTS:
+                self._resolved.clear()
+            self._resolved[host] = time.monotonic() + _DNS_LIFETIME, addresses
+        return addresses
+
+    async def _addresses_of_seeds(self) -> list[Network]:
+        """A seed's address may be reached under other names too."""
+        if self._seed_ranges is None:
+            hosts = islice(self.worker.seeds.sites.values(), _MOST_SEED_HOSTS_RESOLVED)
+            answers = await asyncio.gather(*map(self._resolve, hosts), return_exceptions=True)
+            self._seed_ranges = [ip_network(each) for answer in answers if isinstance(answer, list) for each in answer]
+        return self._seed_ranges
+
+
+def _look_up(host: str) -> list[Address]:
+    try:
+        answers = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise CannotResolveHostError(f"the name {host} was not found") from None
+    return list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))

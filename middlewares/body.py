@@ -1,0 +1,54 @@
+"""Which bodies are downloaded, how large they may be, and their decompression."""
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddleware
+from scrapy.exceptions import IgnoreRequest, StopDownload
+from scrapy.http import Headers, Response
+
+from silkline.content.media_types import may_be_html
+from silkline.errors import describe
+from silkline.fetches import NoPage, Retry
+from silkline.links import State
+from silkline.rules.units import format_size
+from silkline.runtime.component import Component, lease_of
+from silkline.runtime.reader import not_html
+from silkline.text import one_line
+
+_LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first
+
+
+class BodyMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._compression = HttpCompressionMiddleware(crawler=crawler)
+        crawler.signals.connect(self._leave_other_types, signals.headers_received)
+
+    def process_request(self, request: Request) -> None:
+        is_page = lease_of(request).link is not None
+        request.meta["download_maxsize"] = self.policy(request).limits.body if is_page else _LARGEST_ROBOTS_DOWNLOAD
+        request.meta["download_warnsize"] = 0
+        self._compression.process_request(request)
+
+    def process_response(self, request: Request, response: Response) -> Request | Response:
+        if response.status not in (200, 203):  # nobody reads its body, which is often not packed as it claims
+            return response
+        if "download_stopped" in response.flags:
+            raise not_html(_content_type(response.headers))
+        try:
+            if "too_large" not in response.flags or not lease_of(request).link:
+                return self._compression.process_response(request, response) if response.body else response
+        except IgnoreRequest:
+            pass
+        except Exception as error:
+            raise NoPage(State.FAILED, f"its body could not be unpacked: {describe(error)}", Retry.NEXT_RUN) from None
+        limit = format_size(request.meta["download_maxsize"])
+        raise NoPage(State.SKIPPED, f"its body is larger than limits.body ({limit})", Retry.ON_EDIT)
+
+    def _leave_other_types(self, headers: Headers, request: Request) -> None:
+        if lease_of(request).link and not may_be_html(_content_type(headers)):
+            raise StopDownload(fail=False)
+
+
+def _content_type(headers: Headers) -> str:
+    return one_line((headers.get("Content-Type") or b"").decode("latin-1"))

@@ -1,0 +1,95 @@
+"""Cookies. They come with the lease and go back with it, so they outlive the process and every worker has them."""
+
+import http.cookiejar as cookiejar
+from email.message import Message
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.request import Request as UrlRequest
+
+from scrapy import Request
+from scrapy.http import Response
+
+from silkline.addresses import literal_address
+from silkline.cookies import Cookie
+from silkline.fetches import Lease
+from silkline.runtime.component import lease_of
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+_MOST_FOR_A_HOST = 150
+_LONGEST_HEADER = 4096
+_LONGEST_KEY = 1024
+_POLICY = cookiejar.DefaultCookiePolicy(strict_ns_domain=cookiejar.DefaultCookiePolicy.DomainStrictNonDomain)
+
+
+class CookieMiddleware:
+    def process_request(self, request: Request) -> None:
+        lease = lease_of(request)
+        if lease.cookies:
+            carrier = UrlRequest(request.url)
+            _jar(lease).add_cookie_header(carrier)
+            if header := carrier.get_header("Cookie"):
+                given = request.headers.getlist("Cookie")  # from the crawl file
+                request.headers["Cookie"] = b"; ".join([*given, header.encode()])
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        lease, lines = lease_of(request), response.headers.getlist("Set-Cookie")
+        if lines and lease.visit:
+            jar = _jar(lease)
+            carried: Any = _SetCookieLines(lines)
+            jar.extract_cookies(carried, UrlRequest(request.url))
+            held = [_stored(cookie) for cookie in jar if _is_acceptable(cookie, lease.url.host)]
+            held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:_MOST_FOR_A_HOST]  # new ones first
+            lease.visit.cookies_set = [cookie for cookie in held if cookie not in lease.cookies]
+            lease.visit.cookies_removed = [cookie for cookie in lease.cookies if cookie not in held]
+        return response
+
+
+class _SetCookieLines:
+    """As much of a response as the standard cookie jar asks for."""
+
+    def __init__(self, lines: list[bytes]) -> None:
+        self._headers = Message()
+        for line in lines:
+            text = line.decode("utf-8", "replace")
+            if len(text) <= _LONGEST_HEADER and text.replace("\t", " ").isprintable():
+                self._headers["Set-Cookie"] = text
+
+    def info(self) -> Message:
+        return self._headers
+
+
+def _jar(lease: Lease) -> cookiejar.CookieJar:
+    jar = cookiejar.CookieJar(_POLICY)
+    for domain, path, name, value, secure, expires in lease.cookies:
+        shared = domain.startswith(".")
+        expiry = None if expires is None else int(expires)
+        jar.set_cookie(
+            cookiejar.Cookie(
+                0, name, value, None, False, domain, shared, shared, path, True, secure, expiry, False, None, None, {}
+            )
+        )
+    return jar
+
+
+def _stored(cookie: cookiejar.Cookie) -> Cookie:
+    expires = None if cookie.expires is None else float(min(cookie.expires, 2**40))
+    return Cookie(cookie.domain, cookie.path, cookie.name, cookie.value, cookie.secure, expires)
+
+
+def _is_acceptable(cookie: cookiejar.Cookie, host: str) -> bool:
+    """A site may not set a cookie for all of `co.uk`."""
+    if len((cookie.path + cookie.name).encode()) > _LONGEST_KEY:
+        return False
+    domain = cookie.domain.lstrip(".")
+    if not cookie.domain_specified or domain == host:
+        return True
+    return not literal_address(host) and bool(_public_suffixes()(domain).domain)
+
+
+@cache
+def _public_suffixes() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)  # its bundled list

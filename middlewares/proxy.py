@@ -1,0 +1,44 @@
+"""`network.proxy`, or else the standard variables: http_proxy, https_proxy, all_proxy and no_proxy."""
+
+from contextlib import suppress
+from ipaddress import ip_network
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+
+from silkline.addresses import literal_address
+from silkline.fetches import NoPage, Retry
+from silkline.links import State
+from silkline.runtime.component import Component, lease_of
+from silkline.urls import Url, parse
+
+
+class ProxyMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._variables: dict[str, str] = getproxies_environment()
+
+    def process_request(self, request: Request) -> None:
+        if proxy := self.policy(request).network.proxy or self._from_environment(lease_of(request).url):
+            request.meta["proxy"] = proxy
+
+    def _from_environment(self, url: Url) -> str | None:
+        scheme, _, authority = url.origin.partition("://")
+        proxy = self._variables.get(scheme) or self._variables.get("all")
+        if not proxy or proxy_bypass_environment(authority, self._variables) or self._in_exempt_range(url.host):
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        if parse(proxy) is None:  # going without it could show an address that the user meant to hide
+            raise NoPage(State.FAILED, "the proxy in the environment is not an http or https URL", Retry.NEXT_RUN)
+        return proxy
+
+    def _in_exempt_range(self, host: str) -> bool:
+        """no_proxy may list ranges such as 10.0.0.0/8, which the standard library does not read."""
+        if address := literal_address(host):
+            for entry in self._variables.get("no", "").split(","):
+                if literal_address(entry.strip().partition("/")[0]):
+                    with suppress(ValueError):
+                        if address in ip_network(entry.strip(), strict=False):
+                            return True
+        return False

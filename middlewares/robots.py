@@ -1,0 +1,26 @@
+"""robots.txt, by RFC 9309. The file is fetched under a lease of its own, so that it too keeps the site's pace."""
+
+from scrapy import Request
+from scrapy.http import Response
+
+from silkline.fetches import NoPage, Retry
+from silkline.links import State
+from silkline.runtime.component import lease_of
+
+_SAYS_NOTHING_OF_THE_FILE = (202, 407, 408, 425, 429)
+
+
+class RobotsMiddleware:
+    def process_request(self, request: Request) -> None:
+        lease = lease_of(request)
+        if lease.link is None:
+            return
+        if lease.rules is None:
+            raise NoPage(State.FAILED, f"robots.txt could not be read: {lease.robots.problem}", Retry.NEXT_RUN)
+        if not lease.rules.allows(request.url):
+            raise NoPage(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        """A missing file allows everything, as an empty one does."""
+        missing = 203 < response.status < 500 and response.status not in _SAYS_NOTHING_OF_THE_FILE
+        return response.replace(status=200, body=b"") if missing and lease_of(request).link is None else response

@@ -1,0 +1,21 @@
+"""Gives each page to the crawl file's page sinks."""
+
+from silkline.fetches import Fetch, NoPage, Outcome, Retry
+from silkline.links import State
+from silkline.runtime.component import Component
+
+
+class SinkPipeline(Component):
+    """It comes before the page is stored, so a crash can make a sink see a page twice, but never miss one."""
+
+    async def process_item(self, item: Fetch) -> Fetch:
+        if not (item.outcome.page and self.worker.sinks):
+            return item
+        try:
+            async with self.worker.until_stopped():
+                problem = await self.worker.sinks.write(item.outcome.page)
+        except NoPage as cut_short:
+            return Fetch(item.lease, cut_short.outcome)
+        if problem:  # the page's links are still followed: the fault costs this URL alone
+            return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))
+        return item

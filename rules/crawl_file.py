@@ -1,0 +1,83 @@
+"""A crawl file, read and checked."""
+
+import json
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from silkline.errors import UsageError
+from silkline.rules.messages import usage_error
+from silkline.rules.policy import SitePolicy
+from silkline.rules.schema import CrawlOptions
+from silkline.rules.seeds import read_seed_file
+from silkline.rules.yaml_source import YamlSource
+from silkline.urls import Url, enclosing_domains
+
+# Edits to these change how fast or how long a run goes, and never what becomes of a link.
+_PACING = {"politeness": {"delay", "connections", "contact"}, "limits": {"rate"}}
+
+
+class CrawlFile:
+    """Raises UsageError, with file, line and the likely fix, for anything wrong in it.
+
+    With `fetching=False` the environment variables that only requests need may be missing.
+    """
+
+    def __init__(self, path: Path, *, fetching: bool = True) -> None:
+        self.path = path
+        self.folder = path.absolute().parent
+        self.source = YamlSource(path)
+        if not isinstance(self.source.data, dict):
+            raise UsageError(f'{path}:1: a crawl file needs at least a line such as "seeds: [https://example.com/]".')
+        try:
+            context = {"folder": self.folder, "fetching": fetching}
+            self.options = CrawlOptions.model_validate(self.source.data, context=context)
+        except ValidationError as error:
+            raise usage_error(self.source, CrawlOptions, error) from None
+        self.name = self.options.name or path.stem
+        self._policies = {"": SitePolicy.of_crawl(self.options)}
+        for domain in sorted(self.options.sites):  # a domain sorts before its subdomains
+            self._policies[domain] = self.policy(domain).under(domain, self.options.sites[domain])
+
+    @property
+    def data_folder(self) -> Path:
+        return self.folder / "silkline-data" / self.name
+
+    def policy(self, site: str) -> SitePolicy:
+        if len(self._policies) > 1:
+            for domain in enclosing_domains(site):
+                if domain in self._policies:
+                    return self._policies[domain]
+        return self._policies[""]
+
+    def policies(self) -> list[SitePolicy]:
+        return list(self._policies.values())
+
+    def seeds(self) -> Iterator[Url]:
+        """Seed files are read again on each call, so that a long one never sits in memory."""
+        for position, seed in enumerate(self.options.seeds):
+            if seed.url:
+                yield seed.url
+            elif seed.file and seed.file.is_file():
+                yield from read_seed_file(seed.file)
+            else:
+                raise UsageError(f"{self.source.place(('seeds', position))}: there is no seed file at {seed.file}.")
+
+    def judging_digest(self, link_filters: list[str]) -> str:
+        """Changes with any edit that can change which links are fetched, the seeds apart."""
+        unrelated = {"name", "seeds", "stop_after", "extraction", "plugins"}
+        exclude = dict.fromkeys(unrelated, True) | _PACING | {"sites": {"__all__": _PACING}}
+        options = self.options.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
+        return _digest([{key: value for key, value in options.items() if value}, link_filters])
+
+    def reading_digest(self) -> str:
+        """Changes with any edit that can change what is read from a page."""
+        rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items() if rule.fields}
+        fields = [rule.model_dump(mode="json", include={"source", "follow", "fields"}) for rule in rules.values()]
+        return _digest([self.options.extraction, fields])
+
+
+def _digest(value: object) -> str:
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,169 @@
+"""Deciding which links are fetched, and saying which rule decided."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from silkline.content.dates import latest_day_in_path
+from silkline.errors import describe
+from silkline.links import Edge, Link, Relation, Verdict
+from silkline.plugins import FoundLink, LinkFilter
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.patterns import SlowPattern, UrlPattern
+from silkline.rules.plugin_loader import Loaded
+from silkline.rules.policy import SitePolicy
+from silkline.rules.schema import FieldSelector, Rule
+from silkline.rules.scope import Scope
+from silkline.rules.units import format_duration
+from silkline.text import one_line
+from silkline.urls import Url, site_name
+
+_NOT_A_PAGE = re.compile(
+    r"/[^/:]*\.(jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv"
+    r"|zip|gz|tgz|bz2|xz|7z|rar|tar|iso|dmg|exe|msi|apk|deb|rpm|css|woff2?|ttf|otf)$",
+    re.I,
+)
+_IN_SCOPE = Verdict(True, "in scope")
+_NOFOLLOW = Verdict(False, "every link to it is marked nofollow")
+
+
+class Expansion:
+    """Scope, `deny`, limits, rules and link filters, in that order. The options are those of the link's own site."""
+
+    def __init__(
+        self, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], clock: Callable[[], float]
+    ) -> None:
+        self.scope = Scope(crawl_file.options.scope)
+        self._crawl_file = crawl_file
+        self._filters = filters
+        self._clock = clock
+        # Most links of a page are also on its neighbours, and all of them share their source.
+        self._standing_refusal = lru_cache(maxsize=16_384)(self._find_standing_refusal)
+        self._rules_from = lru_cache(maxsize=64)(self._find_rules_from)
+
+    def judge_seed(self, url: Url) -> Verdict:
+        return self._standing_refusal(url) or Verdict(True, "a seed")
+
+    def judge(self, source: Link, edge: Edge) -> Verdict:
+        url, depth = edge.url, depth_through(source, edge)
+        seed_moved = depth == 0 and self.scope.follows_seeds
+        if refusal := (None if seed_moved else self._scope_refusal(url)) or self._standing_refusal(url):
+            return refusal
+        redirected = edge.relation is Relation.REDIRECT
+        if redirected:  # the rule that led to the old address holds for the new one
+            verdict = Verdict(True, "the target of a redirect", source.kind, source.rules)
+        else:
+            verdict = self._judge_anchor(source, edge, depth)
+        if verdict.accepted and self._filters and depth:
+            found = FoundLink(
+                url=url.href, text=edge.text, parent_url=source.url.href, depth=depth, redirected=redirected
+            )
+            return self._filter_refusal(found) or verdict
+        return verdict
+
+    def prospect(self, url: Url) -> str:
+        """What would become of a link to `url`, as far as the URL alone shows."""
+        policy = self._crawl_file.policy(url.site)
+        if refusal := self._scope_refusal(url) or self._standing_refusal(url) or self._age_refusal(policy, url):
+            return f"it would be rejected: {refusal.reason}"
+        if not policy.rules:
+            refusal = _file_type_refusal(url)
+            return f"it would be rejected: {refusal.reason}" if refusal else "a link to it would be followed"
+        for name, rule in policy.rules.items():
+            if _matches(rule.follow, url.href):
+                return f"{name} would follow a link to it" + (
+                    f" from a page that matches {rule.source}" if rule.source else ""
+                )
+        return "it would be rejected: no rule's follow matches it"
+
+    def _scope_refusal(self, url: Url) -> Verdict | None:
+        return None if self.scope.holds(url.site) else Verdict(False, f"{site_name(url.site)} is out of scope")
+
+    def _judge_anchor(self, source: Link, edge: Edge, depth: int) -> Verdict:
+        policy = self._crawl_file.policy(edge.url.site)
+        if edge.relation is Relation.NOFOLLOW:
+            return _NOFOLLOW
+        verdict = (
+            self._judge_by_rules(source.url, edge.url) if policy.rules else _file_type_refusal(edge.url) or _IN_SCOPE
+        )
+        if verdict.accepted and policy.limits.depth is not None and depth > policy.limits.depth:
+            return Verdict(False, f"deeper than limits.depth ({policy.limits.depth})")
+        return (self._age_refusal(policy, edge.url) or verdict) if verdict.accepted else verdict
+
+    def _judge_by_rules(self, source: Url, url: Url) -> Verdict:
+        try:
+            candidates = self._rules_from(source.href, url.site)
+            matched = {name: rule for name, rule in candidates if rule.follow.matches(url.href)}
+        except SlowPattern as slow:
+            return Verdict(False, str(slow))
+        if matched:
+            name, first = next(iter(matched.items()))
+            kind = next((rule.kind for rule in matched.values() if rule.kind), None)
+            return Verdict(True, f"{name} follows {first.follow}", kind, tuple(matched))
+        if not candidates:
+            return Verdict(False, 'the page that links to it matches no rule\'s "from"')
+        patterns = ", ".join(str(rule.follow) for _, rule in candidates)
+        return Verdict(False, f"matches no rule for the page that links to it: {patterns[:300]}")
+
+    def _find_rules_from(self, source: str, site: str) -> list[tuple[str, Rule]]:
+        rules = self._crawl_file.policy(site).rules.items()
+        return [(name, rule) for name, rule in rules if rule.source is None or _matches(rule.source, source)]
+
+    def _find_standing_refusal(self, url: Url) -> Verdict | None:
+        """What refuses a URL wherever it was found."""
+        policy = self._crawl_file.policy(url.site)
+        if len(url.href) > policy.limits.url_length:
+            return Verdict(False, f"longer than limits.url_length ({policy.limits.url_length})")
+        try:
+            denial = next((pattern for pattern in policy.deny if pattern.matches(url.href)), None)
+        except SlowPattern as slow:
+            return Verdict(False, str(slow))
+        return Verdict(False, f"deny matches {denial}") if denial else None
+
+    def _age_refusal(self, policy: SitePolicy, url: Url) -> Verdict | None:
+        max_age = policy.limits.max_age
+        if not max_age or not (day := latest_day_in_path(url.path)):
+            return None
+        too_old = day < datetime.fromtimestamp(max(self._clock() - max_age, 0), UTC).date()
+        return (
+            Verdict(False, f"its URL dates it before limits.max_age ({format_duration(max_age)})") if too_old else None
+        )
+
+    def _filter_refusal(self, found: FoundLink) -> Verdict | None:
+        for loaded in self._filters:
+            try:
+                reason = loaded.plugin.reject(found)
+            except (Exception, SystemExit) as error:
+                return Verdict(False, f"the link filter {loaded.name} raised {describe(error)}")
+            if reason:
+                return Verdict(False, f"the link filter {loaded.name}: {one_line(str(reason))[:300]}")
+        return None
+
+
+def depth_through(source: Link, edge: Edge) -> int:
+    """A redirect adds no depth, so depth 0 is the seeds and where they moved to."""
+    assert source.depth is not None
+    return source.depth + (edge.relation is not Relation.REDIRECT)
+
+
+def fields_for(policy: SitePolicy, link: Link) -> dict[str, FieldSelector]:
+    """The fields of the rules that led to `link`. If those have none, as for a seed, of the rules that could have."""
+    rules = [policy.rules[name] for name in link.rules if name in policy.rules and policy.rules[name].fields]
+    rules = rules or [rule for rule in policy.rules.values() if rule.fields and _matches(rule.follow, link.url.href)]
+    fields: dict[str, FieldSelector] = {}
+    for rule in rules:
+        fields |= {name: selector for name, selector in rule.fields.items() if name not in fields}
+    return fields
+
+
+def _file_type_refusal(url: Url) -> Verdict | None:
+    file = _NOT_A_PAGE.search(url.path)
+    return Verdict(False, f"a .{file[1].lower()} file is not a page") if file else None
+
+
+def _matches(pattern: UrlPattern, url: str) -> bool:
+    try:
+        return pattern.matches(url)
+    except SlowPattern:
+        return False

@@ -1,0 +1,110 @@
+"""Finding the plugins that a crawl file names, and building them with checked options."""
+
+import inspect
+import pkgutil
+import sys
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import ConfigDict, Field, ValidationError, create_model
+
+from silkline.errors import UsageError, describe
+from silkline.plugins import LinkFilter, PageSink
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.messages import spell, suggest, usage_error
+from silkline.rules.schema import PluginUse
+from silkline.rules.values import from_environment
+from silkline.rules.yaml_source import Location
+
+_Plugin = TypeVar("_Plugin")
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[_Plugin]):
+    name: str
+    plugin: _Plugin
+    digest: str  # of its code and its options
+
+
+def load_link_filters(crawl_file: CrawlFile) -> list[Loaded[LinkFilter]]:
+    return _load_all(crawl_file, "link_filters", "reject")
+
+
+def load_page_sinks(crawl_file: CrawlFile) -> list[Loaded[PageSink]]:
+    return _load_all(crawl_file, "page_sinks", "write")
+
+
+def _load_all(crawl_file: CrawlFile, kind: str, method: str) -> list[Loaded[Any]]:
+    loaded = []
+    for position, use in enumerate(getattr(crawl_file.options.plugins, kind)):
+        location = ("plugins", kind, position)
+        try:
+            plugin_class = _find(use.use, kind, crawl_file.folder)
+            if not (inspect.isclass(plugin_class) and callable(getattr(plugin_class, method, None))):
+                raise LookupError(f'"{use.use}" is not a class with a {method}() method.')
+            plugin = plugin_class(**_options(crawl_file, plugin_class, use, location))
+        except UsageError:
+            raise
+        except Exception as error:
+            cause = error.args[0] if type(error) is LookupError else f'"{use.use}" did not load: {describe(error)}'
+            raise UsageError(f"{crawl_file.source.place(location)}: {spell(location)}: {cause}") from None
+        loaded.append(Loaded(use.use, plugin, _digest(plugin_class, use)))
+    return loaded
+
+
+def _find(name: str, kind: str, folder: Path) -> Any:
+    installed = entry_points(group=f"silkline.{kind}")
+    if name in installed.names:
+        return installed[name].load()
+    if "." not in name and ":" not in name:
+        names = sorted(installed.names)
+        hint = suggest(name, names) or f"Use {', '.join(names)}, or a dotted path such as myplugins.MyClass."
+        raise LookupError(f'no plugin is called "{name}". {hint}')
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that a file beside the crawl file cannot shadow a library
+    return pkgutil.resolve_name(name)
+
+
+def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location: Location) -> dict[str, Any]:
+    """The options, checked against the parameters of the plugin's constructor."""
+    parameters = inspect.signature(plugin_class, eval_str=True).parameters.values()
+    named = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+    fields: dict[str, Any] = {
+        # Under an alias, since pydantic keeps names such as "schema" and "json" for itself.
+        f"option_{each.name}": (
+            Any if each.annotation is each.empty else each.annotation,
+            Field(... if each.default is each.empty else each.default, alias=each.name),
+        )
+        for each in named
+    }
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    config = ConfigDict(
+        extra="allow" if takes_any else "forbid", arbitrary_types_allowed=True, coerce_numbers_to_str=True
+    )
+    model = create_model("Options", __config__=config, **fields)
+    try:
+        checked = model.model_validate(_filled_in(use.options))
+    except ValidationError as error:
+        raise usage_error(crawl_file.source, model, error, (*location, "options")) from None
+    options = {each.name: getattr(checked, f"option_{each.name}") for each in named} | (checked.model_extra or {})
+    return {
+        name: crawl_file.folder / value.expanduser() if isinstance(value, Path) else value
+        for name, value in options.items()
+    }
+
+
+def _filled_in(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled_in(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_filled_in(inner) for inner in value]
+    return from_environment(value) if isinstance(value, str) else value
+
+
+def _digest(plugin_class: type, use: PluginUse) -> str:
+    file = getattr(inspect.getmodule(plugin_class), "__file__", None)
+    code = Path(file).read_bytes() if file and Path(file).is_file() else b""
+    return sha256(code + use.model_dump_json().encode()).hexdigest()

@@ -1,0 +1,69 @@
+"""The options that hold on one site: the crawl's, under those of each `sites` entry that covers it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from silkline.robots import product_token
+from silkline.rules.patterns import UrlPattern
+from silkline.rules.schema import Limits, Network, Politeness, Rule, Section, SiteOptions
+from silkline.urls import site_name
+
+_Section = TypeVar("_Section", bound=Section)
+
+
+@dataclass(frozen=True)
+class SitePolicy:
+    rules: dict[str, Rule]  # by their place in the file: "rules[0]", "sites.gov.example.rules[0]"
+    deny: list[UrlPattern]
+    limits: Limits
+    rates: dict[str, float]  # each ceiling that applies, by the domain whose sites share it; "" is the whole crawl
+    politeness: Politeness
+    network: Network  # its headers are those given for this domain
+    crawl_headers: dict[str, str]
+
+    @classmethod
+    def of_crawl(cls, options: SiteOptions) -> "SitePolicy":
+        return cls(
+            rules=named_rules(options),
+            deny=options.deny,
+            limits=options.limits,
+            rates={"": options.limits.rate} if options.limits.rate else {},
+            politeness=options.politeness,
+            network=options.network.model_copy(update={"headers": {}}),
+            crawl_headers=options.network.headers,
+        )
+
+    def under(self, domain: str, entry: SiteOptions) -> "SitePolicy":
+        """Rules replace, `deny`, `allow` and `headers` add, and other keys override one by one."""
+        added = {
+            "allow": self.network.allow + entry.network.allow,
+            "headers": self.network.headers | entry.network.headers,
+        }
+        return SitePolicy(
+            rules=named_rules(entry, domain) if "rules" in entry.model_fields_set else self.rules,
+            deny=self.deny + entry.deny,
+            limits=_overridden(self.limits, entry.limits),
+            rates=self.rates | ({domain: entry.limits.rate} if entry.limits.rate else {}),
+            politeness=_overridden(self.politeness, entry.politeness),
+            network=_overridden(self.network, entry.network).model_copy(update=added),
+            crawl_headers=self.crawl_headers,
+        )
+
+    @cached_property
+    def user_agent(self) -> str:
+        agent, contact = self.politeness.user_agent, self.politeness.contact
+        return f"{agent} (+{contact})" if contact else agent
+
+    @cached_property
+    def token(self) -> str:
+        return product_token(self.politeness.user_agent)
+
+
+def named_rules(options: SiteOptions, domain: str | None = None) -> dict[str, Rule]:
+    prefix = f"sites.{site_name(domain)}." if domain else ""
+    return {f"{prefix}rules[{n}]": rule for n, rule in enumerate(options.rules)}
+
+
+def _overridden(section: _Section, by: _Section) -> _Section:
+    return section.model_copy(update={name: getattr(by, name) for name in by.model_fields_set})

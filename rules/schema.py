@@ -1,0 +1,201 @@
+"""The keys of a crawl file. docs/crawl-file.md describes each of them."""
+
+import re
+import ssl
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from silkline import __version__
+from silkline.robots import product_token
+from silkline.rules import values
+from silkline.rules.patterns import Pattern
+from silkline.rules.units import Duration, Rate, Size
+from silkline.urls import LONGEST_URL
+
+_Item = TypeVar("_Item")
+Many = Annotated[list[_Item], BeforeValidator(values.listed)]
+Render = Literal["never"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_are_absent(cls, data: object) -> object:
+        """A key whose lines were all commented out is left with no value."""
+        if not isinstance(data, dict):
+            return data
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+class SeedSource(Section):
+    """One seed, or a file of them."""
+
+    url: values.WebUrl | None = None
+    file: values.LocalPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_url(cls, data: object) -> object:
+        return data if isinstance(data, dict) else {"url": data}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.url is None) == (self.file is None):
+            raise ValueError("expected a URL, or {file: seeds.txt}.")
+        return self
+
+
+class FieldSelector(Section):
+    css: values.Css | None = None
+    xpath: values.XPath | None = None
+    regex: values.TextPattern | None = None
+    attr: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_its_kind(cls, data: object) -> object:
+        if isinstance(data, str):
+            raise ValueError(f"say what kind of selector this is. Did you mean {{css: '{data}'}}?")
+        return data
+
+    @model_validator(mode="after")
+    def _one_selector(self) -> Self:
+        if sum(map(bool, (self.css, self.xpath, self.regex))) != 1:
+            raise ValueError("a field needs exactly one of css, xpath and regex.")
+        if self.attr and not self.css:
+            raise ValueError("attr goes with css. In XPath write /@name.")
+        return self
+
+
+class RuleTest(Section):
+    match: Many[values.WebUrl] = []
+    skip: Many[values.WebUrl] = []
+
+
+class Rule(Section):
+    source: Pattern | None = Field(default=None, alias="from")
+    follow: Pattern
+    kind: Literal["index", "detail"] | None = None
+    fields: dict[str, FieldSelector] = {}
+    test: RuleTest = Field(default_factory=RuleTest)
+    render: Render = "never"
+
+
+class Limits(Section):
+    depth: values.Count | None = None
+    pages_per_site: values.Count | None = Field(default=None, gt=0)
+    max_age: Duration | None = Field(default=None, gt=0)
+    rate: Rate | None = Field(default=None, gt=0)
+    body: Size = Field(default=20_000_000, gt=0)
+    url_length: values.Count = Field(default=2048, gt=0, le=LONGEST_URL)
+
+
+class StopAfter(Section):
+    pages: values.Count | None = Field(default=None, gt=0)
+    time: Duration | None = Field(default=None, gt=0)
+
+
+class Politeness(Section):
+    delay: Duration = 1.0
+    connections: values.Count = Field(default=1, gt=0)
+    user_agent: values.HeaderValue = f"silkline/{__version__}"
+    contact: values.HeaderValue | None = None
+
+    @field_validator("user_agent")
+    @classmethod
+    def _has_token(cls, user_agent: str) -> str:
+        if not product_token(user_agent) and "${" not in user_agent:
+            raise ValueError('a user agent starts with a name that robots.txt can match, such as "mybot/1.0".')
+        return user_agent
+
+
+class Network(Section):
+    allow: Many[values.AddressRange] = []
+    headers: dict[values.HeaderName, values.HeaderValue] = Field(default={}, repr=False)
+    proxy: values.Proxy | None = Field(default=None, repr=False)
+    ca_file: values.LocalPath | None = None
+    verify_tls: bool = True
+    timeout: Duration = Field(default=30.0, gt=0)
+
+    @field_validator("ca_file")
+    @classmethod
+    def _holds_certificates(cls, path: Path) -> Path:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        except ssl.SSLError:
+            raise ValueError(f"{path} holds no certificate in PEM format.") from None
+        except OSError as error:
+            raise ValueError(f"{path} cannot be read: {error.strerror}.") from None
+        return path
+
+
+class PluginUse(Section):
+    use: str
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, data: object) -> object:
+        return {"use": data} if isinstance(data, str) else data
+
+
+class Plugins(Section):
+    link_filters: Many[PluginUse] = []
+    page_sinks: Many[PluginUse] = []
+
+
+class SiteOptions(Section):
+    """What can be set for the whole crawl, and again for one domain."""
+
+    rules: Many[Rule] = []
+    deny: Many[Pattern] = []
+    limits: Limits = Field(default_factory=Limits)
+    politeness: Politeness = Field(default_factory=Politeness)
+    network: Network = Field(default_factory=Network)
+    render: Render = "never"
+
+
+class CrawlOptions(SiteOptions):
+    name: str | None = None
+    seeds: Many[SeedSource] = Field(min_length=1)
+    scope: Many[values.Domain] = Field(default=["seeds"], min_length=1)
+    stop_after: StopAfter = Field(default_factory=StopAfter)
+    order: Literal["breadth", "depth"] = "breadth"
+    extraction: Literal["fast", "precise"] = "fast"
+    sites: dict[values.Domain, SiteOptions] = {}
+    plugins: Plugins = Field(default_factory=Plugins)
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w .-]{0,99}", name):
+            raise ValueError(f'"{name}" also names a folder. Use letters, digits, spaces, ".", "-" and "_".')
+        return name
+
+    @field_validator("scope", mode="before")
+    @classmethod
+    def _word_or_domains(cls, scope: object) -> object:
+        if isinstance(scope, str) and "." not in scope and scope not in ("seeds", "web", "localhost"):
+            raise ValueError(f'"{scope}" is not a scope. Write seeds, web, or a list such as [example.com].')
+        return scope
+
+    @field_validator("sites", mode="wrap")
+    @classmethod
+    def _each_domain_once(cls, sites: Any, validate: Any) -> Any:
+        validated = validate(sites)
+        if len(validated) < len(sites):
+            raise ValueError("two of these name the same site; www. and capitals make no difference. Merge them.")
+        return validated
+
+    @field_validator("extraction")
+    @classmethod
+    def _is_installed(cls, extraction: str) -> str:
+        if extraction == "precise" and find_spec("trafilatura") is None:
+            raise ValueError('"precise" needs trafilatura. Install silkline with its extra "precise", or use "fast".')
+        return extraction

@@ -1,0 +1,152 @@
+"""Seeds, as people type them and as spreadsheets save lists of them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from silkline.addresses import literal_address
+from silkline.errors import UsageError
+from silkline.rules.saved_text import open_text
+from silkline.urls import Url, parse
+
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
+_WRAPPING = ("''", '""', "<>", "‘’", "“”")
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
+_BARE_HOST = re.compile(
+    r"(?:localhost|\[[\da-f:]+]|\d+(?:\.\d+){3}|(?:[\w-]+\.)+[^\W\d_][\w-]+\.?)(?::\d+)?(?:[/?#]|$)", re.I
+)
+_SEPARATORS = "\t;,|"
+_URL_HEADERS = (r"urls?", r".*\burls?\b.*|.*_url|url_.*", r"(links?|address|web ?sites?|sites?|seeds?|domains?|uri)")
+_OPEN_CELL = re.compile(r'(?:^|[\t;,|])"(?:[^"]|"")*+$')
+_SAMPLE_LINES = 100
+_LONGEST_ROW = 100_000
+
+Line = tuple[int, str]
+
+
+def parse_seed(text: str) -> Url:
+    """Raises ValueError with the cause. Without a scheme, a name gets https; an address or a port, http."""
+    text = _trim(text)
+    if _HAS_SCHEME.match(text):
+        url = parse(text)
+        if url is None:
+            shown = re.sub(r"[^/]*@", "", text)[:200]
+            raise ValueError(f'"{shown}" is not a valid http or https URL.')
+        if re.match(r"\w+:/*[^/?#]*@", text):
+            raise ValueError(f"the URL on {url.host} holds a login. Send it as Authorization in network.headers.")
+    else:
+        text = text.removeprefix("//")
+        url = parse(f"https://{text}") if _BARE_HOST.match(text) else None
+        if url is None:
+            raise ValueError(f'"{text[:200]}" is not a URL. Write it in full, as in https://example.com/.')
+        has_port = url.origin != f"https://{url.host}"
+        if has_port or url.host == "localhost" or literal_address(url.host):
+            url = url if re.match(r"[^/]*:443\b", text) else parse(f"http://{text}") or url
+    if not re.fullmatch(r"[\w.-]+|\[.*]", url.host) or re.search(r"\shttps?://", text):
+        raise ValueError(f'"{text[:200]}" is not one URL. Give each seed a line of its own.')
+    return url
+
+
+def read_seed_file(path: Path) -> Iterator[Url]:
+    """The URLs of a list, or of a table's URL column. The file is streamed, so it can be of any length."""
+    with open_text(path) as file:
+        lines = _filled_lines(path, file)
+        sample = list(islice(lines, _SAMPLE_LINES))
+        first = next((n for n, (_, line) in enumerate(sample) if _mentions_url(line)), None)
+        if first is None:
+            raise UsageError(f"{path}: there is no URL in this file. List one a line, or in a CSV column named url.")
+        header = sample[first - 1][1] if first else ""
+        read_cell = _cell_reader(path, header, sample[first:])
+        for number, line in chain(sample[first:], lines):
+            try:
+                if line != header and (cell := read_cell(line)):
+                    yield parse_seed(cell)
+            except (ValueError, csv.Error) as error:
+                raise UsageError(f"{path}:{number}: {error}") from None
+
+
+def _filled_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
+    numbered = enumerate(file, 1)
+    for number, raw in numbered:
+        line = raw.translate(_INVISIBLE).rstrip()
+        if line.lstrip().startswith("#") and not re.match(r"#[,;\t]", line):  # "#" can also head a column
+            continue
+        while line.count('"') % 2 and _OPEN_CELL.search(line):  # a spreadsheet's cell with a line break in it
+            if (following := next(numbered, None)) is None or len(line) > _LONGEST_ROW:
+                raise UsageError(f"{path}:{number}: a quote is opened here and never closed.")
+            line += " " + following[1].rstrip()
+        if line.strip(_SEPARATORS + '" '):
+            yield number, line
+
+
+def _cell_reader(path: Path, header: str, rows: list[Line]) -> Callable[[str], str]:
+    """How to get the URL from a line."""
+    separator = _separator(path, header, rows)
+    if separator is None:
+        return lambda line: _trim(re.sub(r"\s+#.*|[,;\t]+$", "", line))
+    column = _url_column(path, _cells(header, separator), _cells(rows[0][1], separator), rows[0][0])
+    return lambda line: "".join(_cells(line, separator)[column : column + 1])
+
+
+def _separator(path: Path, header: str, rows: list[Line]) -> str | None:
+    """What parts the columns, or None for a plain list. A URL may itself hold a comma or a semicolon."""
+    for separator in _SEPARATORS:
+        if sum(map(bool, _cells(header, separator))) > 1 and len(_cells(rows[0][1], separator)) > 1:
+            return separator
+    if _named_column(_cells(header, ",")) is not None:
+        return None
+    for separator in _SEPARATORS:
+        table = [_cells(line.strip().rstrip(separator), separator) for _, line in rows]
+        if min(map(len, table)) < 2 or any("?" in cells[0] and separator != "\t" for cells in table):
+            continue
+        if separator == "\t" or not all(_reads_as_one_url(line) for _, line in rows):
+            return separator
+        if len(rows) > 1:
+            raise UsageError(
+                f'{path}:{rows[0][0]}: every line has a "{separator}", which may part columns or belong to the URL. '
+                f'Add a header line: "url" for a plain list, or "url{separator}name" for a table.'
+            )
+    return None
+
+
+def _url_column(path: Path, header: list[str], row: list[str], number: int) -> int:
+    if (named := _named_column(header)) is not None:
+        return named
+    columns = [n for n, cell in enumerate(row) if "://" in cell] or [n for n, c in enumerate(row) if _looks_like_url(c)]
+    if len(columns) != 1:
+        raise UsageError(f"{path}:{number}: cannot tell which column holds the seeds. Give it the header url.")
+    return columns[0]
+
+
+def _named_column(header: list[str]) -> int | None:
+    matches = (n for name in _URL_HEADERS for n, cell in enumerate(header) if re.fullmatch(name, cell, re.I))
+    return next(matches, None)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [_trim(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _mentions_url(line: str) -> bool:
+    return any(_looks_like_url(_trim(cell)) for cell in re.split(r"[\t;,|]|\s#", line))
+
+
+def _looks_like_url(cell: str) -> bool:
+    return bool(re.match(r"[\w+]*:?//|https?:", cell, re.I) or _BARE_HOST.match(cell))
+
+
+def _reads_as_one_url(line: str) -> bool:
+    if re.search(r'[\s"]|[,;|]https?://', line.strip()):
+        return False
+    try:
+        parse_seed(line)
+    except ValueError:
+        return False
+    return True
+
+
+def _trim(text: str) -> str:
+    text = text.translate(_INVISIBLE).strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _WRAPPING else text

@@ -1,0 +1,139 @@
+"""The kinds of value that a crawl file holds, beyond units and patterns."""
+
+import os
+import re
+from collections.abc import Callable
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
+
+from silkline.addresses import Network
+from silkline.rules.patterns import compile_regex
+from silkline.rules.seeds import parse_seed
+from silkline.urls import Url, parse
+
+_VARIABLE = re.compile(r"\$\{(\w+)}")
+
+
+def listed(value: object) -> object:
+    """Where a list is expected, one value may stand alone."""
+    return value if isinstance(value, list) else [value]
+
+
+def _whole_number(value: object) -> object:
+    if isinstance(value, bool) or (isinstance(value, str) and not re.fullmatch(r"\s*-?\d[\d_]*\s*", value)):
+        raise ValueError(f'"{value}" is not a whole number. Write digits alone, such as 1000.')
+    return value
+
+
+def _domain(text: str) -> str:
+    url = parse(text if "://" in text else f"http://{text.removeprefix('*').removeprefix('.')}")
+    if url is None or not re.fullmatch(r"[\w.-]+|\[.*]", url.host):
+        raise ValueError(f'"{text}" is not a domain. Write one such as example.com.')
+    if url.path != "/" or not url.origin.endswith(url.host):
+        raise ValueError(f'"{text}" is more than a domain. Did you mean "{url.host}"? Rules can narrow it further.')
+    return url.site
+
+
+def _address_range(value: object) -> Network:
+    try:
+        return ip_network(str(value), strict=False)
+    except ValueError:
+        raise ValueError(f'"{value}" is not an IP address or range. Write one such as 10.0.0.0/8.') from None
+
+
+def _url(value: object) -> Url:
+    if not isinstance(value, str):
+        raise ValueError("expected a URL.")
+    return parse_seed(value)
+
+
+def _beside_the_crawl_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+def from_environment(text: str) -> str:
+    """Fill in each `${NAME}`."""
+
+    def value(variable: re.Match[str]) -> str:
+        if variable[1] not in os.environ:
+            raise ValueError(f"the environment variable {variable[1]} is not set.")
+        return os.environ[variable[1]]
+
+    return _VARIABLE.sub(value, text)
+
+
+def _secret(check: Callable[[str], str]) -> AfterValidator:
+    """A value that may come from the environment. Commands that fetch nothing do without it."""
+
+    def validate(text: str, info: ValidationInfo) -> str:
+        needed = (info.context or {}).get("fetching", True)
+        return check(from_environment(text)) if needed or not _VARIABLE.search(text) else text
+
+    return AfterValidator(validate)
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", text, re.A):
+        raise ValueError(f'"{text}" is not a header name.')
+    if text.lower() == "user-agent":
+        raise ValueError("set this as politeness.user_agent, so that robots rules are matched by it.")
+    if text.lower() in ("host", "content-length", "transfer-encoding", "connection"):
+        raise ValueError(f"the {text} header cannot be set.")
+    return text.title()
+
+
+def _header_value(text: str) -> str:
+    if not text.strip().isprintable():
+        raise ValueError("a header's value must be one line, without control codes.")
+    return text.strip()
+
+
+def _proxy(text: str) -> str:
+    text = text.strip() if "://" in text else f"http://{text.strip()}"
+    if parse(text) is None:
+        raise ValueError("a proxy is an http or https URL, such as http://proxy.example.com:3128.")
+    return text
+
+
+def _css(text: str) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    if scrapy_style := re.fullmatch(r"(.*?)\s*::(?:text|attr\((.*)\))", text):
+        attr = f", attr: {scrapy_style[2]}" if scrapy_style[2] else ""
+        raise ValueError(f"\"{text}\" is not plain CSS. Did you mean {{css: '{scrapy_style[1]}'{attr}}}?")
+    try:
+        LexborHTMLParser("").css_first(text)
+    except SelectolaxError:
+        raise ValueError(f'"{text}" is not a CSS selector. Write one such as "article .byline".') from None
+    return text
+
+
+def _xpath(text: str) -> str:
+    from lxml import etree
+
+    try:
+        etree.XPath(text)(etree.Element("html"))
+    except etree.XPathError as error:
+        raise ValueError(f'"{text}" is not XPath 1.0: {error}. Write one such as "//h1".') from None
+    return text
+
+
+def _text_pattern(text: str) -> str:
+    return compile_regex(text).pattern
+
+
+Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=0, le=10**12)]
+Domain = Annotated[str, AfterValidator(_domain)]
+AddressRange = Annotated[Any, PlainValidator(_address_range), PlainSerializer(str)]
+WebUrl = Annotated[Url, PlainValidator(_url), PlainSerializer(lambda url: url.href)]
+LocalPath = Annotated[Path, AfterValidator(_beside_the_crawl_file), PlainSerializer(lambda path: path.name)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+HeaderValue = Annotated[str, _secret(_header_value)]
+Proxy = Annotated[str, _secret(_proxy)]
+Css = Annotated[str, AfterValidator(_css)]
+XPath = Annotated[str, AfterValidator(_xpath)]
+TextPattern = Annotated[str, AfterValidator(_text_pattern)]

@@ -1,0 +1,102 @@
+"""A YAML file as plain values that remember their lines."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from silkline.errors import UsageError
+from silkline.rules.saved_text import open_text
+
+Location = tuple[str | int, ...]
+
+_MOST_VALUES = 2_000_000  # aliases can blow a few lines up to billions
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?", re.A)
+_HINTS = {
+    "unknown escape character": "Put a pattern in single quotes, where a backslash is plain text.",
+    "escape sequence": "Put a pattern in single quotes, where a backslash is plain text.",
+    "mapping values are not allowed": "Check the indentation, and put a value that holds ': ' in quotes.",
+    "alphabetic or numeric character": "Put a value that starts with * or & in single quotes.",
+    "unexpected end of stream": "A quote is not closed.",
+    "could not find expected ':'": "A key needs a colon and a space after it.",
+    "expected ',' or": "Close the bracket, and put a URL or pattern that holds ? , [ ] { } in single quotes.",
+    "another document": "Keep one crawl in a file.",
+}
+
+
+class YamlSource:
+    """Scalars are read as in YAML 1.2: `no`, `1:30` and `2024-05-01` stay text."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Location, int] = {}
+        with open_text(path) as file:
+            text = _plain_spaces(file.read())
+        try:
+            root = yaml.compose(text, yaml.SafeLoader)
+            self.data: Any = None if root is None else self._value(root, ())
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        except yaml.reader.ReaderError as error:
+            raise self._error(text.count("\n", 0, error.position) + 1, "this line holds a control code.") from None
+        except RecursionError:
+            raise self._error(1, "the values nest too deeply, or an alias holds itself.") from None
+
+    def place(self, location: Location) -> str:
+        """`news.yaml:7`, for the value at `location` or else the nearest one around it."""
+        while location and location not in self._lines:
+            location = location[:-1]
+        return f"{self.path}:{self._lines.get(location, 1)}"
+
+    def _value(self, node: yaml.Node, location: Location) -> Any:
+        self._lines.setdefault(location, node.start_mark.line + 1)
+        if len(self._lines) > _MOST_VALUES:
+            raise self._error(1, "the file has too many values. Put a long list of seeds in a file of its own.")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, location)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*location, n)) for n, item in enumerate(node.value)]
+        assert isinstance(node, yaml.ScalarNode)
+        if node.style is not None:  # JSON writes characters beyond U+FFFF as two escapes
+            return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if number := _NUMBER.fullmatch(node.value):
+            return float(node.value) if number[1] else int(node.value)
+        return _CONSTANTS.get(node.value.lower(), node.value)
+
+    def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(line, "a key must be a word. Put a value that starts with { or [ in quotes.")
+            if key.value == "<<":
+                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                    if not isinstance(source, yaml.MappingNode):
+                        raise self._error(line, '"<<" takes an alias of a mapping.')
+                    merged = self._mapping(source, location) | merged
+                continue
+            if key.value in own:
+                first = self._lines[*location, key.value]
+                raise self._error(line, f'"{key.value}" is repeated; it is also on line {first}. Keep one of them.')
+            self._lines[*location, key.value] = line
+            own[key.value] = self._value(value, (*location, key.value))
+        return merged | own
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> UsageError:
+        problem = error.problem or "this is not YAML"
+        hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "Check the indentation and the quotes.")
+        began_earlier = "end of stream" in problem or "expected ':'" in problem or "expected ','" in problem
+        mark = error.context_mark if began_earlier and error.context_mark else error.problem_mark
+        return self._error(mark.line + 1 if mark else 1, f"{problem.removeprefix('but ')}. {hint}")
+
+    def _error(self, line: int, message: str) -> UsageError:
+        return UsageError(f"{self.path}:{line}: {message}")
+
+
+def _plain_spaces(text: str) -> str:
+    """Editors and web pages bring in tabs and no-break spaces, which look like spaces but are not to YAML."""
+    text = re.sub("[\ufeff\u200b\x1a]", "", re.sub("[\u00a0\u202f]", " ", text))
+    return text.expandtabs(4)

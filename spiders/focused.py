@@ -1,0 +1,84 @@
+"""The spider behind every silkline crawl."""
+
+import logging
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+from scrapy.settings import BaseSettings
+from twisted.python.failure import Failure
+
+from silkline.errors import UsageError, describe
+from silkline.fetches import Fetch, Lease, NoPage, Outcome, Retry
+from silkline.links import State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.assembly import assemble
+from silkline.runtime.component import LEASE, header_lists, lease_of
+from silkline.runtime.reader import PageReader
+from silkline.runtime.threads import Threads
+from silkline.runtime.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+
+class FocusedSpider(Spider):
+    """`scrapy crawl focused -a config=FILE`. It yields one item for each fetch, and never a request."""
+
+    name = "focused"
+
+    def __init__(self, config: str | None = None, *, worker: Worker | None = None, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        if worker is None and config is None:
+            raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
+        self.worker = worker or Worker(CrawlFile(Path(str(config))))
+        self._reader = PageReader(self.worker.crawl_file)
+        self._reading_thread = Threads("reader")
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        assemble(settings)
+        super().update_settings(settings)
+
+    async def start(self) -> AsyncIterator[Request]:
+        """The seeds are rows of the link store, like every other link."""
+        return
+        yield
+
+    def request_for(self, lease: Lease) -> Request:
+        meta = {LEASE: lease, "verbatim_url": True}
+        return Request(lease.url.href, self.parse, errback=self.without_page, meta=meta, dont_filter=True)
+
+    async def parse(self, response: Response, **_: Any) -> Fetch:
+        assert response.request
+        lease = lease_of(response.request)
+        try:
+            outcome = await self._read(lease, response)
+        except Exception as error:
+            outcome = _outcome_of(error, lease)
+        return Fetch(lease, outcome)
+
+    def without_page(self, failure: Failure) -> Fetch:
+        lease = lease_of(failure.request)  # type: ignore[attr-defined]
+        assert failure.value
+        return Fetch(lease, _outcome_of(failure.value, lease))
+
+    def closed(self, reason: str) -> None:
+        self._reading_thread.close()
+
+    async def _read(self, lease: Lease, response: Response) -> Outcome:
+        if lease.link is None:
+            return Outcome(State.SKIPPED, "robots.txt was read", robots_body=response.body)
+        headers = header_lists(response)
+        if self._reader.is_quick(response.body):
+            return self._reader.read(lease.link, headers, response.body)
+        async with self.worker.until_stopped():
+            return await self._reading_thread.run(self._reader.read, lease.link, headers, response.body)
+
+
+def _outcome_of(error: BaseException, lease: Lease) -> Outcome:
+    if isinstance(error, NoPage):
+        return error.outcome
+    logger.debug("Could not handle %s", lease.url.href, exc_info=error)
+    return Outcome(State.FAILED, f"could not be handled: {describe(error)}", Retry.NEXT_RUN)

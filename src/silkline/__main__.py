@@ -1,0 +1,6 @@
+"""`python -m silkline`."""
+
+from silkline.cli.app import main
+
+if __name__ == "__main__":
+    main()

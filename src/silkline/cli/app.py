@@ -1,0 +1,132 @@
+"""The commands and their options. Each imports its own code when it runs, so that `--help` stays quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from silkline import __version__
+from silkline.errors import SilklineError
+from silkline.text import printable
+
+app = typer.Typer(
+    help="Crawl chosen parts of the web from a short YAML file. Start with: silkline demo",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"silkline {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo() -> None:
+    """Crawl a small bundled web on this machine, and show what came of it."""
+    from silkline.cli.demo import run_demo
+
+    run_demo()
+
+
+@app.command()
+def init(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="Where to write it.")] = Path("crawl.yaml"),
+    seed: Annotated[str, typer.Option(metavar="URL", help="Where the crawl starts.")] = "https://example.com/",
+) -> None:
+    """Write a starter crawl file."""
+    from silkline.cli.starter import write_starter
+
+    write_starter(file, seed)
+
+
+@app.command()
+def check(file: File, json: Json = False) -> None:
+    """Validate a crawl file, its seeds and its plugins, and run each rule's test. Fetches nothing."""
+    from silkline.cli.check import check_crawl_file
+
+    check_crawl_file(file, as_json=json)
+
+
+@app.command()
+def crawl(
+    target: Annotated[str, typer.Argument(metavar="FILE|URL", help="A crawl file, or a URL to save one for.")],
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
+    json: Json = False,
+) -> None:
+    """Crawl, or resume. Ctrl-C stops it, and loses nothing."""
+    try:
+        from silkline.cli.crawl import run_crawl
+        from silkline.cli.starter import crawl_file_for
+
+        run_crawl(crawl_file_for(target), verbose=verbose, as_json=json)
+    except KeyboardInterrupt:
+        print("Stopped before the crawl began.", file=sys.stderr)
+
+
+@app.command()
+def status(file: File, json: Json = False) -> None:
+    """Count links by state and site, and say what is waiting and why."""
+    from silkline.cli.status import show_status
+
+    show_status(file, as_json=json)
+
+
+@app.command()
+def explain(
+    file: File, url: Annotated[str, typer.Argument(metavar="URL", help="Any spelling of it.")], json: Json = False
+) -> None:
+    """Say why a URL was or was not fetched."""
+    from silkline.cli.explain import explain_url
+
+    explain_url(file, url, as_json=json)
+
+
+@app.command()
+def export(
+    file: File,
+    format: Annotated[Format, typer.Option(help="The format to write.")] = Format.JSONL,
+    everything: Annotated[bool, typer.Option("--all", help="Add the pages that carry a label.")] = False,
+    after: Annotated[
+        int, typer.Option(metavar="CURSOR", min=0, help="Only what is new or changed since this cursor.")
+    ] = 0,
+    html: Annotated[bool, typer.Option("--html", help="Add each page's HTML.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
+) -> None:
+    """Write out the stored pages."""
+    from silkline.cli.export import export_pages
+
+    if json and format is not Format.JSONL:
+        raise typer.BadParameter(f"--json and --format {format} ask for different things.")
+    export_pages(file, as_csv=format is Format.CSV, labelled_too=everything, after=after, html=html, output=output)
+
+
+def main() -> None:
+    try:
+        app()
+    except SilklineError as error:
+        print(printable(str(error)), file=sys.stderr)
+        sys.exit(error.exit_status)

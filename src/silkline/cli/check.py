@@ -1,0 +1,25 @@
+"""`silkline check`."""
+
+from pathlib import Path
+
+from silkline.cli.output import counted, out, print_json
+from silkline.errors import UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from silkline.rules.rule_tests import run_rule_tests
+
+
+def check_crawl_file(path: Path, *, as_json: bool) -> None:
+    crawl_file = CrawlFile(path)
+    seeds = sum(1 for _ in crawl_file.seeds())
+    plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file))
+    rules = len({name for policy in crawl_file.policies() for name in policy.rules})
+    tests = list(run_rule_tests(crawl_file))
+    failed = [complaint for complaint in tests if complaint]
+    counts = {"seed": seeds, "rule": rules, "plugin": plugins, "test": len(tests)}
+    if as_json:
+        print_json({"ok": not failed, **{f"{noun}s": count for noun, count in counts.items()}, "failed": failed})
+    if failed:
+        raise UsageError("\n".join(failed))
+    if not as_json:
+        out.print(f"{path} is valid: {', '.join(counted(count, noun) for noun, count in counts.items() if count)}.")

@@ -1,0 +1,65 @@
+"""`silkline crawl`."""
+
+import gc
+import logging
+import time
+from pathlib import Path
+
+from silkline.cli.output import print_json
+from silkline.cli.progress import LogToConsole, Progress
+from silkline.cli.summary import Summary
+from silkline.errors import SilklineError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.worker import Worker
+
+
+def run_crawl(path: Path, *, verbose: bool, as_json: bool) -> None:
+    summary = crawl(CrawlFile(path), verbose=verbose)
+    if as_json:
+        print_json(summary.record())
+    summary.print()
+    if summary.no_seed_answered:
+        raise SilklineError("No seed could be fetched.")
+    summary.print_next_steps()
+
+
+def crawl(crawl_file: CrawlFile, *, verbose: bool = False) -> Summary:
+    """Can be called once in a process, as Twisted's reactor runs only once."""
+    began = time.monotonic()
+    _set_up_logging(verbose)
+    worker = Worker(crawl_file)
+    try:
+        _run_scrapy(worker)
+        if worker.error:
+            raise worker.error if isinstance(worker.error, SilklineError) else SilklineError("The crawl failed.")
+        return Summary(worker, time.monotonic() - began)
+    finally:
+        worker.store.database.close()
+
+
+def _run_scrapy(worker: Worker) -> None:
+    from scrapy.crawler import AsyncCrawlerProcess
+    from scrapy.settings import Settings
+
+    from silkline.spiders.focused import FocusedSpider
+
+    settings = Settings({"EXTENSIONS_BASE": {}, "LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
+    settings.setmodule("silkline.settings")
+    process = AsyncCrawlerProcess(settings)
+    logging.getLogger("scrapy").setLevel(logging.ERROR)  # it has just set DEBUG, which costs a record for each page
+    running = process.crawl(FocusedSpider, worker=worker)
+    # The imports leave some 100,000 objects that never die, and a page makes thousands that die unaided.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    with Progress(worker).shown():
+        process.start()
+    if running.done() and not running.cancelled():
+        running.result()
+
+
+def _set_up_logging(verbose: bool) -> None:
+    handler = LogToConsole()
+    # Scrapy's notes are about itself, and its warnings repeat what a link's reason says.
+    handler.addFilter(lambda record: record.levelno >= logging.ERROR or not record.name.startswith("scrapy"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
+    logging.getLogger("silkline").setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -1,0 +1,73 @@
+"""A running crawl's progress: a live line on a terminal, and a plain one now and then elsewhere."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from silkline.cli.output import err
+from silkline.links import State
+from silkline.rules.units import format_duration
+from silkline.runtime.worker import Worker
+from silkline.text import printable
+
+_PLAIN_EVERY = 5.0
+_WORTH_EXPLAINING = 2.0  # seconds without an answer
+
+
+class Progress:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._began = time.monotonic()
+
+    def line(self) -> str:
+        worker, elapsed = self._worker, time.monotonic() - self._began
+        stored, totals = worker.outcomes[State.STORED], worker.frontier.totals
+        parts = [
+            f"{format_duration(elapsed)}: {stored:,} stored ({stored / max(elapsed, 1):.1f}/s)",
+            f"{totals[State.QUEUED] + totals[State.FETCHING]:,} queued",
+            f"{totals[State.FAILED]:,} failed",
+        ]
+        quiet = time.monotonic() - worker.last_completion
+        if (pause := worker.pause) and quiet + pause.seconds >= _WORTH_EXPLAINING:
+            parts.append(f"waiting {format_duration(pause.seconds)} for {pause.reason}")
+        elif quiet >= _WORTH_EXPLAINING and (url := worker.oldest_request()):
+            parts.append(f"waiting for an answer from {url}")
+        return printable(", ".join(parts))
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if err.is_terminal:
+            spinner = Spinner("dots")
+
+            def render() -> Spinner:
+                spinner.update(text=Text(self.line()))
+                return spinner
+
+            with Live(get_renderable=render, console=err, transient=True, refresh_per_second=8, redirect_stdout=False):
+                yield
+            return
+        ended = threading.Event()
+        threading.Thread(target=self._print_until, args=[ended], name="progress", daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def _print_until(self, ended: threading.Event) -> None:
+        wait = _WORTH_EXPLAINING
+        while not ended.wait(wait):
+            err.print(self.line())
+            wait = _PLAIN_EVERY
+
+
+class LogToConsole(logging.Handler):
+    """Log lines appear above the live line."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(printable(self.format(record)))

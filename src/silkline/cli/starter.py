@@ -1,0 +1,61 @@
+"""Crawl files that silkline writes: the starter of `init`, and the one that a bare URL implies."""
+
+import re
+from contextlib import suppress
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+from string import Template
+
+from silkline.cli.output import command, err
+from silkline.errors import SilklineError, UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import parse_seed
+from silkline.urls import Url, site_name
+
+
+def write_starter(path: Path, seed: str) -> None:
+    template = Template(files("silkline.cli").joinpath("starter.yaml").read_text("utf-8"))
+    _create(path, template.substitute(seed=_quoted(url_argument(seed))))
+    err.print(f"Wrote {path}. Edit it, then run: {command('crawl', path)}")
+
+
+def crawl_file_for(target: str) -> Path:
+    """`target` itself if it is a file. For a URL, the crawl file in this folder that starts there, made if need be."""
+    with suppress(OSError):  # a URL can be too long for a file name
+        if "://" not in target and (Path(target).is_file() or re.search(r"\.(ya?ml|json)$|^[^.:]*$", target, re.I)):
+            return Path(target)
+    url = url_argument(target)
+    stem = re.sub(r"[^\w.-]+", "-", site_name(url.site)).strip("-")[:80]
+    for number in count(1):
+        path = Path(f"{stem}.yaml" if number == 1 else f"{stem}-{number}.yaml")
+        if not path.exists():
+            _create(path, f"seeds:\n  - {_quoted(url)}\n")
+            err.print(f"Saved the crawl file {path}.")
+            break
+        with suppress(UsageError):
+            if any(seed.key == url.key for seed in CrawlFile(path, fetching=False).seeds()):
+                err.print(f"Using the crawl file {path}.")
+                break
+    return path
+
+
+def url_argument(text: str) -> Url:
+    try:
+        return parse_seed(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
+def _quoted(url: Url) -> str:
+    return "'" + url.href.replace("'", "''") + "'"
+
+
+def _create(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise UsageError(f"{path} exists already, and was left as it is. Give another name.") from None
+    except OSError as error:
+        raise SilklineError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,89 @@
+"""`silkline status`."""
+
+from heapq import nlargest
+from pathlib import Path
+from typing import Any
+
+from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
+from silkline.links import State
+from silkline.pages import iso_time
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.units import format_duration
+from silkline.runtime.liveness import is_alive
+from silkline.stores.sites import Site
+from silkline.stores.store import Store, Transaction, find_in_folder
+from silkline.urls import site_name
+
+_MOST_SITES = 30
+
+
+def existing_store(crawl_file: CrawlFile) -> Store | None:
+    """None, after saying so, if the crawl has never run."""
+    store = find_in_folder(crawl_file.data_folder, crawl_file.name)
+    if store is None:
+        err.print(f'"{crawl_file.name}" has not been crawled yet. Run: {command("crawl", crawl_file.path)}')
+    return store
+
+
+def show_status(path: Path, *, as_json: bool) -> None:
+    crawl_file = CrawlFile(path, fetching=False)
+    if store := existing_store(crawl_file):
+        with store.read() as transaction:
+            if as_json:
+                for site in transaction.sites.in_use():
+                    print_json(_record(transaction, site))
+            else:
+                _print_status(crawl_file, transaction)
+
+
+def waiting(transaction: Transaction, site: Site) -> str | None:
+    """What keeps a site's queued links from being fetched this moment."""
+    if not site.counts[State.QUEUED]:
+        return None
+    if site.ready_at is None:
+        return "another try at links that failed"
+    if site.ready_at > transaction.now and site.waits_for:
+        return f"{site.waits_for}, for {format_duration(site.ready_at - transaction.now)} more"
+    return None
+
+
+def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
+    return {
+        "site": site_name(site.key),
+        **{state.value: count for state, count in site.counts.items()},
+        "last_success": site.last_success and iso_time(site.last_success),
+        "last_new_page": site.last_new_page and iso_time(site.last_new_page),
+        "problem": site.problem,
+        "waiting_for": waiting(transaction, site),
+        "slowdown": round(site.pace.slowdown, 3),
+    }
+
+
+def _print_status(crawl_file: CrawlFile, transaction: Transaction) -> None:
+    totals = transaction.reports.totals()
+    running = sum(is_alive(worker, transaction.now) for worker in transaction.leases.workers())
+    activity = f"running with {counted(running, 'worker')}" if running else "not running"
+    out.print(f"{crawl_file.name}: {activity}", style="bold")
+    out.print(", ".join(f"{count:,} {state}" for state, count in totals.items()) + "\n")
+    sites = nlargest(_MOST_SITES + 1, transaction.sites.in_use(), key=lambda site: sum(site.counts.values()))
+    if sites:
+        header = ["site", "stored", "queued", "failed", "last page", "note"]
+        print_table(out, (_row(transaction, site) for site in sites[:_MOST_SITES]), header)
+    if len(sites) > _MOST_SITES:
+        out.print(f"These are the {_MOST_SITES} largest sites; --json lists all.")
+    for state in (State.FAILED, State.SKIPPED, State.REJECTED):
+        if totals[state]:
+            out.print()
+            reasons = transaction.reports.commonest_reasons(state, 5)
+            print_table(
+                out, ([count, reason, url[:100]] for reason, count, url in reasons), [state, "because", "such as"]
+            )
+    if totals[State.QUEUED] + totals[State.FETCHING] and not running:
+        out.print(f"\nTo go on: {command('crawl', crawl_file.path)}")
+
+
+def _row(transaction: Transaction, site: Site) -> list[object]:
+    wait = waiting(transaction, site)
+    note = "; ".join(filter(None, [wait and f"waiting: {wait}", site.problem]))
+    counts = (site.counts[state] for state in (State.STORED, State.QUEUED, State.FAILED))
+    return [site_name(site.key), *counts, ago(site.last_new_page, transaction.now), note]

@@ -1,0 +1,78 @@
+"""What a run came to, and what to try next."""
+
+from typing import Any
+
+from silkline.cli.output import command, counted, err, print_table
+from silkline.links import State
+from silkline.rules.units import format_duration
+from silkline.runtime.worker import Ending, Worker
+from silkline.stores.sites import Site
+from silkline.stores.store import Transaction
+from silkline.urls import site_name
+
+_MOST_SITES_NAMED = 20
+_HEADLINES = {
+    Ending.FINISHED: "Finished",
+    Ending.PAGE_LIMIT: "Stopped at stop_after.pages",
+    Ending.TIME_LIMIT: "Stopped at stop_after.time",
+    Ending.INTERRUPTED: "Stopped",
+}
+
+
+class Summary:
+    def __init__(self, worker: Worker, seconds: float) -> None:
+        self._path = worker.crawl_file.path
+        self._ending = worker.ending or Ending.INTERRUPTED
+        self._seconds = seconds
+        self._new_pages = worker.outcomes[State.STORED]
+        self._pause = worker.pause if self._ending is Ending.FINISHED else None
+        with worker.store.read() as transaction:
+            self._totals = transaction.reports.totals()
+            self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
+            self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
+            only_seeds = self._totals[State.STORED] <= worker.seeds.count and not self._totals[State.QUEUED]
+            self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
+            gave_up = self._ending is Ending.FINISHED or (self._ending is Ending.TIME_LIMIT and bool(empty))
+            self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "ended": self._ending,
+            "seconds": round(self._seconds, 1),
+            "new_pages": self._new_pages,
+            **{state.value: count for state, count in self._totals.items()},
+            "empty_sites": self._empty_sites,
+        }
+
+    def print(self) -> None:
+        run = f"{counted(self._new_pages, 'new page')} in {format_duration(self._seconds)}"
+        err.print(f"{_HEADLINES[self._ending]}: {run}.", style="bold")
+        counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
+        err.print(f"Links in all: {counts}.")
+        if self._pause and self._totals[State.QUEUED]:
+            err.print(
+                f"The next link is due in {format_duration(self._pause.seconds)}. It waits for {self._pause.reason}."
+            )
+        if self._empty_sites:
+            err.print(f"\n{counted(self._empty_count, 'site')} gave nothing:")
+            print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))
+        if self._rejections:
+            err.print("\nThe crawl got no further than its seeds. Links were rejected because:")
+            print_table(err, ([count, reason, example] for reason, count, example in self._rejections))
+
+    def print_next_steps(self) -> None:
+        steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
+        if self._totals[State.STORED]:
+            steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
+        steps.append((command("status", self._path), "see each site, and what failed"))
+        steps.append((command("explain", self._path, "URL"), "see why a URL was or was not fetched"))
+        err.print("\nNext:")
+        print_table(err, ([f"  {line}", purpose] for line, purpose in steps))
+
+
+def _why_empty(transaction: Transaction, site: Site) -> str:
+    if site.problem:
+        return site.problem
+    states = (State.FAILED, State.SKIPPED, State.REJECTED, State.REDIRECTED)
+    reasons = (found for state in states for found in transaction.reports.commonest_reasons(state, 1, site.key))
+    return next((reason for reason, _, _ in reasons), "")

@@ -1,0 +1,40 @@
+"""What a page and its headers ask of crawlers: noindex, nofollow and refresh."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_TAKES_A_VALUE = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
+_REFRESH = re.compile(r"""\s*(\d{1,9}|(?=\.))[\d.]*(?:[\s;,]\s*[;,]?\s*(?:url\s*=\s*)?(.*))?$""", re.I | re.S)
+
+
+class Refresh(NamedTuple):
+    seconds: int
+    href: str
+
+
+def robots_directives(values: Iterable[str], token: str) -> set[str]:
+    """The words of `<meta name=robots>` contents and X-Robots-Tag headers that apply to `token`."""
+    words: set[str] = set()
+    for value in values:
+        applies = True
+        for part in value.lower().split(","):
+            name, colon, rest = part.partition(":")
+            name = name.strip()
+            if colon and name not in _TAKES_A_VALUE and " " not in name:  # as in "otherbot: noindex, nofollow"
+                applies, part = name in (token, "*"), rest
+            elif colon:
+                continue  # the "none" of "max-image-preview: none" is not the directive "none"
+            if applies and ":" not in part:
+                words.update(part.replace(";", " ").split())
+    return words | {"noindex", "nofollow"} if "none" in words else words
+
+
+def parse_refresh(content: str) -> Refresh | None:
+    """Read a Refresh header or meta element. One that names no URL gives None."""
+    found = _REFRESH.match(content)
+    if not found or not (href := (found[2] or "").strip()):
+        return None
+    if href[0] in "'\"":
+        href = href[1:].partition(href[0])[0]
+    return Refresh(int(found[1] or 0), href)

@@ -1,0 +1,113 @@
+"""An HTML page, parsed once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from silkline.content.blocks import Block
+from silkline.content.dates import day_in_path, parse_date
+from silkline.content.main_text import main_text
+from silkline.links import Edge, Relation
+from silkline.text import one_line
+from silkline.urls import Resolver, Url, parse
+
+_LONGEST_TITLE = 1000
+_LONGEST_ANCHOR = 200
+_DATE_METAS = (
+    *("article:published_time", "datepublished", "og:published_time", "og:release_date", "citation_publication_date"),
+    *("dcterms.issued", "dc.date.issued", "pubdate", "publishdate", "publish_date", "publish-date", "dc.date", "date"),
+)
+_JSON_DATE = re.compile(r'"(?:datePublished|pubDate)"\s*:\s*"([^"]+)"')
+
+
+class Document:
+    """`blocks()` takes the tree apart, so it is the last thing to ask for."""
+
+    def __init__(self, url: Url, html: str, encoding: str = "utf-8") -> None:
+        self.url = url
+        self.html = html
+        self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        self.metas = self._read_metas()
+        base = self.tree.css_first("base[href]") if re.search("<base", html, re.I) else None
+        base_url = parse(base.attrs.sget("href"), url.href) if base else None
+        self.resolver = Resolver(base_url or url, encoding)
+        self.title = self._read_title()
+
+    def edges(self, *, nofollow: bool) -> list[Edge]:
+        """One edge for each other page that this one links to, in order."""
+        edges: dict[int, Edge] = {}
+        finished = set()
+        for anchor in self.tree.css("a[href], area[href]"):
+            attributes = anchor.attrs
+            href = attributes.sget("href").partition("#")[0]
+            if not href or href in finished:
+                continue
+            url = self.resolver.resolve(href)
+            if url is None or url.key == self.url.key:
+                finished.add(href)
+                continue
+            text = one_line(anchor.text()[: 4 * _LONGEST_ANCHOR])
+            if not text:
+                image = anchor.css_first("img[alt]") or anchor
+                text = one_line(image.attrs.sget("alt") or attributes.sget("title"))
+            followed = not nofollow and "nofollow" not in attributes.sget("rel").lower()
+            if earlier := edges.get(url.key):
+                url, text = earlier.url, earlier.text or text
+                followed = followed or earlier.relation is Relation.ANCHOR
+            edges[url.key] = Edge(url, text[:_LONGEST_ANCHOR], Relation.ANCHOR if followed else Relation.NOFOLLOW)
+            if text and (followed or nofollow):  # a later copy of this link could add nothing
+                finished.add(href)
+        return list(edges.values())
+
+    def headline(self) -> str:
+        element = self.tree.css_first("main h1, article h1") or self.tree.css_first("h1")
+        return one_line(element.text())[:_LONGEST_TITLE] if element else ""
+
+    def declared_language(self) -> str:
+        root = self.tree.root
+        on_root = (root.attrs.sget("lang") or root.attrs.sget("xml:lang")) if root else ""
+        return on_root or self._meta("content-language") or self._meta("og:locale")
+
+    def published_at(self) -> str | None:
+        return next(filter(None, map(parse_date, self._date_candidates())), None)
+
+    def blocks(self) -> list[Block]:
+        return main_text(self.tree, self.title)
+
+    def _read_metas(self) -> Mapping[str, list[str]]:
+        metas = defaultdict(list)
+        for meta in self.tree.css("meta[content]"):
+            attributes = meta.attrs
+            name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
+            if equivalent := attributes.get("http-equiv"):
+                parent = meta.parent
+                if parent and parent.tag == "noscript":  # it leads to a page that asks for JavaScript
+                    continue
+                name = equivalent
+            if name:
+                metas[name.strip().lower()].append(attributes.sget("content"))
+        return metas
+
+    def _meta(self, name: str) -> str:
+        return self.metas.get(name, [""])[0]
+
+    def _read_title(self) -> str:
+        element = (self.tree.head or self.tree).css_first("title") or self.tree.css_first("title:not(svg *)")
+        title = one_line((element.text() if element else "").replace("\ufffd", "")) or one_line(self._meta("og:title"))
+        return title[:_LONGEST_TITLE] or self.headline()
+
+    def _date_candidates(self) -> Iterator[str]:
+        """The most deliberate statements first."""
+        for name in _DATE_METAS:
+            yield from self.metas.get(name, ())
+        if "ld+json" in self.html:
+            for script in self.tree.css('script[type="application/ld+json"]'):
+                yield from _JSON_DATE.findall(script.text())
+        if "<time" in self.html or "datePublished" in self.html:
+            for selector in ('[itemprop~="datePublished"]', "time[pubdate], article time, main time, time.published"):
+                if node := self.tree.css_first(selector):
+                    yield node.attrs.get("datetime") or node.attrs.get("content") or node.text()
+        if day := day_in_path(self.url.path):
+            yield day.isoformat()

@@ -1,0 +1,86 @@
+"""Pulling named fields out of a page with CSS, XPath or a regular expression."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from html import unescape
+from typing import TYPE_CHECKING, Protocol
+
+import regex
+
+from silkline.text import one_line
+
+if TYPE_CHECKING:
+    from silkline.content.document import Document
+
+_REGEX_SECONDS = 1.0
+
+
+class Selector(Protocol):
+    """Exactly one of `css`, `xpath` and `regex` is set."""
+
+    @property
+    def css(self) -> str | None: ...
+    @property
+    def xpath(self) -> str | None: ...
+    @property
+    def regex(self) -> str | None: ...
+    @property
+    def attr(self) -> str | None: ...
+
+
+def read_fields(document: Document, selectors: Mapping[str, Selector]) -> dict[str, str | None]:
+    """The text of each selector's first match, or None where nothing matches."""
+    fields = {}
+    xml_tree = _xml_tree(document) if any(selector.xpath for selector in selectors.values()) else None
+    for name, selector in selectors.items():
+        if selector.css:
+            found = _by_css(document, selector.css, selector.attr)
+        elif selector.xpath:
+            found = _by_xpath(xml_tree, selector.xpath)
+        else:
+            found = _by_regex(document, name, selector.regex or "")
+        fields[name] = None if found is None else one_line(found)
+    return fields
+
+
+def _by_css(document: Document, css: str, attr: str | None) -> str | None:
+    node = document.tree.css_first(css)
+    if node is None:
+        return None
+    attr = attr or ("content" if node.tag == "meta" else None)
+    return node.attrs.get(attr.lower()) if attr else node.text()
+
+
+def _xml_tree(document: Document) -> object:
+    """lexbor has no XPath, so pages with such a field, and only they, are parsed a second time."""
+    from lxml import etree
+
+    source = (document.tree.html or "").encode()  # as lexbor mended it, so that paths copied from a browser fit
+    return etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True))
+
+
+def _by_xpath(tree: object, xpath: str) -> str | None:
+    from lxml import etree
+
+    if not isinstance(tree, etree._Element):
+        return None
+    found = tree.xpath(xpath)
+    if isinstance(found, list) and not found:
+        return None
+    return str(tree.xpath(f"string({xpath})"))
+
+
+def _by_regex(document: Document, name: str, pattern: str) -> str | None:
+    """Search the HTML source, and then the text, where no tag comes between the words."""
+    try:
+        if found := regex.search(pattern, document.html, timeout=_REGEX_SECONDS):
+            return unescape(_captured(found))
+        found = regex.search(pattern, document.tree.text(), timeout=_REGEX_SECONDS)
+    except TimeoutError:
+        raise TimeoutError(f'the regex of the field "{name}" ran for more than {_REGEX_SECONDS:g}s') from None
+    return _captured(found) if found else None
+
+
+def _captured(match: regex.Match[str]) -> str:
+    return next((group for group in match.groups() if group is not None), match[0])

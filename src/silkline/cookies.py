@@ -1,0 +1,20 @@
+"""A cookie, as the link store keeps it."""
+
+from typing import NamedTuple
+
+
+class Cookie(NamedTuple):
+    domain: str  # with a leading dot when subdomains get it too
+    path: str
+    name: str
+    value: str | None
+    secure: bool
+    expires: float | None
+
+
+def cookie_domains(host: str) -> list[str]:
+    """The `domain` of every cookie that may be sent to `host`."""
+    if "." not in host:
+        host += ".local"  # as http.cookiejar files it
+    labels = host.split(".")
+    return [host, *("." + ".".join(labels[start:]) for start in range(len(labels) - 1))]

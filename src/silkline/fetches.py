@@ -1,0 +1,101 @@
+"""One fetch, from its lease to its outcome."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from silkline.cookies import Cookie
+from silkline.links import Edge, Link, Relation, State
+from silkline.pages import Page
+from silkline.robots import RobotsRules
+from silkline.urls import Url
+
+
+class Retry(StrEnum):
+    """When a link that gave no page is worth another try."""
+
+    SOON = "soon"
+    NEXT_RUN = "run"
+    NEW_ROBOTS = "robots"
+    ON_EDIT = "edit"  # of the crawl file
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsFile:
+    """What is known of an origin's robots.txt."""
+
+    origin: str
+    expires_at: float  # when to ask for it next
+    body: bytes | None = None  # None while it has never been read
+    problem: str | None = None  # why the last try failed
+    attempts: int = 0
+    location: str | None = None  # where the redirects so far have led
+    hops: int = 0
+
+    @property
+    def settled(self) -> bool:
+        """False between the tries and the redirects of one reading."""
+        return not (self.attempts or self.hops)
+
+
+@dataclass(slots=True)
+class Visit:
+    """What the middlewares saw of a request that went out."""
+
+    ended: float  # time.monotonic()
+    status: int | None = None  # None when nothing answered
+    latency: float | None = None
+    strained: bool = False  # the site said that it is overloaded, or timed out
+    retry_after: float = 0.0
+    cookies_set: list[Cookie] = field(default_factory=list, repr=False)
+    cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
+
+
+@dataclass(kw_only=True, slots=True)
+class Lease:
+    """The right to use one of a site's connections for one request."""
+
+    token: int
+    url: Url
+    site: str
+    delay: float  # the connection's rest afterwards
+    slowdown: float  # the site's, when the lease began
+    robots: RobotsFile = field(repr=False)
+    link: Link | None = None  # None when the request is for robots.txt itself
+    rules: RobotsRules | None = None  # None when robots.txt could not be read
+    cookies: list[Cookie] = field(default_factory=list, repr=False)
+    visit: Visit | None = None
+
+
+@dataclass(slots=True)
+class Outcome:
+    state: State
+    reason: str
+    retry: Retry | None = None
+    edges: list[Edge] = field(default_factory=list, repr=False)
+    page: Page | None = field(default=None, repr=False)
+    robots_body: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(slots=True)
+class Fetch:
+    """The Scrapy item: there is one for every lease, however it ended."""
+
+    lease: Lease
+    outcome: Outcome
+
+
+class NoPage(Exception):
+    """Ends a fetch early. The spider's errback turns it into the fetch's item."""
+
+    def __init__(self, state: State, reason: str, retry: Retry | None = None, edges: list[Edge] | None = None) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(state, reason, retry, edges or [])
+
+    @classmethod
+    def redirect(cls, how: str, target: Url) -> "NoPage":
+        return cls(State.REDIRECTED, f"{how} to {target.href}", edges=[Edge(target, relation=Relation.REDIRECT)])
+
+    @classmethod
+    def put_back(cls) -> "NoPage":
+        """The link goes back to its queue as if it had never been leased."""
+        return cls(State.QUEUED, "put back before it was fetched")

@@ -1,0 +1,55 @@
+"""Links: as a page holds them, and as the link store keeps them."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from silkline.urls import Url
+
+
+class State(StrEnum):
+    REJECTED = "rejected"
+    QUEUED = "queued"
+    FETCHING = "fetching"
+    STORED = "stored"
+    REDIRECTED = "redirected"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Relation(StrEnum):
+    """How one URL points at another."""
+
+    ANCHOR = "a"
+    NOFOLLOW = "n"
+    REDIRECT = "r"
+
+
+class Edge(NamedTuple):
+    """Where a page or a redirect points."""
+
+    url: Url
+    text: str = ""
+    relation: Relation = Relation.ANCHOR
+
+
+class Link(NamedTuple):
+    """A row of the link store, as far as fetching it and judging its edges need it."""
+
+    id: int
+    url: Url
+    state: State
+    depth: int | None  # None when the seeds no longer lead here
+    kind: str | None = None
+    rules: tuple[str, ...] = ()  # the names of the rules that led here
+    via: tuple[int, ...] = ()  # the keys of the URLs that redirected here, in order
+    attempts: int = 0  # fetches that failed in a row
+    lost: int = 0  # leases that ended with the death of their worker
+
+
+class Verdict(NamedTuple):
+    """What the crawl file makes of a link."""
+
+    accepted: bool
+    reason: str
+    kind: str | None = None
+    rules: tuple[str, ...] = ()

@@ -1,0 +1,61 @@
+"""A page, as it is stored and as page sinks receive it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from hashlib import blake2b
+from typing import Any
+
+
+@dataclass(kw_only=True, slots=True)
+class Page:
+    id: str
+    url: str
+    title: str
+    text: str
+    headings: list[tuple[int, str]]  # level and text
+    language: str | None
+    published_at: str | None  # ISO 8601, as exact as the page gave it
+    fields: dict[str, str | None]
+    links: dict[str, str]  # URL to anchor text, in the page's order
+    labels: list[str]
+    content_type: str
+    headers: dict[str, str]
+    body: bytes = field(repr=False)  # as the site sent it, after Content-Encoding is undone
+    encoding: str
+    depth: int
+    fetched_at: datetime
+
+    @property
+    def html(self) -> str:
+        return self.body.decode(self.encoding, "replace").removeprefix("\ufeff")
+
+    @property
+    def text_hash(self) -> str:
+        return blake2b(self.text.encode(), digest_size=16).hexdigest()
+
+    def record(self) -> dict[str, Any]:
+        """The page as plain JSON values, without its body."""
+        return {
+            "id": self.id,
+            "url": self.url,
+            "title": self.title,
+            "text": self.text,
+            "text_hash": self.text_hash,
+            "headings": [{"level": level, "text": text} for level, text in self.headings],
+            "language": self.language,
+            "published_at": self.published_at,
+            "fields": self.fields,
+            "links": list(self.links),
+            "anchors": {url: text for url, text in self.links.items() if text},
+            "labels": self.labels,
+            "content_type": self.content_type,
+            "headers": self.headers,
+            "depth": self.depth,
+            "fetched_at": iso_time(self.fetched_at.timestamp()),
+        }
+
+
+def iso_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

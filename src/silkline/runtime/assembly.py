@@ -1,0 +1,51 @@
+"""The Scrapy settings that make a crawler a silkline crawler. They hold for the focused spider alone."""
+
+from scrapy.settings import BaseSettings
+
+# Requests pass down this list, and responses back up it.
+_DOWNLOADER_MIDDLEWARES = {
+    "silkline.middlewares.failures.FailureMiddleware": 100,
+    "silkline.middlewares.robots.RobotsMiddleware": 200,
+    "silkline.middlewares.redirects.RedirectMiddleware": 300,
+    "silkline.middlewares.headers.HeaderMiddleware": 400,
+    "silkline.middlewares.body.BodyMiddleware": 590,
+    "silkline.middlewares.cookies.CookieMiddleware": 700,
+    "silkline.middlewares.proxy.ProxyMiddleware": 750,
+    "silkline.middlewares.address_guard.AddressGuardMiddleware": 960,
+    "silkline.middlewares.pace.PaceMiddleware": 970,
+}
+_ITEM_PIPELINES = {
+    "silkline.pipelines.sinks.SinkPipeline": 1900,
+    "silkline.pipelines.completion.CompletionPipeline": 2000,
+}
+_HANDLER = "silkline.handlers.http.HttpHandler"
+
+_REQUIRED = {
+    "SCHEDULER": "silkline.schedulers.frontier.FrontierScheduler",
+    # Scrapy's own would retry, redirect and filter behind the link store's back.
+    "DOWNLOADER_MIDDLEWARES_BASE": _DOWNLOADER_MIDDLEWARES,
+    "SPIDER_MIDDLEWARES_BASE": {},
+    "ITEM_PIPELINES_BASE": _ITEM_PIPELINES,
+    "DOWNLOAD_HANDLERS_BASE": {"http": _HANDLER, "https": _HANDLER},
+    "DOWNLOAD_HANDLERS": {},
+    # Sites are paced when links are leased, and the number of leases bounds memory.
+    "AUTOTHROTTLE_ENABLED": False,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 1_000_000,
+    "DOWNLOAD_DELAY": 0,
+    "DOWNLOAD_SLOTS": {},
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2**62,
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for each response
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+}
+_UNLESS_THE_PROJECT_SAYS_OTHERWISE = {
+    "CONCURRENT_REQUESTS": 64,
+    "REMOTE_CONTROL_ENABLED": False,
+    "TELNETCONSOLE_ENABLED": False,
+}
+
+
+def assemble(settings: BaseSettings) -> None:
+    for name, value in _REQUIRED.items():
+        settings.set(name, value, "spider")
+    for name, value in _UNLESS_THE_PROJECT_SAYS_OTHERWISE.items():
+        settings.set(name, value, "addon")

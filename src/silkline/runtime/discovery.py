@@ -1,0 +1,138 @@
+"""Turning seeds and edges into rows of the link store."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from silkline.links import Edge, Link, Relation, State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion, depth_through
+from silkline.stores.links import Offer
+from silkline.stores.store import Transaction
+from silkline.urls import Url
+
+_MOST_KNOWN = 100_000
+_SEEDS_AT_ONCE = 2000
+_SOURCES_AT_ONCE = 50
+
+
+class _Known(NamedTuple):
+    id: int
+    depth: int | None  # None while it is rejected
+
+
+class Discovery:
+    """Keeps every link on the best route to it: accepted before rejected, then the least depth.
+
+    When a fetched link gets a better route, its stored edges are judged again. With every
+    route forgotten, that same step replays a whole crawl under an edited crawl file.
+    """
+
+    def __init__(self, crawl_file: CrawlFile, expansion: Expansion) -> None:
+        self._expansion = expansion
+        self._depth_weight = 2 if crawl_file.options.order == "breadth" else -2
+        self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
+        self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
+        self._to_replay: deque[int] = deque()
+
+    def reload(self, transaction: Transaction) -> None:
+        """Drop what is remembered of the store, which a rollback or an edit has made untrue."""
+        self._known.clear()
+        self._to_replay.clear()
+        scope = self._expansion.scope
+        scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
+
+    def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
+        while chunk := list(islice(seeds, _SEEDS_AT_ONCE)):
+            offers: dict[int, Offer] = {}
+            for url in chunk:
+                offers.setdefault(url.key, Offer(url, self._expansion.judge_seed(url), depth=0, priority=0))
+            self._merge(transaction, offers)
+            transaction.sites.close()
+        self._replay(transaction)
+
+    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> None:
+        """Record where freshly fetched links point."""
+        ids = self._judge(transaction, found)
+        transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
+        self._replay(transaction)
+
+    def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
+        """Gives the id of each target, by its key."""
+        ids: dict[int, int] = {}
+        offers: dict[int, Offer] = {}
+        for source, edges in found.items():
+            for edge in edges:
+                key, depth = edge.url.key, depth_through(source, edge)
+                if known := self._known.get(key):
+                    ids[key] = known.id
+                    if known.depth is not None and known.depth <= depth:
+                        continue
+                rival = offers.get(key)
+                if rival and rival.verdict.accepted and rival.depth <= depth:
+                    continue
+                verdict = self._expansion.judge(source, edge)
+                if verdict.accepted or not (known or rival):
+                    redirected = edge.relation is Relation.REDIRECT
+                    via = (*source.via, source.url.key) if redirected else ()
+                    # A redirect's target goes ahead of its level, to finish the fetch that it belongs to.
+                    offers[key] = Offer(
+                        edge.url, verdict, depth, self._depth_weight * depth - redirected, source.id, via
+                    )
+        return ids | self._merge(transaction, offers)
+
+    def _merge(self, transaction: Transaction, offers: dict[int, Offer]) -> dict[int, int]:
+        if not offers:
+            return {}
+        transaction.sites.open({offer.url.site for offer in offers.values()})
+        existing = transaction.links.by_url(offer.url for offer in offers.values())
+        for offer in offers.values():
+            if offer.depth == 0 and offer.verdict.accepted:
+                self._bring_into_scope(transaction, offer.url.site)
+        changes = [(link, self._improve(link, offers[key])) for key, link in existing.items()]
+        transaction.links.change(change for change in changes if change[1])
+        ids = transaction.links.add([offer for key, offer in offers.items() if key not in existing])
+        ids |= {key: link.id for key, link in existing.items()}
+        if len(self._known) > _MOST_KNOWN:
+            self._known.clear()
+        for key, offer in islice(offers.items(), _MOST_KNOWN):
+            self._known[key] = _Known(ids[key], _best_depth(existing.get(key), offer))
+        return ids
+
+    def _improve(self, link: Link, offer: Offer) -> dict[str, Any]:
+        """The columns that `offer` changes."""
+        if link.state is State.REJECTED:
+            decides = offer.verdict.accepted or link.depth is None
+            return {"state": offer.state, "reason": offer.verdict.reason, **offer.route()} if decides else {}
+        if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
+            return {}
+        if link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
+            self._to_replay.append(link.id)
+        return offer.route()
+
+    def _bring_into_scope(self, transaction: Transaction, key: str) -> None:
+        site, scope = transaction.sites[key], self._expansion.scope
+        site.seeded = True
+        if scope.follows_seeds and key not in scope.seed_sites:
+            scope.seed_sites.add(key)
+            if site.counts[State.REJECTED]:
+                self._to_replay.extend(transaction.links.parents_of_rejected(key))
+
+    def _replay(self, transaction: Transaction) -> None:
+        while self._to_replay:
+            ids = [self._to_replay.popleft() for _ in range(min(len(self._to_replay), _SOURCES_AT_ONCE))]
+            sources = _reached(transaction.links.by_id(ids).values())
+            edges = transaction.edges.leaving(source.id for source in sources)
+            self._judge(transaction, {source: edges[source.id] for source in sources})
+
+
+def _reached(links: Iterable[Link]) -> list[Link]:
+    return [link for link in links if link.depth is not None]
+
+
+def _best_depth(link: Link | None, offer: Offer) -> int | None:
+    depths = [offer.depth] if offer.verdict.accepted else []
+    if link and link.state is not State.REJECTED and link.depth is not None:
+        depths.append(link.depth)
+    return min(depths, default=None)

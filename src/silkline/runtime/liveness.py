@@ -1,0 +1,77 @@
+"""Knowing which workers are alive, and taking leases back from those that are not."""
+
+import os
+import secrets
+import socket
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from silkline.fetches import Retry
+from silkline.links import State
+from silkline.stores.leases import WorkerRow
+from silkline.stores.store import Transaction
+
+SILENT_SECONDS = 20.0
+"""A worker whose heartbeat is older than this counts as dead."""
+
+_MOST_LOST_LEASES = 5
+
+
+def this_worker() -> WorkerRow:
+    return WorkerRow(secrets.randbits(63), _machine(), os.getpid(), psutil.Process().create_time(), heartbeat_at=0.0)
+
+
+def is_alive(worker: WorkerRow, now: float) -> bool:
+    if now - worker.heartbeat_at > SILENT_SECONDS:
+        return False
+    if worker.machine != _machine():
+        return True
+    try:
+        process = psutil.Process(worker.pid)
+        # A process id can be given out again, so the start time must fit as well.
+        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - worker.process_start) < 2
+    except psutil.AccessDenied:
+        return True
+    except psutil.NoSuchProcess:
+        return False
+
+
+def remove_dead_workers(transaction: Transaction) -> list[WorkerRow]:
+    """Gives the workers that remain."""
+    living = []
+    for worker in transaction.leases.workers():
+        if is_alive(worker, transaction.now):
+            living.append(worker)
+        else:
+            remove_worker(transaction, worker.id, died=True)
+    return living
+
+
+def remove_worker(transaction: Transaction, worker: int, *, died: bool) -> None:
+    """Put its links back in their queues."""
+    held = transaction.leases.held_by(worker)
+    standing = transaction.leases.redeem(lease.token for lease in held)
+    held = [lease for lease in held if lease.token in standing]
+    transaction.sites.open(lease.site for lease in held)
+    for lease in held:
+        site = transaction.sites[lease.site]
+        site.pace.rest(transaction.now, lease.delay)  # nobody knows when its response ended
+        site.ready_at = transaction.now
+    for link in transaction.links.by_id(lease.link_id for lease in held if lease.link_id).values():
+        if died and link.lost + 1 >= _MOST_LOST_LEASES:
+            reason = f"its worker died {link.lost + 1} times while fetching it, lastly with nothing else to do"
+            transaction.links.change([(link, {"state": State.FAILED, "reason": reason, "retry": Retry.ON_EDIT})])
+        else:
+            transaction.links.queue_again([link], lost=link.lost + died)
+    transaction.leases.remove_worker(worker)
+
+
+@cache
+def _machine() -> str:
+    """Where process ids mean the same. Containers can share a host name and still number their own."""
+    with suppress(OSError):
+        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()

@@ -1,0 +1,115 @@
+"""From a response's bytes to a page and its edges, with one parse."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from silkline.content.blocks import Block
+from silkline.content.charset import decode_html
+from silkline.content.directives import parse_refresh, robots_directives
+from silkline.content.document import Document
+from silkline.content.fields import read_fields
+from silkline.content.language import page_language
+from silkline.content.media_types import is_html, media_type
+from silkline.fetches import NoPage, Outcome
+from silkline.links import Edge, Link, Relation, State
+from silkline.pages import Page
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import fields_for
+
+Headers = dict[str, list[str]]  # names in lower case
+
+_LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is meant to be read
+_QUICK_BYTES = 300_000
+_NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
+
+
+class PageReader:
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        self._crawl_file = crawl_file
+        self._precise = crawl_file.options.extraction == "precise"
+        self._has_fields = any(rule.fields for policy in crawl_file.policies() for rule in policy.rules.values())
+
+    def is_quick(self, body: bytes) -> bool:
+        """Whether `read` takes so few milliseconds that handing it to a thread would cost more than it spares."""
+        return len(body) <= _QUICK_BYTES and not self._precise and not self._has_fields
+
+    def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
+        content_type = headers.get("content-type", [""])[-1]
+        if not is_html(content_type, body):
+            raise not_html(content_type)
+        html, encoding = decode_html(body, content_type)
+        document = Document(link.url, html, encoding)
+        directives = self._directives(document, headers)
+        edges = document.edges(nofollow="nofollow" in directives)
+        if later := _refresh_edge(document, headers, nofollow="nofollow" in directives):
+            edges = [*edges, later] if all(edge.url.key != later.url.key for edge in edges) else edges
+        if "noindex" in directives:
+            return Outcome(State.SKIPPED, "the page says noindex", edges=edges)
+        page = Page(
+            id=link.url.id,
+            url=link.url.href,
+            links={edge.url.href: edge.text for edge in edges},
+            content_type=media_type(content_type) or "text/html",
+            headers={name: ", ".join(values) for name, values in headers.items() if name not in _NEVER_KEPT},
+            body=body,
+            encoding=encoding,
+            depth=link.depth or 0,
+            fetched_at=datetime.now(UTC),
+            **self._contents(link, document, ", ".join(headers.get("content-language", ())), has_links=bool(edges)),
+        )
+        return Outcome(State.STORED, "fetched and stored", edges=edges, page=page)
+
+    def read_again(self, link: Link, page: Page) -> Page:
+        """A stored page, as the crawl file would now have it read."""
+        document = Document(link.url, page.html, page.encoding)
+        language = page.headers.get("content-language", "")
+        return replace(page, **self._contents(link, document, language, has_links=bool(page.links)))
+
+    def _directives(self, document: Document, headers: Headers) -> set[str]:
+        token = self._crawl_file.policy(document.url.site).token
+        values = [*document.metas.get("robots", ()), *document.metas.get(token, ()), *headers.get("x-robots-tag", ())]
+        return robots_directives(values, token)
+
+    def _contents(self, link: Link, document: Document, header_language: str, *, has_links: bool) -> dict[str, Any]:
+        selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
+        fields = read_fields(document, selectors)
+        language, published_at = document.declared_language() or header_language, document.published_at()
+        headline = document.headline()
+        blocks = document.blocks()
+        if self._precise:
+            from silkline.content.precise import precise_text
+
+            blocks = precise_text(document.html, blocks)
+        text = "\n".join(block.text for block in blocks)
+        return {
+            "title": document.title,
+            "text": text,
+            "headings": _headings(headline, blocks),
+            "language": page_language(language, text),
+            "published_at": published_at,
+            "fields": fields,
+            "labels": [] if text or has_links or any(fields.values()) else ["empty"],
+        }
+
+
+def not_html(content_type: str) -> NoPage:
+    return NoPage(State.SKIPPED, f"not HTML but {media_type(content_type) or 'of no stated type'}")
+
+
+def _refresh_edge(document: Document, headers: Headers, *, nofollow: bool) -> Edge | None:
+    """Where the page goes after a while. Raises a redirect if it goes there at once."""
+    refresh = next(
+        filter(None, map(parse_refresh, [*headers.get("refresh", ()), *document.metas.get("refresh", ())])), None
+    )
+    target = document.resolver.resolve(refresh.href) if refresh else None
+    if refresh is None or target is None or target.key == document.url.key:
+        return None
+    if refresh.seconds <= _LONGEST_REDIRECTING_REFRESH:
+        raise NoPage.redirect("refresh", target)
+    return Edge(target, relation=Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+
+
+def _headings(headline: str, blocks: list[Block]) -> list[tuple[int, str]]:
+    headings = [(block.level, block.text) for block in blocks if block.level]
+    return [(1, headline), *headings] if headline and all(level != 1 for level, _ in headings) else headings

@@ -1,0 +1,155 @@
+"""One process's part in a crawl: the object that all Scrapy components of a crawler share."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from enum import StrEnum
+
+from silkline.errors import SilklineError
+from silkline.fetches import Fetch, Lease, NoPage
+from silkline.links import State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from silkline.runtime.editions import SeedSurvey
+from silkline.runtime.frontier import HEARTBEAT_SECONDS, Frontier, Pause, Turn
+from silkline.runtime.leasing import TRIED_ALONE_AFTER
+from silkline.runtime.sinks import Sinks
+from silkline.runtime.threads import Threads
+from silkline.stores.store import open_in_folder
+
+logger = logging.getLogger(__name__)
+
+HORIZON = 60.0
+"""A run ends when nothing is due within this many seconds."""
+
+_GRACE = 0.4  # for fetches under way, after a stop
+_LAST_CALL = 0.8
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    PAGE_LIMIT = "stop_after.pages"
+    TIME_LIMIT = "stop_after.time"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+class Worker:
+    """Creating one blocks: it checks the seeds and plugins, opens the store and applies the crawl file to it."""
+
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        self.crawl_file = crawl_file
+        self.seeds = SeedSurvey(crawl_file)
+        filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
+        self.store = open_in_folder(crawl_file.data_folder, crawl_file.name)
+        self.frontier = Frontier(self.store, crawl_file, filters)
+        self.frontier.join(self.seeds)
+        self.outcomes: Counter[State] = Counter()  # of this run
+        self.pause: Pause | None = None  # set while nothing is being fetched
+        self.last_completion = time.monotonic()
+        self.ending: Ending | None = None
+        self.error: Exception | None = None
+        self._store_thread = Threads("store")
+        self._out: dict[int, Lease] = {}
+        self._finished: list[Fetch] = []
+        self._changed = asyncio.Event()
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._stopped_at = float("inf")
+
+    async def run(self, start: Callable[[Lease], None], capacity: int) -> None:
+        """Keep up to `capacity` leases going until the run ends. `start` must lead to `complete` for each."""
+        time_limit = self.crawl_file.options.stop_after.time
+        timer = asyncio.get_running_loop().call_later(time_limit, self.stop, Ending.TIME_LIMIT) if time_limit else None
+        try:
+            async with self.sinks.opened():
+                while not self._is_over():
+                    await self._take_turn(start, capacity)
+                await self._store_thread.run(self.frontier.leave)
+        except Exception as error:
+            if not isinstance(error, SilklineError):
+                logger.exception("The crawl met an error in silkline itself")
+            self.stop(Ending.FAILED)
+            self.ending, self.error = Ending.FAILED, error
+        finally:
+            if timer:
+                timer.cancel()
+            self._store_thread.close()
+
+    def complete(self, fetch: Fetch) -> None:
+        """The one way for a lease to end. A second call for the same lease does nothing."""
+        if self._out.pop(fetch.lease.token, None) is None:
+            return
+        self._finished.append(fetch)
+        self.last_completion = time.monotonic()
+        self._changed.set()
+        if fetch.lease.link:
+            self.outcomes[fetch.outcome.state] += 1
+        logger.debug("%s %s: %s", fetch.outcome.state, fetch.lease.url.href, fetch.outcome.reason)
+        if self.outcomes[State.STORED] == self.crawl_file.options.stop_after.pages:
+            self.stop(Ending.PAGE_LIMIT)
+
+    def oldest_request(self) -> str | None:
+        """The URL that has been under way for longest. Any thread may ask."""
+        return next((lease.url.href for lease in self._out.copy().values()), None)
+
+    def stop(self, ending: Ending) -> None:
+        """Lease no more. Fetches that do not end within a moment are cut short, and their links put back."""
+        if ending is Ending.INTERRUPTED:
+            self.store.database.patience = 0
+        if self.ending is None:
+            self.ending, self._stopped_at = ending, time.monotonic()
+            self._changed.set()
+            for deadline in self._deadlines:
+                deadline.reschedule(asyncio.get_running_loop().time() + _GRACE)
+
+    @asynccontextmanager
+    async def until_stopped(self) -> AsyncIterator[None]:
+        """Around anything that a fetch may wait long for. Raises NoPage when a stop cuts it short."""
+        try:
+            async with asyncio.timeout(
+                max(self._stopped_at + _GRACE - time.monotonic(), 0) if self.ending else None
+            ) as deadline:
+                self._deadlines.add(deadline)
+                try:
+                    yield
+                finally:
+                    self._deadlines.discard(deadline)
+        except TimeoutError:
+            if deadline.expired():
+                raise NoPage.put_back() from None
+            raise
+
+    async def _take_turn(self, start: Callable[[Lease], None], capacity: int) -> None:
+        self._changed.clear()
+        fetches, self._finished = self._finished, []
+        turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(capacity), not self._out)
+        if self.ending is None:  # otherwise `leave` puts these back
+            for lease in turn.leases:
+                self._out[lease.token] = lease
+                start(lease)
+        self.pause = None if turn.leases_out else turn.pause
+        if not turn.leases_out and (turn.pause is None or turn.pause.seconds > HORIZON):
+            self.stop(Ending.FINISHED)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._patience(turn)):
+                await self._changed.wait()
+
+    def _room(self, capacity: int) -> int:
+        if self.ending or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in self._out.values()):
+            return 0
+        if most_pages := self.crawl_file.options.stop_after.pages:
+            capacity = min(capacity, most_pages - self.outcomes[State.STORED])
+        return capacity - len(self._out)
+
+    def _patience(self, turn: Turn) -> float:
+        if self.ending:
+            return 0.05 if self._out else 0.0
+        return min(turn.pause.seconds, HEARTBEAT_SECONDS) if turn.pause else HEARTBEAT_SECONDS
+
+    def _is_over(self) -> bool:
+        if self.ending is None or self._finished:
+            return False
+        return not self._out or time.monotonic() > self._stopped_at + _LAST_CALL

@@ -1,0 +1,57 @@
+"""The link graph, with anchor text."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy import BigInteger, Connection, Integer, Text, delete, insert, select
+
+from silkline.links import Edge, Relation
+from silkline.stores.schema import edges, links
+from silkline.stores.statements import batch, pack
+from silkline.urls import split
+
+_sources = batch(id=BigInteger)
+_rows = batch(source_id=BigInteger, position=Integer, target_id=BigInteger, relation=Text, anchor=Text)
+_OF_SOURCES = edges.c.source_id.in_(select(_sources.c.id))
+_DELETE = delete(edges).where(_OF_SOURCES)
+_ADD = insert(edges).from_select(_rows.c.keys(), select(_rows))
+_LEAVING = (
+    select(edges.c.source_id, links.c.url, edges.c.anchor, edges.c.relation)
+    .join_from(edges, links, links.c.id == edges.c.target_id)
+    .where(_OF_SOURCES)
+    .order_by(edges.c.source_id, edges.c.position)
+)
+
+
+class EdgeTable:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def replace(self, by_source: Mapping[int, Sequence[Edge]], ids: Mapping[int, int]) -> None:
+        """`ids` gives each target's link id, by its key."""
+        if not by_source:
+            return
+        self._connection.execute(_DELETE, {"batch": pack([source] for source in by_source)})
+        rows = [
+            (source, position, ids[url.key], relation, text)
+            for source, leaving in by_source.items()
+            for position, (url, text, relation) in enumerate(leaving)
+        ]
+        if rows:
+            self._connection.execute(_ADD, {"batch": pack(rows)})
+
+    def leaving(self, sources: Iterable[int]) -> dict[int, list[Edge]]:
+        found = defaultdict(list)
+        for source, href, anchor, relation in self._rows(sources):
+            found[source].append(Edge(split(href), anchor, Relation(relation)))
+        return found
+
+    def anchors(self, sources: Iterable[int]) -> dict[int, dict[str, str]]:
+        """For each source, its targets' URLs with their anchor texts."""
+        found: dict[int, dict[str, str]] = defaultdict(dict)
+        for source, href, anchor, _ in self._rows(sources):
+            found[source][href] = anchor
+        return found
+
+    def _rows(self, sources: Iterable[int]) -> Sequence[tuple[int, str, str, str]]:
+        return self._connection.execute(_LEAVING, {"batch": pack([source] for source in sources)}).tuples().all()

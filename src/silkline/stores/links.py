@@ -1,0 +1,181 @@
+"""The links table. Callers open a link's site first; its counts are kept in step here."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Double,
+    Executable,
+    Integer,
+    Row,
+    Text,
+    bindparam,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from silkline.links import Link, State, Verdict
+from silkline.pace import Wait
+from silkline.stores.schema import FOR_NEXT_RUN, READY, links
+from silkline.stores.sites import SiteBook
+from silkline.stores.statements import batch, pack
+from silkline.urls import Url, split
+
+UNREACHED = "the seeds no longer lead to it"
+
+LINK_COLUMNS = [links.c[name] for name in Link._fields]
+_OF_CRAWL = links.c.crawl_id == bindparam("crawl")
+_ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
+_BY_ID = select(*LINK_COLUMNS).where(links.c.id.in_(select(_ids.c.id))).order_by(links.c.id)
+# A subquery for each identity, so that no planner can choose to scan the table instead.
+_id_of = select(links.c.id).where(_OF_CRAWL, links.c.site == _identities.c.site, links.c.key == _identities.c.key)
+_BY_IDENTITY = select(*LINK_COLUMNS).where(
+    links.c.id.in_(select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities))
+)
+_new = batch(
+    site=Text, key=BigInteger, url=Text, state=Text, reason=Text, depth=Integer,
+    priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger,
+)  # fmt: skip
+_ADD = (
+    insert(links)
+    .from_select(
+        ["crawl_id", "first_seen", *_new.c.keys()],
+        select(bindparam("crawl", type_=Integer), bindparam("now", type_=Double), _new),
+        include_defaults=False,
+    )
+    .returning(links.c.key, links.c.id)
+)
+_CHANGE = update(links).where(links.c.id == bindparam("link"))
+_READY_ON_SITE = (_OF_CRAWL, links.c.site == bindparam("site_key"), READY)
+_BEST = select(*LINK_COLUMNS).where(*_READY_ON_SITE).order_by(links.c.priority, links.c.id).limit(bindparam("count"))
+_DUE = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.due_at <= bindparam("now")).order_by(links.c.due_at)
+_DUE = _DUE.limit(bindparam("count"))
+_NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL, links.c.due_at.is_not(None))
+_NEXT_DUE = _NEXT_DUE.order_by(links.c.due_at).limit(1)
+
+
+class Offer(NamedTuple):
+    """One way to reach a URL, and what the crawl file makes of it."""
+
+    url: Url
+    verdict: Verdict
+    depth: int
+    priority: int
+    parent_id: int | None = None
+    via: tuple[int, ...] = ()
+
+    @property
+    def state(self) -> State:
+        return State.QUEUED if self.verdict.accepted else State.REJECTED
+
+    def route(self) -> dict[str, Any]:
+        """The columns that say how the link was reached."""
+        return {
+            "depth": self.depth,
+            "priority": self.priority,
+            "kind": self.verdict.kind,
+            "rules": " ".join(self.verdict.rules) or None,
+            "via": " ".join(map(str, self.via)) or None,
+            "parent_id": self.parent_id,
+        }
+
+
+class LinkTable:
+    def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteBook) -> None:
+        self._connection = connection
+        self._crawl = crawl
+        self._now = now
+        self._sites = sites
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
+        return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
+
+    def by_url(self, urls: Iterable[Url]) -> dict[int, Link]:
+        """The links that exist, by their key."""
+        return {link.url.key: link for link in self._select(_BY_IDENTITY, batch=pack((u.site, u.key) for u in urls))}
+
+    def best(self, site: str, count: int) -> list[Link]:
+        return self._select(_BEST, site_key=site, count=count)
+
+    def due(self, count: int) -> list[Link]:
+        return self._select(_DUE, now=self._now, count=count)
+
+    def left_for_next_run(self, count: int) -> list[Link]:
+        return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, FOR_NEXT_RUN).limit(count))
+
+    def parents_of_rejected(self, site: str) -> list[int]:
+        where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REJECTED, links.c.parent_id.is_not(None))
+        parents = self._connection.execute(select(links.c.parent_id).distinct().where(*where), {"crawl": self._crawl})
+        return list(parents.scalars())
+
+    def next_due(self) -> tuple[str, Wait] | None:
+        row = self._connection.execute(_NEXT_DUE, {"crawl": self._crawl}).first()
+        return (row.site, Wait(row.due_at, f"another try after: {row.reason}")) if row else None
+
+    def add(self, offers: Sequence[Offer]) -> dict[int, int]:
+        """Insert links that do not exist yet, in order. Gives their ids by key."""
+        if not offers:
+            return {}
+        rows = []
+        for offer in offers:
+            url, state = offer.url, offer.state
+            self._count(url.site, None, state, ready=offer.verdict.accepted)
+            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, *offer.route().values()))
+        added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
+        return dict(added.tuples().all())
+
+    def change(self, changes: Iterable[tuple[Link, dict[str, Any]]]) -> None:
+        """Set columns. Each link must be as this transaction read it."""
+        by_shape: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        for link, columns in changes:
+            if state := columns.get("state"):
+                self._count(link.url.site, link.state, state, ready=state is State.QUEUED and not columns.get("due_at"))
+            by_shape.setdefault(tuple(columns), []).append({"link": link.id, **columns})
+        for rows in by_shape.values():
+            self._connection.execute(_CHANGE, rows)
+
+    def queue_again(self, waiting: Iterable[Link], **columns: Any) -> None:
+        self.change((link, {"state": State.QUEUED, "due_at": None, "retry": None, **columns}) for link in waiting)
+
+    def reject_ready(self, site: str, reason: str) -> None:
+        statement = update(links).where(*_READY_ON_SITE).values(state=State.REJECTED, reason=reason)
+        count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
+        self._sites[site].move(State.QUEUED, State.REJECTED, count)
+
+    def forget_routes(self) -> None:
+        """Make every link unreached, ready to be judged afresh. What was fetched for good keeps its outcome."""
+        open_ended = or_(links.c.state.in_([State.QUEUED, State.REJECTED]), links.c.retry.is_not(None))
+        undecided = {
+            "state": State.REJECTED,
+            "reason": UNREACHED,
+            "retry": None,
+            "due_at": None,
+            "attempts": 0,
+            "lost": 0,
+        }
+        of_crawl = update(links).where(_OF_CRAWL)
+        self._connection.execute(of_crawl.where(open_ended).values(undecided), {"crawl": self._crawl})
+        self._connection.execute(of_crawl.values(depth=None, rules=None), {"crawl": self._crawl})
+        self._sites.reset()
+
+    def _count(self, key: str, old: State | None, new: State, *, ready: bool) -> None:
+        site = self._sites[key]
+        site.move(old, new)
+        if ready:
+            site.wake(self._now)
+
+    def _select(self, statement: Executable, **parameters: Any) -> list[Link]:
+        return [
+            link_from(row) for row in self._connection.execute(statement, {"crawl": self._crawl, **parameters}).all()
+        ]
+
+
+def link_from(row: Row[*tuple[Any, ...]]) -> Link:
+    """From a row that starts with LINK_COLUMNS."""
+    link_id, href, state, depth, kind, rules, via, attempts, lost = row[: len(LINK_COLUMNS)]
+    names, keys = tuple(rules.split()) if rules else (), tuple(map(int, via.split())) if via else ()
+    return Link(link_id, split(href), State(state), depth, kind, names, keys, attempts, lost)

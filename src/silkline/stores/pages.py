@@ -1,0 +1,111 @@
+"""The page store, in the link store's database: a page is committed with the outcome of its fetch."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, select
+
+from silkline.links import Link
+from silkline.pages import Page, iso_time
+from silkline.stores.crawls import CrawlRow
+from silkline.stores.edges import EdgeTable
+from silkline.stores.links import LINK_COLUMNS, link_from
+from silkline.stores.schema import links, pages
+from silkline.stores.statements import upsert
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_CHUNK = 100
+_AS_THEY_ARE = ("title", "text", "language", "published_at", "fields", "labels", "content_type", "headers", "encoding")
+_SAVE = upsert(pages)
+
+
+class StoredPage(NamedTuple):
+    link: Link
+    page: Page
+    cursor: int
+    first_seen: float
+    changed_at: float
+
+    def record(self) -> dict[str, Any]:
+        """A line of `silkline export`."""
+        return {
+            **self.page.record(),
+            "kind": self.link.kind,
+            "first_seen": iso_time(self.first_seen),
+            "changed_at": iso_time(self.changed_at),
+            "cursor": f"{self.cursor:012}",  # text to users, padded so that it sorts
+            "gone": False,
+            **dict.fromkeys(["relevance", "duplicate_of", "duplicate_kind"]),
+        }
+
+
+class PageTable:
+    def __init__(self, connection: Connection, crawl: int, now: float) -> None:
+        self._connection = connection
+        self._crawl = crawl
+        self._now = now
+
+    def save(self, batch: Sequence[tuple[int, Page]]) -> None:
+        """Store each page under its link's id, with a new cursor."""
+        if not batch:
+            return
+        rows = [self._row(link_id, page) for link_id, page in batch]
+        cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(rows))
+        for row, cursor in zip(rows, cursors, strict=True):
+            row["cursor"] = cursor
+        self._connection.execute(_SAVE(self._connection), rows)
+
+    def last_cursor(self) -> int:
+        newest = select(pages.c.cursor).where(pages.c.crawl_id == self._crawl).order_by(pages.c.cursor.desc()).limit(1)
+        return self._connection.execute(newest).scalar() or 0
+
+    def after(self, cursor: int, *, hidden_too: bool, bodies: bool) -> Iterator[StoredPage]:
+        """In cursor order, up to the last page that existed when the reading began."""
+        columns = [column.label(f"page_{column.name}") for column in pages.c if bodies or column.name != "body"]
+        statement = (
+            select(*LINK_COLUMNS, links.c.first_seen, *columns)
+            .join_from(pages, links, links.c.id == pages.c.link_id)
+            .where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
+            .where(*([] if hidden_too else [~pages.c.hidden]))
+            .order_by(pages.c.cursor)
+            .limit(_CHUNK)
+        )
+        while rows := self._connection.execute(statement.where(pages.c.cursor > cursor)).all():
+            anchors = EdgeTable(self._connection).anchors(row.id for row in rows)
+            yield from (_stored_page(row, anchors.get(row.id, {})) for row in rows)
+            cursor = rows[-1].page_cursor
+
+    def _row(self, link_id: int, page: Page) -> dict[str, Any]:
+        return {
+            **{name: getattr(page, name) for name in _AS_THEY_ARE},
+            "link_id": link_id,
+            "crawl_id": self._crawl,
+            "hidden": bool(page.labels),
+            "depth": page.depth,
+            "headings": page.headings,
+            "text_hash": page.text_hash,
+            "body": zstd.compress(page.body, level=1),
+            "fetched_at": page.fetched_at.timestamp(),
+            "changed_at": self._now,
+        }
+
+
+def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str]) -> StoredPage:
+    link, columns = link_from(row), row._asdict()
+    page = Page(
+        id=link.url.id,
+        url=link.url.href,
+        headings=[(level, text) for level, text in row.page_headings],
+        depth=row.page_depth if link.depth is None else link.depth,
+        links=anchors,
+        body=zstd.decompress(columns["page_body"]) if "page_body" in columns else b"",
+        fetched_at=datetime.fromtimestamp(row.page_fetched_at, UTC),
+        **{name: columns[f"page_{name}"] for name in _AS_THEY_ARE},
+    )
+    return StoredPage(link, page, row.page_cursor, row.first_seen, row.page_changed_at)

@@ -1,0 +1,64 @@
+"""Queries that explain a crawl to a person. None is on the crawl's own path."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from silkline.links import State
+from silkline.stores.schema import links, queues
+from silkline.urls import Url
+
+
+class LinkReport(NamedTuple):
+    url: str
+    state: str
+    reason: str
+    depth: int | None
+    kind: str | None
+    rules: str | None
+    attempts: int
+    retry: str | None
+    due_at: float | None
+    http_status: int | None
+    first_seen: float
+    fetched_at: float | None
+    parent: str | None
+
+
+class Reports:
+    def __init__(self, connection: Connection, crawl: int) -> None:
+        self._connection = connection
+        self._crawl = crawl
+
+    def link(self, url: Url) -> LinkReport | None:
+        parents = links.alias()
+        row = self._connection.execute(
+            select(*(links.c[name] for name in LinkReport._fields[:-1]), parents.c.url)
+            .outerjoin_from(links, parents, parents.c.id == links.c.parent_id)
+            .where(links.c.crawl_id == self._crawl, links.c.site == url.site, links.c.key == url.key)
+        ).first()
+        return LinkReport._make(row) if row else None
+
+    def totals(self) -> dict[State, int]:
+        sums = select(*(func.sum(queues.c[state.value]) for state in State)).where(queues.c.crawl_id == self._crawl)
+        return {
+            state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
+        }
+
+    def commonest_reasons(self, state: State, count: int, site: str | None = None) -> list[tuple[str, int, str]]:
+        """Reasons, how many links have each, and one such link. At most 10,000 links are looked at."""
+        where = [links.c.crawl_id == self._crawl, links.c.state == state, *([links.c.site == site] if site else [])]
+        sample = select(links.c.reason, links.c.url).where(*where).limit(10_000).subquery()
+        statement = select(sample.c.reason, func.count(), func.min(sample.c.url)).group_by(sample.c.reason)
+        return list(self._connection.execute(statement.order_by(func.count().desc()).limit(count)).tuples())
+
+    def any_seed_answered(self) -> bool:
+        answered = (
+            links.c.depth == 0,
+            links.c.http_status.between(200, 299),
+            links.c.state.in_([State.STORED, State.SKIPPED]),
+        )
+        return (
+            self._connection.execute(select(1).where(links.c.crawl_id == self._crawl, *answered).limit(1)).first()
+            is not None
+        )

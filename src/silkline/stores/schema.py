@@ -1,0 +1,204 @@
+"""The tables, for SQLite and PostgreSQL alike. A change here needs a migration in migrations/versions.
+
+Times are seconds since 1970 on the database's clock. `site` is a reversed host name.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.types import TypeEngine
+
+from silkline.links import State
+
+metadata = MetaData()
+
+RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows by itself only for INTEGER
+
+# A query uses a partial index only if it spells the condition the same way, with no parameter in it.
+READY = text("links.state = 'queued' AND links.due_at IS NULL")
+FOR_NEXT_RUN = text("links.retry = 'run'")
+
+
+def _required(name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default: str | None = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default=None if default is None else text(default))
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
+
+crawls = Table(
+    "crawls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    # Digests of the crawl file that the links and pages were last brought in line with.
+    Column("judging_digest", Text),
+    Column("reading_digest", Text),
+    Column("seeds_digest", Text),
+    _required("seed_count", BigInteger, "0"),
+    _required("last_cursor", BigInteger, "0"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("machine", Text),
+    _required("pid", Integer),
+    _required("process_start", Double),
+    _required("heartbeat_at", Double),
+)
+
+# A site's pace is shared by every crawl in the database. Its row is the lock on all that is keyed by the site.
+sites = Table(
+    "sites",
+    metadata,
+    Column("site", Text, primary_key=True),
+    _required("resting", JSON, "'[]'"),
+    _required("held_until", Double, "0"),
+    _required("slowdown", Double, "0"),
+    Column("usual_latency", Double),
+    Column("recent_latency", Double),
+)
+
+queues = Table(
+    "queues",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("site", Text, primary_key=True),
+    Column("ready_at", Double),  # the first moment worth looking for a link here; NULL when none is ready
+    Column("waits_for", Text),
+    _required("seeded", Boolean, "false"),
+    _required("failures", Integer, "0"),
+    _required("paused_until", Double, "0"),
+    Column("last_success", Double),
+    Column("last_new_page", Double),
+    Column("problem", Text),
+    *(_required(state.value, BigInteger, "0") for state in State),
+    _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
+)
+
+links = Table(
+    "links",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    _required("crawl_id", Integer),
+    _required("site", Text),
+    _required("key", BigInteger),
+    _required("url", Text),
+    _required("state", Text),
+    _required("reason", Text),
+    Column("depth", Integer),
+    _required("priority", Integer),  # lowest first
+    Column("kind", Text),
+    Column("rules", Text),  # names, with spaces between
+    Column("via", Text),  # keys, with spaces between
+    Column("parent_id", BigInteger),
+    _required("attempts", Integer, "0"),
+    _required("lost", Integer, "0"),
+    Column("retry", Text),
+    Column("due_at", Double),
+    Column("http_status", Integer),
+    _required("first_seen", Double),
+    Column("fetched_at", Double),
+    Index("links_identity", "crawl_id", "site", "key", unique=True),
+    _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
+    _partial_index("links_due", "crawl_id", "due_at", where="due_at IS NOT NULL"),
+    _partial_index("links_for_next_run", "crawl_id", where="retry = 'run'"),
+)
+
+# Indexed by source alone: an index by target would dirty a disk page for every link of every page.
+edges = Table(
+    "edges",
+    metadata,
+    Column("source_id", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _required("target_id", BigInteger),
+    _required("relation", Text),
+    _required("anchor", Text),
+    sqlite_with_rowid=False,
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("token", BigInteger, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("worker_id", BigInteger),
+    _required("site", Text),
+    Column("link_id", BigInteger),  # NULL for robots.txt
+    _required("delay", Double),
+    Index("leases_site", "site"),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("cursor", BigInteger),
+    _required("hidden", Boolean),
+    _required("depth", Integer),
+    _required("fetched_at", Double),
+    _required("changed_at", Double),
+    Column("language", Text),
+    Column("published_at", Text),
+    _required("content_type", Text),
+    _required("encoding", Text),
+    _required("text_hash", Text),
+    _required("title", Text),
+    _required("labels", JSON),
+    _required("fields", JSON),
+    _required("headings", JSON),
+    _required("headers", JSON),
+    _required("text", Text),
+    _required("body", LargeBinary),  # Zstandard
+    Index("pages_cursor", "crawl_id", "cursor", unique=True),
+)
+
+robots_files = Table(
+    "robots_files",
+    metadata,
+    Column("origin", Text, primary_key=True),
+    _required("expires_at", Double),
+    Column("body", LargeBinary),
+    Column("problem", Text),
+    _required("attempts", Integer),
+    Column("location", Text),
+    _required("hops", Integer),
+)
+
+cookies = Table(
+    "cookies",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("domain", Text, primary_key=True),
+    Column("path", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text),
+    _required("secure", Boolean),
+    Column("expires", Double),
+)
+
+rate_clocks = Table(
+    "rate_clocks",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("domain", Text, primary_key=True),  # "" for the whole crawl
+    _required("next_at", Double, "0"),
+)

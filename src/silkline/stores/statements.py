@@ -1,0 +1,84 @@
+"""The few things that SQLite and PostgreSQL spell differently."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Subquery,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    literal_column,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
+
+Insert = sqlite.Insert | postgresql.Insert
+_Statement = TypeVar("_Statement", bound=Executable)
+
+
+def for_dialect(build: Callable[[Callable[[Table], Insert]], _Statement]) -> Callable[[Connection], _Statement]:
+    """Builds a statement once for each database, from that database's INSERT with ON CONFLICT."""
+    built = cache(lambda name: build(sqlite.insert if name == "sqlite" else postgresql.insert))
+    return lambda connection: built(connection.dialect.name)
+
+
+def upsert(table: Table) -> Callable[[Connection], Insert]:
+    """Inserts whole rows, over any that have the same primary key."""
+
+    def build(insert: Callable[[Table], Insert]) -> Insert:
+        statement = insert(table)
+        others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+        return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+
+    return for_dialect(build)
+
+
+def batch(**columns: type[TypeEngine[Any]]) -> Subquery:
+    """A table made of the parameter `batch`, which `pack` fills.
+
+    Thousands of rows then take one call to the driver. With `executemany`, SQLite would
+    give up the GIL for each row, and wait behind the parser to get it back.
+    """
+    rows = _JsonRows(bindparam("batch", type_=Text)).table_valued("value")
+    cells = [cast(_Cell(rows.c.value, n), kind).label(name) for n, (name, kind) in enumerate(columns.items())]
+    return select(*cells).subquery()
+
+
+def pack(rows: Iterable[Sequence[object]]) -> str:
+    return json.dumps(list(rows), ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
+
+class _JsonRows(FunctionElement[Any]):
+    name = "json_rows"
+    inherit_cache = True
+
+
+class _Cell(FunctionElement[Any]):
+    name = "json_cell"
+    inherit_cache = True
+
+    def __init__(self, row: ColumnElement[Any], position: int) -> None:
+        super().__init__(row, literal_column(str(position)))
+
+
+@compiles(_JsonRows)
+def _json_rows(element: _JsonRows, compiler: SQLCompiler, **options: Any) -> str:
+    argument = compiler.process(element.clauses, **options)
+    return f"json_each({argument})" if compiler.dialect.name == "sqlite" else f"json_array_elements({argument}::json)"
+
+
+@compiles(_Cell)
+def _cell(element: _Cell, compiler: SQLCompiler, **options: Any) -> str:
+    row, position = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"json_extract({row}, '$[{position}]')" if compiler.dialect.name == "sqlite" else f"({row} ->> {position})"

@@ -1,0 +1,44 @@
+"""The store's format version, and upgrades from earlier ones."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from silkline import __version__
+from silkline.errors import StoreError
+from silkline.stores.database import Database
+
+REVISIONS = ("0001",)
+"""Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
+
+VERSION_TABLE = "silkline_version"
+
+
+def stored_revision(database: Database) -> str | None:
+    """None for a database without a store. Raises StoreError for one of a newer version, having written nothing."""
+    with database.read() as connection:
+        if not inspect(connection).has_table(VERSION_TABLE):
+            return None
+        revision: str | None = connection.execute(text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+    if revision is not None and revision not in REVISIONS:
+        raise StoreError(
+            f"The store {database.label} was made by a newer silkline (format {revision}; "
+            f"silkline {__version__} reads up to {REVISIONS[-1]}). It was left untouched. Upgrade silkline to use it."
+        )
+    return revision
+
+
+def bring_up_to_date(database: Database) -> None:
+    if stored_revision(database) != REVISIONS[-1]:
+        database.allow_readers_while_writing()
+        with database.write() as connection:  # one transaction: a kill leaves the old format whole
+            _upgrade(connection)
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
