@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any
 
 
@@ -33,7 +33,7 @@ class Page:
 
     @property
     def text_hash(self) -> str:
-        return blake2b(self.text.encode(), digest_size=16).hexdigest()
+        return sha256(self.text.encode()).hexdigest()[:32]
 
     def record(self) -> dict[str, Any]:
         """The page as plain JSON values, without its body."""

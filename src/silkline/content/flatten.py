@@ -7,7 +7,6 @@ text in one call, and the structure is read back from the marks.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
@@ -28,9 +27,8 @@ _TEXTLESS_TAGS = {
     *("button", "datalist", "select", "textarea"),
     *("annotation", "rp", "rt"),  # these repeat a formula or a word in another notation
 }
-_NOTABLE_TAGS = _BOX_TAGS | _TEXTLESS_TAGS | {"a", "br"}
-# Hidden boxes are only suspect: a script may reveal the whole page.
-_HIDDEN_INLINE = "span[hidden], span[style*='display:none'], span[style*='display: none']"
+# Most elements are these three. Leaving them out in lexbor is far quicker than listing the others.
+_NOT_MERE_STYLING = ":not(code, em, span:not([hidden], [style]))"
 
 # A mark is NUL and one character. No page can forge one, since HTML parsers drop or replace NUL.
 _MARK = "\0"
@@ -79,37 +77,42 @@ class Box:
 
 def flatten(root: LexborNode) -> tuple[list[Line], list[Box]]:
     """The lines of `root`, and the boxes that hold any: children before parents, `root` last. Spoils the tree."""
-    for node in root.css(_HIDDEN_INLINE):
-        node.decompose(recursive=False)  # unlinking is enough, and leaves the later matches valid
     boxes = _insert_marks(root)
     text = _BLANK_LINE.sub(_MARK + _BREAK, _PERMALINK.sub("", root.text()))
     return _read_marks(f"{_BREAK}{text}{_MARK}{_BREAK}".split(_MARK), iter(boxes))
 
 
 def _insert_marks(root: LexborNode) -> list[Box]:
-    """Mark the boxes and links, and remove what is never text. The boxes come back empty, in document order."""
+    """Mark the boxes and links. The boxes come back empty, in document order."""
     open_mark, close_mark, link_mark, unlink_mark = ((_MARK + c).encode() for c in (_OPEN, _CLOSE, _LINK, _UNLINK))
-    boxes, textless = [Box(root.tag or "", root.attributes)], []
-    walk = islice(root.traverse(), 1, None)  # faster than a selector of this many tags
-    for node in walk:
-        if (tag := node.tag) not in _NOTABLE_TAGS:
-            continue
+    boxes = [Box(root.tag or "", root.attributes)]
+    for tag, node in _notable_nodes(root):
         if tag in _BOX_TAGS:
             boxes.append(Box(tag, node.attributes))
             node.insert_before(open_mark)
             node.insert_after(close_mark)
-        elif tag == "br":
-            node.insert_before(_BR)
-        elif tag != "a":
-            textless.append(node)
-            for _descendant in islice(node.traverse(), 1, None):
-                next(walk)
-        elif "href" in node.attributes:
+        elif tag == "a" and "href" in node.attrs:
             node.insert_before(link_mark)
             node.insert_after(unlink_mark)
-    for node in textless:
-        node.decompose(recursive=False)
+        elif tag == "br":
+            node.insert_before(_BR)
     return boxes
+
+
+def _notable_nodes(root: LexborNode) -> list[tuple[str, LexborNode]]:
+    """The elements under `root` that may matter, with their tags, after removing those that are never text."""
+    while True:
+        nodes = [(node.tag or "", node) for node in root.css(_NOT_MERE_STYLING)[1:]]
+        textless = [node for tag, node in nodes if tag in _TEXTLESS_TAGS or (tag == "span" and _is_hidden(node))]
+        if not textless:
+            return nodes
+        for node in textless:
+            node.decompose(recursive=False)  # unlinking is enough, and leaves the later nodes valid
+
+
+def _is_hidden(span: LexborNode) -> bool:
+    """Hidden boxes, unlike spans, are only suspect: a script may reveal the whole page."""
+    return "hidden" in span.attrs or "display:none" in span.attrs.sget("style").replace(" ", "")
 
 
 def _read_marks(pieces: list[str], upcoming: Iterator[Box]) -> tuple[list[Line], list[Box]]:  # noqa: C901

@@ -8,7 +8,7 @@ except ImportError:
     pycld2 = None
 
 _TAG = re.compile(r"\s*(?!und)([a-z]{2,3})(?![a-z])", re.I)
-_SAMPLE = 1500
+_SAMPLE = 800
 _TEMPLATE_DEFAULT = "en"
 _RETIRED_CODES = {"iw": "he", "jw": "jv"}
 

@@ -27,6 +27,7 @@ HORIZON = 60.0
 
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
+_LULL, _LONGEST_BURST = 0.002, 0.06
 
 
 class Ending(StrEnum):
@@ -136,6 +137,15 @@ class Worker:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._patience(turn)):
                 await self._changed.wait()
+        await self._gather()
+
+    async def _gather(self) -> None:
+        """Let a burst of answers finish, so that one transaction records them all."""
+        until = time.monotonic() + _LONGEST_BURST
+        while self._out and time.monotonic() < until:
+            await asyncio.sleep(_LULL)
+            if not any(lease.visit for lease in self._out.values()):  # none is answered and still being read
+                break
 
     def _room(self, capacity: int) -> int:
         if self.ending or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in self._out.values()):
