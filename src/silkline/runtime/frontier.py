@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from silkline.errors import StoreError, describe
@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
 _LINKS_AT_ONCE = 2000
+_EDGES_AT_ONCE = 5000
 
 
 class Pause(NamedTuple):
@@ -66,8 +67,8 @@ class Frontier:
         """Record `fetches`, then lease up to `room` links."""
         if time.monotonic() >= self._next_heartbeat:
             self._beat()
-        if fetches:
-            self._record(fetches)
+        for batch in _batches(fetches):
+            self._record(batch)
         if room <= 0:
             return Turn([], None, leases_out=True)
         with self._store.write() as transaction:
@@ -106,6 +107,17 @@ class Frontier:
                 lease.visit.cookies_set = []
             outcome = Outcome(State.FAILED, f"could not be stored: {describe(error)}", Retry.NEXT_RUN)
             self._record([Fetch(lease, outcome)], last_resort=True)
+
+
+def _batches(fetches: Sequence[Fetch]) -> Iterator[list[Fetch]]:
+    """Runs of fetches with a bounded number of edges, since each edge takes a kilobyte while it is being judged."""
+    batch, edges = [], 0
+    for fetch in fetches:
+        batch.append(fetch)
+        edges += len(fetch.outcome.edges)
+        if edges >= _EDGES_AT_ONCE or fetch is fetches[-1]:
+            yield batch
+            batch, edges = [], 0
 
 
 def _begin_run(transaction: Transaction) -> None:

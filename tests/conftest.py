@@ -1,0 +1,24 @@
+import os
+
+import pytest
+
+from tests.product import Project
+from tests.web import Web
+
+
+@pytest.fixture
+def web():
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    yield project
+    project.close()
+
+
+def unavailable(reason):
+    """Skips a test that lacks something on this machine. In CI that is a failure."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
