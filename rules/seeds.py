@@ -130,7 +130,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _mentions_url(line: str) -> bool:
-    return any(_looks_like_url(_trim(cell)) for cell in re.split(r"[\t;,|]|\s#", line))
+    return "://" in line or any(_looks_like_url(_trim(cell).strip('"')) for cell in re.split(r"[\t;,|]|\s#", line))
 
 
 def _looks_like_url(cell: str) -> bool:

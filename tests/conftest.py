@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from silkline.stores.database import Database
 from tests.product import Project
+from tests.simulation import Simulation
 from tests.web import Web
 
 
@@ -22,3 +24,15 @@ def project(tmp_path):
 def unavailable(reason):
     """Skips a test that lacks something on this machine. In CI that is a failure."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+@pytest.fixture
+def database(tmp_path):
+    database = Database.in_file(tmp_path / "crawl.db")
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def sim(database, tmp_path):
+    return Simulation(database, tmp_path)

@@ -15,6 +15,7 @@ _DIRECTIVE = re.compile(r"\s*(user[- ]?agent|[a-z-]+)\s*[:\s]\s*(.*)", re.I)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _ENDS_AGENT_LIST = re.compile(r"allow|di[sa]+l+[oa]w|crawl", re.I)
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(\xbb\xbf?)?")  # some editors leave only a part of it
+_PASTED_SPACE = re.compile(rb"\xc2\xa0|\xe2\x80[\x80-\x8a]")  # no-break and other wide spaces, in UTF-8
 
 
 def product_token(user_agent: str) -> str:
@@ -39,8 +40,9 @@ def _decode(body: bytes) -> str:
         body = body[:LARGEST_FILE].rpartition(b"\n")[0]  # half a rule would forbid or allow too much
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         return body.decode("utf-16", "replace")
+    body = _PASTED_SPACE.sub(b" ", _BYTE_ORDER_MARK.sub(b"", body))
     # Rules match bytes, so those beyond ASCII are escaped as they are, whatever the file's encoding.
-    return re.sub(rb"[\x80-\xff]+", lambda run: quote(run[0]).encode(), _BYTE_ORDER_MARK.sub(b"", body)).decode()
+    return re.sub(rb"[\x80-\xff]+", lambda run: quote(run[0]).encode(), body).decode()
 
 
 def _lines_for(token: str, text: str) -> list[str]:

@@ -54,4 +54,4 @@ class EdgeTable:
         return found
 
     def _rows(self, sources: Iterable[int]) -> Sequence[tuple[int, str, str, str]]:
-        return self._connection.execute(_LEAVING, {"batch": pack([source] for source in sources)}).tuples().all()
+        return self._connection.execute(_LEAVING, {"batch": pack([source] for source in sources)}).all()

@@ -126,7 +126,7 @@ class LinkTable:
             self._count(url.site, None, state, ready=offer.verdict.accepted)
             rows.append((url.site, url.key, url.href, state, offer.verdict.reason, *offer.route().values()))
         added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
-        return dict(added.tuples().all())
+        return dict(added.all())
 
     def change(self, changes: Iterable[tuple[Link, dict[str, Any]]]) -> None:
         """Set columns. Each link must be as this transaction read it."""

@@ -50,7 +50,7 @@ class Reports:
         where = [links.c.crawl_id == self._crawl, links.c.state == state, *([links.c.site == site] if site else [])]
         sample = select(links.c.reason, links.c.url).where(*where).limit(10_000).subquery()
         statement = select(sample.c.reason, func.count(), func.min(sample.c.url)).group_by(sample.c.reason)
-        return list(self._connection.execute(statement.order_by(func.count().desc()).limit(count)).tuples())
+        return list(self._connection.execute(statement.order_by(func.count().desc()).limit(count)))
 
     def any_seed_answered(self) -> bool:
         answered = (

@@ -1,0 +1,123 @@
+"""Drives the real frontier and store with a clock that the test moves, and with no network."""
+
+import time
+from collections import Counter
+from datetime import UTC, datetime
+
+import yaml
+from sqlalchemy import select
+
+from silkline.fetches import Fetch, NoPage, Outcome, Visit
+from silkline.links import Edge, State
+from silkline.pages import Page
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.editions import SeedSurvey
+from silkline.runtime.frontier import Frontier
+from silkline.stores.schema import links
+from silkline.stores.store import Store
+from silkline.urls import parse
+
+
+class Simulation:
+    """`web` maps a URL to the hrefs on its page, or to an Outcome. Other URLs are pages without links."""
+
+    def __init__(self, database, folder):
+        self.database, self.folder = database, folder
+        self.now = 1_800_000_000.0
+        database.now = lambda connection: self.now
+        self.web = {}
+        self.robots = b""
+        self.fetched = []
+        self.frontier = None
+
+    def join(self, name="crawl", **options):
+        """A new worker. The first of a run calls `restart`."""
+        options["politeness"] = {"delay": "0s", **options.get("politeness", {})}
+        path = self.folder / f"{name}.yaml"
+        path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], **options}))
+        crawl_file = CrawlFile(path)
+        self.store = Store.open(self.database, name)
+        frontier = Frontier(self.store, crawl_file, [])
+        frontier.join(SeedSurvey(crawl_file))
+        return frontier
+
+    def restart(self, **options):
+        if self.frontier:
+            self.frontier.leave()
+        self.frontier, self.fetched = None, []
+        self.frontier = self.join(**options)
+        return self
+
+    def lease(self, frontier=None, room=64, idle=True):
+        """Leases for pages. robots.txt is answered on the way."""
+        frontier, leases = frontier or self.frontier, []
+        while True:
+            granted = frontier.exchange([], room - len(leases), idle and not leases).leases
+            leases += [lease for lease in granted if lease.link]
+            if all(lease.link for lease in granted):
+                return leases
+            self.answer([lease for lease in granted if not lease.link], frontier)
+
+    def answer(self, leases, frontier=None, outcome=None, **visit):
+        fetches = []
+        for lease in leases:
+            result = outcome or self._outcome(lease)
+            lease.visit = Visit(time.monotonic(), **{"status": 200, **visit})
+            fetches.append(Fetch(lease, result))
+        (frontier or self.frontier).exchange(fetches, 0, True)
+
+    def run(self, most=10_000):
+        """Fetch until nothing is due within a minute. Gives the paths fetched since the last restart."""
+        while len(self.fetched) < most:
+            turn = self.frontier.exchange([], 1, True)
+            self.answer(turn.leases)
+            if not turn.leases:
+                if turn.pause is None or turn.pause.seconds > 60:
+                    break
+                self.now += max(turn.pause.seconds, 0) + 1e-6
+        self.check_counts()
+        return [url.removeprefix("http://a.test") for url in self.fetched]
+
+    def link(self, href):
+        with self.store.read() as transaction:
+            return transaction.reports.link(parse(href, "http://a.test/"))
+
+    def fate(self, href):
+        link = self.link(href)
+        return link.state, link.reason
+
+    def stored(self, after=0):
+        with self.store.read() as transaction:
+            return list(transaction.pages.after(after, hidden_too=True, bodies=True))
+
+    def check_counts(self):
+        with self.store.read() as transaction:
+            kept = {
+                (site.key, state): n for site in transaction.sites.in_use() for state, n in site.counts.items() if n
+            }
+        with self.database.read() as connection:
+            counted = Counter(map(tuple, connection.execute(select(links.c.site, links.c.state))))
+        assert kept == {key: n for key, n in counted.items() if key[0] in {site for site, _ in kept}}
+
+    def _outcome(self, lease):
+        if lease.link is None:
+            return (
+                self.robots if isinstance(self.robots, Outcome) else Outcome(State.SKIPPED, "", robots_body=self.robots)
+            )
+        self.fetched.append(lease.url.href)
+        found = self.web.get(lease.url.href.removeprefix("http://a.test"), [])
+        if isinstance(found, Outcome):
+            return found
+        edges = [Edge(parse(href, lease.url.href), f"to {href}") for href in found]
+        return Outcome(State.STORED, "stored", edges=edges, page=page_at(lease.url))
+
+
+def redirect(href):
+    return NoPage.redirect("HTTP 302", parse(href, "http://a.test/")).outcome
+
+
+def page_at(url, **changes):
+    values = {"title": "Title", "text": f"Text of {url.href}", "headings": [(1, "Title")], "language": "en"}
+    values |= {"published_at": None, "fields": {}, "links": {}, "labels": [], "content_type": "text/html"}
+    values |= {"headers": {}, "body": b"<p>Body", "encoding": "utf-8", "depth": 0, **changes}
+    return Page(id=url.id, url=url.href, fetched_at=datetime(2026, 1, 1, tzinfo=UTC), **values)

@@ -1,0 +1,171 @@
+"""Which links a crawl takes, in what order, and what an edit of its file changes."""
+
+import pytest
+
+from silkline.errors import SilklineError
+from silkline.fetches import Outcome, Retry
+from silkline.links import State
+from tests.simulation import redirect
+
+BRANCHES = {"/": ["/a", "/b"], "/a": ["/a1", "/a2"], "/b": ["/b1"], "/a1": ["/a11"]}
+
+
+@pytest.mark.parametrize(
+    ("order", "paths"),
+    [("breadth", "/ /a /b /a1 /a2 /b1 /a11"), ("depth", "/ /a /a1 /a11 /a2 /b /b1")],
+)
+def test_order(sim, order, paths):
+    sim.web = BRANCHES
+    assert sim.restart(order=order).run() == paths.split()
+
+
+@pytest.mark.parametrize(
+    ("scope", "hosts"),
+    [
+        ("seeds", {"www.a.test"}),
+        (["a.test"], {"www.a.test", "sub.a.test"}),
+        (["seeds", "b.test"], {"www.a.test", "b.test"}),
+        ("web", {"www.a.test", "sub.a.test", "b.test", "nota.test"}),
+    ],
+)
+def test_scope(sim, scope, hosts):
+    sim.web = {"/": [f"https://{host}/" for host in ("www.a.test", "sub.a.test", "b.test", "nota.test")]}
+    assert set(sim.restart(scope=scope).run()) == {"/", *(f"https://{host}/" for host in hosts)}
+
+
+def test_a_site_that_a_seed_moves_to_comes_into_scope_with_the_links_already_rejected(sim):
+    sim.web = {"/": ["http://new.test/early", "/out"], "/old": redirect("http://new.test/")}
+    sim.web |= {"/out": redirect("http://other.test/")}
+    fetched = sim.restart(seeds=["http://a.test/", "http://a.test/old"]).run()
+    assert {"http://new.test/", "http://new.test/early"} <= set(fetched)
+    assert sim.fate("http://other.test/") == ("rejected", "other.test is out of scope")
+
+
+def test_each_refusal_names_what_decided(sim):
+    sim.web = {"/": ["/ads/1", "/" + "x" * 99, "/2001/02/03/old", "/logo.png", "/a"], "/a": ["/deep"]}
+    limits = {"depth": 1, "url_length": 100, "max_age": "90d"}
+    assert sim.restart(deny=["/ads/"], limits=limits).run() == ["/", "/a"]
+    assert [sim.fate(href)[1] for href in [*sim.web["/"][:4], "/deep"]] == [
+        "deny matches '/ads/'",
+        "longer than limits.url_length (100)",
+        "its URL dates it before limits.max_age (90d)",
+        "a .png file is not a page",
+        "deeper than limits.depth (1)",
+    ]
+
+
+def test_a_link_rejected_from_one_page_is_taken_from_another(sim):
+    sim.web = {"/": ["/story", "/list/"], "/list/": ["/story"]}
+    rules = [{"follow": "/list/$", "kind": "index"}, {"from": "/list/$", "follow": "/story", "kind": "detail"}]
+    assert sim.restart(rules=rules).run() == ["/", "/list/", "/story"]
+    link = sim.link("/story")
+    assert (link.kind, link.rules, link.depth, link.parent) == ("detail", "rules[1]", 2, "http://a.test/list/")
+
+
+def test_a_sites_rules_touch_no_other_site(sim):
+    sim.web = {"/": ["/x", "http://b.test/x", "http://b.test/ok"], "http://b.test/ok": ["http://a.test/y"]}
+    fetched = sim.restart(scope="web", sites={"b.test": {"rules": [{"follow": "/ok"}]}}).run()
+    assert set(fetched) == {"/", "/x", "http://b.test/ok", "/y"}
+
+
+def test_depth_is_by_the_shortest_route_even_when_the_long_one_is_found_first(sim):
+    sim.web = {
+        "/": ["/long", "/short"],
+        "/long": ["/longer"],
+        "/longer": ["/meet"],
+        "/short": ["/meet"],
+        "/meet": ["/end"],
+    }
+    assert "/end" in sim.restart(order="depth", limits={"depth": 3}).run()
+    assert (sim.link("/meet").depth, sim.link("/end").depth) == (2, 3)
+
+
+def test_a_redirect_keeps_the_rule_and_the_depth(sim):
+    sim.web = {"/": ["/story"], "/story": redirect("/elsewhere")}
+    sim.restart(rules=[{"follow": "/story", "kind": "detail"}], limits={"depth": 1}).run()
+    link = sim.link("/elsewhere")
+    assert (link.state, link.kind, link.depth) == ("stored", "detail", 1)
+
+
+@pytest.mark.parametrize("hop", [lambda n: f"/{n + 1}", lambda n: f"/{(n + 1) % 2}"], ids=["endless", "loop"])
+def test_a_chain_of_redirects_ends(sim, hop):
+    sim.web = {"/": ["/0"], **{f"/{n}": redirect(hop(n)) for n in range(30)}}
+    fetched = sim.restart().run()
+    assert len(fetched) == 12
+    assert sim.fate(fetched[-1]) == ("failed", "more than 10 redirects in a row")
+
+
+def test_pages_per_site_is_exact_and_can_be_raised(sim):
+    sim.web = {"/": [f"/{n}" for n in range(9)]}
+    sim.restart(limits={"pages_per_site": 3}, politeness={"connections": 8})
+    sim.answer(sim.lease())
+    leases = sim.lease()
+    assert len(leases) == 2
+    sim.answer(leases)
+    assert len(sim.run()) == 3
+    assert sim.fate("/5") == ("rejected", "the site has reached limits.pages_per_site (3)")
+    assert sim.restart(limits={"pages_per_site": 5}).run() == ["/2", "/3"]
+
+
+def test_edges_keep_their_anchor_text_and_order(sim):
+    sim.web = {"/": ["/b", "http://b.test/", "/a"]}
+    sim.restart().run()
+    assert list(sim.stored()[0].page.links.items()) == [
+        ("http://a.test/b", "to /b"),
+        ("http://b.test/", "to http://b.test/"),
+        ("http://a.test/a", "to /a"),
+    ]
+
+
+class TestEdits:
+    @pytest.mark.parametrize(
+        "narrow", [{"rules": [{"follow": "/[ab]$"}]}, {"deny": [r"\d"]}, {"limits": {"depth": 1}}], ids=str
+    )
+    def test_widening_takes_up_what_was_rejected_and_refetches_nothing(self, sim, narrow):
+        sim.web = BRANCHES
+        assert sim.restart(**narrow).run() == ["/", "/a", "/b"]
+        assert sim.restart().run() == ["/a1", "/a2", "/b1", "/a11"]
+
+    def test_narrowing_drops_queued_links_and_what_lies_behind_a_denied_page(self, sim):
+        sim.web = BRANCHES
+        sim.restart().run(most=3)
+        assert sim.restart(deny=["/a$", "/b1"]).run() == []
+        assert sim.fate("/a")[0] == "stored"
+        assert sim.fate("/b1") == ("rejected", "deny matches '/b1'")
+        assert sim.fate("/a1") == ("rejected", "the seeds no longer lead to it")
+        assert sim.restart().run() == ["/a1", "/a2", "/b1", "/a11"]
+
+    def test_a_new_order_applies_to_the_queue(self, sim):
+        sim.web = BRANCHES
+        sim.restart().run(most=2)
+        assert sim.restart(order="depth").run(most=1) == ["/a1"]
+
+    def test_an_added_seed_brings_its_site_into_scope(self, sim):
+        sim.web = {"/": ["http://b.test/known"]}
+        sim.restart().run()
+        assert set(sim.restart(seeds=["http://a.test/", "http://b.test/"]).run()) == {
+            "http://b.test/",
+            "http://b.test/known",
+        }
+
+    def test_a_removed_seed_takes_its_queue_with_it(self, sim):
+        sim.web = BRANCHES
+        sim.restart().run(most=1)
+        assert sim.restart(seeds=["http://b.test/"]).run() == ["http://b.test/"]
+
+    def test_a_moved_seed_stays_in_scope_after_an_edit(self, sim):
+        sim.web = {"/": redirect("http://new.test/"), "http://new.test/": ["/a"]}
+        sim.restart(limits={"depth": 0}).run()
+        assert sim.restart().run() == ["http://new.test/a"]
+
+    def test_refusals_that_an_edit_may_cure_are_tried_again_only_then(self, sim):
+        large, missing = Outcome(State.SKIPPED, "too large", Retry.ON_EDIT), Outcome(State.FAILED, "HTTP 404")
+        sim.web = {"/": ["/large", "/missing"], "/large": large, "/missing": missing}
+        sim.restart().run()
+        assert sim.restart().run() == []
+        assert sim.restart(limits={"body": "50MB"}).run() == ["/large"]
+
+    def test_an_edit_waits_for_the_running_crawl_to_stop(self, sim):
+        sim.restart()
+        with pytest.raises(SilklineError, match="another version of its crawl file"):
+            sim.join(deny=["x"])

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from silkline.errors import UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from tests.web import page
+
+FUSSY = """
+import sys
+from pathlib import Path
+
+class Filter:
+    def reject(self, link):
+        if link.url.endswith("/filter-raises"):
+            raise KeyError("no such thing")
+
+class Sink:
+    def __init__(self, log: Path):
+        self.log = log
+    def open(self):
+        self.log.write_text("open ")
+    def write(self, page):
+        if page.title == "sink-raises":
+            raise OSError("index is down")
+        if page.title == "sink-exits":
+            sys.exit(3)
+    def close(self):
+        self.log.write_text(self.log.read_text() + "close")
+"""
+
+
+def test_a_raising_plugin_costs_one_url_until_it_is_mended(web, project):
+    names = ["filter-raises", "sink-raises", "sink-exits", "fine", "print"]
+    site = web.site({f"/{name}": page(name) for name in [*names, "behind"]})
+    site.pages["/"] = page("home", "".join(f'<a href="/{name}">{name.upper()}</a>' for name in names))
+    site.pages["/sink-raises"] = page("sink-raises", '<a href="/behind">b</a>')
+    (project.folder / "fussy.py").write_text(FUSSY)
+    plugins = {
+        "link_filters": ["fussy.Filter", {"use": "anchor_text", "options": {"reject": ["Print"]}}],
+        "page_sinks": [
+            {"use": "fussy:Sink", "options": {"log": "sink.log"}},
+            {"use": "jsonl", "options": {"path": "out/p.jsonl"}},
+        ],
+    }
+    project.write(seeds=[site.url + "/"], plugins=plugins).crawl()
+
+    assert [project.fate(f"{site.url}/{name}") for name in ("filter-raises", "sink-raises", "print")] == [
+        ("rejected", "the link filter fussy.Filter raised KeyError: 'no such thing'"),
+        ("failed", "the page sink fussy:Sink raised OSError: index is down"),
+        ("rejected", 'the link filter anchor_text: its text holds "print"'),
+    ]
+    assert {line["title"] for line in project.pages().values()} == {"home", "fine", "behind"}
+    assert (project.folder / "sink.log").read_text() == "open close"
+
+    (project.folder / "fussy.py").write_text(FUSSY.replace("-raises", "-mended").replace("-exits", "-mended"))
+    project.crawl()
+    sunk = [json.loads(line)["url"] for line in (project.folder / "out/p.jsonl").read_text().splitlines()]
+    assert sorted(sunk) == sorted(project.pages())
+    assert len(sunk) == 6
+
+
+@pytest.mark.parametrize(
+    ("plugins", "words"),
+    [
+        ("link_filters: [anchor_txt]", 'Did you mean "anchor_text"?'),
+        ("link_filters: [no_such_module.Filter]", "No module named 'no_such_module'"),
+        ("link_filters: [json.JSONDecoder]", "not a class with a reject() method"),
+        (
+            "link_filters: [{use: anchor_text, options: {rejct: [a]}}]",
+            'unknown key "rejct" in plugins.link_filters[0].options. Did you mean "reject"?',
+        ),
+        ("link_filters: [{use: anchor_text, options: {reject: {a: b}}}]", "options.reject: "),
+        ("page_sinks: [jsonl]", '"path" is missing'),
+    ],
+)
+def test_a_wrong_plugin_is_reported_with_its_line(project, plugins, words):
+    project.file.write_text(f"seeds: [https://a.test/]\nplugins:\n  {plugins}\n")
+    crawl_file = CrawlFile(project.file)
+    with pytest.raises(UsageError, match=r"crawl\.yaml:3: ") as raised:
+        [*load_link_filters(crawl_file), *load_page_sinks(crawl_file)]
+    assert words in str(raised.value)
+
+
+def test_a_sink_that_cannot_open_stops_the_crawl_before_any_request(web, project):
+    site = web.site()
+    project.write(seeds=[site.url + "/"], plugins={"page_sinks": [{"use": "jsonl", "options": {"path": "."}}]})
+    assert "The page sink jsonl could not open" in project.crawl(status=1).stderr
+    assert site.hits == []

@@ -1,0 +1,110 @@
+from ipaddress import ip_address, ip_network
+
+import pytest
+
+from silkline.addresses import may_reach
+from silkline.urls import LONGEST_URL, Resolver, enclosing_domains, parse, site_key, site_name
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("http://a.test/p", "HTTP://A.TEST:80/x/../p#top"),
+        ("http://a.test/p?a=1&b=2", "http://a.test/p?b=2&a=1"),
+        ("http://a.test/p?a=1", "http://a.test/p?utm_source=x&a=1&fbclid=9"),
+        ("http://a.test/p", "http://a.test/p?"),
+        ("http://a.test/~u/%c3%a9", "http://a.test/%7Eu/é"),
+        ("http://xn--bcher-kva.test/", "http://bücher.test"),
+        ("http://a.test/", "http://user:secret@a.test/"),
+        ("http://127.0.0.1/", "http://0x7f.1/"),
+    ],
+)
+def test_spellings_of_one_page_share_a_key(one, other):
+    assert parse(one).key == parse(other).key
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("http://a.test/a/b", "http://a.test/a%2Fb"),
+        ("http://a.test/p", "http://a.test/P"),
+        ("http://a.test/p", "http://a.test/p/"),
+        ("http://a.test/p", "https://a.test/p"),
+        ("http://a.test/?x=1&x=2", "http://a.test/?x=2&x=1"),
+        ("http://a.test/?gclid_note=1", "http://a.test/"),
+    ],
+)
+def test_different_pages_have_different_keys(one, other):
+    assert parse(one).key != parse(other).key
+
+
+def test_the_key_is_part_of_the_stored_format():
+    assert parse("https://example.com/a?b=1").id == "d6d846c1f23aed3e"
+
+
+def test_a_url_is_requested_as_written_but_without_login_or_fragment():
+    assert parse("http://u:p@a.test/%7e?b=2&a=1&utm_x=1#f").href == "http://a.test/%7e?b=2&a=1&utm_x=1"
+
+
+@pytest.mark.parametrize(
+    "text", ["mailto:a@b.test", "file:///etc/hosts", "http://[x/", "/p", "http://a.test/\ud800", "ftp://a.test/"]
+)
+def test_only_web_urls_parse(text):
+    assert parse(text) is None
+
+
+def test_an_endless_url_is_no_link():
+    assert parse("http://a.test/" + "x" * LONGEST_URL) is None
+
+
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [
+        ("www.example.com", "example.com"),
+        ("a.example.com.", "a.example.com"),
+        ("www.com", "www.com"),
+        ("[::1]", "[::1]"),
+    ],
+)
+def test_a_site_is_a_host_without_www(host, name):
+    assert site_name(site_key(host)) == name
+
+
+def test_enclosing_domains_run_outward():
+    assert enclosing_domains(site_key("news.example.com")) == ["com.example.news", "com.example", "com"]
+
+
+@pytest.mark.parametrize(
+    "href", ["", "?q", "x", "../x", "/x", "//b.test/x", "http:x", "http:?q", " x\n", "\\x", "\t?q"]
+)
+def test_the_resolver_cache_never_mixes_up_pages(href):
+    for base in ("http://a.test/d/one?1", "http://a.test/d/two?2", "https://c.test/e/"):
+        assert Resolver(parse(base)).resolve(href) == parse(href, base)
+
+
+def test_a_query_is_sent_in_the_encoding_of_its_page():
+    url = Resolver(parse("http://a.test/"), "gb18030").resolve("/新?q=新")
+    assert url.href == "http://a.test/%E6%96%B0?q=%D0%C2"
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1", "10.1.2.3", "172.16.0.1", "192.168.1.1", "169.254.1.1", "100.64.0.1", "0.0.0.0", "224.0.0.1"),
+        *("::1", "::", "fe80::1", "fc00::1", "fec0::1", "ff02::1"),
+        *("::ffff:127.0.0.1", "::10.0.0.1", "64:ff9b::10.0.0.1", "2002:7f00:1::"),
+    ],
+)
+def test_private_addresses_are_out_of_reach(address):
+    assert not may_reach(ip_address(address), [])
+
+
+@pytest.mark.parametrize("address", ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34"])
+def test_public_addresses_are_in_reach(address):
+    assert may_reach(ip_address(address), [])
+
+
+def test_an_allowed_range_is_in_reach_however_it_is_spelt():
+    allowed = [ip_network("10.0.0.0/24")]
+    assert may_reach(ip_address("::ffff:10.0.0.7"), allowed)
+    assert not may_reach(ip_address("10.0.1.7"), allowed)
