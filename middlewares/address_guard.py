@@ -4,22 +4,20 @@ import asyncio
 import socket
 import time
 from ipaddress import ip_address, ip_network
-from itertools import islice
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 
 from silkline.addresses import Address, Network, literal_address, may_reach
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 from silkline.runtime.component import ADDRESSES, Component, lease_of
 from silkline.runtime.threads import Threads
 
 _DNS_THREADS = 32
 _DNS_LIFETIME = 300.0
 _MOST_HOSTS = 10_000
-_MOST_SEED_HOSTS_RESOLVED = 100
 
 
 class AddressGuardMiddleware(Component):
@@ -40,7 +38,7 @@ class AddressGuardMiddleware(Component):
             if through_proxy:  # behind a proxy, often only the proxy can resolve names
                 return
             raise
-        if url.site not in self.worker.seeds.sites:
+        if not self.worker.seeds.on_host(url.host):
             allowed = self.policy(request).network.allow
             refused = [address for address in addresses if not may_reach(address, allowed)]
             if refused:
@@ -68,7 +66,7 @@ class AddressGuardMiddleware(Component):
     async def _addresses_of_seeds(self) -> list[Network]:
         """A seed's address may be reached under other names too."""
         if self._seed_ranges is None:
-            hosts = islice(self.worker.seeds.sites.values(), _MOST_SEED_HOSTS_RESOLVED)
+            hosts = self.worker.seeds.first_hosts
             answers = await asyncio.gather(*map(self._resolve, hosts), return_exceptions=True)
             self._seed_ranges = [ip_network(each) for answer in answers if isinstance(answer, list) for each in answer]
         return self._seed_ranges

@@ -6,10 +6,11 @@ from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddlewa
 from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Headers, Response
 
+from silkline import statuses
 from silkline.content.media_types import may_be_html
 from silkline.errors import describe
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 from silkline.rules.units import format_size
 from silkline.runtime.component import Component, lease_of
 from silkline.runtime.reader import not_html
@@ -31,23 +32,27 @@ class BodyMiddleware(Component):
         self._compression.process_request(request)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if response.status not in (200, 203):  # nobody reads its body, which is often not packed as it claims
+        if response.status not in statuses.CONTENT:  # nobody reads its body, which is often not packed as it claims
             return response
         if "download_stopped" in response.flags:
             raise not_html(_content_type(response.headers))
+        if "too_large" in response.flags and lease_of(request).link:
+            raise _too_large(request)
         try:
-            if "too_large" not in response.flags or not lease_of(request).link:
-                return self._compression.process_response(request, response) if response.body else response
+            return self._compression.process_response(request, response) if response.body else response
         except IgnoreRequest:
-            pass
+            raise _too_large(request) from None
         except Exception as error:
             raise NoPage(State.FAILED, f"its body could not be unpacked: {describe(error)}", Retry.NEXT_RUN) from None
-        limit = format_size(request.meta["download_maxsize"])
-        raise NoPage(State.SKIPPED, f"its body is larger than limits.body ({limit})", Retry.ON_EDIT)
 
     def _leave_other_types(self, headers: Headers, request: Request) -> None:
         if lease_of(request).link and not may_be_html(_content_type(headers)):
             raise StopDownload(fail=False)
+
+
+def _too_large(request: Request) -> NoPage:
+    limit = format_size(request.meta["download_maxsize"])
+    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({limit})", Retry.ON_EDIT)
 
 
 def _content_type(headers: Headers) -> str:

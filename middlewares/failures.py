@@ -11,8 +11,9 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline import statuses
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 
 _PASSING_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -21,13 +22,15 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class FailureMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status
-        if status in (200, 203):
+        if status in statuses.CONTENT:
             return response
         reason = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
-        if status in (202, 408, 425, 429) or status >= 500:
+        if statuses.may_pass(status):
             raise NoPage(State.FAILED, reason, Retry.SOON)
-        if status in (401, 403, 407):  # other headers or another proxy may get in
-            raise NoPage(State.FAILED, reason, Retry.NEXT_RUN if status == 407 else Retry.ON_EDIT)
+        if status == statuses.PROXY_REFUSED:
+            raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)
+        if status in statuses.FORBIDDEN:  # other headers may get in
+            raise NoPage(State.FAILED, reason, Retry.ON_EDIT)
         raise NoPage(State.SKIPPED if status < 300 else State.FAILED, reason)
 
     def process_exception(self, request: Request, exception: Exception) -> None:

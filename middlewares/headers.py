@@ -11,14 +11,21 @@ _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt"
 
 
 class HeaderMiddleware(Component):
-    """Any other header may be a credential, so it goes only to sites that the crawl file names."""
+    """Credentials go only to sites that the crawl file names, and over plain http only where the seeds do."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._scope = Scope(self.worker.crawl_file.options.scope)
 
     def process_request(self, request: Request) -> None:
-        policy, site = self.policy(request), lease_of(request).url.site
-        named = site in self.worker.seeds.sites or self._scope.lists(site)
-        given = {name: value for name, value in policy.crawl_headers.items() if named or name in _HOLD_NO_SECRET}
-        request.headers.update({"Accept": _ACCEPT, **given, **policy.network.headers, "User-Agent": policy.user_agent})
+        policy, url, seeds = self.policy(request), lease_of(request).url, self.worker.seeds
+        https_seed, http_seed = seeds.on_site(url, tls=True), seeds.on_site(url, tls=False)
+        named = https_seed or http_seed or self._scope.lists(url.site)
+        given = (policy.crawl_headers if named else _without_secrets(policy.crawl_headers)) | policy.network.headers
+        if not (url.has_tls or http_seed or (seeds.any_without_tls and not https_seed)):
+            given = _without_secrets(given)
+        request.headers.update({"Accept": _ACCEPT, **given, "User-Agent": policy.user_agent})
+
+
+def _without_secrets(headers: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in headers.items() if name in _HOLD_NO_SECRET}

@@ -7,6 +7,7 @@ from scrapy import Request
 from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Response
 
+from silkline import statuses
 from silkline.fetches import NoPage, Visit
 from silkline.runtime.component import lease_of
 
@@ -28,7 +29,7 @@ class PaceMiddleware:
         lease, now = lease_of(request), time.monotonic()
         wait = retry_after(response) if response.status >= 400 else 0.0
         lease.visit = Visit(
-            now, response.status, request.meta.get("download_latency"), response.status in (429, 503), wait
+            now, response.status, request.meta.get("download_latency"), response.status in statuses.OVERLOADED, wait
         )
         if wait:
             self._held_until = {site: until for site, until in self._held_until.items() if until > now}

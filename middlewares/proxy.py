@@ -8,10 +8,10 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from silkline.addresses import literal_address
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 from silkline.runtime.component import Component, lease_of
-from silkline.urls import Url, parse
+from silkline.urls import Url, proxy_url
 
 
 class ProxyMiddleware(Component):
@@ -28,10 +28,10 @@ class ProxyMiddleware(Component):
         proxy = self._variables.get(scheme) or self._variables.get("all")
         if not proxy or proxy_bypass_environment(authority, self._variables) or self._in_exempt_range(url.host):
             return None
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        if parse(proxy) is None:  # going without it could show an address that the user meant to hide
-            raise NoPage(State.FAILED, "the proxy in the environment is not an http or https URL", Retry.NEXT_RUN)
-        return proxy
+        if usable := proxy_url(proxy):
+            return usable
+        # Going without it could show an address that the user meant to hide.
+        raise NoPage(State.FAILED, "the proxy in the environment is not an http or https URL", Retry.NEXT_RUN)
 
     def _in_exempt_range(self, host: str) -> bool:
         """no_proxy may list ranges such as 10.0.0.0/8, which the standard library does not read."""

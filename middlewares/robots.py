@@ -3,11 +3,10 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline import statuses
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 from silkline.runtime.component import lease_of
-
-_SAYS_NOTHING_OF_THE_FILE = (202, 407, 408, 425, 429)
 
 
 class RobotsMiddleware:
@@ -16,11 +15,12 @@ class RobotsMiddleware:
         if lease.link is None:
             return
         if lease.rules is None:
-            raise NoPage(State.FAILED, f"robots.txt could not be read: {lease.robots.problem}", Retry.NEXT_RUN)
+            raise NoPage(State.FAILED, str(lease.robots.problem), Retry.NEXT_RUN)
         if not lease.rules.allows(request.url):
             raise NoPage(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
 
     def process_response(self, request: Request, response: Response) -> Response:
         """A missing file allows everything, as an empty one does."""
-        missing = 203 < response.status < 500 and response.status not in _SAYS_NOTHING_OF_THE_FILE
+        status = response.status
+        missing = not (status in statuses.CONTENT or statuses.may_pass(status) or status == statuses.PROXY_REFUSED)
         return response.replace(status=200, body=b"") if missing and lease_of(request).link is None else response

@@ -9,8 +9,8 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from silkline.errors import describe
-from silkline.fetches import Fetch, Outcome, Retry
-from silkline.links import State
+from silkline.fetches import Fetch, Outcome
+from silkline.links import Retry, State
 from silkline.runtime.component import Component, lease_of
 
 

@@ -1,7 +1,8 @@
 """Gives each page to the crawl file's page sinks."""
 
-from silkline.fetches import Fetch, NoPage, Outcome, Retry
-from silkline.links import State
+from silkline.errors import SilklineError
+from silkline.fetches import Fetch, NoPage, Outcome
+from silkline.links import Retry, State
 from silkline.runtime.component import Component
 
 
@@ -16,6 +17,9 @@ class SinkPipeline(Component):
                 problem = await self.worker.sinks.write(item.outcome.page)
         except NoPage as cut_short:
             return Fetch(item.lease, cut_short.outcome)
+        except SilklineError as error:
+            self.worker.fail(error)
+            return Fetch(item.lease, NoPage.put_back().outcome)
         if problem:  # the page's links are still followed: the fault costs this URL alone
             return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))
         return item

@@ -4,19 +4,17 @@ import json
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from silkline.errors import UsageError
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
-from silkline.rules.schema import CrawlOptions
+from silkline.rules.schema import CrawlOptions, Section
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
 from silkline.urls import Url, enclosing_domains
-
-# Edits to these change how fast or how long a run goes, and never what becomes of a link.
-_PACING = {"politeness": {"delay", "connections", "contact"}, "limits": {"rate"}}
 
 
 class CrawlFile:
@@ -28,6 +26,10 @@ class CrawlFile:
     def __init__(self, path: Path, *, fetching: bool = True) -> None:
         self.path = path
         self.folder = path.absolute().parent
+        if path.parts[:1] in (("http:",), ("https:",)):
+            raise UsageError(
+                "This command takes a crawl file, not a URL. `silkline crawl URL` saves one, named after the site."
+            )
         self.source = YamlSource(path)
         if not isinstance(self.source.data, dict):
             raise UsageError(f'{path}:1: a crawl file needs at least a line such as "seeds: [https://example.com/]".')
@@ -66,17 +68,44 @@ class CrawlFile:
                 raise UsageError(f"{self.source.place(('seeds', position))}: there is no seed file at {seed.file}.")
 
     def judging_digest(self, link_filters: list[str]) -> str:
-        """Changes with any edit that can change which links are fetched, the seeds apart."""
-        unrelated = {"name", "seeds", "stop_after", "extraction", "plugins"}
-        exclude = dict.fromkeys(unrelated, True) | _PACING | {"sites": {"__all__": _PACING}}
-        options = self.options.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
-        return _digest([{key: value for key, value in options.items() if value}, link_filters])
+        """Changes with any edit that can change which links are accepted, the seeds apart."""
+        by_domain = {
+            domain: [
+                {name: _dump(rule, "source", "follow", "kind") for name, rule in policy.rules.items()},
+                [pattern.source for pattern in policy.deny],
+                _dump(policy.limits, "depth", "pages_per_site", "max_age", "url_length"),
+            ]
+            for domain, policy in self._policies.items()
+        }
+        return _digest([self.options.scope, self.options.order, link_filters, _telling(by_domain)])
+
+    def access_digest(self) -> str:
+        """Changes with any edit after which a refused request might succeed."""
+        by_domain = {
+            domain: [
+                policy.token,
+                policy.limits.body,
+                policy.crawl_headers,
+                _dump(policy.network, "allow", "headers", "proxy"),
+            ]
+            for domain, policy in self._policies.items()
+        }
+        return _digest(_telling(by_domain))
 
     def reading_digest(self) -> str:
         """Changes with any edit that can change what is read from a page."""
         rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items() if rule.fields}
-        fields = [rule.model_dump(mode="json", include={"source", "follow", "fields"}) for rule in rules.values()]
+        fields = {name: _dump(rule, "source", "follow", "fields") for name, rule in rules.items()}
         return _digest([self.options.extraction, fields])
+
+
+def _dump(section: Section, *keys: str) -> dict[str, Any]:
+    return section.model_dump(mode="json", include=set(keys))
+
+
+def _telling(by_domain: dict[str, Any]) -> dict[str, Any]:
+    """Nothing of the `sites` entries if none differs from the top level, as when they only set a delay."""
+    return by_domain if any(value != by_domain[""] for value in by_domain.values()) else {"": by_domain[""]}
 
 
 def _digest(value: object) -> str:

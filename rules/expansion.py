@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from silkline.content.dates import latest_day_in_path
-from silkline.errors import describe
 from silkline.links import Edge, Link, Relation, Verdict
 from silkline.plugins import FoundLink, LinkFilter
 from silkline.rules.crawl_file import CrawlFile
@@ -39,7 +38,7 @@ class Expansion:
         self._filters = filters
         self._clock = clock
         # Most links of a page are also on its neighbours, and all of them share their source.
-        self._standing_refusal = lru_cache(maxsize=16_384)(self._find_standing_refusal)
+        self._denial = lru_cache(maxsize=16_384)(self._find_denial)
         self._rules_from = lru_cache(maxsize=64)(self._find_rules_from)
 
     def judge_seed(self, url: Url) -> Verdict:
@@ -110,13 +109,18 @@ class Expansion:
         rules = self._crawl_file.policy(site).rules.items()
         return [(name, rule) for name, rule in rules if rule.source is None or _matches(rule.source, source)]
 
-    def _find_standing_refusal(self, url: Url) -> Verdict | None:
+    def _standing_refusal(self, url: Url) -> Verdict | None:
         """What refuses a URL wherever it was found."""
         policy = self._crawl_file.policy(url.site)
         if len(url.href) > policy.limits.url_length:
             return Verdict(False, f"longer than limits.url_length ({policy.limits.url_length})")
+        return self._denial(url) if policy.deny else None
+
+    def _find_denial(self, url: Url) -> Verdict | None:
         try:
-            denial = next((pattern for pattern in policy.deny if pattern.matches(url.href)), None)
+            denial = next(
+                (pattern for pattern in self._crawl_file.policy(url.site).deny if pattern.matches(url.href)), None
+            )
         except SlowPattern as slow:
             return Verdict(False, str(slow))
         return Verdict(False, f"deny matches {denial}") if denial else None
@@ -135,7 +139,7 @@ class Expansion:
             try:
                 reason = loaded.plugin.reject(found)
             except (Exception, SystemExit) as error:
-                return Verdict(False, f"the link filter {loaded.name} raised {describe(error)}")
+                return Verdict(False, loaded.note_fault("link filter", found.url, error))
             if reason:
                 return Verdict(False, f"the link filter {loaded.name}: {one_line(str(reason))[:300]}")
         return None

@@ -31,7 +31,7 @@ def usage_error(
     source: YamlSource, model: type[BaseModel], error: ValidationError, within: Location = ()
 ) -> UsageError:
     """`within` is where in the file the data for `model` stood."""
-    problems = error.errors()
+    problems = sorted(error.errors(), key=lambda problem: source.line((*within, *problem["loc"])))
     misspelt = {problem["loc"][:-1] for problem in problems if problem["type"] == "extra_forbidden"}
     lines = [
         f"{source.place((*within, *problem['loc']))}: {_message(problem, model, within)}"
@@ -81,9 +81,12 @@ def _key_hint(root: type[BaseModel], location: Location) -> str:
     known = list(_annotations(here))
     if hint := suggest(key, known):
         return hint
+    key = key.lower().replace("-", "_")
     homes = sorted((path for path, model in sections.items() if key in _annotations(model)), key=len)
     if homes:
-        return f"It belongs under {spell(homes[0])}." if homes[0] else "It belongs at the top level: do not indent it."
+        return (
+            f"Did you mean {spell((*homes[0], key))}?" if homes[0] else "It belongs at the top level: do not indent it."
+        )
     return f"The keys here are {', '.join(known)}." if known else "No keys are taken here."
 
 

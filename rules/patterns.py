@@ -1,7 +1,8 @@
 """Users' regular expressions, matched so that no URL can make one run for long."""
 
+import re
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -9,7 +10,8 @@ import re2
 import regex
 from pydantic import PlainSerializer, PlainValidator
 
-_BACKTRACKING_SECONDS = 0.05
+_BACKTRACKING_SECONDS = 0.02
+_SECONDS_ONCE_SLOW = 0.001
 _CURLY_QUOTES = "‘’“”"
 
 
@@ -24,20 +26,25 @@ class UrlPattern:
     """
 
     def __init__(self, source: str) -> None:
-        backtracking = compile_regex(source)
+        self._backtracking = compile_regex(source)
+        self._seconds = _BACKTRACKING_SECONDS
         self.source = source
         self._wants_decoded = not source.isascii() or " " in source
-        self._search = _linear_search(source) or partial(backtracking.search, timeout=_BACKTRACKING_SECONDS)
+        self._search = _linear_search(source) or self._timed_search
 
     def __str__(self) -> str:
         return f"'{self.source}'"
 
     def matches(self, url: str) -> bool:
-        try:
-            # URLs are percent-encoded, but a pattern may spell /新闻/ as the address bar does.
-            return bool(self._search(url) or (self._wants_decoded and self._search(unquote(url))))
-        except TimeoutError:
-            raise SlowPattern(f"the pattern {self} took too long on this URL") from None
+        # URLs are percent-encoded, but a pattern may spell /新闻/ as the address bar does.
+        return bool(self._search(url) or (self._wants_decoded and self._search(unquote(url))))
+
+    def _timed_search(self, url: str) -> object:
+        for _ in range(3):  # the clock counts other threads' time too, so one overrun proves nothing
+            with suppress(TimeoutError):
+                return self._backtracking.search(url, timeout=self._seconds, concurrent=False)
+        self._seconds = _SECONDS_ONCE_SLOW  # a page may hold thousands of such links
+        raise SlowPattern(f"the pattern {self} took too long on this URL")
 
 
 def compile_regex(source: str) -> regex.Pattern[str]:
@@ -78,7 +85,11 @@ def _linear_search(source: str) -> Callable[[str], object] | None:
 def _validate(value: object) -> UrlPattern:
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise ValueError("expected one regular expression, in single quotes.")
-    return UrlPattern(str(value))
+    if re.fullmatch(r"\^/[^|]*", source := str(value)):
+        raise ValueError(
+            f"'{source}' can match no URL, as a URL starts with http. Did you mean '^https?://[^/]+{source[1:]}'?"
+        )
+    return UrlPattern(source)
 
 
 Pattern = Annotated[UrlPattern, PlainValidator(_validate), PlainSerializer(lambda pattern: pattern.source)]

@@ -1,6 +1,7 @@
 """Finding the plugins that a crawl file names, and building them with checked options."""
 
 import inspect
+import logging
 import pkgutil
 import sys
 from dataclasses import dataclass
@@ -19,14 +20,26 @@ from silkline.rules.schema import PluginUse
 from silkline.rules.values import from_environment
 from silkline.rules.yaml_source import Location
 
+logger = logging.getLogger(__name__)
+
 _Plugin = TypeVar("_Plugin")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Loaded(Generic[_Plugin]):
     name: str
     plugin: _Plugin
     digest: str  # of its code and its options
+    faults: int = 0
+
+    def note_fault(self, kind: str, url: str, error: BaseException) -> str:
+        """Gives the reason to keep on the link. The first fault is also a warning, so that nobody misses it."""
+        self.faults += 1
+        reason = f"the {kind} {self.name} raised {describe(error)}"
+        if self.faults == 1:
+            logger.warning("On %s, %s. That costs this URL alone; `silkline status` counts any more.", url, reason)
+        logger.debug("On %s, %s", url, reason, exc_info=error)
+        return reason
 
 
 def load_link_filters(crawl_file: CrawlFile) -> list[Loaded[LinkFilter]]:
@@ -45,6 +58,12 @@ def _load_all(crawl_file: CrawlFile, kind: str, method: str) -> list[Loaded[Any]
             plugin_class = _find(use.use, kind, crawl_file.folder)
             if not (inspect.isclass(plugin_class) and callable(getattr(plugin_class, method, None))):
                 raise LookupError(f'"{use.use}" is not a class with a {method}() method.')
+            if any(
+                inspect.iscoroutinefunction(getattr(plugin_class, name, None)) for name in (method, "open", "close")
+            ):
+                raise LookupError(
+                    f'"{use.use}" has an async method. Use plain def: plugins run in a thread, and may block.'
+                )
             plugin = plugin_class(**_options(crawl_file, plugin_class, use, location))
         except UsageError:
             raise

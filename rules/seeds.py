@@ -9,7 +9,7 @@ from pathlib import Path
 from silkline.addresses import literal_address
 from silkline.errors import UsageError
 from silkline.rules.saved_text import open_text
-from silkline.urls import Url, parse
+from silkline.urls import Url, is_plain_host, parse
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
 _WRAPPING = ("''", '""', "<>", "‘’", "“”")
@@ -44,7 +44,7 @@ def parse_seed(text: str) -> Url:
         has_port = url.origin != f"https://{url.host}"
         if has_port or url.host == "localhost" or literal_address(url.host):
             url = url if re.match(r"[^/]*:443\b", text) else parse(f"http://{text}") or url
-    if not re.fullmatch(r"[\w.-]+|\[.*]", url.host) or re.search(r"\shttps?://", text):
+    if not is_plain_host(url.host) or re.search(r"\shttps?://", text):
         raise ValueError(f'"{text[:200]}" is not one URL. Give each seed a line of its own.')
     return url
 

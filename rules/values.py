@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, Pl
 from silkline.addresses import Network
 from silkline.rules.patterns import compile_regex
 from silkline.rules.seeds import parse_seed
-from silkline.urls import Url, parse
+from silkline.urls import Url, is_plain_host, parse, proxy_url
 
 _VARIABLE = re.compile(r"\$\{(\w+)}")
 
@@ -30,7 +30,7 @@ def _whole_number(value: object) -> object:
 
 def _domain(text: str) -> str:
     url = parse(text if "://" in text else f"http://{text.removeprefix('*').removeprefix('.')}")
-    if url is None or not re.fullmatch(r"[\w.-]+|\[.*]", url.host):
+    if url is None or not is_plain_host(url.host):
         raise ValueError(f'"{text}" is not a domain. Write one such as example.com.')
     if url.path != "/" or not url.origin.endswith(url.host):
         raise ValueError(f'"{text}" is more than a domain. Did you mean "{url.host}"? Rules can narrow it further.')
@@ -47,6 +47,8 @@ def _address_range(value: object) -> Network:
 def _url(value: object) -> Url:
     if not isinstance(value, str):
         raise ValueError("expected a URL.")
+    if re.fullmatch(r"[^:]*\.(txt|csv|tsv|lst)", value, re.I) and not re.match(r"[\w-]+\.[\w.-]+/", value):
+        raise ValueError(f'"{value}" looks like a file. Did you mean {{file: {value}}}?')
     return parse_seed(value)
 
 
@@ -93,10 +95,9 @@ def _header_value(text: str) -> str:
 
 
 def _proxy(text: str) -> str:
-    text = text.strip() if "://" in text else f"http://{text.strip()}"
-    if parse(text) is None:
-        raise ValueError("a proxy is an http or https URL, such as http://proxy.example.com:3128.")
-    return text
+    if url := proxy_url(text):
+        return url
+    raise ValueError("a proxy is an http or https URL, such as http://proxy.example.com:3128.")
 
 
 def _css(text: str) -> str:

@@ -45,10 +45,14 @@ class YamlSource:
             raise self._error(1, "the values nest too deeply, or an alias holds itself.") from None
 
     def place(self, location: Location) -> str:
-        """`news.yaml:7`, for the value at `location` or else the nearest one around it."""
+        """`news.yaml:7`."""
+        return f"{self.path}:{self.line(location)}"
+
+    def line(self, location: Location) -> int:
+        """Of the value at `location`, or else of the nearest one around it."""
         while location and location not in self._lines:
             location = location[:-1]
-        return f"{self.path}:{self._lines.get(location, 1)}"
+        return self._lines.get(location, 1)
 
     def _value(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)

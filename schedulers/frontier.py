@@ -73,4 +73,7 @@ class FrontierScheduler(Component, BaseScheduler):
         self.worker.stop(Ending.INTERRUPTED)
         if self._running:
             await asyncio.wait([self._running], timeout=_CLOSING_SECONDS)
-            self._running.cancel()
+            if self._running.cancel() and self.worker.sinks:
+                logger.warning(
+                    "The page sinks were not given time to close. Pages that they had buffered are only in the store."
+                )

@@ -1,6 +1,8 @@
 """The spider behind every silkline crawl."""
 
+import asyncio
 import logging
+import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -10,15 +12,17 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from silkline.errors import UsageError, describe
-from silkline.fetches import Fetch, Lease, NoPage, Outcome, Retry
-from silkline.links import State
+from silkline.errors import SilklineError, UsageError, describe
+from silkline.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.links import Retry, State
+from silkline.robots import LARGEST_FILE
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.component import LEASE, header_lists, lease_of
 from silkline.runtime.reader import PageReader
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
+from silkline.text import printable
 
 logger = logging.getLogger(__name__)
 
@@ -30,11 +34,9 @@ class FocusedSpider(Spider):
 
     def __init__(self, config: str | None = None, *, worker: Worker | None = None, **arguments: Any) -> None:
         super().__init__(**arguments)
-        if worker is None and config is None:
-            raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-        self.worker = worker or Worker(CrawlFile(Path(str(config))))
+        self.worker = worker or _worker_for(config)
         self._reader = PageReader(self.worker.crawl_file)
-        self._reading_thread = Threads("reader")
+        self._reading_threads = Threads("reader", 4)  # so that one slow page does not hold up the rest
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -65,16 +67,31 @@ class FocusedSpider(Spider):
         return Fetch(lease, _outcome_of(failure.value, lease))
 
     def closed(self, reason: str) -> None:
-        self._reading_thread.close()
+        self._reading_threads.close()
 
     async def _read(self, lease: Lease, response: Response) -> Outcome:
         if lease.link is None:
-            return Outcome(State.SKIPPED, "robots.txt was read", robots_body=response.body)
+            return Outcome(State.SKIPPED, "robots.txt was read", robots_body=response.body[: LARGEST_FILE + 1])
         headers = header_lists(response)
         if self._reader.is_quick(response.body):
             return self._reader.read(lease.link, headers, response.body)
         async with self.worker.until_stopped():
-            return await self._reading_thread.run(self._reader.read, lease.link, headers, response.body)
+            return await self._reading_threads.run(self._reader.read, lease.link, headers, response.body)
+
+
+def _worker_for(config: str | None) -> Worker:
+    try:
+        if config is None:
+            raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
+        return Worker(CrawlFile(Path(config)))
+    except SilklineError as error:
+        if "scrapy.cmdline" not in sys.modules:
+            raise
+        # `scrapy crawl` would bury the message under a traceback. A program that embeds the spider gets the exception.
+        logger.error("%s", printable(str(error)))
+        if task := asyncio.current_task():
+            task.add_done_callback(asyncio.Task.exception)
+        sys.exit(error.exit_status)
 
 
 def _outcome_of(error: BaseException, lease: Lease) -> Outcome:

@@ -11,7 +11,7 @@ from silkline.fetches import Fetch, NoPage, Outcome, Visit
 from silkline.links import Edge, State
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.editions import SeedSurvey
+from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.frontier import Frontier
 from silkline.stores.schema import links
 from silkline.stores.store import Store

@@ -67,7 +67,7 @@ class TestAfterACrawl:
 
     def test_csv_is_safe_in_a_spreadsheet(self, crawled):
         project, site, _, _ = crawled
-        project.run("export", "--format", "csv", "-o", "pages.csv")
+        project.run("export", "-o", "pages.csv")
         rows = {
             row["url"]: row
             for row in csv.DictReader(io.StringIO((project.folder / "pages.csv").read_text("utf-8-sig")))
@@ -84,6 +84,9 @@ class TestAfterACrawl:
 
     def test_a_cursor_from_another_store_is_refused(self, crawled):
         assert "not from this store" in crawled[0].run("export", "--after", "99", status=2).stderr
+
+    def test_an_export_never_replaces_the_crawl_file(self, crawled):
+        assert "the crawl's own files" in crawled[0].run("export", "-o", "crawl.yaml", status=2).stderr
 
     def test_an_export_that_cannot_be_written_says_why(self, crawled):
         assert "No space left" in crawled[0].run("export", "-o", "/dev/full", status=1).stderr
@@ -155,6 +158,11 @@ def test_no_seed_fetched_is_a_failure(web, project):
     done = project.write(seeds=[site.url + "/"]).crawl(status=1)
     assert "robots.txt disallows it" in done.stderr
     assert done.stderr.endswith("No seed could be fetched.\n")
+
+
+def test_a_seed_that_is_only_waiting_is_no_failure(web, project):
+    done = project.write(seeds=[web.site().url + "/"], politeness={"delay": "5m", "connections": 1}).crawl()
+    assert "The next link is due in 5m" in done.stderr
 
 
 def test_rules_that_match_nothing_are_pointed_out(web, project):

@@ -12,7 +12,7 @@ from silkline.links import Relation
 from silkline.rules.schema import FieldSelector
 from silkline.urls import parse
 
-RUSSIAN = "Паром снова будет ходить по ночам с первой недели мая, сообщили в управлении порта."
+RUSSIAN = "Это хорошая новость для всех жителей острова, которые работают в городе и возвращаются домой очень поздно."
 
 
 def document(html, url="http://a.test/d/p"):
@@ -68,6 +68,16 @@ def test_edges_are_unique_ordered_and_carry_the_first_text():
         ("/b/z", "Z", Relation.NOFOLLOW),
         ("/b/m", "Map", Relation.ANCHOR),
     ]
+
+
+def test_of_two_spellings_the_one_without_tracking_is_kept():
+    [edge] = document('<a href="/x?utm_source=y">First</a><a href="/x">Second</a>').edges(nofollow=False)
+    assert (edge.url.href, edge.text) == ("http://a.test/x", "First")
+
+
+def test_a_long_base_cannot_blow_a_page_up():
+    html = f'<base href="/{"b" * 30_000}/">' + "".join(f"<a href={n}></a>" for n in range(3000))
+    assert len(document(html).edges(nofollow=False)) == 167
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def load(tmp_path, monkeypatch):
     ("text", "line", "words"),
     [
         ("rules:\n  - follow: a\n  - folow: b", 4, 'unknown key "folow" in rules[1]. Did you mean "follow"?'),
-        ("delay: 1s", 2, 'unknown key "delay". It belongs under politeness.'),
+        ("delay: 1s", 2, 'unknown key "delay". Did you mean politeness.delay?'),
         ("limits:\n  deny: [a]", 3, "It belongs at the top level"),
         ("sites:\n  a.test:\n    limits: {dept: 1}", 4, 'Did you mean "depth"?'),
         ("network: {zzz: 1}", 2, "The keys here are allow, headers"),
@@ -52,6 +52,8 @@ def load(tmp_path, monkeypatch):
         ("rules:\n  - follow: a\n    fields: {by: {css: 'a::attr(href)'}}", 4, "{css: 'a', attr: href}"),
         ("rules:\n  - follow: a\n    fields: {by: {css: 'a[['}}", 4, "is not a CSS selector"),
         ("rules:\n  - follow: a\n    fields: {by: {xpath: '//['}}", 4, "is not XPath"),
+        ("deny: ['^/ads/']", 2, "Did you mean '^https?://[^/]+/ads/'?"),
+        ("user-agent: mybot", 2, "Did you mean politeness.user_agent?"),
         ("order: breath", 2, 'Did you mean "breadth"?'),
         ("scope: seed", 2, "is not a scope"),
         ("scope: [a.test/docs]", 2, 'Did you mean "a.test"?'),
@@ -73,7 +75,9 @@ def test_a_mistake_gives_its_line_and_the_likely_fix(load, text, line, words):
     assert "\n" not in str(raised.value)
 
 
-@pytest.mark.parametrize("text", ["", "# nothing", "https://a.test/", "- a", "seeds: []", "seeds:", "order: depth"])
+@pytest.mark.parametrize(
+    "text", ["", "# nothing", "https://a.test/", "- a", "seeds: []", "seeds:", "seeds: [seeds.txt]", "order: depth"]
+)
 def test_a_file_without_seeds_says_so(load, text):
     with pytest.raises(UsageError, match="seeds"):
         load(text)
@@ -147,6 +151,9 @@ def test_only_edits_that_can_matter_change_the_digest(load):
 
     assert digest("") == digest("politeness: {delay: 9s}\nstop_after: {pages: 5}\nlimits: {rate: 1/s}")
     assert digest("") != digest("limits: {depth: 0}")
+    rules = "rules: [{follow: a}]\n"
+    assert digest(rules) == digest(rules + "sites: {b.test: {politeness: {delay: 9s}}}")
+    assert digest(rules + "sites: {b.test: {}}") != digest(rules + "sites: {b.test: {rules: []}}")
 
 
 def test_rule_tests_name_what_went_wrong(load):

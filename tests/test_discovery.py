@@ -2,9 +2,10 @@
 
 import pytest
 
+from silkline.cookies import Cookie
 from silkline.errors import SilklineError
-from silkline.fetches import Outcome, Retry
-from silkline.links import State
+from silkline.fetches import Outcome
+from silkline.links import Retry, State
 from tests.simulation import redirect
 
 BRANCHES = {"/": ["/a", "/b"], "/a": ["/a1", "/a2"], "/b": ["/b1"], "/a1": ["/a11"]}
@@ -39,6 +40,35 @@ def test_a_site_that_a_seed_moves_to_comes_into_scope_with_the_links_already_rej
     fetched = sim.restart(seeds=["http://a.test/", "http://a.test/old"]).run()
     assert {"http://new.test/", "http://new.test/early"} <= set(fetched)
     assert sim.fate("http://other.test/") == ("rejected", "other.test is out of scope")
+
+
+def test_a_seed_that_moves_widens_the_scope_for_its_whole_batch(sim):
+    sim.web = {"/": ["http://new.test/early"], "/old": redirect("http://new.test/")}
+    sim.restart(seeds=["http://a.test/", "http://a.test/old"], politeness={"connections": 2})
+    sim.answer(sim.lease())
+    assert sim.fate("http://new.test/early")[0] == "queued"
+
+
+def test_a_denied_spelling_is_never_the_one_requested(sim):
+    sim.web = {"/": ["/a?utm_source=x", "/b", "/c"], "/b": ["/a"], "/c": redirect("/c?utm_source=x")}
+    assert sim.restart(deny=[r"\?"]).run() == ["/", "/b", "/c", "/a"]
+
+
+def test_a_cookie_gate_serves_every_page_that_was_sent_to_it(sim):
+    def pass_the_gate():
+        [gate] = sim.lease(room=1)
+        assert gate.url.path == "/gate"
+        sim.web = {"/gate": redirect("/a"), "/b": ["/later"]}
+        sim.answer([gate], cookies_set=[Cookie("a.test", "/", "seen", "1", False, None)])
+
+    sim.restart(seeds=["http://a.test/a", "http://a.test/b"], politeness={"connections": 2})
+    sim.answer(sim.lease(), outcome=redirect("/gate"))
+    pass_the_gate()
+    sim.answer(sim.lease())
+    sim.answer(sim.lease(), outcome=redirect("/gate"))  # the cookie has expired
+    pass_the_gate()
+    sim.run()
+    assert [sim.fate(path)[0] for path in ("/a", "/b", "/later")] == ["stored"] * 3
 
 
 def test_each_refusal_names_what_decided(sim):
@@ -169,3 +199,9 @@ class TestEdits:
         sim.restart()
         with pytest.raises(SilklineError, match="another version of its crawl file"):
             sim.join(deny=["x"])
+
+    def test_links_into_a_moved_seeds_site_survive_an_edit(self, sim):
+        sim.web = {"/": ["http://new.test/x"], "/old": redirect("http://new.test/"), "http://new.test/x": ["/child"]}
+        seeds = ["http://a.test/", "http://a.test/old"]
+        sim.restart(seeds=seeds, limits={"depth": 1}).run()
+        assert sim.restart(seeds=seeds).run() == ["http://new.test/child"]

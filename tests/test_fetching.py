@@ -20,6 +20,7 @@ class Habits:
 
     def __init__(self, web, project):
         self.web, self.project, self.sites, self.options = web, project, {}, {}
+        self.plain_twins = {}
         self.outside = web.site({"/": page("outside"), "/robots.txt": robots("")})
         self.private = web.site({"/": page("private")}, address=new_address(allowed=False))
         self.robots_host = web.site({"/r": robots("User-agent: *\nDisallow: /no")})
@@ -56,6 +57,7 @@ class Habits:
         self.add("forbidden file", {"/robots.txt": Answer("User-agent: *\nDisallow: /", 403), **both})
         self.add("moved file", {"/robots.txt": moved(self.robots_host.url + "/r"), **both})
         self.add("looping file", {"/robots.txt": moved("/robots.txt"), **both})
+        self.add("huge file", {"/robots.txt": robots("User-agent: *\nDisallow: /no\n" + "#\n" * 6_000_000), **both})
         self.add("denied file", {"/robots.txt": robots("User-agent: *\nDisallow: /no"), **both}, {"deny": ["txt"]})
         self.add(
             "directives",
@@ -114,9 +116,8 @@ class Habits:
                 "/odd[1]|x?a=%zz": page("odd"),
                 "/full": Answer(
                     '<html lang="de"><title>Fähre</title><meta name="date" content="2026-03-02"><nav>Menü</nav>'
-                    '<article><h1>Nachtfähre</h1><p>Sie fährt wieder.</p><h2>Preise</h2><p>Wie <a href="/">zuvor</a>.</p>'.encode(
-                        "cp1252"
-                    ),
+                    "<article><h1>Nachtfähre</h1><p>Sie fährt wieder.</p><h2>Preise</h2>"
+                    '<p>Wie <a href="/">zuvor</a>.</p>'.encode("cp1252"),
                     headers={"Content-Type": "text/html; charset=latin1", "Set-Cookie": "secret=1", "ETag": '"1"'},
                 ),
             },
@@ -129,7 +130,10 @@ class Habits:
         for name, network in {**networks, "wrong name": {"ca_file": "ca.pem"}}.items():
             address, context = new_address(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             authority.issue_cert(address if name in networks else "other.test").configure_cert(context)
-            self.add(name, {"/": page(name)}, {"network": network}, address=address, tls=context)
+            plain = self.web.site({"/": page("plain")}, address=address)
+            self.add(name, {"/": linking(plain.url + "/")}, {"network": network}, address=address, tls=context)
+            self.plain_twins[name] = plain
+        self.add("behind an unknown proxy", {}, {"network": {"proxy": self.sites["unknown ca"].url}})
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +151,7 @@ def habits(tmp_path_factory):
         ("forbidden file", "/no", "stored", ""),
         ("moved file", "/no", "skipped", "robots.txt"),
         ("looping file", "/no", "stored", ""),
+        ("huge file", "/no", "skipped", "robots.txt"),
         ("denied file", "/no", "skipped", "robots.txt"),
         ("directives", "/noindex", "skipped", "noindex"),
         ("directives", "/found", "failed", "HTTP 404"),
@@ -174,6 +179,7 @@ def habits(tmp_path_factory):
         ("own ca", "/", "stored", ""),
         ("unverified", "/", "stored", ""),
         ("unknown ca", "/", "failed", "TLS certificate was refused"),
+        ("behind an unknown proxy", "/", "failed", "TLS certificate was refused"),
         ("wrong name", "/", "failed", "TLS certificate was refused"),
     ],
 )
@@ -225,7 +231,7 @@ def test_credentials_go_only_where_they_were_given_for(habits):
     seed = habits.sites["moved seed"].hits[-1].headers
     assert (seed["authorization"], seed["x-own"]) == ("Bearer top", "1")
     assert seed["user-agent"].endswith(" (+ops@example.com)")
-    for hit in (*habits.new_home.hits, *habits.robots_host.hits):
+    for hit in (*habits.new_home.hits, *habits.robots_host.hits, habits.plain_twins["own ca"].hits[-1]):
         assert hit.headers["accept-language"] == "fi"
         assert not {"authorization", "x-own"} & hit.headers.keys()
 
@@ -299,4 +305,4 @@ def test_broken_servers_cost_their_own_urls(web, project):
     assert closed.asked() == []
     assert "2 sites gave nothing" in summary
     assert "connection refused" in summary
-    assert "robots.txt could not be read: HTTP 503" in summary
+    assert "HTTP 503 Service Unavailable (asking for robots.txt)" in summary

@@ -2,10 +2,10 @@
 
 import pytest
 
-from silkline.fetches import Outcome, Retry
-from silkline.links import State
+from silkline.fetches import Outcome
+from silkline.links import Retry, State
 from silkline.runtime.liveness import SILENT_SECONDS
-from tests.simulation import page_at
+from tests.simulation import page_at, redirect
 
 SEEDS = [f"http://a.test/{n}" for n in range(40)]
 BUSY = Outcome(State.FAILED, "HTTP 503", Retry.SOON)
@@ -55,6 +55,21 @@ def test_retry_after_outlives_a_restart(sim):
     assert pause(sim.restart(seeds=SEEDS)) == (295, "a.test: the site sent Retry-After")
 
 
+def test_an_edited_delay_holds_for_the_rest_that_has_begun(sim):
+    assert sim.restart(politeness={"delay": "5h"}).lease() == []
+    assert pause(sim.restart(politeness={"delay": "3s"}))[0] == 3
+
+
+def test_a_robots_txt_that_moves_keeps_the_pace_of_the_site_it_moves_to(sim):
+    sim.restart(seeds=["http://a.test/", "http://b.test/"], politeness={"delay": "2s"})
+    sim.answer(sim.frontier.exchange([], 64, True).leases, outcome=redirect("http://c.test/robots.txt"))
+    [first] = sim.frontier.exchange([], 64, True).leases
+    sim.answer([first])
+    sim.now += 1.5
+    assert (first.url.host, pause(sim)[0]) == ("c.test", 0.5)
+    assert len(sim.run()) == 2
+
+
 def test_sites_take_turns(sim):
     hosts = ["a.test", "b.test", "c.test"]
     sim.restart(seeds=[f"http://{host}/{n}" for host in hosts for n in range(3)])
@@ -100,7 +115,7 @@ def test_robots_txt_is_read_again_after_a_day_and_the_old_copy_holds_if_that_fai
     sim.answer(sim.lease())
     sim.robots, sim.now = BUSY, sim.now + 24 * 3600
     [lease] = sim.lease()
-    assert (lease.robots.problem, lease.rules.allows(SEEDS[1])) == ("HTTP 503", False)
+    assert (lease.robots.problem, lease.rules.allows(SEEDS[1])) == ("HTTP 503 (asking for robots.txt)", False)
 
 
 def test_a_disallowed_link_is_looked_at_again_with_the_next_robots_txt(sim):

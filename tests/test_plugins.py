@@ -5,7 +5,7 @@ import pytest
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
-from tests.web import page
+from tests.web import page, star
 
 FUSSY = """
 import sys
@@ -44,7 +44,8 @@ def test_a_raising_plugin_costs_one_url_until_it_is_mended(web, project):
             {"use": "jsonl", "options": {"path": "out/p.jsonl"}},
         ],
     }
-    project.write(seeds=[site.url + "/"], plugins=plugins).crawl()
+    project.write(seeds=[site.url + "/"], plugins=plugins)
+    assert "the link filter fussy.Filter raised KeyError" in project.crawl().stderr
 
     assert [project.fate(f"{site.url}/{name}") for name in ("filter-raises", "sink-raises", "print")] == [
         ("rejected", "the link filter fussy.Filter raised KeyError: 'no such thing'"),
@@ -72,6 +73,7 @@ def test_a_raising_plugin_costs_one_url_until_it_is_mended(web, project):
             'unknown key "rejct" in plugins.link_filters[0].options. Did you mean "reject"?',
         ),
         ("link_filters: [{use: anchor_text, options: {reject: {a: b}}}]", "options.reject: "),
+        ("page_sinks: [aiohttp.web.StreamResponse]", "has an async method"),
         ("page_sinks: [jsonl]", '"path" is missing'),
     ],
 )
@@ -88,3 +90,10 @@ def test_a_sink_that_cannot_open_stops_the_crawl_before_any_request(web, project
     project.write(seeds=[site.url + "/"], plugins={"page_sinks": [{"use": "jsonl", "options": {"path": "."}}]})
     assert "The page sink jsonl could not open" in project.crawl(status=1).stderr
     assert site.hits == []
+
+
+def test_a_sink_on_a_full_disk_stops_the_crawl_and_loses_nothing(web, project):
+    site = web.site(star(3))
+    project.write(seeds=[site.url + "/"], plugins={"page_sinks": [{"use": "jsonl", "options": {"path": "/dev/full"}}]})
+    assert project.crawl(status=1).stderr.count("the disk is full") == 1
+    assert (site.asked(), project.fate(site.url + "/")[0]) == (["/"], "queued")

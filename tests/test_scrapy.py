@@ -50,3 +50,14 @@ def test_from_a_project_with_the_add_on(web, project):
     assert [project.fate(f"{site.url}/{n}")[0] for n in range(3)] == ["skipped", "failed", "stored"]
     own = project.execute(SCRAPY, "crawl", "own", "-a", f"url={site.url}/2", "-o", "-:jsonl")
     assert json.loads(own.stdout) == {"title": "/2"}
+
+
+def test_a_wrong_crawl_file_gives_its_line_and_no_traceback(project):
+    project.file.write_text("seds: x")
+    done = project.execute(SCRAPY, "crawl", "focused", "-a", f"config={project.file}", cwd=ROOT, status=2)
+    assert 'crawl.yaml:1: unknown key "seds"' in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
+
+
+def test_the_checkout_lists_its_spider(project):
+    assert project.execute(SCRAPY, "list", cwd=ROOT).stdout == "focused\n"

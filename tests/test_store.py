@@ -53,6 +53,17 @@ def test_a_changed_page_gets_a_later_cursor(sim):
     assert [stored.page.text for stored in sim.stored(after=last.cursor)] == ["new"]
 
 
+def test_a_page_that_gains_a_label_is_gone_for_whoever_had_it(sim):
+    sim.restart().run()
+    [first] = sim.stored()
+    with sim.store.write() as transaction:
+        transaction.pages.save([(first.link.id, replace(first.page, labels=["empty"]))])
+        since_start, since_first = (
+            list(transaction.pages.after(n, hidden_too=False, bodies=False)) for n in (0, first.cursor)
+        )
+    assert (since_start, [each.record(hidden_too=False)["gone"] for each in since_first]) == ([], [True])
+
+
 def test_a_newer_store_is_refused_and_not_touched(embedded):
     Store.open(embedded, "crawl")
     with embedded.write() as connection:

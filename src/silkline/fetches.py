@@ -1,22 +1,12 @@
 """One fetch, from its lease to its outcome."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 from silkline.cookies import Cookie
-from silkline.links import Edge, Link, Relation, State
+from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.pages import Page
 from silkline.robots import RobotsRules
 from silkline.urls import Url
-
-
-class Retry(StrEnum):
-    """When a link that gave no page is worth another try."""
-
-    SOON = "soon"
-    NEXT_RUN = "run"
-    NEW_ROBOTS = "robots"
-    ON_EDIT = "edit"  # of the crawl file
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +46,6 @@ class Lease:
 
     token: int
     url: Url
-    site: str
     delay: float  # the connection's rest afterwards
     slowdown: float  # the site's, when the lease began
     robots: RobotsFile = field(repr=False)
@@ -64,6 +53,10 @@ class Lease:
     rules: RobotsRules | None = None  # None when robots.txt could not be read
     cookies: list[Cookie] = field(default_factory=list, repr=False)
     visit: Visit | None = None
+
+    @property
+    def site(self) -> str:
+        return self.url.site
 
 
 @dataclass(slots=True)

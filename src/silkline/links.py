@@ -16,6 +16,16 @@ class State(StrEnum):
     FAILED = "failed"
 
 
+class Retry(StrEnum):
+    """When a link that gave no page is worth another try."""
+
+    SOON = "soon"
+    NEXT_RUN = "run"
+    NEW_ROBOTS = "robots"
+    ON_EDIT = "edit"  # of the crawl file
+    AS_GATE = "gate"  # it sets a cookie and sends the visitor back: for whichever link is sent to it next
+
+
 class Relation(StrEnum):
     """How one URL points at another."""
 
@@ -44,6 +54,7 @@ class Link(NamedTuple):
     via: tuple[int, ...] = ()  # the keys of the URLs that redirected here, in order
     attempts: int = 0  # fetches that failed in a row
     lost: int = 0  # leases that ended with the death of their worker
+    retry: Retry | None = None
 
 
 class Verdict(NamedTuple):

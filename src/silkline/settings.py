@@ -3,6 +3,6 @@
 import sys
 
 BOT_NAME = "silkline"
-ADDONS = {"silkline.addons.FocusedCrawl": 0}
+SPIDER_MODULES = ["silkline.spiders"]
 ASYNCIO_EVENT_LOOP = None if sys.platform == "win32" else "uvloop.Loop"
 LOG_LEVEL = "INFO"

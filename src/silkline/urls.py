@@ -32,6 +32,10 @@ class Url(NamedTuple):
     key: int  # the same for every spelling of one page
 
     @property
+    def has_tls(self) -> bool:
+        return self.origin.startswith("https")
+
+    @property
     def path(self) -> str:
         return self.href[len(self.origin) :].partition("?")[0]
 
@@ -59,6 +63,17 @@ def split(href: str) -> Url:
     identity = origin + _plain_escapes(path) + _plain_query(query)
     key = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
     return Url(origin + path + query, origin, host, site_key(host), key)
+
+
+def is_plain_host(host: str) -> bool:
+    """WHATWG rules let through hosts such as `a.com,b.com`, which in a file that a person wrote are mistakes."""
+    return bool(re.fullmatch(r"[\w.-]+|\[.*]", host))
+
+
+def proxy_url(text: str) -> str | None:
+    """A proxy's URL, login included, or None if it is not an http or https one. The scheme may be left out."""
+    url = text.strip() if "://" in text else f"http://{text.strip()}"
+    return url if parse(url) else None
 
 
 def site_key(host: str) -> str:
@@ -92,7 +107,7 @@ class Resolver:
         href = href.strip(_EDGE_SPACE)
         if self._query_encoding and not href.isascii():
             href = _encode_query(href, self._query_encoding)
-        if len(href) > _LONGEST_CACHED:
+        if len(href) + len(self._folder) > _LONGEST_CACHED:
             return parse(href, self._base.href)
         # Cache under as little of the base as the result depends on.
         if href.startswith("/"):

@@ -1,14 +1,13 @@
 """The commands and their options. Each imports its own code when it runs, so that `--help` stays quick."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from silkline import __version__
-from silkline.errors import SilklineError
+from silkline.errors import SilklineError, UsageError
 from silkline.text import printable
 
 app = typer.Typer(
@@ -21,11 +20,6 @@ app = typer.Typer(
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
-
-
-class Format(StrEnum):
-    JSONL = "jsonl"
-    CSV = "csv"
 
 
 def _show_version(wanted: bool) -> None:
@@ -107,11 +101,11 @@ def explain(
 @app.command()
 def export(
     file: File,
-    format: Annotated[Format, typer.Option(help="The format to write.")] = Format.JSONL,
+    format: Annotated[
+        str | None, typer.Option(metavar="jsonl|csv", help="By default jsonl, or as --output ends.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Add the pages that carry a label.")] = False,
-    after: Annotated[
-        int, typer.Option(metavar="CURSOR", min=0, help="Only what is new or changed since this cursor.")
-    ] = 0,
+    after: Annotated[str, typer.Option(metavar="CURSOR", help="Only what has changed since this cursor.")] = "",
     html: Annotated[bool, typer.Option("--html", help="Add each page's HTML.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
@@ -119,9 +113,11 @@ def export(
     """Write out the stored pages."""
     from silkline.cli.export import export_pages
 
-    if json and format is not Format.JSONL:
-        raise typer.BadParameter(f"--json and --format {format} ask for different things.")
-    export_pages(file, as_csv=format is Format.CSV, labelled_too=everything, after=after, html=html, output=output)
+    if json and format not in (None, "jsonl"):
+        raise UsageError(f"--json and --format {format} ask for different things.")
+    export_pages(
+        file, format="jsonl" if json else format, labelled_too=everything, cursor=after, html=html, output=output
+    )
 
 
 def main() -> None:

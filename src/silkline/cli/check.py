@@ -1,17 +1,24 @@
 """`silkline check`."""
 
+import time
 from pathlib import Path
 
-from silkline.cli.output import counted, out, print_json
+from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
+
+_MOST_WARNINGS = 5
 
 
 def check_crawl_file(path: Path, *, as_json: bool) -> None:
     crawl_file = CrawlFile(path)
-    seeds = sum(1 for _ in crawl_file.seeds())
+    expansion, seeds, refused = Expansion(crawl_file, [], time.time), 0, 0
+    for seeds, url in enumerate(crawl_file.seeds(), 1):  # noqa: B007
+        if not (verdict := expansion.judge_seed(url)).accepted and (refused := refused + 1) <= _MOST_WARNINGS:
+            err.print(f"{path}: the seed {url.href} will not be fetched: {verdict.reason}.")
     plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file))
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))

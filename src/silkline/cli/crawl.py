@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from silkline.cli.output import print_json
@@ -14,7 +16,8 @@ from silkline.runtime.worker import Worker
 
 
 def run_crawl(path: Path, *, verbose: bool, as_json: bool) -> None:
-    summary = crawl(CrawlFile(path), verbose=verbose)
+    with redirect_stdout(sys.stderr):  # what a plugin prints is a log line
+        summary = crawl(CrawlFile(path), verbose=verbose)
     if as_json:
         print_json(summary.record())
     summary.print()
@@ -62,4 +65,6 @@ def _set_up_logging(verbose: bool) -> None:
     # Scrapy's notes are about itself, and its warnings repeat what a link's reason says.
     handler.addFilter(lambda record: record.levelno >= logging.ERROR or not record.name.startswith("scrapy"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
+    # The scheduler logs the error that ended a crawl, which this command prints as its last line.
+    logging.getLogger("silkline.schedulers.frontier").addFilter(lambda record: record.levelno < logging.ERROR)
     logging.getLogger("silkline").setLevel(logging.DEBUG if verbose else logging.INFO)

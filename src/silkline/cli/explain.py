@@ -7,8 +7,7 @@ from typing import Any
 from silkline.cli.output import out, print_json, print_table
 from silkline.cli.starter import url_argument
 from silkline.cli.status import existing_store, waiting
-from silkline.fetches import Retry
-from silkline.links import State
+from silkline.links import Retry, State
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion

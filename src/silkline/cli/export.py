@@ -12,6 +12,7 @@ from typing import Any, TextIO
 from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.stores.store import FILE_NAME
 from silkline.text import json_line, printable
 
 _CSV_COLUMNS = (
@@ -22,8 +23,17 @@ _CSV_COLUMNS = (
 _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
-def export_pages(path: Path, *, as_csv: bool, labelled_too: bool, after: int, html: bool, output: Path | None) -> None:
-    crawl_file = CrawlFile(path, fetching=False)
+def export_pages(
+    path: Path, *, format: str | None, labelled_too: bool, cursor: str, html: bool, output: Path | None
+) -> None:
+    if format not in (None, "jsonl", "csv"):
+        raise UsageError(f'"{format}" is not a format. Use jsonl or csv.')
+    as_csv = format == "csv" or (format is None and output is not None and output.suffix.lower() == ".csv")
+    if not re.fullmatch(r"[0-9]{0,18}", cursor):
+        raise UsageError(f'"{cursor}" is not a cursor. Pass the "cursor" of the last line that you took.')
+    after, crawl_file = int(cursor or 0), CrawlFile(path, fetching=False)
+    if output and _belongs_to_the_crawl(output, crawl_file):
+        raise UsageError(f"{output} is one of the crawl's own files, and was left as it is. Give another name.")
     if not (store := existing_store(crawl_file)):
         return
     with store.read() as transaction:
@@ -32,12 +42,20 @@ def export_pages(path: Path, *, as_csv: bool, labelled_too: bool, after: int, ht
                 f"The cursor {after} is not from this store, whose last is {last}. Export without --after."
             )
         pages = transaction.pages.after(after, hidden_too=labelled_too, bodies=html)
-        records = (stored.record() | ({"html": stored.page.html} if html else {}) for stored in pages)
+        records = (
+            stored.record(hidden_too=labelled_too) | ({"html": stored.page.html} if html else {}) for stored in pages
+        )
         with _opened(output, for_spreadsheet=as_csv) as file:
             if as_csv:
                 _write_csv(file, records, [*_CSV_COLUMNS, *_field_columns(crawl_file), *(["html"] if html else [])])
             else:
                 file.writelines(map(json_line, records))
+
+
+def _belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
+    inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
+    in_store = path.resolve().parent == crawl_file.data_folder.resolve() and path.name.startswith(FILE_NAME)
+    return in_store or path.resolve() in [each.resolve() for each in inputs]
 
 
 @contextmanager

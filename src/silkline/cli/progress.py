@@ -1,16 +1,18 @@
 """A running crawl's progress: a live line on a terminal, and a plain one now and then elsewhere."""
 
 import logging
+import textwrap
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
 from silkline.cli.output import err
+from silkline.errors import StoreError
 from silkline.links import State
 from silkline.rules.units import format_duration
 from silkline.runtime.worker import Worker
@@ -24,17 +26,21 @@ class Progress:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._began = time.monotonic()
+        self._counts = dict.fromkeys(State, 0)
+        self._count_again_at = 0.0
 
     def line(self) -> str:
         worker, elapsed = self._worker, time.monotonic() - self._began
-        stored, totals = worker.outcomes[State.STORED], worker.frontier.totals
+        stored, totals = worker.outcomes[State.STORED], self._totals()
         parts = [
             f"{format_duration(elapsed)}: {stored:,} stored ({stored / max(elapsed, 1):.1f}/s)",
             f"{totals[State.QUEUED] + totals[State.FETCHING]:,} queued",
             f"{totals[State.FAILED]:,} failed",
         ]
         quiet = time.monotonic() - worker.last_completion
-        if (pause := worker.pause) and quiet + pause.seconds >= _WORTH_EXPLAINING:
+        if quiet >= _WORTH_EXPLAINING and time.monotonic() - worker.store.database.locked_at < 1:
+            parts.append("waiting for the store, which another program has locked")
+        elif (pause := worker.pause) and quiet + pause.seconds >= _WORTH_EXPLAINING:
             parts.append(f"waiting {format_duration(pause.seconds)} for {pause.reason}")
         elif quiet >= _WORTH_EXPLAINING and (url := worker.oldest_request()):
             parts.append(f"waiting for an answer from {url}")
@@ -46,7 +52,7 @@ class Progress:
             spinner = Spinner("dots")
 
             def render() -> Spinner:
-                spinner.update(text=Text(self.line()))
+                spinner.update(text=Text(textwrap.fill(self.line(), err.width - 3)))
                 return spinner
 
             with Live(get_renderable=render, console=err, transient=True, refresh_per_second=8, redirect_stdout=False):
@@ -58,6 +64,15 @@ class Progress:
             yield
         finally:
             ended.set()
+
+    def _totals(self) -> dict[State, int]:
+        """Counting takes longer with more sites, so it is done less often."""
+        began = time.monotonic()
+        if began >= self._count_again_at:
+            with suppress(StoreError), self._worker.store.read() as transaction:
+                self._counts = transaction.reports.totals()
+            self._count_again_at = began + max(0.5, 50 * (time.monotonic() - began))
+        return self._counts
 
     def _print_until(self, ended: threading.Event) -> None:
         wait = _WORTH_EXPLAINING

@@ -15,6 +15,7 @@ from silkline.stores.store import Store, Transaction, find_in_folder
 from silkline.urls import site_name
 
 _MOST_SITES = 30
+_MOST_REASONS = 8
 
 
 def existing_store(crawl_file: CrawlFile) -> Store | None:
@@ -74,10 +75,11 @@ def _print_status(crawl_file: CrawlFile, transaction: Transaction) -> None:
     for state in (State.FAILED, State.SKIPPED, State.REJECTED):
         if totals[state]:
             out.print()
-            reasons = transaction.reports.commonest_reasons(state, 5)
-            print_table(
-                out, ([count, reason, url[:100]] for reason, count, url in reasons), [state, "because", "such as"]
-            )
+            reasons = transaction.reports.commonest_reasons(state, _MOST_REASONS)
+            rows: list[list[object]] = [[count, reason, url[:100]] for reason, count, url in reasons]
+            if others := totals[state] - sum(count for _, count, _ in reasons):
+                rows.append([others, "more, not broken down", ""])
+            print_table(out, rows, [state, "because", "such as"])
     if totals[State.QUEUED] + totals[State.FETCHING] and not running:
         out.print(f"\nTo go on: {command('crawl', crawl_file.path)}")
 

@@ -30,9 +30,10 @@ class Summary:
             self._totals = transaction.reports.totals()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
-            only_seeds = self._totals[State.STORED] <= worker.seeds.count and not self._totals[State.QUEUED]
+            fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
+            only_seeds = fetched <= worker.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
-            gave_up = self._ending is Ending.FINISHED or (self._ending is Ending.TIME_LIMIT and bool(empty))
+            gave_up = self._ending is not Ending.INTERRUPTED and (bool(empty) or not self._totals[State.QUEUED])
             self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()
 
     def record(self) -> dict[str, Any]:
@@ -67,12 +68,13 @@ class Summary:
         steps.append((command("status", self._path), "see each site, and what failed"))
         steps.append((command("explain", self._path, "URL"), "see why a URL was or was not fetched"))
         err.print("\nNext:")
-        print_table(err, ([f"  {line}", purpose] for line, purpose in steps))
+        for line, purpose in steps:
+            err.print(f"  {line:{max(len(each) for each, _ in steps)}}  # {purpose}")
 
 
 def _why_empty(transaction: Transaction, site: Site) -> str:
     if site.problem:
         return site.problem
-    states = (State.FAILED, State.SKIPPED, State.REJECTED, State.REDIRECTED)
+    states = (State.FAILED, State.SKIPPED)
     reasons = (found for state in states for found in transaction.reports.commonest_reasons(state, 1, site.key))
     return next((reason for reason, _, _ in reasons), "")

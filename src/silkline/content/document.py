@@ -13,6 +13,8 @@ from silkline.links import Edge, Relation
 from silkline.text import one_line
 from silkline.urls import Resolver, Url, parse
 
+MOST_LINKS = 50_000
+MOST_LINK_BYTES = 5_000_000  # under a long <base>, a small page can spell gigabytes of URLs
 _LONGEST_TITLE = 1000
 _LONGEST_ANCHOR = 200
 _DATE_METAS = (
@@ -38,7 +40,7 @@ class Document:
     def edges(self, *, nofollow: bool) -> list[Edge]:
         """One edge for each other page that this one links to, in order."""
         edges: dict[int, Edge] = {}
-        finished = set()
+        finished, size = set(), 0
         for anchor in self.tree.css("a[href], area[href]"):
             attributes = anchor.attrs
             href = attributes.sget("href").partition("#")[0]
@@ -53,12 +55,15 @@ class Document:
                 image = anchor.css_first("img[alt]") or anchor
                 text = one_line(image.attrs.sget("alt") or attributes.sget("title"))
             followed = not nofollow and "nofollow" not in attributes.sget("rel").lower()
-            if earlier := edges.get(url.key):
-                url, text = earlier.url, earlier.text or text
+            if earlier := edges.get(url.key):  # the shorter spelling is the one without tracking parameters
+                url, text = min(earlier.url, url, key=lambda each: len(each.href)), earlier.text or text
                 followed = followed or earlier.relation is Relation.ANCHOR
             edges[url.key] = Edge(url, text[:_LONGEST_ANCHOR], Relation.ANCHOR if followed else Relation.NOFOLLOW)
             if text and (followed or nofollow):  # a later copy of this link could add nothing
                 finished.add(href)
+            size += len(url.href)
+            if len(edges) >= MOST_LINKS or size >= MOST_LINK_BYTES:
+                break
         return list(edges.values())
 
     def headline(self) -> str:

@@ -26,7 +26,7 @@ def page_language(declared: str, text: str) -> str | None:
     except pycld2.error:  # it refuses some rare code points
         return claim
     found = languages[0][1]
-    if not reliable or found == "un" or found.startswith(("xx", "zz")):
+    if (claim and not reliable) or found == "un" or found.startswith(("xx", "zz")):
         return claim
     return _RETIRED_CODES.get(found) or _code(found)
 

@@ -22,11 +22,12 @@ from scrapy.http import Headers, Response
 from twisted.python.failure import Failure
 from yarl import URL
 
+from silkline import statuses
 from silkline.addresses import Address
-from silkline.fetches import NoPage, Retry
-from silkline.links import State
+from silkline.fetches import NoPage
+from silkline.links import Retry, State
 from silkline.rules.units import format_duration
-from silkline.runtime.component import ADDRESSES, Component
+from silkline.runtime.component import ADDRESSES, Component, lease_of
 from silkline.text import one_line
 
 _LONGEST_HEADER = 65_536
@@ -52,7 +53,8 @@ class HttpHandler(Component):
         )
 
     async def download_request(self, request: Request) -> Response:
-        network, proxy = self.policy(request).network, request.meta.get("proxy")
+        policy, proxy = self.policy(request), request.meta.get("proxy", "")
+        network, uses_tls = policy.network, request.url.startswith("https") or proxy.lower().startswith("https")
         _cleared.set(None if proxy else request.meta[ADDRESSES])
         began = time.monotonic()
         try:
@@ -62,8 +64,9 @@ class HttpHandler(Component):
                     URL(request.url, encoded=True),
                     headers=request.headers.to_tuple_list(),
                     allow_redirects=False,
-                    proxy=proxy,
-                    ssl=network.verify_tls and request.url.startswith("https") and _tls_context(network.ca_file),
+                    proxy=proxy or None,
+                    proxy_headers={"User-Agent": policy.user_agent} if proxy else None,
+                    ssl=_tls_context(network.ca_file) if network.verify_tls and uses_tls else network.verify_tls,
                     timeout=aiohttp.ClientTimeout(total=network.timeout, ceil_threshold=network.timeout + 1),
                 ) as answer,
             ):
@@ -87,7 +90,7 @@ class HttpHandler(Component):
             flags, most = ["download_stopped"], _SMALL_BODY
         elif answer.status >= 300:
             most = _SMALL_BODY
-        if size is None or size <= most:
+        if size is None or size <= most or lease_of(request).link is None:  # the start of a robots.txt still counts
             try:
                 while len(body) <= most and (chunk := await answer.content.readany()):
                     body += chunk
@@ -150,7 +153,8 @@ def _explained(error: aiohttp.ClientError, *, through_proxy: bool) -> Exception:
     if isinstance(error, aiohttp.ClientSSLError):
         return DownloadFailedError("the TLS handshake failed; the site may speak only http")
     if isinstance(error, aiohttp.ClientHttpProxyError):
-        return DownloadFailedError(f"the proxy answered HTTP {error.status}")
+        retry = Retry.SOON if statuses.may_pass(error.status) else Retry.NEXT_RUN
+        return NoPage(State.FAILED, f"the proxy answered HTTP {error.status}", retry)
     if isinstance(error, aiohttp.ClientConnectorError):
         cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "it was not found"
         return DownloadConnectionRefusedError(f"could not connect{' to the proxy' if through_proxy else ''}: {cause}")

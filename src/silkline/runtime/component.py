@@ -28,7 +28,7 @@ class Component:
         return cls(crawler)
 
     def policy(self, request: Request) -> SitePolicy:
-        """The options for the host that is asked. After a redirect of robots.txt, that is not the lease's site."""
+        """The options for the host that is asked."""
         return self.worker.crawl_file.policy(lease_of(request).url.site)
 
 

@@ -1,7 +1,7 @@
 """Turning seeds and edges into rows of the link store."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -34,11 +34,13 @@ class Discovery:
         self._depth_weight = 2 if crawl_file.options.order == "breadth" else -2
         self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
         self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
+        self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
         self._to_replay: deque[int] = deque()
 
     def reload(self, transaction: Transaction) -> None:
         """Drop what is remembered of the store, which a rollback or an edit has made untrue."""
         self._known.clear()
+        self._moved_seeds.clear()
         self._to_replay.clear()
         scope = self._expansion.scope
         scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
@@ -54,9 +56,15 @@ class Discovery:
 
     def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> None:
         """Record where freshly fetched links point."""
-        ids = self._judge(transaction, found)
+        # First the seeds that moved: they widen the scope in which the others are judged.
+        moved = {source: edges for source, edges in found.items() if _is_moved_seed(source, edges)}
+        ids = self._judge(transaction, moved)
+        ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
+
+    def accepts(self, source: Link, edge: Edge) -> bool:
+        return self._expansion.judge(source, edge).accepted
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Gives the id of each target, by its key."""
@@ -103,11 +111,15 @@ class Discovery:
     def _improve(self, link: Link, offer: Offer) -> dict[str, Any]:
         """The columns that `offer` changes."""
         if link.state is State.REJECTED:
-            decides = offer.verdict.accepted or link.depth is None
-            return {"state": offer.state, "reason": offer.verdict.reason, **offer.route()} if decides else {}
+            if not offer.verdict.accepted and link.depth is not None:
+                return {}
+            # The spelling that was judged is the one to request.
+            return {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, **offer.route()}
         if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
             return {}
-        if link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
+        if link.state is State.REDIRECTED and offer.depth == 0:
+            self._moved_seeds.append(link.id)
+        elif link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
             self._to_replay.append(link.id)
         return offer.route()
 
@@ -120,15 +132,15 @@ class Discovery:
                 self._to_replay.extend(transaction.links.parents_of_rejected(key))
 
     def _replay(self, transaction: Transaction) -> None:
-        while self._to_replay:
-            ids = [self._to_replay.popleft() for _ in range(min(len(self._to_replay), _SOURCES_AT_ONCE))]
-            sources = _reached(transaction.links.by_id(ids).values())
+        while waiting := self._moved_seeds or self._to_replay:
+            ids = [waiting.popleft() for _ in range(min(len(waiting), _SOURCES_AT_ONCE))]
+            sources = [link for link in transaction.links.by_id(ids).values() if link.depth is not None]
             edges = transaction.edges.leaving(source.id for source in sources)
             self._judge(transaction, {source: edges[source.id] for source in sources})
 
 
-def _reached(links: Iterable[Link]) -> list[Link]:
-    return [link for link in links if link.depth is not None]
+def _is_moved_seed(source: Link, edges: Sequence[Edge]) -> bool:
+    return source.depth == 0 and edges[0].relation is Relation.REDIRECT
 
 
 def _best_depth(link: Link | None, offer: Offer) -> int | None:

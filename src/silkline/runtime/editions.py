@@ -1,11 +1,11 @@
 """Bringing the store in line with a crawl file that is new, or was edited since the last run."""
 
 import logging
-from hashlib import sha256
 from itertools import islice
 
 from silkline.errors import SilklineError, describe
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.reader import PageReader
 from silkline.stores.crawls import Edition
@@ -14,30 +14,6 @@ from silkline.stores.store import Transaction
 logger = logging.getLogger(__name__)
 
 _PAGES_AT_ONCE = 100
-
-
-class SeedSurvey:
-    """One pass over the seeds, which also finds any mistake in their files."""
-
-    def __init__(self, crawl_file: CrawlFile) -> None:
-        self._crawl_file = crawl_file
-        self.sites: dict[str, str] = {}  # each one's key, with its host as the seeds spell it
-        self.count = 0
-        digest = sha256()
-        for url in crawl_file.seeds():
-            digest.update(url.key.to_bytes(8, signed=True))
-            self.sites.setdefault(url.site, url.host)
-            self.count += 1
-        self.digest = digest.hexdigest()
-
-    def begin_with(self, edition: Edition) -> bool:
-        """Whether the seeds of `edition` are all still there, at the start of the list."""
-        if edition.seed_count >= self.count:
-            return edition.seeds_digest == self.digest
-        digest = sha256()
-        for url in islice(self._crawl_file.seeds(), edition.seed_count):
-            digest.update(url.key.to_bytes(8, signed=True))
-        return edition.seeds_digest == digest.hexdigest()
 
 
 def apply_edition(
@@ -59,7 +35,7 @@ def apply_edition(
             f'The crawl "{crawl_file.name}" is running with another version of its crawl file. Stop it first.'
         )
     is_edit = old.judging_digest is not None
-    if new.judging_digest == old.judging_digest and seeds.begin_with(old):
+    if new.judging_digest == old.judging_digest and seeds.begin_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
     else:
         if is_edit:
@@ -67,6 +43,8 @@ def apply_edition(
             transaction.links.forget_routes()
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
+    if is_edit and new.access_digest != old.access_digest:
+        transaction.links.leave_refused_for_next_run()
     if is_edit and new.reading_digest != old.reading_digest:
         logger.info("The fields or the extraction have changed: reading the stored pages again.")
         _read_pages_again(transaction, PageReader(crawl_file))

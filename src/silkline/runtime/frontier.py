@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from silkline.errors import StoreError, describe
-from silkline.fetches import Fetch, Lease, Outcome, Retry
-from silkline.links import State
+from silkline.fetches import Fetch, Lease, Outcome
+from silkline.links import Retry, State
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.rules.plugin_loader import Loaded
+from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
 from silkline.runtime.completion import Completion
 from silkline.runtime.discovery import Discovery
-from silkline.runtime.editions import SeedSurvey, apply_edition
-from silkline.runtime.leasing import Leasing
+from silkline.runtime.editions import apply_edition
+from silkline.runtime.leasing import Grant, Leasing
 from silkline.stores.crawls import Edition
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
@@ -51,11 +52,12 @@ class Frontier:
         self._completion = Completion(crawl_file, self._discovery)
         self._leasing = Leasing(crawl_file, self._me.id)
         self._next_heartbeat = 0.0
-        self.totals = dict.fromkeys(State, 0)
 
     def join(self, seeds: SeedSurvey) -> None:
         judging = self._crawl_file.judging_digest([loaded.digest for loaded in self._filters])
-        edition = Edition(judging, self._crawl_file.reading_digest(), seeds.digest, seeds.count)
+        edition = Edition(
+            judging, self._crawl_file.access_digest(), self._crawl_file.reading_digest(), seeds.digest, seeds.count
+        )
         with self._store.write() as transaction:
             alone = not liveness.remove_dead_workers(transaction)
             apply_edition(transaction, self._crawl_file, seeds, edition, self._discovery, alone=alone)
@@ -72,9 +74,12 @@ class Frontier:
         if room <= 0:
             return Turn([], None, leases_out=True)
         with self._store.write() as transaction:
-            leases, halt = self._leasing.grant(transaction, room, idle=idle)
-            pause = Pause(halt.until - transaction.now, halt.reason) if halt else _next_pause(transaction)
-            return Turn(leases, pause, bool(leases) or not idle or transaction.leases.any_out())
+            grant = Grant(room, idle)
+            self._leasing.fill(transaction, grant)
+            pause = (
+                Pause(grant.halt.until - transaction.now, grant.halt.reason) if grant.halt else _next_pause(transaction)
+            )
+            return Turn(grant.leases, pause, bool(grant.leases) or not idle or transaction.leases.any_out())
 
     def leave(self) -> None:
         with self._store.write() as transaction:
@@ -84,7 +89,6 @@ class Frontier:
         with self._store.write() as transaction:
             transaction.leases.beat(self._me._replace(heartbeat_at=transaction.now))
             liveness.remove_dead_workers(transaction)
-            self.totals = transaction.reports.totals()
         self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
 
     def _record(self, fetches: Sequence[Fetch], *, last_resort: bool = False) -> None:

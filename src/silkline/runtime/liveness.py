@@ -9,8 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from silkline.fetches import Retry
-from silkline.links import State
+from silkline.links import Retry, State
 from silkline.stores.leases import WorkerRow
 from silkline.stores.store import Transaction
 
@@ -58,7 +57,7 @@ def remove_worker(transaction: Transaction, worker: int, *, died: bool) -> None:
     transaction.sites.open(lease.site for lease in held)
     for lease in held:
         site = transaction.sites[lease.site]
-        site.pace.rest(transaction.now, lease.delay)  # nobody knows when its response ended
+        site.rest(transaction.now, lease.delay)  # nobody knows when its response ended
         site.ready_at = transaction.now
     for link in transaction.links.by_id(lease.link_id for lease in held if lease.link_id).values():
         if died and link.lost + 1 >= _MOST_LOST_LEASES:

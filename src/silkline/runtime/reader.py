@@ -21,6 +21,7 @@ Headers = dict[str, list[str]]  # names in lower case
 
 _LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is meant to be read
 _QUICK_BYTES = 300_000
+_QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
 _NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
 
 
@@ -32,7 +33,7 @@ class PageReader:
 
     def is_quick(self, body: bytes) -> bool:
         """Whether `read` takes so few milliseconds that handing it to a thread would cost more than it spares."""
-        return len(body) <= _QUICK_BYTES and not self._precise and not self._has_fields
+        return not (self._precise or self._has_fields or len(body) > _QUICK_BYTES or body.count(b"<") > _QUICK_TAGS)
 
     def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
         content_type = headers.get("content-type", [""])[-1]

@@ -1,5 +1,6 @@
 """Handing pages to the page sinks."""
 
+import errno
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -30,12 +31,14 @@ class Sinks:
             yield
 
     async def write(self, page: Page) -> str | None:
-        """What went wrong, if anything did."""
+        """What went wrong with this page, if anything. Raises SilklineError when no page could fare better."""
         for sink in self._sinks:
             try:
                 await self._thread.run(sink.plugin.write, page)
             except Exception as error:
-                return f"the page sink {sink.name} raised {describe(error)}"
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise SilklineError(f"The page sink {sink.name} cannot write: the disk is full.") from error
+                return sink.note_fault("page sink", page.url, error)
         return None
 
     async def _call_if_present(self, sink: Loaded[PageSink], method: str) -> None:

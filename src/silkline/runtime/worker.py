@@ -8,12 +8,13 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from enum import StrEnum
 
-from silkline.errors import SilklineError
-from silkline.fetches import Fetch, Lease, NoPage
-from silkline.links import State
+from silkline.errors import SilklineError, describe
+from silkline.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.links import Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
-from silkline.runtime.editions import SeedSurvey
+from silkline.rules.seed_survey import SeedSurvey
+from silkline.rules.units import format_duration
 from silkline.runtime.frontier import HEARTBEAT_SECONDS, Frontier, Pause, Turn
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
 from silkline.runtime.sinks import Sinks
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 HORIZON = 60.0
 """A run ends when nothing is due within this many seconds."""
 
+STUCK_SECONDS = 300.0
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
 _LULL, _LONGEST_BURST = 0.002, 0.06
@@ -70,10 +72,7 @@ class Worker:
                     await self._take_turn(start, capacity)
                 await self._store_thread.run(self.frontier.leave)
         except Exception as error:
-            if not isinstance(error, SilklineError):
-                logger.exception("The crawl met an error in silkline itself")
-            self.stop(Ending.FAILED)
-            self.ending, self.error = Ending.FAILED, error
+            self.fail(error)
         finally:
             if timer:
                 timer.cancel()
@@ -95,6 +94,13 @@ class Worker:
     def oldest_request(self) -> str | None:
         """The URL that has been under way for longest. Any thread may ask."""
         return next((lease.url.href for lease in self._out.copy().values()), None)
+
+    def fail(self, error: Exception) -> None:
+        """Stop, because no further page could be kept."""
+        if not isinstance(error, SilklineError):
+            logger.error("The crawl met an error in silkline itself", exc_info=error)
+        self.stop(Ending.FAILED)
+        self.ending, self.error = Ending.FAILED, self.error or error
 
     def stop(self, ending: Ending) -> None:
         """Lease no more. Fetches that do not end within a moment are cut short, and their links put back."""
@@ -124,13 +130,17 @@ class Worker:
             raise
 
     async def _take_turn(self, start: Callable[[Lease], None], capacity: int) -> None:
+        self._give_up_on_stuck_leases()
         self._changed.clear()
         fetches, self._finished = self._finished, []
         turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(capacity), not self._out)
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
                 self._out[lease.token] = lease
-                start(lease)
+                try:
+                    start(lease)
+                except Exception as error:
+                    self._fail_lease(lease, f"could not be requested: {describe(error)}")
         self.pause = None if turn.leases_out else turn.pause
         if not turn.leases_out and (turn.pause is None or turn.pause.seconds > HORIZON):
             self.stop(Ending.FINISHED)
@@ -146,6 +156,15 @@ class Worker:
             await asyncio.sleep(_LULL)
             if not any(lease.visit for lease in self._out.values()):  # none is answered and still being read
                 break
+
+    def _give_up_on_stuck_leases(self) -> None:
+        """A download has its own time-out. This is for a parser, a plugin or a pipeline that never returns."""
+        long_ago = time.monotonic() - STUCK_SECONDS
+        for lease in [lease for lease in self._out.values() if lease.visit and lease.visit.ended < long_ago]:
+            self._fail_lease(lease, f"was still being handled {format_duration(STUCK_SECONDS)} after it was fetched")
+
+    def _fail_lease(self, lease: Lease, reason: str) -> None:
+        self.complete(Fetch(lease, Outcome(State.FAILED, reason, Retry.NEXT_RUN)))
 
     def _room(self, capacity: int) -> int:
         if self.ending or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in self._out.values()):

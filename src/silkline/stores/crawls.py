@@ -21,6 +21,7 @@ class Edition(NamedTuple):
     """Which crawl file the stored links and pages follow."""
 
     judging_digest: str | None
+    access_digest: str | None
     reading_digest: str | None
     seeds_digest: str | None
     seed_count: int

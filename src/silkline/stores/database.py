@@ -23,6 +23,7 @@ class Database:
         self.embedded = url.get_backend_name() == "sqlite"
         self.label = str(url.database) if self.embedded else url.render_as_string(hide_password=True)
         self.patience = LOCK_PATIENCE
+        self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
         self._engine = create_engine(
             url,
             json_serializer=partial(json.dumps, ensure_ascii=False),
@@ -73,6 +74,7 @@ class Database:
             except exc.OperationalError as error:
                 if not _sqlite_code(error).startswith("SQLITE_BUSY") or time.monotonic() - began > self.patience:
                     raise
+                self.locked_at = time.monotonic()
                 time.sleep(0.01)
             else:
                 return

@@ -1,6 +1,7 @@
 """The links table. Callers open a link's site first; its counts are kept in step here."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -12,15 +13,16 @@ from sqlalchemy import (
     Row,
     Text,
     bindparam,
+    exists,
     insert,
     or_,
     select,
     update,
 )
 
-from silkline.links import Link, State, Verdict
+from silkline.links import Link, Retry, State, Verdict
 from silkline.pace import Wait
-from silkline.stores.schema import FOR_NEXT_RUN, READY, links
+from silkline.stores.schema import FOR_NEXT_RUN, READY, edges, links
 from silkline.stores.sites import SiteBook
 from silkline.stores.statements import batch, pack
 from silkline.urls import Url, split
@@ -40,6 +42,7 @@ _new = batch(
     site=Text, key=BigInteger, url=Text, state=Text, reason=Text, depth=Integer,
     priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger,
 )  # fmt: skip
+_in_order = itemgetter(*_new.c.keys()[5:])
 _ADD = (
     insert(links)
     .from_select(
@@ -112,6 +115,12 @@ class LinkTable:
         parents = self._connection.execute(select(links.c.parent_id).distinct().where(*where), {"crawl": self._crawl})
         return list(parents.scalars())
 
+    def redirected_to(self, target: Link, site: str) -> list[Link]:
+        """This reads all of a site's links, so it is for rare occasions."""
+        to_target = exists().where(edges.c.source_id == links.c.id, edges.c.target_id == target.id)
+        where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REDIRECTED, links.c.depth.is_not(None))
+        return self._select(select(*LINK_COLUMNS).where(*where, to_target))
+
     def next_due(self) -> tuple[str, Wait] | None:
         row = self._connection.execute(_NEXT_DUE, {"crawl": self._crawl}).first()
         return (row.site, Wait(row.due_at, f"another try after: {row.reason}")) if row else None
@@ -124,7 +133,7 @@ class LinkTable:
         for offer in offers:
             url, state = offer.url, offer.state
             self._count(url.site, None, state, ready=offer.verdict.accepted)
-            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, *offer.route().values()))
+            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, *_in_order(offer.route())))
         added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
         return dict(added.all())
 
@@ -145,6 +154,10 @@ class LinkTable:
         statement = update(links).where(*_READY_ON_SITE).values(state=State.REJECTED, reason=reason)
         count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
+
+    def leave_refused_for_next_run(self) -> None:
+        refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]))
+        self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
 
     def forget_routes(self) -> None:
         """Make every link unreached, ready to be judged afresh. What was fetched for good keeps its outcome."""
@@ -176,6 +189,6 @@ class LinkTable:
 
 def link_from(row: Row[*tuple[Any, ...]]) -> Link:
     """From a row that starts with LINK_COLUMNS."""
-    link_id, href, state, depth, kind, rules, via, attempts, lost = row[: len(LINK_COLUMNS)]
+    link_id, href, state, depth, kind, rules, via, attempts, lost, retry = row[: len(LINK_COLUMNS)]
     names, keys = tuple(rules.split()) if rules else (), tuple(map(int, via.split())) if via else ()
-    return Link(link_id, split(href), State(state), depth, kind, names, keys, attempts, lost)
+    return Link(link_id, split(href), State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry))

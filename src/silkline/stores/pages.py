@@ -22,7 +22,7 @@ else:
 
 _CHUNK = 100
 _AS_THEY_ARE = ("title", "text", "language", "published_at", "fields", "labels", "content_type", "headers", "encoding")
-_SAVE = upsert(pages)
+_SAVE = upsert(pages, keep=["first_cursor"])
 
 
 class StoredPage(NamedTuple):
@@ -32,7 +32,7 @@ class StoredPage(NamedTuple):
     first_seen: float
     changed_at: float
 
-    def record(self) -> dict[str, Any]:
+    def record(self, *, hidden_too: bool) -> dict[str, Any]:
         """A line of `silkline export`."""
         return {
             **self.page.record(),
@@ -40,7 +40,7 @@ class StoredPage(NamedTuple):
             "first_seen": iso_time(self.first_seen),
             "changed_at": iso_time(self.changed_at),
             "cursor": f"{self.cursor:012}",  # text to users, padded so that it sorts
-            "gone": False,
+            "gone": bool(self.page.labels) and not hidden_too,
             **dict.fromkeys(["relevance", "duplicate_of", "duplicate_kind"]),
         }
 
@@ -58,7 +58,7 @@ class PageTable:
         rows = [self._row(link_id, page) for link_id, page in batch]
         cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(rows))
         for row, cursor in zip(rows, cursors, strict=True):
-            row["cursor"] = cursor
+            row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
 
     def last_cursor(self) -> int:
@@ -66,13 +66,16 @@ class PageTable:
         return self._connection.execute(newest).scalar() or 0
 
     def after(self, cursor: int, *, hidden_too: bool, bodies: bool) -> Iterator[StoredPage]:
-        """In cursor order, up to the last page that existed when the reading began."""
+        """In cursor order, up to the last page that existed when the reading began.
+
+        A page that was hidden since `cursor` is always among them, as its reader may hold an earlier version.
+        """
         columns = [column.label(f"page_{column.name}") for column in pages.c if bodies or column.name != "body"]
         statement = (
             select(*LINK_COLUMNS, links.c.first_seen, *columns)
             .join_from(pages, links, links.c.id == pages.c.link_id)
             .where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
-            .where(*([] if hidden_too else [~pages.c.hidden]))
+            .where(*([] if hidden_too else [~pages.c.hidden | (pages.c.first_cursor <= cursor)]))
             .order_by(pages.c.cursor)
             .limit(_CHUNK)
         )

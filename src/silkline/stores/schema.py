@@ -47,6 +47,7 @@ crawls = Table(
     Column("name", Text, nullable=False, unique=True),
     # Digests of the crawl file that the links and pages were last brought in line with.
     Column("judging_digest", Text),
+    Column("access_digest", Text),
     Column("reading_digest", Text),
     Column("seeds_digest", Text),
     _required("seed_count", BigInteger, "0"),
@@ -84,6 +85,7 @@ queues = Table(
     Column("ready_at", Double),  # the first moment worth looking for a link here; NULL when none is ready
     Column("waits_for", Text),
     _required("seeded", Boolean, "false"),
+    Column("delay", Double),  # that the site's last rest was based on
     _required("failures", Integer, "0"),
     _required("paused_until", Double, "0"),
     Column("last_success", Double),
@@ -152,6 +154,7 @@ pages = Table(
     Column("link_id", RowId, primary_key=True, autoincrement=False),
     _required("crawl_id", Integer),
     _required("cursor", BigInteger),
+    _required("first_cursor", BigInteger),
     _required("hidden", Boolean),
     _required("depth", Integer),
     _required("fetched_at", Double),

@@ -16,6 +16,7 @@ _QUEUE_COLUMNS = [
     "ready_at",
     "waits_for",
     "seeded",
+    "delay",
     "failures",
     "paused_until",
     "last_success",
@@ -62,6 +63,7 @@ class Site:
     ready_at: float | None
     waits_for: str | None
     seeded: bool
+    delay: float | None  # that its last rest was based on
     failures: int  # links in a row that got no answer, or "unavailable"
     paused_until: float
     last_success: float | None
@@ -77,6 +79,16 @@ class Site:
         """A link became ready. A site that is already waiting keeps its place and its reason."""
         if self.ready_at is None:
             self.ready_at = now
+
+    def rest(self, ended: float, delay: float) -> None:
+        self.pace.rest(ended, delay)
+        self.delay = delay
+
+    def adopt(self, delay: float) -> None:
+        """A delay that was edited holds for the rests that have already begun."""
+        if self.delay is not None and self.delay != delay:
+            self.pace.resting = [until + delay - self.delay for until in self.pace.resting]
+            self.delay = delay
 
     def look_again(self, wait: Wait | None) -> None:
         self.ready_at, self.waits_for = wait or (None, None)
@@ -99,15 +111,11 @@ class SiteBook:
 
     def open(self, keys: Iterable[str]) -> None:
         """Read these sites, adding those that are new."""
-        for may_add in (True, False):
-            if not (missing := sorted(set(keys) - self._open.keys())):
-                return
-            named = {"crawl": self._crawl, "batch": pack([key] for key in missing)}
-            self._keep(self._connection.execute(_NAMED, named))
-            keys = missing
-            if may_add and not all(key in self._open for key in missing):
-                self._connection.execute(_ADD_SITES(self._connection), named)
-                self._connection.execute(_ADD_QUEUES(self._connection), named)
+        if missing := self._read({key for key in keys if key not in self._open}):
+            named = self._named(missing)
+            self._connection.execute(_ADD_SITES(self._connection), named)
+            self._connection.execute(_ADD_QUEUES(self._connection), named)
+            self._read(missing)
 
     def ready(self, now: float, count: int) -> list[Site]:
         """Up to `count` sites that may have a link to start, those that have waited longest first."""
@@ -125,7 +133,8 @@ class SiteBook:
 
     def without_pages(self, most: int) -> tuple[int, list[Site]]:
         """For reports: how many sites were tried and gave no page, and the first of them."""
-        tried = queues.c.problem.is_not(None) | (_IN_USE & (queues.c.queued + queues.c.fetching == 0))
+        finished = (queues.c.failed + queues.c.skipped > 0) & (queues.c.queued + queues.c.fetching == 0)
+        tried = queues.c.problem.is_not(None) | finished
         empty = _ALL.where(tried, queues.c.stored == 0)
         count = self._connection.execute(select(func.count()).select_from(empty.subquery()), {"crawl": self._crawl})
         first = self._connection.execute(empty.order_by(queues.c.site).limit(most), {"crawl": self._crawl})
@@ -177,6 +186,15 @@ class SiteBook:
         self.save()
         self._open.clear()
         self._as_read.clear()
+
+    def _named(self, keys: set[str]) -> dict[str, Any]:
+        return {"crawl": self._crawl, "batch": pack([key] for key in sorted(keys))}
+
+    def _read(self, keys: set[str]) -> set[str]:
+        """Gives those that have no row yet."""
+        if keys:
+            self._keep(self._connection.execute(_NAMED, self._named(keys)))
+        return {key for key in keys if key not in self._open}
 
     def _keep(self, rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Site]:
         kept = []

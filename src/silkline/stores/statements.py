@@ -33,12 +33,13 @@ def for_dialect(build: Callable[[Callable[[Table], Insert]], _Statement]) -> Cal
     return lambda connection: built(connection.dialect.name)
 
 
-def upsert(table: Table) -> Callable[[Connection], Insert]:
-    """Inserts whole rows, over any that have the same primary key."""
+def upsert(table: Table, keep: Sequence[str] = ()) -> Callable[[Connection], Insert]:
+    """Inserts whole rows, over any that have the same primary key. The `keep` columns are set only once."""
 
     def build(insert: Callable[[Table], Insert]) -> Insert:
         statement = insert(table)
-        others = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
+        names = [column.name for column in table.c if not column.primary_key and column.name not in keep]
+        others = {name: statement.excluded[name] for name in names}
         return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
 
     return for_dialect(build)

@@ -1,5 +1,6 @@
 """One crawl's view of the link store."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,7 @@ class Transaction:
 
     def __init__(self, connection: Connection, crawl: int, now: float) -> None:
         self.now = now
+        self.began = time.monotonic()  # the same moment on this process's clock
         self.crawl = CrawlRow(connection, crawl)
         self.sites = SiteBook(connection, crawl)
         self.links = LinkTable(connection, crawl, now, self.sites)
