@@ -11,7 +11,7 @@ from scrapy.spiders import CrawlSpider, Rule
 
 class PlainSpider(CrawlSpider):
     name = "plain"
-    rules = (Rule(LinkExtractor(allow=r"\.html$"), callback="keep", follow=True),)
+    rules = (Rule(LinkExtractor(allow=r"\.html(#|$)"), callback="keep", follow=True),)
     custom_settings = {  # noqa: RUF012
         "CONCURRENT_REQUESTS_PER_DOMAIN": 4,
         "COOKIES_ENABLED": False,

@@ -1,8 +1,9 @@
 """A YAML file as plain values that remember their lines."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -35,7 +36,7 @@ class YamlSource:
         with open_text(path) as file:
             text = _plain_spaces(file.read())
         try:
-            root = yaml.compose(text, yaml.SafeLoader)
+            root = _compose(text)
             self.data: Any = None if root is None else self._value(root, ())
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
@@ -101,6 +102,13 @@ class YamlSource:
 
 
 def _plain_spaces(text: str) -> str:
-    """Editors and web pages bring in tabs and no-break spaces, which look like spaces but are not to YAML."""
-    text = re.sub("[\ufeff\u200b\x1a]", "", re.sub("[\u00a0\u202f]", " ", text))
-    return text.expandtabs(4)
+    """Web pages and word processors bring in no-break and invisible spaces, which are not spaces to YAML."""
+    return re.sub("[\ufeff\u200b\x1a]", "", re.sub("[\u00a0\u202f]", " ", text))
+
+
+def _compose(text: str) -> yaml.Node | None:
+    """YAML forbids tabs, and editors put them in. Take them at whichever usual width makes the file line up."""
+    for width in (4, 2, 8) if "\t" in text else ():
+        with suppress(yaml.MarkedYAMLError):
+            return cast(yaml.Node | None, yaml.compose(text.expandtabs(width), yaml.SafeLoader))
+    return cast(yaml.Node | None, yaml.compose(text.expandtabs(4), yaml.SafeLoader))

@@ -112,6 +112,10 @@ def test_a_crawl_file_reads_the_same_however_it_was_saved(load, saved):
     assert load(saved).options.model_dump(mode="json") == load(CLEAN).options.model_dump(mode="json")
 
 
+def test_tabs_may_stand_for_two_spaces(load):
+    assert load(SEEDS + "rules:\n\t- from: a\n\t\tfollow: b\n").options.rules[0].follow.source == "b"
+
+
 def test_units():
     assert [parse_duration(text) for text in ("0s", "200ms", "0.25s", "5m", "30d")] == [0, 0.2, 0.25, 300, 2_592_000]
     assert [parse_size(text) for text in ("20MB", "1.5 kb", "1MiB")] == [20_000_000, 1500, 1_048_576]
