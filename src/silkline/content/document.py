@@ -32,7 +32,7 @@ class Document:
         self.html = html
         self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
         self.metas = self._read_metas()
-        base = self.tree.css_first("base[href]") if re.search("<base", html, re.I) else None
+        base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
         base_url = parse(base.attrs.sget("href"), url.href) if base else None
         self.resolver = Resolver(base_url or url, encoding)
         self.title = self._read_title()
@@ -41,7 +41,9 @@ class Document:
         """One edge for each other page that this one links to, in order."""
         edges: dict[int, Edge] = {}
         finished, size = set(), 0
-        for anchor in self.tree.css("a[href], area[href]"):
+        for anchor in self.tree.css("[href]"):
+            if anchor.tag not in ("a", "area"):
+                continue
             attributes = anchor.attrs
             href = attributes.sget("href").partition("#")[0]
             if not href or href in finished:
@@ -67,7 +69,9 @@ class Document:
         return list(edges.values())
 
     def headline(self) -> str:
-        element = self.tree.css_first("main h1, article h1") or self.tree.css_first("h1")
+        candidates = self.tree.tags("h1")
+        element = self.tree.css_first("main h1, article h1") if len(candidates) > 1 else None
+        element = element or next(iter(candidates), None)
         return one_line(element.text())[:_LONGEST_TITLE] if element else ""
 
     def declared_language(self) -> str:
@@ -83,7 +87,7 @@ class Document:
 
     def _read_metas(self) -> Mapping[str, list[str]]:
         metas = defaultdict(list)
-        for meta in self.tree.css("meta[content]"):
+        for meta in self.tree.tags("meta"):
             attributes = meta.attrs
             name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
             if equivalent := attributes.get("http-equiv"):
@@ -91,7 +95,7 @@ class Document:
                 if parent and parent.tag == "noscript":  # it leads to a page that asks for JavaScript
                     continue
                 name = equivalent
-            if name:
+            if name and "content" in attributes:
                 metas[name.strip().lower()].append(attributes.sget("content"))
         return metas
 
