@@ -9,9 +9,11 @@ from scrapy.http import Response
 
 from silkline import statuses
 from silkline.fetches import NoPage, Visit
-from silkline.runtime.component import lease_of
+from silkline.runtime.component import CONNECT_TIME, lease_of
+from silkline.runtime.liveness import SILENT_SECONDS
 
 _LONGEST_RETRY_AFTER = 24 * 3600.0
+_STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
 _SENT = "silkline_sent"
 
 
@@ -21,7 +23,8 @@ class PaceMiddleware:
         self._held_until: dict[str, float] = {}
 
     def process_request(self, request: Request) -> None:
-        if self._held_until.get(lease_of(request).site, 0.0) > time.monotonic():
+        lease, now = lease_of(request), time.monotonic()
+        if self._held_until.get(lease.site, 0.0) > now or now - lease.granted > _STALE_AFTER:
             raise NoPage.put_back()
         request.meta[_SENT] = True
 
@@ -31,6 +34,7 @@ class PaceMiddleware:
         lease.visit = Visit(
             now, response.status, request.meta.get("download_latency"), response.status in statuses.OVERLOADED, wait
         )
+        lease.visit.connect_time = request.meta.get(CONNECT_TIME)
         if wait:
             self._held_until = {site: until for site, until in self._held_until.items() if until > now}
             self._held_until[lease.site] = max(now + wait, self._held_until.get(lease.site, 0.0))

@@ -1,9 +1,7 @@
 """The keys of a crawl file. docs/crawl-file.md describes each of them."""
 
 import re
-import ssl
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -119,20 +117,9 @@ class Network(Section):
     allow: Many[values.AddressRange] = []
     headers: dict[values.HeaderName, values.HeaderValue] = Field(default={}, repr=False)
     proxy: values.Proxy | None = Field(default=None, repr=False)
-    ca_file: values.LocalPath | None = None
+    ca_file: values.CaFile | None = None
     verify_tls: bool = True
     timeout: Duration = Field(default=30.0, gt=0)
-
-    @field_validator("ca_file")
-    @classmethod
-    def _holds_certificates(cls, path: Path) -> Path:
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
-        except ssl.SSLError:
-            raise ValueError(f"{path} holds no certificate in PEM format.") from None
-        except OSError as error:
-            raise ValueError(f"{path} cannot be read: {error.strerror}.") from None
-        return path
 
 
 class PluginUse(Section):
@@ -148,6 +135,45 @@ class PluginUse(Section):
 class Plugins(Section):
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
+
+
+class Stores(Section):
+    links: values.LinkStoreUrl | None = Field(default=None, repr=False)
+    pages: values.PageStoreUrl | None = Field(default=None, repr=False)
+    index: str | None = None
+    api_key: values.HeaderValue | None = Field(default=None, repr=False)
+    ca_file: values.CaFile | None = None
+
+    @field_validator("index")
+    @classmethod
+    def _names_an_index(cls, index: str) -> str:
+        if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,199}", index):
+            raise ValueError('an index is named with small letters, digits, ".", "-" and "_".')
+        return index
+
+    @model_validator(mode="after")
+    def _for_a_search_server(self) -> Self:
+        if not self.pages and (given := sorted(self.model_fields_set - {"links"})):
+            raise ValueError(f"{given[0]} is for a search server, so it needs pages.")
+        return self
+
+
+class Partition(Section):
+    scheme: Literal["handoff", "host", "url"] = "handoff"
+    workers_per_host: values.Count = Field(default=1, gt=0)
+    max_handoffs: values.Count = 2
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_scheme(cls, data: object) -> object:
+        return {"scheme": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _fits_the_scheme(self) -> Self:
+        for key, scheme in (("workers_per_host", "host"), ("max_handoffs", "handoff")):
+            if key in self.model_fields_set and self.scheme != scheme:
+                raise ValueError(f'{key} goes with "scheme: {scheme}".')
+        return self
 
 
 class SiteOptions(Section):
@@ -170,6 +196,9 @@ class CrawlOptions(SiteOptions):
     extraction: Literal["fast", "precise"] = "fast"
     sites: dict[values.Domain, SiteOptions] = {}
     plugins: Plugins = Field(default_factory=Plugins)
+    store: Stores = Field(default_factory=Stores)
+    partition: Partition = Field(default_factory=Partition)
+    weight: float = Field(default=1.0, ge=0.001, le=1000)
 
     @field_validator("name")
     @classmethod

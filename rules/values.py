@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Callable
 from ipaddress import ip_network
 from pathlib import Path
@@ -100,6 +101,36 @@ def _proxy(text: str) -> str:
     raise ValueError("a proxy is an http or https URL, such as http://proxy.example.com:3128.")
 
 
+def _link_store(text: str) -> str:
+    server = r"postgres(?:ql)?(?:\+psycopg)?://(?:[^/?#@]*@)?(?:\[[^]/@]*]|[^/?#@:]*)(?::\d{1,5})?(?:/[^@?#]*)?(?:\?.*)?"
+    if not re.fullmatch(rf"sqlite:///.+|{server}", text.strip()):
+        raise ValueError(
+            "expected a URL such as postgresql://user:password@host/database, or sqlite:///FILE. "
+            "In a password, write @ as %40, / as %2F and # as %23."
+        )
+    return text.strip()
+
+
+def _page_store(text: str) -> str:
+    url = text.strip().removeprefix("opensearch+")
+    if parse(url) is None or not re.fullmatch(r"https?://(?:[^/?#@]*@)?[^@?#]*", url):
+        raise ValueError(
+            "expected a URL such as https://user:password@host:9200, or opensearch+https://host:9200 for OpenSearch. "
+            "In a password, write @ as %40, / as %2F and # as %23."
+        )
+    return text.strip()
+
+
+def _certificates(path: Path) -> Path:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except ssl.SSLError:
+        raise ValueError(f"{path} holds no certificate in PEM format.") from None
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}.") from None
+    return path
+
+
 def _css(text: str) -> str:
     from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
@@ -135,6 +166,10 @@ LocalPath = Annotated[Path, AfterValidator(_beside_the_crawl_file), PlainSeriali
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, _secret(_header_value)]
 Proxy = Annotated[str, _secret(_proxy)]
+CaFile = Annotated[LocalPath, AfterValidator(_certificates)]
+STORE_CHECKS = {"links": _link_store, "pages": _page_store, "api_key": _header_value}
+LinkStoreUrl = Annotated[str, _secret(_link_store)]
+PageStoreUrl = Annotated[str, _secret(_page_store)]
 Css = Annotated[str, AfterValidator(_css)]
 XPath = Annotated[str, AfterValidator(_xpath)]
 TextPattern = Annotated[str, AfterValidator(_text_pattern)]

@@ -13,7 +13,7 @@ from twisted.internet.defer import Deferred
 
 from silkline.fetches import Lease
 from silkline.runtime.component import LEASE, Component
-from silkline.runtime.worker import Ending
+from silkline.runtime.frontier import Ending
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +42,7 @@ class FrontierScheduler(Component, BaseScheduler):
 
     def next_request(self) -> Request | None:
         if self._running is None:  # the first call shows that the engine has started
-            capacity = self.crawler.settings.getint("CONCURRENT_REQUESTS") or 1000
-            self._running = asyncio.create_task(self.worker.run(self._start, capacity))
+            self._running = asyncio.create_task(self.worker.run(self._start))
             self._watching = asyncio.create_task(self._watch(self._running))
         return self._leased.popleft() if self._leased else None
 
@@ -62,6 +61,8 @@ class FrontierScheduler(Component, BaseScheduler):
         engine = self.crawler.engine
         while engine.running and not running.done():
             await asyncio.wait([running], timeout=_STOP_POLL)
+            if self.worker.stop_requested.is_set():
+                self.worker.stop(Ending.INTERRUPTED)
         if not engine.running:
             self.worker.stop(Ending.INTERRUPTED)
             return

@@ -1,28 +1,26 @@
 """The spider behind every silkline crawl."""
 
-import asyncio
 import logging
-import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from scrapy import Request, Spider
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from silkline.errors import SilklineError, UsageError, describe
+from silkline.errors import UsageError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.links import Retry, State
 from silkline.robots import LARGEST_FILE
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
-from silkline.runtime.component import LEASE, header_lists, lease_of
+from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
 from silkline.runtime.reader import PageReader
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
-from silkline.text import printable
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +30,16 @@ class FocusedSpider(Spider):
 
     name = "focused"
 
-    def __init__(self, config: str | None = None, *, worker: Worker | None = None, **arguments: Any) -> None:
+    def __init__(self, worker: Worker, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.worker = worker or _worker_for(config)
+        self.worker = worker
         self._reader = PageReader(self.worker.crawl_file)
         self._reading_threads = Threads("reader", 4)  # so that one slow page does not hold up the rest
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        worker = arguments.pop("worker", None) or worker_or_exit(lambda: _worker_for(crawler, arguments.get("config")))
+        return super().from_crawler(crawler, worker, **arguments)
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -79,19 +82,10 @@ class FocusedSpider(Spider):
             return await self._reading_threads.run(self._reader.read, lease.link, headers, response.body)
 
 
-def _worker_for(config: str | None) -> Worker:
-    try:
-        if config is None:
-            raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-        return Worker(CrawlFile(Path(config)))
-    except SilklineError as error:
-        if "scrapy.cmdline" not in sys.modules:
-            raise
-        # `scrapy crawl` would bury the message under a traceback. A program that embeds the spider gets the exception.
-        logger.error("%s", printable(str(error)))
-        if task := asyncio.current_task():
-            task.add_done_callback(asyncio.Task.exception)
-        sys.exit(error.exit_status)
+def _worker_for(crawler: Crawler, config: str | None) -> Worker:
+    if config is None:
+        raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
+    return Worker(CrawlFile(Path(config)), capacity_of(crawler))
 
 
 def _outcome_of(error: BaseException, lease: Lease) -> Outcome:

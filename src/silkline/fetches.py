@@ -1,5 +1,6 @@
 """One fetch, from its lease to its outcome."""
 
+import time
 from dataclasses import dataclass, field
 
 from silkline.cookies import Cookie
@@ -36,6 +37,7 @@ class Visit:
     latency: float | None = None
     strained: bool = False  # the site said that it is overloaded, or timed out
     retry_after: float = 0.0
+    connect_time: float | None = None  # None when an open connection was used
     cookies_set: list[Cookie] = field(default_factory=list, repr=False)
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
@@ -52,6 +54,7 @@ class Lease:
     link: Link | None = None  # None when the request is for robots.txt itself
     rules: RobotsRules | None = None  # None when robots.txt could not be read
     cookies: list[Cookie] = field(default_factory=list, repr=False)
+    granted: float = field(default_factory=time.monotonic)
     visit: Visit | None = None
 
     @property

@@ -55,6 +55,8 @@ class Link(NamedTuple):
     attempts: int = 0  # fetches that failed in a row
     lost: int = 0  # leases that ended with the death of their worker
     retry: Retry | None = None
+    handoffs: int = 0  # leases by other workers than its owner
+    request: str | None = None  # a Scrapy project's own request, as JSON
 
 
 class Verdict(NamedTuple):

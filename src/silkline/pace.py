@@ -23,6 +23,7 @@ class Pace:
     slowdown: float = 0.0  # seconds added to every rest
     usual_latency: float | None = None
     recent_latency: float | None = None
+    turn: float = 0.0  # the turn last served, on the clock by which crawls share the site
 
     def strained(self, slowdown_then: float) -> None:
         """The site said that it is overloaded, or did not answer in time.

@@ -11,6 +11,8 @@ import time
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import aiohttp
 import certifi
@@ -23,17 +25,16 @@ from twisted.python.failure import Failure
 from yarl import URL
 
 from silkline import statuses
-from silkline.addresses import Address
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
 from silkline.rules.units import format_duration
-from silkline.runtime.component import ADDRESSES, Component, lease_of
+from silkline.runtime.component import ADDRESSES, CONNECT_TIME, Component, lease_of
 from silkline.text import one_line
 
 _LONGEST_HEADER = 65_536
 _SMALL_BODY = 65_536  # reading one that nobody wants costs less than a new connection
 
-_cleared: ContextVar[list[Address] | None] = ContextVar("cleared")
+_meta: ContextVar[dict[str, Any]] = ContextVar("meta")  # of the request that this task is downloading
 
 
 class HttpHandler(Component):
@@ -47,6 +48,7 @@ class HttpHandler(Component):
             connector=aiohttp.TCPConnector(limit=0, resolver=_ClearedAddresses(), use_dns_cache=False),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
+            trace_configs=[_timing_of_connections()] if self.worker.crawl_file.options.store.links else [],
             middlewares=[_never_resend],
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
@@ -55,7 +57,7 @@ class HttpHandler(Component):
     async def download_request(self, request: Request) -> Response:
         policy, proxy = self.policy(request), request.meta.get("proxy", "")
         network, uses_tls = policy.network, request.url.startswith("https") or proxy.lower().startswith("https")
-        _cleared.set(None if proxy else request.meta[ADDRESSES])
+        _meta.set(request.meta)
         began = time.monotonic()
         try:
             async with (
@@ -108,8 +110,7 @@ class _ClearedAddresses(aiohttp.ThreadedResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        addresses = _cleared.get()
-        if addresses is None:
+        if _meta.get().get("proxy"):
             return await super().resolve(host, port, family)
         families = {4: socket.AF_INET, 6: socket.AF_INET6}
         return [
@@ -121,8 +122,23 @@ class _ClearedAddresses(aiohttp.ThreadedResolver):
                 proto=0,
                 flags=socket.AI_NUMERICHOST,
             )
-            for each in addresses
+            for each in _meta.get()[ADDRESSES]
         ]
+
+
+def _timing_of_connections() -> aiohttp.TraceConfig:
+    """For workers on several machines, to tell which is nearest to a site."""
+
+    async def began(_: object, trace: SimpleNamespace, __: object) -> None:
+        trace.began = time.monotonic()
+
+    async def ended(_: object, trace: SimpleNamespace, __: object) -> None:
+        _meta.get()[CONNECT_TIME] = time.monotonic() - trace.began
+
+    timing = aiohttp.TraceConfig()
+    timing.on_connection_create_start.append(began)
+    timing.on_connection_create_end.append(ended)
+    return timing
 
 
 async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

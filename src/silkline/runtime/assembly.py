@@ -2,6 +2,8 @@
 
 from scrapy.settings import BaseSettings
 
+from silkline.runtime.worker import DEFAULT_CAPACITY
+
 # Requests pass down this list, and responses back up it.
 _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.failures.FailureMiddleware": 100,
@@ -38,7 +40,7 @@ _REQUIRED = {
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
 _UNLESS_THE_PROJECT_SAYS_OTHERWISE = {
-    "CONCURRENT_REQUESTS": 64,
+    "CONCURRENT_REQUESTS": DEFAULT_CAPACITY,
     "REMOTE_CONTROL_ENABLED": False,
     "TELNETCONSOLE_ENABLED": False,
 }

@@ -9,8 +9,10 @@ from silkline.fetches import Fetch, Lease, Outcome, RobotsFile
 from silkline.links import Link, Retry, State
 from silkline.robots import RobotsRules
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.claims import Claims
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.gates import follow_redirect_back
+from silkline.runtime.proximity import steer
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -27,14 +29,16 @@ _DOWN_AFTER, _DOWN_PAUSE = 16, 600.0
 
 
 class Completion:
-    def __init__(self, crawl_file: CrawlFile, discovery: Discovery) -> None:
+    def __init__(self, crawl_file: CrawlFile, discovery: Discovery, claims: Claims) -> None:
+        self._claims = claims
         self._crawl_file = crawl_file
         self._discovery = discovery
 
     def record(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
         standing = transaction.leases.redeem(fetch.lease.token for fetch in fetches)
         fetches = [fetch for fetch in fetches if fetch.lease.token in standing]
-        transaction.sites.open(key for fetch in fetches for key in (fetch.lease.site, _owner(fetch.lease)))
+        sites = (key for fetch in fetches for key in (fetch.lease.site, _owner(fetch.lease)))
+        self._discovery.open_sites(transaction, sites, (edge for fetch in fetches for edge in fetch.outcome.edges))
         # Read again: a shorter route to a link may have been found while it was being fetched.
         links = transaction.links.by_id(fetch.lease.link.id for fetch in fetches if fetch.lease.link)
         changes, found, pages, redirected = [], {}, [], []
@@ -84,6 +88,8 @@ class Completion:
             site.failures = site.failures + 1 if unavailable and outcome.retry is Retry.SOON else 0
             if site.failures >= _DOWN_AFTER:
                 site.paused_until = now + _DOWN_PAUSE
+        if self._claims.hands_off:
+            steer(transaction, site, visit, self._claims)
         transaction.cookies.update(visit.cookies_set, visit.cookies_removed)
 
     def _record_robots(self, transaction: Transaction, lease: Lease, outcome: Outcome) -> None:

@@ -1,18 +1,26 @@
 """What the Scrapy components have in common."""
 
+import asyncio
+import logging
+import sys
+from collections.abc import Callable
 from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from silkline.errors import SilklineError
 from silkline.fetches import Lease
 from silkline.rules.policy import SitePolicy
 from silkline.runtime.worker import Worker
-from silkline.text import one_line
+from silkline.text import one_line, printable
 
 LEASE = "silkline_lease"
 """The key of a request's lease in its `meta`."""
+
+CONNECT_TIME = "silkline_connect_time"
+"""The key of the seconds that a request took to open a new connection."""
 
 ADDRESSES = "silkline_addresses"
 """The key of the IP addresses that the guard has cleared for a request."""
@@ -30,6 +38,23 @@ class Component:
     def policy(self, request: Request) -> SitePolicy:
         """The options for the host that is asked."""
         return self.worker.crawl_file.policy(lease_of(request).url.site)
+
+
+def capacity_of(crawler: Crawler) -> int:
+    return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit
+
+
+def worker_or_exit(create: Callable[[], Worker]) -> Worker:
+    """`scrapy crawl` would bury a message under a traceback. A program that embeds the crawler gets the exception."""
+    try:
+        return create()
+    except SilklineError as error:
+        if "scrapy.cmdline" not in sys.modules:
+            raise
+        logging.getLogger("silkline").error("%s", printable(str(error)))
+        if task := asyncio.current_task():
+            task.add_done_callback(asyncio.Task.exception)
+        sys.exit(error.exit_status)
 
 
 def lease_of(request: Request) -> Lease:

@@ -1,7 +1,7 @@
 """Turning seeds and edges into rows of the link store."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -62,6 +62,14 @@ class Discovery:
         ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
+
+    def open_sites(self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge]) -> None:
+        """Open `sites`, with those that `edges` may add links to. Locks that are taken at once, in order, never deadlock."""
+        keys = {*sites, *(edge.url.site for edge in edges if edge.url.key not in self._known)}
+        transaction.sites.open(keys)
+        scope = self._expansion.scope
+        if scope.follows_seeds:  # another worker may have followed a seed there
+            scope.seed_sites.update(key for key in keys if transaction.sites[key].seeded)
 
     def accepts(self, source: Link, edge: Edge) -> bool:
         return self._expansion.judge(source, edge).accepted

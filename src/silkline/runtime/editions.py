@@ -1,19 +1,53 @@
 """Bringing the store in line with a crawl file that is new, or was edited since the last run."""
 
 import logging
+from collections.abc import Sequence
 from itertools import islice
 
-from silkline.errors import SilklineError, describe
+from silkline.errors import SilklineError, UsageError, describe
+from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.reader import PageReader
 from silkline.stores.crawls import Edition
-from silkline.stores.store import Transaction
+from silkline.stores.store import Store, Transaction
 
 logger = logging.getLogger(__name__)
 
 _PAGES_AT_ONCE = 100
+_LINKS_AT_ONCE = 2000
+
+
+def edition_of(crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], store: Store) -> Edition:
+    return Edition(
+        judging_digest=crawl_file.judging_digest([loaded.digest for loaded in filters]),
+        access_digest=crawl_file.access_digest(),
+        reading_digest=crawl_file.reading_digest(),
+        seeds_digest=seeds.digest,
+        seed_count=seeds.count,
+        search_index=store.search.index if store.search else None,
+    )
+
+
+def begin_run(transaction: Transaction) -> None:
+    """What an earlier run gave up on gets another try."""
+    while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
+        transaction.sites.open(link.url.site for link in left)
+        transaction.links.queue_again(left)
+        transaction.sites.close()
+    transaction.robots.forget_unread()
+    transaction.sites.give_fresh_start(transaction.now)
+    transaction.crawl.begin_run(transaction.now)
+
+
+def move_pages(transaction: Transaction, old_index: str | None, new_index: str | None) -> None:
+    """Pages can move from the link store to a search server, and from there nowhere."""
+    if old_index is None and new_index is not None:
+        transaction.outbox.add_every_page()
+    elif old_index != new_index:
+        raise UsageError(f'This crawl\'s pages are on a search server, in the index "{old_index}". Keep store.pages and store.index as they were.')
 
 
 def apply_edition(
@@ -26,14 +60,15 @@ def apply_edition(
     alone: bool,
 ) -> None:
     """Fetches nothing: links are judged again from the stored edges, and pages read again from their stored bodies."""
-    old = transaction.crawl.lock_edition()
+    old = transaction.crawl.edition()
     discovery.reload(transaction)
     if new == old:
         return
     if not alone:
         raise SilklineError(
-            f'The crawl "{crawl_file.name}" is running with another version of its crawl file. Stop it first.'
+            f'The crawl "{crawl_file.name}" is running with another version of its crawl file. Stop its workers first.'
         )
+    move_pages(transaction, old.search_index, new.search_index)
     is_edit = old.judging_digest is not None
     if new.judging_digest == old.judging_digest and seeds.begin_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))

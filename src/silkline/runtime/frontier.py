@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from enum import StrEnum
 from typing import NamedTuple
 
 from silkline.errors import StoreError, describe
@@ -14,19 +15,32 @@ from silkline.rules.expansion import Expansion
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
+from silkline.runtime.claims import Claims
 from silkline.runtime.completion import Completion
 from silkline.runtime.discovery import Discovery
-from silkline.runtime.editions import apply_edition
+from silkline.runtime.editions import apply_edition, begin_run, edition_of
 from silkline.runtime.leasing import Grant, Leasing
-from silkline.stores.crawls import Edition
+from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
-_LINKS_AT_ONCE = 2000
+HORIZON = 60.0
+"""A run ends when nothing is due within this many seconds."""
+
+OUTBOX_LIMIT = 2000
 _EDGES_AT_ONCE = 5000
+_POLL_SOON, _POLL_IDLE = 0.01, 0.2  # for what other workers do, which wakes nobody here
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    PAGE_LIMIT = "stop_after.pages"
+    TIME_LIMIT = "stop_after.time"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
 
 
 class Pause(NamedTuple):
@@ -38,69 +52,123 @@ class Pause(NamedTuple):
 
 class Turn(NamedTuple):
     leases: list[Lease]
-    pause: Pause | None  # None when nothing is waiting at all
-    leases_out: bool  # with any worker of this crawl
+    pause: Pause | None = None  # None when nothing is waiting for this worker
+    sleep: float = HEARTBEAT_SECONDS  # until the next turn, unless a fetch ends sooner
+    ending: Ending | None = None  # of the run, for every worker
 
 
 class Frontier:
-    def __init__(self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]]) -> None:
+    def __init__(self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int) -> None:
+        self.me = liveness.this_worker(store.crawl, capacity)
         self._store = store
         self._crawl_file = crawl_file
         self._filters = filters
-        self._me = liveness.this_worker()
+        self._claims = Claims(crawl_file.options.partition, self.me)
         self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time))
-        self._completion = Completion(crawl_file, self._discovery)
-        self._leasing = Leasing(crawl_file, self._me.id)
+        self._completion = Completion(crawl_file, self._discovery, self._claims)
+        self._leasing = Leasing(crawl_file, self._claims)
         self._next_heartbeat = 0.0
+        self._fetches = 0
+        self._poll = _POLL_SOON
+        self._outbox_is_full = False
+        self._memory_is_stale = False
 
-    def join(self, seeds: SeedSurvey) -> None:
-        judging = self._crawl_file.judging_digest([loaded.digest for loaded in self._filters])
-        edition = Edition(
-            judging, self._crawl_file.access_digest(), self._crawl_file.reading_digest(), seeds.digest, seeds.count
-        )
-        with self._store.write() as transaction:
-            alone = not liveness.remove_dead_workers(transaction)
-            apply_edition(transaction, self._crawl_file, seeds, edition, self._discovery, alone=alone)
-            if alone:
-                _begin_run(transaction)
-        self._beat()
+    def join(self, seeds: SeedSurvey, *, as_helper: bool = False) -> float:
+        """Gives the seconds for which the run has been going. A helper never begins a run."""
+        edition = edition_of(self._crawl_file, seeds, self._filters, self._store)
 
-    def exchange(self, fetches: Sequence[Fetch], room: int, idle: bool) -> Turn:
-        """Record `fetches`, then lease up to `room` links."""
-        if time.monotonic() >= self._next_heartbeat:
-            self._beat()
-        for batch in _batches(fetches):
-            self._record(batch)
-        if room <= 0:
-            return Turn([], None, leases_out=True)
-        with self._store.write() as transaction:
-            grant = Grant(room, idle)
-            self._leasing.fill(transaction, grant)
-            pause = (
-                Pause(grant.halt.until - transaction.now, grant.halt.reason) if grant.halt else _next_pause(transaction)
-            )
-            return Turn(grant.leases, pause, bool(grant.leases) or not idle or transaction.leases.any_out())
+        def join() -> float:
+            with self._store.write(exclusive=True) as transaction:
+                alone = not liveness.remove_dead_workers(transaction) and not as_helper
+                apply_edition(transaction, self._crawl_file, seeds, edition, self._discovery, alone=alone)
+                if alone:
+                    begin_run(transaction)
+                age = transaction.now - transaction.crawl.run().began_at
+                now = transaction.now + time.monotonic() - transaction.began  # an edit can take minutes to apply
+                transaction.leases.beat(self.me._replace(heartbeat_at=now))
+                return age
+
+        return self._store.persistently(join)
+
+    def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
+        """Record `fetches`, then lease up to `room` links. `held` are the tokens of the leases still under way."""
+        self._fetches += len(fetches)
+        return self._store.persistently(lambda: self._exchange(fetches, room, held))
 
     def leave(self) -> None:
-        with self._store.write() as transaction:
-            liveness.remove_worker(transaction, self._me.id, died=False)
+        def leave() -> None:
+            with self._store.write() as transaction:
+                liveness.remove_worker(transaction, self.me.id, died=False)
 
-    def _beat(self) -> None:
+        self._store.persistently(leave)
+
+    def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
+        for batch in _batches(fetches):
+            self._record(batch)
+        if time.monotonic() >= self._next_heartbeat or self._store.outage:
+            self._beat(held)
+        if room <= 0:
+            return Turn([])
+        if self._outbox_is_full:
+            return Turn([], Pause(HEARTBEAT_SECONDS, "the search server to catch up"))
         with self._store.write() as transaction:
-            transaction.leases.beat(self._me._replace(heartbeat_at=transaction.now))
-            liveness.remove_dead_workers(transaction)
+            if self._claims.hands_off:
+                self._claims.update(transaction.leases.all_workers())  # their load changes by the moment
+            grant = Grant(room, idle=not held)
+            self._leasing.fill(transaction, grant)
+            if grant.halt:
+                pause: Pause | None = Pause(grant.halt.until - transaction.now, grant.halt.reason)
+            else:
+                pause = _next_pause(transaction, self._claims.site_filter(transaction.now))
+        if grant.at_page_limit:
+            return Turn([], ending=Ending.PAGE_LIMIT)
+        if not (held or grant.leases) and (pause is None or pause.seconds > HORIZON):
+            is_over, last_pause = self._is_over(pause if grant.halt else None)
+            if is_over:
+                return Turn([], last_pause, ending=Ending.FINISHED)
+        return Turn(grant.leases, pause, self._sleep(pause, active=bool(fetches or grant.leases)))
+
+    def _is_over(self, halt: Pause | None) -> tuple[bool, Pause | None]:
+        """In one view of the store, so that work which is passing from one worker to another is not missed."""
+        with self._store.read() as transaction:
+            pause = halt or _next_pause(transaction, None)
+            return not transaction.leases.count() and (pause is None or pause.seconds > HORIZON), pause
+
+    def _sleep(self, pause: Pause | None, *, active: bool) -> float:
+        seconds = min(pause.seconds, HEARTBEAT_SECONDS) if pause else HEARTBEAT_SECONDS
+        if self._claims.is_alone and not self._claims.other_crawls:
+            return seconds
+        self._poll = _POLL_SOON if active else min(1.5 * self._poll, _POLL_IDLE)
+        # A site that is ready and was not leased is locked, or waits for another worker.
+        return min(seconds, self._poll) if seconds > 0 or active else min(self._poll, 3 * _POLL_SOON)
+
+    def _beat(self, held: Set[int]) -> None:
+        with self._store.write() as transaction:
+            transaction.leases.beat(self.me._replace(heartbeat_at=transaction.now, fetches=self._fetches))
+            # A commit can succeed just as its connection breaks, and leave leases that nobody was told of.
+            strays = [lease for lease in transaction.leases.held_by(self.me.id) if lease.token not in held]
+            liveness.take_back(transaction, strays, died=False)
+            workers, now = transaction.leases.all_workers(), transaction.now
+            self._outbox_is_full = bool(self._store.search) and transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
+        dead = [worker for worker in workers if not liveness.is_alive(worker, now)]
+        for crawl in {worker.crawl_id for worker in dead}:  # another crawl's too, as it may hold a site's connections
+            with Store(self._store.database, crawl).write() as transaction:
+                liveness.remove_dead_workers(transaction)
+        self._claims.update([worker for worker in workers if worker not in dead])
         self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
 
     def _record(self, fetches: Sequence[Fetch], *, last_resort: bool = False) -> None:
         """A fetch that the store will not take costs its own URL, and not the batch."""
         try:
             with self._store.write() as transaction:
+                if self._memory_is_stale:
+                    self._discovery.reload(transaction)
+                self._memory_is_stale = True  # until the commit
                 self._completion.record(transaction, fetches)
+            self._memory_is_stale = False
         except Exception as error:
             if isinstance(error, StoreError) or last_resort:
                 raise
-            with self._store.read() as transaction:
-                self._discovery.reload(transaction)
             if len(fetches) > 1:
                 for fetch in fetches:
                     self._record([fetch])
@@ -124,18 +192,8 @@ def _batches(fetches: Sequence[Fetch]) -> Iterator[list[Fetch]]:
             batch, edges = [], 0
 
 
-def _begin_run(transaction: Transaction) -> None:
-    """What an earlier run gave up on gets another try."""
-    while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
-        transaction.sites.open(link.url.site for link in left)
-        transaction.links.queue_again(left)
-        transaction.sites.close()
-    transaction.robots.forget_unread()
-    transaction.sites.give_fresh_start(transaction.now)
-
-
-def _next_pause(transaction: Transaction) -> Pause | None:
-    waits = [each for each in (transaction.sites.next_wait(), transaction.links.next_due()) if each]
+def _next_pause(transaction: Transaction, only: SiteFilter | None) -> Pause | None:
+    waits = [each for each in (transaction.sites.next_wait(only), transaction.links.next_due()) if each]
     if not waits:
         return None
     site, wait = min(waits, key=lambda each: each[1].until)

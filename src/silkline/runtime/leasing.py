@@ -9,6 +9,7 @@ from silkline.links import Link, State
 from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
+from silkline.runtime.claims import Claims
 from silkline.runtime.robots_cache import Robots, RobotsCache
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
@@ -19,7 +20,8 @@ TRIED_ALONE_AFTER = 3
 
 _SITES_AT_ONCE = 32
 _DUE_AT_ONCE = 500
-_BUSY_POLL = 1.0  # a site's own completions wake it sooner; another crawl's do not
+_BUSY_POLL = 1.0  # the crawl's own completions wake a site sooner
+_RIVAL_POLL, _RIVAL_LATE = 0.03, 0.5  # another crawl's do not
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Grant:
     idle: bool  # the worker holds no lease from before
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # what keeps back the links of every site
+    at_page_limit: bool = False
 
     @property
     def is_closed(self) -> bool:
@@ -39,18 +42,29 @@ class Grant:
 class Leasing:
     """Grants only what can start at once, so no request waits in Scrapy's downloader."""
 
-    def __init__(self, crawl_file: CrawlFile, worker: int) -> None:
+    def __init__(self, crawl_file: CrawlFile, claims: Claims) -> None:
         self._crawl_file = crawl_file
-        self._worker = worker
+        self._claims = claims
         self._robots = RobotsCache()
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
-        for site in transaction.sites.ready(transaction.now, _SITES_AT_ONCE):
-            if not grant.is_closed:
+        if most := self._crawl_file.options.stop_after.pages:
+            stored = transaction.crawl.lock_run_pages()
+            grant.at_page_limit, grant.room = stored >= most, min(grant.room, most - stored - transaction.leases.count())
+            if grant.room <= 0:
+                grant.halt = Wait(transaction.now + _BUSY_POLL, "the last pages of stop_after.pages")
+                return
+        count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
+        for site in transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now)):
+            if not grant.is_closed and site.ready_at is not None:
+                self._claims.forget_departed(site)
                 site.look_again(self._lease_on(transaction, site, grant))
-        transaction.links.change((lease.link, {"state": State.FETCHING}) for lease in grant.leases if lease.link)
-        transaction.leases.add(self._worker, grant.leases)
+        transaction.links.change(
+            (link, {"state": State.FETCHING, "handoffs": link.handoffs + self._claims.is_handoff(link.url.site)})
+            for link in (lease.link for lease in grant.leases if lease.link)
+        )
+        transaction.leases.add(self._claims.me.id, grant.leases)
         _hand_out_cookies(transaction, grant.leases)
 
     def _lease_on(self, transaction: Transaction, site: Site, grant: Grant) -> Wait | None:
@@ -61,10 +75,12 @@ class Leasing:
             return None
         its_turn = Wait(site.ready_at or now, "its turn")  # it keeps its place in the line until it is served
         # One link more than can start: it shows whether, and for what, the site goes on waiting.
-        for link in transaction.links.best(site.key, min(policy.politeness.connections, grant.room) + 1):
+        best = transaction.links.best(site.key, min(policy.politeness.connections, grant.room) + 1 + self._claims.window())
+        claimable = list(filter(self._claims.may_take, best))
+        for link in claimable:
             robots = self._robots.get(transaction, link.url.origin, policy.token)
             lease = self._draft(transaction, site, link, robots)
-            if wait := self._wait(transaction, site, lease, robots):
+            if wait := self._wait(transaction, site, lease, robots) or self._rivals_first(transaction, site):
                 return wait
             if (free_at := transaction.rates.free_at(policy.rates)) > now:
                 if policy.rates.keys() != {""}:
@@ -79,11 +95,25 @@ class Leasing:
                 return its_turn
             transaction.rates.spend(policy.rates)
             transaction.sites[lease.site].busy += 1
+            site.pace.turn = max(site.next_turn, site.pace.turn)
+            site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
             grant.leases.append(lease)
             grant.halt, its_turn = alone, Wait(now, "its turn")
             if lease.link is None:
                 return Wait(now + _BUSY_POLL, "robots.txt")
-        return None
+        if len(claimable) == len(best):
+            return None
+        site.handed_to = None  # a link that was handed off too often is for the owner
+        return Wait(now, "another worker")
+
+    def _rivals_first(self, transaction: Transaction, site: Site) -> Wait | None:
+        """Crawls that want the same site take turns by weight. One that is late for its turn is not waited for."""
+        if not self._claims.other_crawls:
+            return None
+        now, clock = transaction.now, site.pace.turn
+        turn = transaction.sites.rivals_turn(site, now - _RIVAL_LATE, now + _RIVAL_POLL)
+        goes_first = turn is not None and max(turn, clock) < max(site.next_turn, clock)
+        return Wait(now + _RIVAL_POLL, "another crawl's turn") if goes_first else None
 
     def _draft(self, transaction: Transaction, site: Site, link: Link, robots: Robots) -> Lease:
         """A lease for `link`, or for the robots.txt that must be read first, wherever that has moved to."""
@@ -113,7 +143,7 @@ class Leasing:
         if most := policy.limits.pages_per_site:
             connections = min(connections, most - site.counts[State.STORED])
         if asked.busy >= connections:
-            return Wait(now + _BUSY_POLL, "its answers")
+            return Wait(now + (_RIVAL_POLL if self._claims.other_crawls else _BUSY_POLL), "its answers")
         if lease.link:
             site.adopt(lease.delay)
         wait = asked.pace.wait(now, connections - asked.busy)
@@ -125,7 +155,9 @@ class Leasing:
 def _wake_due_links(transaction: Transaction) -> None:
     if due := transaction.links.due(_DUE_AT_ONCE):
         transaction.sites.open(link.url.site for link in due)
-        transaction.links.queue_again(due)
+        # Another worker may have woken some while this one waited for their sites.
+        ids = {link.id for link in due}
+        transaction.links.queue_again(link for link in transaction.links.due(_DUE_AT_ONCE) if link.id in ids)
 
 
 def _hand_out_cookies(transaction: Transaction, leases: list[Lease]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from silkline.links import Retry, State
-from silkline.stores.leases import WorkerRow
+from silkline.stores.leases import HeldLease, WorkerRow
 from silkline.stores.store import Transaction
 
 SILENT_SECONDS = 20.0
@@ -19,8 +19,12 @@ SILENT_SECONDS = 20.0
 _MOST_LOST_LEASES = 5
 
 
-def this_worker() -> WorkerRow:
-    return WorkerRow(secrets.randbits(63), _machine(), os.getpid(), psutil.Process().create_time(), heartbeat_at=0.0)
+def this_worker(crawl: int, capacity: int) -> WorkerRow:
+    return WorkerRow(secrets.randbits(63), crawl, _machine(), os.getpid(), psutil.Process().create_time(), capacity)
+
+
+def host_name(worker: WorkerRow) -> str:
+    return worker.machine.partition(" ")[0]
 
 
 def is_alive(worker: WorkerRow, now: float) -> bool:
@@ -50,8 +54,15 @@ def remove_dead_workers(transaction: Transaction) -> list[WorkerRow]:
 
 
 def remove_worker(transaction: Transaction, worker: int, *, died: bool) -> None:
-    """Put its links back in their queues."""
-    held = transaction.leases.held_by(worker)
+    transaction.leases.remove_worker(worker)  # first, so that of two who remove it at once, one waits for the other
+    take_back(transaction, transaction.leases.held_by(worker), died=died)
+    transaction.outbox.release(worker)
+
+
+def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) -> None:
+    """Put the links of these leases back in their queues."""
+    if not held:
+        return
     standing = transaction.leases.redeem(lease.token for lease in held)
     held = [lease for lease in held if lease.token in standing]
     transaction.sites.open(lease.site for lease in held)
@@ -65,7 +76,6 @@ def remove_worker(transaction: Transaction, worker: int, *, died: bool) -> None:
             transaction.links.change([(link, {"state": State.FAILED, "reason": reason, "retry": Retry.ON_EDIT})])
         else:
             transaction.links.queue_again([link], lost=link.lost + died)
-    transaction.leases.remove_worker(worker)
 
 
 @cache

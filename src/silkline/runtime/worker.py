@@ -3,10 +3,9 @@
 import asyncio
 import logging
 import time
-from collections import Counter
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from enum import StrEnum
 
 from silkline.errors import SilklineError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
@@ -15,42 +14,35 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.units import format_duration
-from silkline.runtime.frontier import HEARTBEAT_SECONDS, Frontier, Pause, Turn
+from silkline.runtime.frontier import Ending, Frontier, Pause
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
+from silkline.runtime.relay import Relay
 from silkline.runtime.sinks import Sinks
+from silkline.runtime.storage import open_store
 from silkline.runtime.threads import Threads
-from silkline.stores.store import open_in_folder
 
 logger = logging.getLogger(__name__)
 
-HORIZON = 60.0
-"""A run ends when nothing is due within this many seconds."""
-
+DEFAULT_CAPACITY = 64
 STUCK_SECONDS = 300.0
+_SEARCH_PATIENCE, _LAST_SEARCH_PATIENCE = 600.0, 60.0  # during a run, and at its end
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
 _LULL, _LONGEST_BURST = 0.002, 0.06
 
 
-class Ending(StrEnum):
-    FINISHED = "finished"
-    PAGE_LIMIT = "stop_after.pages"
-    TIME_LIMIT = "stop_after.time"
-    INTERRUPTED = "interrupted"
-    FAILED = "failed"
-
-
 class Worker:
     """Creating one blocks: it checks the seeds and plugins, opens the store and applies the crawl file to it."""
 
-    def __init__(self, crawl_file: CrawlFile) -> None:
+    def __init__(self, crawl_file: CrawlFile, capacity: int = DEFAULT_CAPACITY, *, as_helper: bool = False) -> None:
         self.crawl_file = crawl_file
         self.seeds = SeedSurvey(crawl_file)
         filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
-        self.store = open_in_folder(crawl_file.data_folder, crawl_file.name)
-        self.frontier = Frontier(self.store, crawl_file, filters)
-        self.frontier.join(self.seeds)
-        self.outcomes: Counter[State] = Counter()  # of this run
+        self.store = open_store(crawl_file)
+        self.frontier = Frontier(self.store, crawl_file, filters, capacity)
+        self._run_age = self.frontier.join(self.seeds, as_helper=as_helper)
+        self.relay = Relay(self.store, self.store.search, self.frontier.me.id) if self.store.search else None
+        self.stop_requested = threading.Event()  # for other threads
         self.pause: Pause | None = None  # set while nothing is being fetched
         self.last_completion = time.monotonic()
         self.ending: Ending | None = None
@@ -62,20 +54,23 @@ class Worker:
         self._deadlines: set[asyncio.Timeout] = set()
         self._stopped_at = float("inf")
 
-    async def run(self, start: Callable[[Lease], None], capacity: int) -> None:
-        """Keep up to `capacity` leases going until the run ends. `start` must lead to `complete` for each."""
-        time_limit = self.crawl_file.options.stop_after.time
-        timer = asyncio.get_running_loop().call_later(time_limit, self.stop, Ending.TIME_LIMIT) if time_limit else None
+    async def run(self, start: Callable[[Lease], None]) -> None:
+        """Keep leases going until the run ends. `start` must lead to `complete` for each."""
+        limit, loop = self.crawl_file.options.stop_after.time, asyncio.get_running_loop()
+        timer = loop.call_later(limit - self._run_age, self.stop, Ending.TIME_LIMIT) if limit else None
+        relaying = asyncio.create_task(self._keep_relaying(self.relay)) if self.relay else None
         try:
             async with self.sinks.opened():
                 while not self._is_over():
-                    await self._take_turn(start, capacity)
-                await self._store_thread.run(self.frontier.leave)
+                    await self._take_turn(start)
+            if self.relay:
+                await self._empty_outbox(self.relay)
+            await self._store_thread.run(self.frontier.leave)
         except Exception as error:
             self.fail(error)
         finally:
-            if timer:
-                timer.cancel()
+            for pending in filter(None, (timer, relaying)):
+                pending.cancel()
             self._store_thread.close()
 
     def complete(self, fetch: Fetch) -> None:
@@ -85,11 +80,7 @@ class Worker:
         self._finished.append(fetch)
         self.last_completion = time.monotonic()
         self._changed.set()
-        if fetch.lease.link:
-            self.outcomes[fetch.outcome.state] += 1
         logger.debug("%s %s: %s", fetch.outcome.state, fetch.lease.url.href, fetch.outcome.reason)
-        if self.outcomes[State.STORED] == self.crawl_file.options.stop_after.pages:
-            self.stop(Ending.PAGE_LIMIT)
 
     def oldest_request(self) -> str | None:
         """The URL that has been under way for longest. Any thread may ask."""
@@ -106,6 +97,7 @@ class Worker:
         """Lease no more. Fetches that do not end within a moment are cut short, and their links put back."""
         if ending is Ending.INTERRUPTED:
             self.store.database.patience = 0
+            self.stop_requested.set()
         if self.ending is None:
             self.ending, self._stopped_at = ending, time.monotonic()
             self._changed.set()
@@ -129,11 +121,11 @@ class Worker:
                 raise NoPage.put_back() from None
             raise
 
-    async def _take_turn(self, start: Callable[[Lease], None], capacity: int) -> None:
+    async def _take_turn(self, start: Callable[[Lease], None]) -> None:
         self._give_up_on_stuck_leases()
         self._changed.clear()
         fetches, self._finished = self._finished, []
-        turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(capacity), not self._out)
+        turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(), set(self._out))
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
                 self._out[lease.token] = lease
@@ -141,11 +133,12 @@ class Worker:
                     start(lease)
                 except Exception as error:
                     self._fail_lease(lease, f"could not be requested: {describe(error)}")
-        self.pause = None if turn.leases_out else turn.pause
-        if not turn.leases_out and (turn.pause is None or turn.pause.seconds > HORIZON):
-            self.stop(Ending.FINISHED)
+        if self.ending is None:
+            self.pause = None if self._out else turn.pause
+        if turn.ending:
+            self.stop(turn.ending)
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._patience(turn)):
+            async with asyncio.timeout(turn.sleep if self.ending is None else 0.05 * bool(self._out)):
                 await self._changed.wait()
         await self._gather()
 
@@ -166,17 +159,29 @@ class Worker:
     def _fail_lease(self, lease: Lease, reason: str) -> None:
         self.complete(Fetch(lease, Outcome(State.FAILED, reason, Retry.NEXT_RUN)))
 
-    def _room(self, capacity: int) -> int:
+    async def _keep_relaying(self, relay: Relay) -> None:
+        thread = Threads("relay")
+        try:
+            while True:
+                await asyncio.sleep(await thread.run(relay.send_some))
+                relay.check_patience(_SEARCH_PATIENCE if self.ending is None else _LAST_SEARCH_PATIENCE)
+        except Exception as error:
+            self.fail(error)
+        finally:
+            thread.close()
+
+    async def _empty_outbox(self, relay: Relay) -> None:
+        """So that the pages can be searched as soon as the crawl has ended."""
+        while not (self.stop_requested.is_set() or self.error):
+            await self._store_thread.run(self.frontier.exchange, [], 0, set(self._out))  # the heartbeat goes on
+            if await self._store_thread.run(relay.finish):
+                return
+            await asyncio.sleep(0.1)
+
+    def _room(self) -> int:
         if self.ending or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in self._out.values()):
             return 0
-        if most_pages := self.crawl_file.options.stop_after.pages:
-            capacity = min(capacity, most_pages - self.outcomes[State.STORED])
-        return capacity - len(self._out)
-
-    def _patience(self, turn: Turn) -> float:
-        if self.ending:
-            return 0.05 if self._out else 0.0
-        return min(turn.pause.seconds, HEARTBEAT_SECONDS) if turn.pause else HEARTBEAT_SECONDS
+        return self.frontier.me.capacity - len(self._out)
 
     def _is_over(self) -> bool:
         if self.ending is None or self._finished:

@@ -1,6 +1,6 @@
 """The crawl's own row."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
@@ -12,9 +12,10 @@ _THIS = crawls.c.id == bindparam("crawl")
 _TAKE_CURSORS = (
     update(crawls)
     .where(_THIS)
-    .values(last_cursor=crawls.c.last_cursor + bindparam("count"))
+    .values(last_cursor=crawls.c.last_cursor + bindparam("count"), run_pages=crawls.c.run_pages + bindparam("count"))
     .returning(crawls.c.last_cursor)
 )
+_LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS).with_for_update()
 
 
 class Edition(NamedTuple):
@@ -25,6 +26,14 @@ class Edition(NamedTuple):
     reading_digest: str | None
     seeds_digest: str | None
     seed_count: int
+    search_index: str | None  # where the pages go, if not into this database
+
+
+class Run(NamedTuple):
+    """From when a worker joins a crawl that has none, until it has none again."""
+
+    began_at: float
+    pages: int
 
 
 def find_crawl(connection: Connection, name: str) -> int | None:
@@ -32,25 +41,38 @@ def find_crawl(connection: Connection, name: str) -> int | None:
 
 
 def add_crawl(connection: Connection, name: str) -> int:
-    connection.execute(_ADD(connection), {"name": name})
-    crawl = find_crawl(connection, name)
-    assert crawl is not None
+    while (crawl := find_crawl(connection, name)) is None:
+        connection.execute(_ADD(connection), {"name": name})
     return crawl
 
 
 class CrawlRow:
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
-        self._crawl = crawl
+        self._this = {"crawl": crawl}
 
-    def lock_edition(self) -> Edition:
-        statement = select(*(crawls.c[name] for name in Edition._fields)).where(_THIS).with_for_update()
-        return Edition(*self._connection.execute(statement, {"crawl": self._crawl}).one())
+    def edition(self) -> Edition:
+        statement = select(*(crawls.c[name] for name in Edition._fields)).where(_THIS)
+        return Edition._make(self._connection.execute(statement, self._this).one())
 
     def save_edition(self, edition: Edition) -> None:
-        self._connection.execute(update(crawls).where(_THIS), {"crawl": self._crawl, **edition._asdict()})
+        self._set(**edition._asdict())
+
+    def run(self) -> Run:
+        statement = select(crawls.c.run_began_at, crawls.c.run_pages).where(_THIS)
+        return Run._make(self._connection.execute(statement, self._this).one())
+
+    def begin_run(self, now: float) -> None:
+        self._set(run_began_at=now, run_pages=0)
+
+    def lock_run_pages(self) -> int:
+        """The pages stored in this run. No other worker stores one until the commit."""
+        return int(self._connection.execute(_LOCK_RUN_PAGES, self._this).scalar_one())
 
     def take_cursors(self, count: int) -> range:
         """The row stays locked until the commit, so cursors become visible in rising order and no reader skips one."""
-        last = self._connection.execute(_TAKE_CURSORS, {"crawl": self._crawl, "count": count}).scalar_one()
+        last = self._connection.execute(_TAKE_CURSORS, {**self._this, "count": count}).scalar_one()
         return range(last - count + 1, last + 1)
+
+    def _set(self, **columns: Any) -> None:
+        self._connection.execute(update(crawls).where(_THIS), self._this | columns)

@@ -1,62 +1,101 @@
-"""Connections and transactions, and what to tell the user when they fail."""
+"""Connections and transactions, on SQLite or PostgreSQL."""
 
 import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, exc, text
+from sqlalchemy import URL, Connection, create_engine, exc, make_url, text
 
-from silkline.errors import StoreError
+from silkline.errors import UsageError
+from silkline.stores.faults import explained, is_busy
 
 LOCK_PATIENCE = 15.0
+OUTAGE_PATIENCE = 120.0
+SCHEMA = "silkline"
+"""On PostgreSQL the tables are kept in this schema, apart from whatever else the database holds."""
+
 _LOCK_POLL = 0.2  # short, so that a stop is noticed while another program holds the lock
-# With NORMAL a commit survives the process's death. A power cut can undo the last few, which are then fetched again.
-_SQLITE_SETTINGS = ("synchronous = NORMAL", "cache_size = -32000", "wal_autocheckpoint = 4000")
-_POSTGRESQL_NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
+_SETTINGS = {
+    # With NORMAL a commit survives the process's death. A power cut can undo the last few, which are fetched again.
+    "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA cache_size = -32000", "PRAGMA wal_autocheckpoint = 4000"],
+    "postgresql": [
+        f"SET search_path = {SCHEMA}",
+        # A frozen worker must not keep its locks.
+        "SET idle_in_transaction_session_timeout = '15s'",
+        # Every query has an index. Plans are prepared while the tables are tiny, and must still suit them when not.
+        *(f"SET {method} = off" for method in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit")),
+    ],
+}
+_CONNECTING: dict[str, dict[str, Any]] = {
+    "sqlite": {"isolation_level": None, "timeout": _LOCK_POLL},
+    "postgresql": {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000, "application_name": "silkline"},
+}
+_NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
+_TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :purpose)")
 
 
 class Database:
     def __init__(self, url: URL) -> None:
-        self.embedded = url.get_backend_name() == "sqlite"
-        self.label = str(url.database) if self.embedded else url.render_as_string(hide_password=True)
-        self.patience = LOCK_PATIENCE
+        self._kind = url.get_backend_name()
+        self.embedded = self._kind == "sqlite"
+        shown = url.set(drivername=self._kind, query={}).render_as_string(hide_password=True)
+        self.label = str(url.database) if self.embedded else shown
+        self.patience = LOCK_PATIENCE if self.embedded else OUTAGE_PATIENCE
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
         self._engine = create_engine(
             url,
             json_serializer=partial(json.dumps, ensure_ascii=False),
             hide_parameters=True,
-            connect_args={"isolation_level": None, "timeout": _LOCK_POLL} if self.embedded else {},
+            connect_args={name: value for name, value in _CONNECTING[self._kind].items() if name not in url.query},
         )
 
     @classmethod
     def in_file(cls, path: Path) -> "Database":
         return cls(URL.create("sqlite", database=str(path)))
 
+    @classmethod
+    def on_server(cls, url: str) -> "Database":
+        if find_spec("psycopg") is None:
+            raise UsageError('A PostgreSQL store needs psycopg. Install silkline with its extra "postgresql".')
+        return cls(make_url(url).set(drivername="postgresql+psycopg"))
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """One consistent view. It holds no writer back."""
+        """One consistent view. It holds no writer back, so its reader may take its time."""
         with self._connect() as connection:
             if self.embedded:
                 connection.exec_driver_sql("BEGIN")
                 self._when_unlocked(connection, "PRAGMA schema_version")
             else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                self.allow_pauses(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """All of it is committed, or none."""
+        """All of it is committed, or none. SQLite lets one writer in at a time; on PostgreSQL writers lock rows."""
         with self._connect() as connection:
             if self.embedded:
                 self._when_unlocked(connection, "BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
+    def take_turns(self, connection: Connection, purpose: int) -> None:
+        """Wait for every other transaction that has called this with the same `purpose`. For rare, long work."""
+        if not self.embedded:
+            self.allow_pauses(connection)
+            connection.execute(_TAKE_TURNS, {"purpose": purpose})
+
+    def allow_pauses(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
     def now(self, connection: Connection) -> float:
-        return time.time() if self.embedded else float(connection.execute(_POSTGRESQL_NOW).scalar_one())
+        return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())
 
     def allow_readers_while_writing(self) -> None:
         if self.embedded:
@@ -72,7 +111,7 @@ class Database:
             try:
                 connection.exec_driver_sql(statement).close()
             except exc.OperationalError as error:
-                if not _sqlite_code(error).startswith("SQLITE_BUSY") or time.monotonic() - began > self.patience:
+                if not is_busy(error) or time.monotonic() - began > self.patience:
                     raise
                 self.locked_at = time.monotonic()
                 time.sleep(0.01)
@@ -83,34 +122,13 @@ class Database:
     def _connect(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
-                if self.embedded and not connection.info.get("tuned"):
-                    for setting in _SQLITE_SETTINGS:
-                        self._when_unlocked(connection, f"PRAGMA {setting}")
+                if not connection.info.get("tuned"):
+                    for setting in _SETTINGS[self._kind]:
+                        self._when_unlocked(connection, setting)
+                    connection.commit()
                     connection.info["tuned"] = True
                 yield connection
         except exc.DBAPIError as error:
-            cause = _sqlite_cause(error) if self.embedded else None
-            if cause is None and not isinstance(error, exc.OperationalError):
-                raise
-            cause = cause or f"failed: {str(error.orig).splitlines()[0]}."
-            raise StoreError(f"The store {self.label} {cause}") from error
-
-
-def _sqlite_code(error: exc.DBAPIError) -> str:
-    return str(getattr(error.orig, "sqlite_errorname", ""))
-
-
-def _sqlite_cause(error: exc.DBAPIError) -> str | None:
-    intact = "Nothing that was committed is lost."
-    match _sqlite_code(error).split("_")[1:2]:
-        case ["BUSY" | "LOCKED"]:
-            return f"is locked by another program. {intact} Close that program and run the command again."
-        case ["FULL"]:
-            return f"cannot grow: the disk is full. {intact} Free some space and run the command again."
-        case ["IOERR"]:
-            return f"cannot be written: the disk is full, over a quota, or failing. {intact}"
-        case ["READONLY" | "CANTOPEN" | "PERM"]:
-            return "cannot be opened for writing. Check the permissions of the file and its folder, and the free space."
-        case ["CORRUPT" | "NOTADB"]:
-            return "is damaged, or is not an SQLite file. Restore it from a copy, or move it away to start afresh."
-    return None
+            if fault := explained(error, f"The store {self.label}"):
+                raise fault from error
+            raise

@@ -3,26 +3,23 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, insert, select
+from sqlalchemy import BigInteger, Connection, bindparam, delete, func, insert, select
 
 from silkline.fetches import Lease
 from silkline.stores.schema import leases, workers
 from silkline.stores.statements import batch, pack, upsert
 
-_tokens = batch(token=BigInteger)
-_OF_CRAWL = leases.c.crawl_id == bindparam("crawl")
-_ADD = insert(leases)
-_REDEEM = delete(leases).where(leases.c.token.in_(select(_tokens.c.token))).returning(leases.c.token)
-_ANY = select(leases.c.token).where(_OF_CRAWL).limit(1)
-_BEAT = upsert(workers)
-
 
 class WorkerRow(NamedTuple):
     id: int
+    crawl_id: int
     machine: str
     pid: int
     process_start: float
-    heartbeat_at: float
+    capacity: int  # the most leases that it holds at once
+    heartbeat_at: float = 0.0
+    fetches: int = 0  # since it joined
+    load: int = 0  # the leases that it holds; counted, not stored
 
 
 class HeldLease(NamedTuple):
@@ -30,6 +27,16 @@ class HeldLease(NamedTuple):
     site: str
     link_id: int | None
     delay: float
+
+
+_tokens = batch(token=BigInteger)
+_ADD = insert(leases)
+_REDEEM = delete(leases).where(leases.c.token.in_(select(_tokens.c.token))).returning(leases.c.token)
+_COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
+_HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
+_LOAD = select(func.count()).where(leases.c.crawl_id == workers.c.crawl_id, leases.c.worker_id == workers.c.id)
+_WORKERS = select(*(workers.c[name] for name in WorkerRow._fields[:-1]), _LOAD.scalar_subquery()).order_by(workers.c.id)
+_BEAT = upsert(workers)
 
 
 class LeaseTable:
@@ -48,18 +55,23 @@ class LeaseTable:
         return set(self._connection.execute(_REDEEM, {"batch": pack([token] for token in tokens)}).scalars().all())
 
     def held_by(self, worker: int) -> list[HeldLease]:
-        statement = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == worker)
-        return [HeldLease(*row) for row in self._connection.execute(statement)]
+        held = self._connection.execute(_HELD.where(leases.c.crawl_id == self._crawl), {"worker": worker})
+        return list(map(HeldLease._make, held))
 
-    def any_out(self) -> bool:
-        return self._connection.execute(_ANY, {"crawl": self._crawl}).first() is not None
+    def count(self) -> int:
+        return self._connection.execute(_COUNT, {"crawl": self._crawl}).scalar_one()
 
     def beat(self, worker: WorkerRow) -> None:
-        self._connection.execute(_BEAT(self._connection), {"crawl_id": self._crawl, **worker._asdict()})
+        columns = worker._asdict()
+        del columns["load"]
+        self._connection.execute(_BEAT(self._connection), columns)
+
+    def all_workers(self) -> list[WorkerRow]:
+        """Of every crawl in the database."""
+        return list(map(WorkerRow._make, self._connection.execute(_WORKERS)))
 
     def workers(self) -> list[WorkerRow]:
-        statement = select(*(workers.c[name] for name in WorkerRow._fields)).where(workers.c.crawl_id == self._crawl)
-        return [WorkerRow(*row) for row in self._connection.execute(statement)]
+        return [worker for worker in self.all_workers() if worker.crawl_id == self._crawl]
 
     def remove_worker(self, worker: int) -> None:
         self._connection.execute(delete(workers).where(workers.c.id == worker))

@@ -29,7 +29,7 @@ from silkline.urls import Url, split
 
 UNREACHED = "the seeds no longer lead to it"
 
-LINK_COLUMNS = [links.c[name] for name in Link._fields]
+LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
 _ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
 _BY_ID = select(*LINK_COLUMNS).where(links.c.id.in_(select(_ids.c.id))).order_by(links.c.id)
@@ -39,10 +39,10 @@ _BY_IDENTITY = select(*LINK_COLUMNS).where(
     links.c.id.in_(select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities))
 )
 _new = batch(
-    site=Text, key=BigInteger, url=Text, state=Text, reason=Text, depth=Integer,
+    site=Text, key=BigInteger, url=Text, state=Text, reason=Text, request=Text, depth=Integer,
     priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger,
 )  # fmt: skip
-_in_order = itemgetter(*_new.c.keys()[5:])
+_in_order = itemgetter(*_new.c.keys()[6:])
 _ADD = (
     insert(links)
     .from_select(
@@ -70,6 +70,7 @@ class Offer(NamedTuple):
     priority: int
     parent_id: int | None = None
     via: tuple[int, ...] = ()
+    request: str | None = None
 
     @property
     def state(self) -> State:
@@ -133,7 +134,7 @@ class LinkTable:
         for offer in offers:
             url, state = offer.url, offer.state
             self._count(url.site, None, state, ready=offer.verdict.accepted)
-            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, *_in_order(offer.route())))
+            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, offer.request, *_in_order(offer.route())))
         added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
         return dict(added.all())
 
@@ -189,6 +190,7 @@ class LinkTable:
 
 def link_from(row: Row[*tuple[Any, ...]]) -> Link:
     """From a row that starts with LINK_COLUMNS."""
-    link_id, href, state, depth, kind, rules, via, attempts, lost, retry = row[: len(LINK_COLUMNS)]
+    link_id, href, state, depth, kind, rules, via, attempts, lost, retry, handoffs, request = row[: len(Link._fields)]
     names, keys = tuple(rules.split()) if rules else (), tuple(map(int, via.split())) if via else ()
-    return Link(link_id, split(href), State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry))
+    url = split(href) if request is None else split(href)._replace(key=row.key)  # a request has its own fingerprint
+    return Link(link_id, url, State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry), handoffs, request)

@@ -1,19 +1,24 @@
-"""The page store, in the link store's database: a page is committed with the outcome of its fetch."""
+"""The page store. A page is committed with the outcome of its fetch, and a search server gets it from there."""
 
 import sys
+from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, Select, select
 
+from silkline.errors import StoreError
 from silkline.links import Link
 from silkline.pages import Page, iso_time
 from silkline.stores.crawls import CrawlRow
 from silkline.stores.edges import EdgeTable
 from silkline.stores.links import LINK_COLUMNS, link_from
+from silkline.stores.outbox import Outbox
 from silkline.stores.schema import links, pages
+from silkline.stores.search_server import Document, SearchServer
 from silkline.stores.statements import upsert
+from silkline.urls import site_name
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -35,18 +40,30 @@ class StoredPage(NamedTuple):
     def record(self, *, hidden_too: bool) -> dict[str, Any]:
         """A line of `silkline export`."""
         return {
+            **self._stored_record(),
+            "gone": bool(self.page.labels) and not hidden_too,
+            **dict.fromkeys(["relevance", "duplicate_of", "duplicate_kind"]),
+        }
+
+    def document(self) -> Document:
+        """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
+        body = b64encode(zstd.compress(self.page.body, level=1)).decode()
+        source = {**self._stored_record(), "site": site_name(self.link.url.site), "body": body}
+        return Document(self.page.id, round(self.changed_at * 1e6), source)
+
+    def _stored_record(self) -> dict[str, Any]:
+        return {
             **self.page.record(),
             "kind": self.link.kind,
             "first_seen": iso_time(self.first_seen),
             "changed_at": iso_time(self.changed_at),
             "cursor": f"{self.cursor:012}",  # text to users, padded so that it sorts
-            "gone": bool(self.page.labels) and not hidden_too,
-            **dict.fromkeys(["relevance", "duplicate_of", "duplicate_kind"]),
         }
 
 
 class PageTable:
-    def __init__(self, connection: Connection, crawl: int, now: float) -> None:
+    def __init__(self, connection: Connection, crawl: int, now: float, search: SearchServer | None) -> None:
+        self._search = search
         self._connection = connection
         self._crawl = crawl
         self._now = now
@@ -60,6 +77,12 @@ class PageTable:
         for row, cursor in zip(rows, cursors, strict=True):
             row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
+        if self._search:
+            Outbox(self._connection, self._crawl).add({row["link_id"]: row["cursor"] for row in rows})
+
+    def unsent(self, ids: Sequence[int]) -> list[StoredPage]:
+        statement = _selection(bodies=True).where(pages.c.link_id.in_(ids), pages.c.text.is_not(None))
+        return self._whole(self._connection.execute(statement).all(), bodies=True)
 
     def last_cursor(self) -> int:
         newest = select(pages.c.cursor).where(pages.c.crawl_id == self._crawl).order_by(pages.c.cursor.desc()).limit(1)
@@ -70,19 +93,26 @@ class PageTable:
 
         A page that was hidden since `cursor` is always among them, as its reader may hold an earlier version.
         """
-        columns = [column.label(f"page_{column.name}") for column in pages.c if bodies or column.name != "body"]
         statement = (
-            select(*LINK_COLUMNS, links.c.first_seen, *columns)
-            .join_from(pages, links, links.c.id == pages.c.link_id)
+            _selection(bodies=bodies)
             .where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
             .where(*([] if hidden_too else [~pages.c.hidden | (pages.c.first_cursor <= cursor)]))
             .order_by(pages.c.cursor)
             .limit(_CHUNK)
         )
         while rows := self._connection.execute(statement.where(pages.c.cursor > cursor)).all():
-            anchors = EdgeTable(self._connection).anchors(row.id for row in rows)
-            yield from (_stored_page(row, anchors.get(row.id, {})) for row in rows)
+            yield from self._whole(rows, bodies=bodies)
             cursor = rows[-1].page_cursor
+
+    def _whole(self, rows: Sequence[Row[*tuple[Any, ...]]], *, bodies: bool) -> list[StoredPage]:
+        """With their links, and with what the search server holds of them."""
+        anchors = EdgeTable(self._connection).anchors(row.id for row in rows)
+        away = [link_from(row).url.id for row in rows if row.page_text is None]
+        sources = self._search.get(away, bodies=bodies) if away and self._search else {}
+        if missing := len(away) - len(sources):
+            where = f"are missing from {self._search.label}" if self._search else "are on a search server: set store.pages"
+            raise StoreError(f"{missing} or more of this crawl's pages {where}.")
+        return [_stored_page(row, anchors.get(row.id, {}), sources) for row in rows]
 
     def _row(self, link_id: int, page: Page) -> dict[str, Any]:
         return {
@@ -99,12 +129,21 @@ class PageTable:
         }
 
 
-def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str]) -> StoredPage:
+def _selection(*, bodies: bool) -> Select[*tuple[Any, ...]]:
+    columns = [column.label(f"page_{column.name}") for column in pages.c if bodies or column.name != "body"]
+    return select(*LINK_COLUMNS, links.c.first_seen, *columns).join_from(pages, links, links.c.id == pages.c.link_id)
+
+
+def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: dict[str, dict[str, Any]]) -> StoredPage:
     link, columns = link_from(row), row._asdict()
+    if source := sources.get(link.url.id):
+        columns |= {"page_text": source["text"], "page_headers": source["headers"]}
+        columns |= {"page_headings": [(each["level"], each["text"]) for each in source["headings"]]}
+        columns |= {"page_body": b64decode(source["body"])} if "page_body" in columns else {}
     page = Page(
         id=link.url.id,
         url=link.url.href,
-        headings=[(level, text) for level, text in row.page_headings],
+        headings=[(level, text) for level, text in columns["page_headings"]],
         depth=row.page_depth if link.depth is None else link.depth,
         links=anchors,
         body=zstd.decompress(columns["page_body"]) if "page_body" in columns else b"",

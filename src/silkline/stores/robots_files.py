@@ -13,15 +13,21 @@ _SAVE = upsert(robots_files)
 
 
 class RobotsTable:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
+        self._crawl = crawl
 
     def get(self, origin: str) -> RobotsFile:
-        row = self._connection.execute(_GET, {"origin": origin}).first()
-        return RobotsFile(**row._asdict()) if row else RobotsFile(origin, expires_at=0.0)
+        if row := self._connection.execute(_GET, {"origin": origin}).first():
+            columns = row._asdict()
+            # Another crawl may have failed for reasons of its own, such as its proxy.
+            if columns.pop("crawl_id") == self._crawl or not row.problem or row.body is not None or row.attempts:
+                return RobotsFile(**columns)
+        return RobotsFile(origin, expires_at=0.0)
 
     def save(self, file: RobotsFile) -> None:
-        self._connection.execute(_SAVE(self._connection), asdict(file))
+        self._connection.execute(_SAVE(self._connection), {"crawl_id": self._crawl, **asdict(file)})
 
     def forget_unread(self) -> None:
-        self._connection.execute(delete(robots_files).where(robots_files.c.body.is_(None)))
+        unread = (robots_files.c.crawl_id == self._crawl, robots_files.c.body.is_(None))
+        self._connection.execute(delete(robots_files).where(*unread))

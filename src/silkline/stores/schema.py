@@ -51,6 +51,9 @@ crawls = Table(
     Column("reading_digest", Text),
     Column("seeds_digest", Text),
     _required("seed_count", BigInteger, "0"),
+    Column("search_index", Text),
+    _required("run_began_at", Double, "0"),
+    _required("run_pages", BigInteger, "0"),
     _required("last_cursor", BigInteger, "0"),
 )
 
@@ -62,7 +65,9 @@ workers = Table(
     _required("machine", Text),
     _required("pid", Integer),
     _required("process_start", Double),
+    _required("capacity", Integer),
     _required("heartbeat_at", Double),
+    _required("fetches", BigInteger),
 )
 
 # A site's pace is shared by every crawl in the database. Its row is the lock on all that is keyed by the site.
@@ -75,6 +80,7 @@ sites = Table(
     _required("slowdown", Double, "0"),
     Column("usual_latency", Double),
     Column("recent_latency", Double),
+    _required("turn", Double, "0"),  # a clock in weighted turns, by which crawls share the site
 )
 
 queues = Table(
@@ -84,6 +90,9 @@ queues = Table(
     Column("site", Text, primary_key=True),
     Column("ready_at", Double),  # the first moment worth looking for a link here; NULL when none is ready
     Column("waits_for", Text),
+    _required("bucket", Integer),
+    Column("handed_to", BigInteger),  # a worker that is nearer than the owner, or on trial
+    _required("next_turn", Double, "0"),
     _required("seeded", Boolean, "false"),
     Column("delay", Double),  # that the site's last rest was based on
     _required("failures", Integer, "0"),
@@ -92,6 +101,7 @@ queues = Table(
     Column("last_new_page", Double),
     Column("problem", Text),
     *(_required(state.value, BigInteger, "0") for state in State),
+    Index("queues_site", "site"),
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
 )
 
@@ -113,11 +123,13 @@ links = Table(
     Column("parent_id", BigInteger),
     _required("attempts", Integer, "0"),
     _required("lost", Integer, "0"),
+    _required("handoffs", Integer, "0"),
     Column("retry", Text),
     Column("due_at", Double),
     Column("http_status", Integer),
     _required("first_seen", Double),
     Column("fetched_at", Double),
+    Column("request", Text),  # JSON; only for a project's own Scrapy requests
     Index("links_identity", "crawl_id", "site", "key", unique=True),
     _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
     _partial_index("links_due", "crawl_id", "due_at", where="due_at IS NOT NULL"),
@@ -146,6 +158,7 @@ leases = Table(
     Column("link_id", BigInteger),  # NULL for robots.txt
     _required("delay", Double),
     Index("leases_site", "site"),
+    Index("leases_worker", "crawl_id", "worker_id"),
 )
 
 pages = Table(
@@ -167,11 +180,31 @@ pages = Table(
     _required("title", Text),
     _required("labels", JSON),
     _required("fields", JSON),
-    _required("headings", JSON),
-    _required("headers", JSON),
-    _required("text", Text),
-    _required("body", LargeBinary),  # Zstandard
+    # These four are NULL once a search server holds the page.
+    Column("headings", JSON),
+    Column("headers", JSON),
+    Column("text", Text),
+    Column("body", LargeBinary),  # Zstandard
     Index("pages_cursor", "crawl_id", "cursor", unique=True),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("cursor", BigInteger),
+    Column("claimed_by", BigInteger),
+    Column("refused", Text),  # the server's reason
+    _partial_index("outbox_unsent", "crawl_id", "cursor", where="refused IS NULL"),
+)
+
+proximities = Table(
+    "proximities",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("machine", Text, primary_key=True),
+    _required("seconds", Double),
 )
 
 robots_files = Table(
@@ -184,6 +217,7 @@ robots_files = Table(
     _required("attempts", Integer),
     Column("location", Text),
     _required("hops", Integer),
+    _required("crawl_id", Integer),  # that asked last
 )
 
 cookies = Table(

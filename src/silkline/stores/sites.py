@@ -2,56 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Text, bindparam, case, func, or_, select, true, update
+from sqlalchemy import Connection, Integer, Result, Row, Select, Text, bindparam, case, func, or_, select, true, update
 
 from silkline.links import State
 from silkline.pace import Pace, Wait
+from silkline.partition import site_bucket
 from silkline.stores.schema import leases, links, queues, sites
 from silkline.stores.statements import batch, for_dialect, pack
 
-_PACE_COLUMNS = [field.name for field in fields(Pace)]
-_QUEUE_COLUMNS = [
-    "ready_at",
-    "waits_for",
-    "seeded",
-    "delay",
-    "failures",
-    "paused_until",
-    "last_success",
-    "last_new_page",
-    "problem",
-]
 
-_keys = batch(site=Text)
-_OF_CRAWL = queues.c.crawl_id == bindparam("crawl")
-_BUSY = select(func.count()).where(leases.c.site == sites.c.site).scalar_subquery().label("busy")
-_JOINED = sites.join(queues, queues.c.site == sites.c.site)
-_ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_from(_JOINED).where(_OF_CRAWL)
-_IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))
-_NAMED = _ALL.where(queues.c.site.in_(select(_keys.c.site)))
-_ADD_SITES = for_dialect(
-    lambda insert: (
-        insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
-    )
-)
-_ADD_QUEUES = for_dialect(
-    lambda insert: (
-        insert(queues)
-        .from_select(["crawl_id", "site"], select(bindparam("crawl"), _keys.c.site).where(true()), False)
-        .on_conflict_do_nothing()
-    )
-)
-_READY = _ALL.where(queues.c.ready_at <= bindparam("now")).order_by(queues.c.ready_at).limit(bindparam("count"))
-_NEXT = (
-    select(queues.c.site, queues.c.ready_at, queues.c.waits_for)
-    .where(_OF_CRAWL, queues.c.ready_at.is_not(None))
-    .order_by(queues.c.ready_at)
-    .limit(1)
-)
-_SAVE_PACE = update(sites).where(sites.c.site == bindparam("key"))
-_SAVE_QUEUE = update(queues).where(_OF_CRAWL, queues.c.site == bindparam("key"))
+class SiteFilter(NamedTuple):
+    """The sites that one worker may claim."""
+
+    buckets: str  # "1" at the place of each bucket that is its own, else "0"
+    worker: int  # and those that were handed to it
+    neglected_before: float  # and any that have been ready since before this
 
 
 @dataclass(slots=True)
@@ -62,6 +29,8 @@ class Site:
     counts: dict[State, int]
     ready_at: float | None
     waits_for: str | None
+    handed_to: int | None
+    next_turn: float  # this crawl's, on the clock `pace.turn`
     seeded: bool
     delay: float | None  # that its last rest was based on
     failures: int  # links in a row that got no answer, or "unavailable"
@@ -94,15 +63,53 @@ class Site:
         self.ready_at, self.waits_for = wait or (None, None)
 
 
+_PACE_COLUMNS = [field.name for field in fields(Pace)]
+_QUEUE_COLUMNS = [field.name for field in fields(Site) if field.name in queues.c]
+
+_keys = batch(site=Text, bucket=Integer)
+_OF_CRAWL = queues.c.crawl_id == bindparam("crawl")
+_BUSY = select(func.count()).where(leases.c.site == sites.c.site).scalar_subquery().label("busy")
+_JOINED = sites.join(queues, queues.c.site == sites.c.site)
+_ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_from(_JOINED).where(_OF_CRAWL)
+_IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))
+_NAMED = _ALL.where(queues.c.site.in_(select(_keys.c.site)))
+_LOCK = select(sites.c.site).where(sites.c.site.in_(select(_keys.c.site))).order_by(sites.c.site).with_for_update()
+_ADD_SITES = for_dialect(
+    lambda insert: insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
+)
+_new_queues = select(bindparam("crawl", type_=Integer), _keys).where(true())
+_ADD_QUEUES = for_dialect(
+    lambda insert: insert(queues).from_select(["crawl_id", "site", "bucket"], _new_queues, False).on_conflict_do_nothing()
+)
+_CLAIMABLE = or_(
+    queues.c.handed_to.is_(None) & (func.substr(bindparam("buckets", type_=Text), queues.c.bucket + 1, 1) == "1"),
+    queues.c.handed_to == bindparam("worker"),
+    queues.c.ready_at < bindparam("neglected_before"),
+)
+_READY = _ALL.where(queues.c.ready_at <= bindparam("now")).order_by(queues.c.ready_at).limit(bindparam("count"))
+_LOCK_READY = _READY.with_only_columns(queues.c.site).with_for_update(of=sites, skip_locked=True)
+_NEXT = select(queues.c.site, queues.c.ready_at, queues.c.waits_for).where(_OF_CRAWL, queues.c.ready_at.is_not(None))
+_NEXT = _NEXT.order_by(queues.c.ready_at).limit(1)
+_FILTERED = {statement: statement.where(_CLAIMABLE) for statement in (_READY, _LOCK_READY, _NEXT)}
+_RIVALS_TURN = select(func.min(queues.c.next_turn)).where(
+    queues.c.site == bindparam("key"), ~_OF_CRAWL, queues.c.ready_at.between(bindparam("since"), bindparam("until"))
+)
+_SAVE_PACE = update(sites).where(sites.c.site == bindparam("key"))
+_SAVE_QUEUE = update(queues).where(_OF_CRAWL, queues.c.site == bindparam("key"))
+
+
 class SiteBook:
     """The sites that one transaction works on: read once, changed in memory, and written by `save`.
 
     Every change of a link's state goes through `Site.move`, so the counts never need a scan.
+    On PostgreSQL a site is locked before it is read, and that lock covers its queues, links and leases.
+    The reading is a statement of its own, so that it sees all that the last holder of the lock committed.
     """
 
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
+        self._locks_rows = connection.dialect.name != "sqlite"
         self._open: dict[str, Site] = {}
         self._as_read: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
 
@@ -117,14 +124,22 @@ class SiteBook:
             self._connection.execute(_ADD_QUEUES(self._connection), named)
             self._read(missing)
 
-    def ready(self, now: float, count: int) -> list[Site]:
-        """Up to `count` sites that may have a link to start, those that have waited longest first."""
-        self.save()
-        return self._keep(self._connection.execute(_READY, {"crawl": self._crawl, "now": now, "count": count}))
+    def ready(self, now: float, count: int, only: SiteFilter | None) -> list[Site]:
+        """Up to `count` sites that may have a link to start, those that have waited longest first. It never waits."""
+        if not self._locks_rows:
+            return self._keep(self._filtered(_READY, only, now=now, count=count))
+        keys = list(self._filtered(_LOCK_READY, only, now=now, count=count).scalars())
+        if keys:
+            self._keep(self._connection.execute(_NAMED, self._named(keys)))
+        return [self._open[key] for key in keys]
 
-    def next_wait(self) -> tuple[str, Wait] | None:
-        self.save()
-        row = self._connection.execute(_NEXT, {"crawl": self._crawl}).first()
+    def rivals_turn(self, site: Site, since: float, until: float) -> float | None:
+        """The earliest turn of the other crawls that mean to look at the site between those times."""
+        window = {"crawl": self._crawl, "key": site.key, "since": since, "until": until}
+        return self._connection.execute(_RIVALS_TURN, window).scalar()
+
+    def next_wait(self, only: SiteFilter | None) -> tuple[str, Wait] | None:
+        row = self._filtered(_NEXT, only).first()
         return (row.site, Wait(row.ready_at, row.waits_for or "its turn")) if row else None
 
     def in_use(self) -> Iterator[Site]:
@@ -155,7 +170,7 @@ class SiteBook:
         ready_at = case((queues.c.queued > 0, now))
         statement = update(queues).where(_OF_CRAWL, (queues.c.queued > 0) | (queues.c.failures > 0))
         self._connection.execute(
-            statement.values(ready_at=ready_at, failures=0, paused_until=0), {"crawl": self._crawl}
+            statement.values(ready_at=ready_at, failures=0, paused_until=0, handed_to=None), {"crawl": self._crawl}
         )
 
     def reset(self) -> None:
@@ -187,13 +202,20 @@ class SiteBook:
         self._open.clear()
         self._as_read.clear()
 
-    def _named(self, keys: set[str]) -> dict[str, Any]:
-        return {"crawl": self._crawl, "batch": pack([key] for key in sorted(keys))}
+    def _filtered(self, statement: Select[*tuple[Any, ...]], only: SiteFilter | None, **given: Any) -> Result[*tuple[Any, ...]]:
+        self.save()
+        given |= {"crawl": self._crawl, **(only._asdict() if only else {})}
+        return self._connection.execute(_FILTERED[statement] if only else statement, given)
+
+    def _named(self, keys: Iterable[str]) -> dict[str, Any]:
+        return {"crawl": self._crawl, "batch": pack((key, site_bucket(key)) for key in sorted(keys))}
 
     def _read(self, keys: set[str]) -> set[str]:
         """Gives those that have no row yet."""
         if keys:
-            self._keep(self._connection.execute(_NAMED, self._named(keys)))
+            named = self._named(keys)
+            locked = set(self._connection.execute(_LOCK, named).scalars()) if self._locks_rows else keys
+            self._keep(row for row in self._connection.execute(_NAMED, named) if row.site in locked)
         return {key for key in keys if key not in self._open}
 
     def _keep(self, rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Site]:

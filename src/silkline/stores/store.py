@@ -1,89 +1,111 @@
-"""One crawl's view of the link store."""
+"""One crawl's view of the link store, and of its search server if it has one."""
+
+from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from silkline.errors import StoreError
 from silkline.stores.cookies import CookieTable
 from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
 from silkline.stores.edges import EdgeTable
+from silkline.stores.faults import Interrupted
 from silkline.stores.leases import LeaseTable
 from silkline.stores.links import LinkTable
+from silkline.stores.outbox import Outbox
 from silkline.stores.pages import PageTable
+from silkline.stores.proximities import ProximityTable
 from silkline.stores.rate_clocks import RateClocks
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
+from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
 from silkline.stores.versions import bring_up_to_date, stored_revision
 
-FILE_NAME = "crawl.db"
+
+_Result = TypeVar("_Result")
 
 
 class Transaction:
     """The tables, as of one moment on the database's clock."""
 
-    def __init__(self, connection: Connection, crawl: int, now: float) -> None:
-        self.now = now
+    def __init__(self, store: Store, connection: Connection, crawl: int) -> None:
+        self.now = now = store.database.now(connection)
         self.began = time.monotonic()  # the same moment on this process's clock
         self.crawl = CrawlRow(connection, crawl)
         self.sites = SiteBook(connection, crawl)
         self.links = LinkTable(connection, crawl, now, self.sites)
         self.edges = EdgeTable(connection)
-        self.pages = PageTable(connection, crawl, now)
+        self.pages = PageTable(connection, crawl, now, store.search)
+        self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
-        self.robots = RobotsTable(connection)
+        self.robots = RobotsTable(connection, crawl)
         self.cookies = CookieTable(connection, crawl)
         self.rates = RateClocks(connection, crawl, now)
+        self.proximities = ProximityTable(connection)
         self.reports = Reports(connection, crawl)
 
 
 class Store:
-    def __init__(self, database: Database, crawl: int) -> None:
+    def __init__(self, database: Database, crawl: int, search: SearchServer | None = None) -> None:
         self.database = database
-        self._crawl = crawl
+        self.crawl = crawl
+        self.search = search
+        self.outage: Interrupted | None = None  # set while `persistently` is waiting for the database
 
     @classmethod
-    def open(cls, database: Database, name: str) -> "Store":
+    def open(cls, database: Database, name: str, search: SearchServer | None = None) -> Store:
         """Makes the store, and the crawl in it, where they are missing."""
         bring_up_to_date(database)
         with database.write() as connection:
-            return cls(database, add_crawl(connection, name))
+            return cls(database, add_crawl(connection, name), search)
 
     @classmethod
-    def find(cls, database: Database, name: str) -> "Store | None":
+    def find(cls, database: Database, name: str, search: SearchServer | None = None) -> Store | None:
         """None if this crawl has never run."""
         if stored_revision(database) is None:
             return None
         bring_up_to_date(database)
         with database.read() as connection:
             crawl = find_crawl(connection, name)
-        return None if crawl is None else cls(database, crawl)
+        return None if crawl is None else cls(database, crawl, search)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         with self.database.read() as connection:
-            yield Transaction(connection, self._crawl, self.database.now(connection))
+            yield Transaction(self, connection, self.crawl)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, exclusive: bool = False) -> Iterator[Transaction]:
+        """`exclusive` transactions of one crawl run one after another."""
         with self.database.write() as connection:
-            transaction = Transaction(connection, self._crawl, self.database.now(connection))
+            if exclusive:
+                self.database.take_turns(connection, self.crawl)
+            transaction = Transaction(self, connection, self.crawl)
             yield transaction
             transaction.sites.save()
 
+    def persistently(self, work: Callable[[], _Result]) -> _Result:
+        """Repeat `work` through deadlocks and a restart of the database. It must be safe to do twice."""
+        began, wait = time.monotonic(), 0.01
+        while True:
+            try:
+                result = work()
+            except Interrupted as error:
+                if time.monotonic() - began > self.database.patience:
+                    raise
+                self.outage = error
+                time.sleep(wait)
+                wait = min(2 * wait, 0.5)
+            else:
+                self.outage = None
+                return result
 
-def open_in_folder(folder: Path, name: str) -> Store:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise StoreError(f"The store's folder {folder} cannot be made: {error.strerror}.") from None
-    return Store.open(Database.in_file(folder / FILE_NAME), name)
-
-
-def find_in_folder(folder: Path, name: str) -> Store | None:
-    return Store.find(Database.in_file(folder / FILE_NAME), name) if (folder / FILE_NAME).exists() else None
+    def close(self) -> None:
+        self.database.close()
+        if self.search:
+            self.search.close()

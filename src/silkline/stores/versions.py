@@ -3,15 +3,17 @@
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
+from sqlalchemy.schema import CreateSchema
 
 from silkline import __version__
 from silkline.errors import StoreError
-from silkline.stores.database import Database
+from silkline.stores.database import SCHEMA, Database
 
 REVISIONS = ("0001",)
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
 
 VERSION_TABLE = "silkline_version"
+_UPGRADING = 0  # crawls, which take turns too, are numbered from 1
 
 
 def stored_revision(database: Database) -> str | None:
@@ -32,13 +34,16 @@ def bring_up_to_date(database: Database) -> None:
     if stored_revision(database) != REVISIONS[-1]:
         database.allow_readers_while_writing()
         with database.write() as connection:  # one transaction: a kill leaves the old format whole
-            _upgrade(connection)
+            database.take_turns(connection, _UPGRADING)  # of workers that start together, the others find it done
+            _upgrade(connection, embedded=database.embedded)
 
 
-def _upgrade(connection: Connection) -> None:
+def _upgrade(connection: Connection, *, embedded: bool) -> None:
     from alembic import command
     from alembic.config import Config
 
+    if not (embedded or inspect(connection).has_schema(SCHEMA)):
+        connection.execute(CreateSchema(SCHEMA))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(config, "head")

@@ -1,0 +1,96 @@
+"""Sending pages from the outbox to the search server."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from silkline.errors import StoreError
+from silkline.stores.pages import StoredPage
+from silkline.stores.search_server import Receipt, SearchServer, SearchUnavailable
+from silkline.stores.store import Store
+
+_PAGES_AT_ONCE = 100
+_BYTES_AT_ONCE = 5_000_000
+_FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
+
+
+class Relay:
+    """A page leaves the outbox only when the server has acknowledged that very version. Sending it twice does no harm."""
+
+    def __init__(self, store: Store, server: SearchServer, worker: int) -> None:
+        self._store = store
+        self._server = server
+        self._worker = worker
+        self._wait = 0.0
+        self.problem: str | None = None  # why pages are not getting through
+        self.stalled_since: float | None = None
+
+    def send_some(self) -> float:
+        """Blocks for one round. Gives the seconds to wait before the next."""
+        claimed = self._store.persistently(self._claim)
+        if not claimed:
+            self.problem = self.stalled_since = None
+            return _FIRST_WAIT
+        receipts: list[tuple[StoredPage, Receipt]] = []
+        try:
+            for some in _by_size(claimed):
+                receipts += zip(some, self._server.send([page.document() for page in some]), strict=True)
+            self.problem = next((f"{self._server.label}: {each.reason}" for _, each in receipts if each.retry), None)
+        except SearchUnavailable as error:
+            self.problem = str(error)
+        finally:
+            self._store.persistently(lambda: self._settle(receipts))
+        if any(not receipt.retry for _, receipt in receipts):
+            self._wait, self.stalled_since = 0.0, None
+        elif self.stalled_since is None:
+            self.stalled_since = time.monotonic()
+        if self.problem:
+            self._wait = min(max(2 * self._wait, _FIRST_WAIT), _LONGEST_WAIT)
+            return self._wait
+        return 0.0 if len(claimed) == _PAGES_AT_ONCE else _FIRST_WAIT
+
+    def finish(self) -> bool:
+        """Whether every page has been taken or refused. If so, they are made visible to searches."""
+
+        def unsent() -> int:
+            with self._store.read() as transaction:
+                return transaction.outbox.unsent(1)
+
+        if self._store.persistently(unsent):
+            return False
+        with suppress(SearchUnavailable):  # the server does it by itself within a second
+            self._server.refresh()
+        return True
+
+    def check_patience(self, seconds: float) -> None:
+        if self.stalled_since is not None and time.monotonic() - self.stalled_since > seconds:
+            raise StoreError(
+                f"The search server has taken no page for {seconds:.0f} s. {str(self.problem).rstrip('.')}. "
+                "The pages are safe in the link store: the next run, or `silkline resend`, sends them."
+            )
+
+    def _claim(self) -> list[StoredPage]:
+        with self._store.write() as transaction:
+            transaction.outbox.release(self._worker)  # in case the last round was broken off
+            ids = transaction.outbox.claim(self._worker, _PAGES_AT_ONCE)
+        if not ids:
+            return []
+        with self._store.read() as transaction:
+            return transaction.pages.unsent(ids)
+
+    def _settle(self, receipts: list[tuple[StoredPage, Receipt]]) -> None:
+        taken = [(page.link.id, page.cursor) for page, receipt in receipts if receipt.taken]
+        refused = [(page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.taken or each.retry)]
+        with self._store.write() as transaction:
+            transaction.outbox.settle(taken, refused)
+            transaction.outbox.release(self._worker)
+
+
+def _by_size(pages: list[StoredPage]) -> Iterator[list[StoredPage]]:
+    some, size = [], 0
+    for stored in pages:
+        some.append(stored)
+        size += len(stored.page.text) + len(stored.page.body) // 3
+        if size >= _BYTES_AT_ONCE or stored is pages[-1]:
+            yield some
+            some, size = [], 0

@@ -1,0 +1,55 @@
+"""What a database's errors mean for the crawl, in words for its user."""
+
+import re
+import sqlite3
+
+from sqlalchemy import exc
+
+from silkline.errors import StoreError
+from silkline.text import one_line
+
+_INTACT = "Nothing that was committed is lost."
+
+
+class Interrupted(StoreError):
+    """The transaction was broken off, by a lost connection or a deadlock, and may succeed when it is repeated."""
+
+
+def is_busy(error: exc.DBAPIError) -> bool:
+    return _sqlite_code(error) == "BUSY"
+
+
+def explained(error: exc.DBAPIError, store: str) -> StoreError | None:
+    """None when the fault lies with the statement or its values, and not with the store."""
+    if isinstance(error.orig, sqlite3.Error):
+        cause = _sqlite_cause(error)
+        return StoreError(f"{store} {cause}") if cause else None
+    state = str(getattr(error.orig, "sqlstate", None) or "")
+    message = re.sub(r'^connection failed: (connection to server .*? failed: )?(FATAL: +)?', "", str(error.orig).partition("\n")[0])
+    message = one_line(message).rstrip(".")
+    if state == "53100":
+        return StoreError(f"{store} cannot grow: its disk is full. {_INTACT}")
+    if state in ("42501", "25006"):
+        return StoreError(f"{store} may not be written: {message}.")
+    if state.startswith("40") or error.connection_invalidated or isinstance(error, exc.OperationalError):
+        return None if state.startswith("54") else Interrupted(f"{store} cannot be reached: {message}.")
+    return None
+
+
+def _sqlite_code(error: exc.DBAPIError) -> str:
+    return str(getattr(error.orig, "sqlite_errorname", "_")).split("_")[1]
+
+
+def _sqlite_cause(error: exc.DBAPIError) -> str | None:
+    match _sqlite_code(error):
+        case "BUSY" | "LOCKED":
+            return f"is locked by another program. {_INTACT} Close that program and run the command again."
+        case "FULL":
+            return f"cannot grow: the disk is full. {_INTACT} Free some space and run the command again."
+        case "IOERR":
+            return f"cannot be written: the disk is full, over a quota, or failing. {_INTACT}"
+        case "READONLY" | "CANTOPEN" | "PERM":
+            return "cannot be opened for writing. Check the permissions of the file and its folder, and the free space."
+        case "CORRUPT" | "NOTADB":
+            return "is damaged, or is not an SQLite file. Restore it from a copy, or move it away to start afresh."
+    return None
