@@ -15,6 +15,11 @@ BIN = ROOT / ".venv" / "bin"
 # Debian packages that the slow tests use, each with a path that shows it is installed.
 TEST_PACKAGES = {"postgresql-doc-15": "usr/share/doc/postgresql-doc-*/html/index.html"}
 
+AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
+# Root's tests run OpenSearch as another user, who may be able to read neither the checkout nor root's home.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") if AS_ROOT else Path("/var/cache")
+OPENSEARCH = CACHE / "silkline-tests" / "opensearch"
+
 
 def run(*command: object) -> None:
     print("$", *command, flush=True)
@@ -23,13 +28,38 @@ def run(*command: object) -> None:
 
 
 def install_debian_packages(*packages: str) -> bool:
-    as_root = [] if os.geteuid() == 0 else ["sudo"]
-    if not all(map(shutil.which, [*as_root, "apt-get"])):
+    if not all(map(shutil.which, [*AS_ROOT, "apt-get"])):
         return False
-    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    apt = [*AS_ROOT, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     print("Installing", *packages, flush=True)
     subprocess.run([*apt, "update"], check=False)
     return subprocess.run([*apt, "install", "-y", "--no-install-recommends", *packages], check=False).returncode == 0
+
+
+def install_postgresql() -> None:
+    if any(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or not install_debian_packages("postgresql-common"):
+        return
+    # The tests start servers of their own, so the package is told not to make and start the system's.
+    setting = Path("/etc/postgresql-common/createcluster.d/silkline-tests.conf")
+    write = [*AS_ROOT, "install", "-D", "--mode=644", "/dev/stdin", str(setting)]
+    subprocess.run(write, input=b"create_main_cluster = false\n", check=False)
+    try:
+        install_debian_packages("postgresql")
+    finally:
+        subprocess.run([*AS_ROOT, "rm", "-f", str(setting)], check=False)
+
+
+def install_opensearch() -> None:
+    # The package lacks this folder, and the server needs it. Made last, it also marks a finished install.
+    plugins = OPENSEARCH / "libexec" / "opensearch" / "plugins"
+    if plugins.is_dir() or not shutil.which("micromamba"):
+        return
+    print("Installing OpenSearch in", OPENSEARCH, flush=True)
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(OPENSEARCH)]
+    package = ["--override-channels", "--channel", "conda-forge", "opensearch=3"]
+    if subprocess.run([*create, *package], check=False, umask=0o022).returncode == 0:
+        plugins.mkdir(exist_ok=True)
+        plugins.chmod(0o755)
 
 
 def install(*, for_tests: bool) -> None:
@@ -50,6 +80,8 @@ def test(pytest_arguments: list[str], *, quick: bool) -> None:
         for package, path in TEST_PACKAGES.items():
             if not any(Path("/").glob(path)):
                 install_debian_packages(package)
+        install_postgresql()
+        install_opensearch()
     run(BIN / "ruff", "check", ".")
     run(BIN / "ruff", "format", "--check", "--quiet", ".")
     run(BIN / "mypy")

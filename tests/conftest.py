@@ -4,6 +4,7 @@ import pytest
 
 from silkline.stores.database import Database
 from tests.product import Project
+from tests.servers import NotInstalled, OpenSearch, Postgres, SearchProxy
 from tests.simulation import Simulation
 from tests.web import Web
 
@@ -24,6 +25,36 @@ def project(tmp_path):
 def unavailable(reason):
     """Skips a test that lacks something on this machine. In CI that is a failure."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def started(server_class):
+    try:
+        return server_class()
+    except NotInstalled as missing:
+        return unavailable(str(missing))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared by the tests of one process: a test that stops it must start it again."""
+    with started(Postgres) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    with started(OpenSearch) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def elasticsearch_url(request):
+    """The real Elasticsearch that SILKLINE_TEST_ELASTICSEARCH names, or else OpenSearch passing for one."""
+    if url := os.environ.get("SILKLINE_TEST_ELASTICSEARCH"):
+        yield url
+    else:
+        with SearchProxy(request.getfixturevalue("opensearch").url) as proxy:
+            yield proxy.url
 
 
 @pytest.fixture
