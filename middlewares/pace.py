@@ -1,18 +1,15 @@
 """Notes how each request went, for its site's pace, and honours Retry-After from the instant it arrives."""
 
 import time
-from email.utils import mktime_tz, parsedate_tz
 
 from scrapy import Request
-from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Response
 
-from silkline import statuses
-from silkline.fetches import NoPage, Visit
-from silkline.runtime.component import CONNECT_TIME, lease_of
+from silkline.fetches import NoPage
+from silkline.runtime import visits
+from silkline.runtime.component import lease_of
 from silkline.runtime.liveness import SILENT_SECONDS
 
-_LONGEST_RETRY_AFTER = 24 * 3600.0
 _STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
 _SENT = "silkline_sent"
 
@@ -29,36 +26,13 @@ class PaceMiddleware:
         request.meta[_SENT] = True
 
     def process_response(self, request: Request, response: Response) -> Response:
-        lease, now = lease_of(request), time.monotonic()
-        wait = retry_after(response) if response.status >= 400 else 0.0
-        lease.visit = Visit(
-            now, response.status, request.meta.get("download_latency"), response.status in statuses.OVERLOADED, wait
-        )
-        lease.visit.connect_time = request.meta.get(CONNECT_TIME)
-        if wait:
-            self._held_until = {site: until for site, until in self._held_until.items() if until > now}
-            self._held_until[lease.site] = max(now + wait, self._held_until.get(lease.site, 0.0))
+        lease = lease_of(request)
+        lease.visit = visit = visits.answered(request, response)
+        if visit.retry_after:
+            self._held_until = {site: until for site, until in self._held_until.items() if until > visit.ended}
+            self._held_until[lease.site] = max(visit.ended + visit.retry_after, self._held_until.get(lease.site, 0.0))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if request.meta.get(_SENT):
-            lease_of(request).visit = Visit(time.monotonic(), strained=isinstance(exception, DownloadTimeoutError))
-
-
-def retry_after(response: Response) -> float:
-    """Seconds. A date is read against the response's own Date, since the site's clock may be off."""
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
-    try:
-        seconds = float(value)
-    except ValueError:
-        sent = _timestamp((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
-        seconds = (_timestamp(value) or sent) - sent
-    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0.0
-
-
-def _timestamp(http_date: str) -> float | None:
-    try:
-        parts = parsedate_tz(http_date)
-        return mktime_tz(parts) if parts else None
-    except (ValueError, OverflowError):
-        return None
+            lease_of(request).visit = visits.unanswered(exception)

@@ -23,6 +23,8 @@ class CrawlFile:
     With `fetching=False` the environment variables that only requests need may be missing.
     """
 
+    obeys_robots = True
+
     def __init__(self, path: Path, *, fetching: bool = True) -> None:
         self.path = path
         self.folder = path.absolute().parent
@@ -35,10 +37,13 @@ class CrawlFile:
             raise UsageError(f'{path}:1: a crawl file needs at least a line such as "seeds: [https://example.com/]".')
         try:
             context = {"folder": self.folder, "fetching": fetching}
-            self.options = CrawlOptions.model_validate(self.source.data, context=context)
+            self._adopt(CrawlOptions.model_validate(self.source.data, context=context))
         except ValidationError as error:
             raise usage_error(self.source, CrawlOptions, error) from None
-        self.name = self.options.name or path.stem
+
+    def _adopt(self, options: CrawlOptions) -> None:
+        self.options = options
+        self.name = options.name or self.path.stem
         self._policies = {"": SitePolicy.of_crawl(self.options)}
         for domain in sorted(self.options.sites):  # a domain sorts before its subdomains
             self._policies[domain] = self.policy(domain).under(domain, self.options.sites[domain])

@@ -102,7 +102,9 @@ def _proxy(text: str) -> str:
 
 
 def _link_store(text: str) -> str:
-    server = r"postgres(?:ql)?(?:\+psycopg)?://(?:[^/?#@]*@)?(?:\[[^]/@]*]|[^/?#@:]*)(?::\d{1,5})?(?:/[^@?#]*)?(?:\?.*)?"
+    server = (
+        r"postgres(?:ql)?(?:\+psycopg)?://(?:[^/?#@]*@)?(?:\[[^]/@]*]|[^/?#@:]*)(?::\d{1,5})?(?:/[^@?#]*)?(?:\?.*)?"
+    )
     if not re.fullmatch(rf"sqlite:///.+|{server}", text.strip()):
         raise ValueError(
             "expected a URL such as postgresql://user:password@host/database, or sqlite:///FILE. "

@@ -71,8 +71,8 @@ class FrontierScheduler(Component, BaseScheduler):
         await engine.close_spider_async(reason=str(self.worker.ending))
 
     async def _close(self) -> None:
-        self.worker.stop(Ending.INTERRUPTED)
-        if self._running:
+        if self._running and not self._running.done():
+            self.worker.stop(Ending.INTERRUPTED)
             await asyncio.wait([self._running], timeout=_CLOSING_SECONDS)
             if self._running.cancel() and self.worker.sinks:
                 logger.warning(

@@ -14,7 +14,6 @@ from twisted.python.failure import Failure
 from silkline.errors import UsageError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.links import Retry, State
-from silkline.robots import LARGEST_FILE
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
@@ -74,7 +73,7 @@ class FocusedSpider(Spider):
 
     async def _read(self, lease: Lease, response: Response) -> Outcome:
         if lease.link is None:
-            return Outcome(State.SKIPPED, "robots.txt was read", robots_body=response.body[: LARGEST_FILE + 1])
+            return Outcome.robots_read(response.body)
         headers = header_lists(response)
         if self._reader.is_quick(response.body):
             return self._reader.read(lease.link, headers, response.body)

@@ -57,9 +57,13 @@ def elasticsearch_url(request):
             yield proxy.url
 
 
-@pytest.fixture
-def database(tmp_path):
-    database = Database.in_file(tmp_path / "crawl.db")
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def database(request, tmp_path):
+    """Every test that uses this, or `sim`, is part of the contract that both databases keep."""
+    if request.param == "sqlite":
+        database = Database.in_file(tmp_path / "crawl.db")
+    else:
+        database = Database.on_server(request.getfixturevalue("postgres").new_database())
     yield database
     database.close()
 

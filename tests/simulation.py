@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
+from contextlib import nullcontext
 from datetime import UTC, datetime
+from unittest import mock
 
 import yaml
 from sqlalchemy import select
@@ -12,6 +14,7 @@ from silkline.links import Edge, State
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.runtime import liveness
 from silkline.runtime.frontier import Frontier
 from silkline.stores.schema import links
 from silkline.stores.store import Store
@@ -28,31 +31,49 @@ class Simulation:
         self.web = {}
         self.robots = b""
         self.fetched = []
-        self.frontier = None
+        self.frontier = self.store = self.search = None
+        self.held = {}  # each worker's tokens
 
-    def join(self, name="crawl", **options):
+    def join(self, name="crawl", capacity=64, machine=None, **options):
         """A new worker. The first of a run calls `restart`."""
         options["politeness"] = {"delay": "0s", **options.get("politeness", {})}
         path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], **options}))
         crawl_file = CrawlFile(path)
-        self.store = Store.open(self.database, name)
-        frontier = Frontier(self.store, crawl_file, [])
+        store = Store.open(self.database, name, self.search)
+        self.store = store if name == "crawl" else self.store
+        with mock.patch.object(liveness, "_machine", lambda: machine) if machine else nullcontext():
+            frontier = Frontier(store, crawl_file, [], capacity)
+        self.held[frontier] = set()
         frontier.join(SeedSurvey(crawl_file))
         return frontier
 
     def restart(self, **options):
         if self.frontier:
             self.frontier.leave()
+            del self.held[self.frontier]
         self.frontier, self.fetched = None, []
         self.frontier = self.join(**options)
         return self
 
-    def lease(self, frontier=None, room=64, idle=True):
+    def turn(self, frontier=None, room=64, fetches=()):
+        held = self.held[frontier or self.frontier]
+        held -= {fetch.lease.token for fetch in fetches}
+        turn = (frontier or self.frontier).exchange(fetches, room, held)
+        held |= {lease.token for lease in turn.leases}
+        return turn
+
+    def beat(self):
+        """Let every worker write its heartbeat and see the others."""
+        for frontier in [*self.held] * 2:
+            frontier._next_heartbeat = 0
+            self.turn(frontier, room=0)
+
+    def lease(self, frontier=None, room=64):
         """Leases for pages. robots.txt is answered on the way."""
         frontier, leases = frontier or self.frontier, []
         while True:
-            granted = frontier.exchange([], room - len(leases), idle and not leases).leases
+            granted = self.turn(frontier, room - len(leases)).leases
             leases += [lease for lease in granted if lease.link]
             if all(lease.link for lease in granted):
                 return leases
@@ -64,15 +85,15 @@ class Simulation:
             result = outcome or self._outcome(lease)
             lease.visit = Visit(time.monotonic(), **{"status": 200, **visit})
             fetches.append(Fetch(lease, result))
-        (frontier or self.frontier).exchange(fetches, 0, True)
+        self.turn(frontier, 0, fetches)
 
     def run(self, most=10_000):
         """Fetch until nothing is due within a minute. Gives the paths fetched since the last restart."""
         while len(self.fetched) < most:
-            turn = self.frontier.exchange([], 1, True)
+            turn = self.turn(room=1)
             self.answer(turn.leases)
             if not turn.leases:
-                if turn.pause is None or turn.pause.seconds > 60:
+                if turn.ending:
                     break
                 self.now += max(turn.pause.seconds, 0) + 1e-6
         self.check_counts()
@@ -96,7 +117,12 @@ class Simulation:
                 (site.key, state): n for site in transaction.sites.in_use() for state, n in site.counts.items() if n
             }
         with self.database.read() as connection:
-            counted = Counter(map(tuple, connection.execute(select(links.c.site, links.c.state))))
+            counted = Counter(
+                map(
+                    tuple,
+                    connection.execute(select(links.c.site, links.c.state).where(links.c.crawl_id == self.store.crawl)),
+                )
+            )
         assert kept == {key: n for key, n in counted.items() if key[0] in {site for site, _ in kept}}
 
     def _outcome(self, lease):

@@ -73,7 +73,13 @@ def test_every_key_of_the_crawl_file_is_documented():
 def test_every_command_and_option_is_documented():
     for name, command in typer.main.get_command(app).commands.items():
         section = DOCS["commands.md"].split(f"## silkline {name}")[1].split("\n## ")[0]
-        options = [option for parameter in command.params for option in parameter.opts if option.startswith("--")]
+        options = [
+            option
+            for parameter in command.params
+            if not parameter.hidden
+            for option in parameter.opts
+            if option.startswith("--")
+        ]
         assert [option for option in options if option not in section] == []
 
 

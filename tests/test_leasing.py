@@ -12,7 +12,7 @@ BUSY = Outcome(State.FAILED, "HTTP 503", Retry.SOON)
 
 
 def pause(sim):
-    turn = sim.frontier.exchange([], 64, True)
+    turn = sim.turn()
     assert not turn.leases
     return round(turn.pause.seconds, 1), turn.pause.reason
 
@@ -25,7 +25,7 @@ def die_and_restart(sim, **options):
 
 def test_robots_txt_comes_first_alone_and_is_followed_by_a_rest(sim):
     sim.restart(seeds=SEEDS, politeness={"delay": "2s"})
-    [lease] = sim.frontier.exchange([], 64, True).leases
+    [lease] = sim.turn().leases
     assert lease.url.href == "http://a.test/robots.txt"
     sim.answer([lease])
     assert pause(sim) == (2, "a.test: the delay between requests")
@@ -62,8 +62,8 @@ def test_an_edited_delay_holds_for_the_rest_that_has_begun(sim):
 
 def test_a_robots_txt_that_moves_keeps_the_pace_of_the_site_it_moves_to(sim):
     sim.restart(seeds=["http://a.test/", "http://b.test/"], politeness={"delay": "2s"})
-    sim.answer(sim.frontier.exchange([], 64, True).leases, outcome=redirect("http://c.test/robots.txt"))
-    [first] = sim.frontier.exchange([], 64, True).leases
+    sim.answer(sim.turn().leases, outcome=redirect("http://c.test/robots.txt"))
+    [first] = sim.turn().leases
     sim.answer([first])
     sim.now += 1.5
     assert (first.url.host, pause(sim)[0]) == ("c.test", 0.5)

@@ -2,6 +2,9 @@
 
 from scrapy.settings import BaseSettings
 
+from silkline.middlewares.own_requests import OwnRequestMiddleware
+from silkline.runtime.assembly import DURABLE_SCHEDULER
+
 
 class FocusedCrawl:
     """Adds the spider `focused` to a project. The project's own spiders run as they did."""
@@ -9,3 +12,12 @@ class FocusedCrawl:
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
         settings.add_to_list("SPIDER_MODULES", "silkline.spiders")
+
+
+class DurableScheduler:
+    """Gives a project's own spiders silkline's scheduler: polite to each site, and losing no request to a kill."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.set("SCHEDULER", DURABLE_SCHEDULER, "addon")
+        settings.set("DOWNLOAD_DELAY_JITTER", 0, "addon")  # the scheduler has waited already
+        settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", OwnRequestMiddleware, 970)

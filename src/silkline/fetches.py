@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from silkline.cookies import Cookie
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.pages import Page
-from silkline.robots import RobotsRules
+from silkline.robots import LARGEST_FILE, RobotsRules
 from silkline.urls import Url
 
 
@@ -61,6 +61,15 @@ class Lease:
     def site(self) -> str:
         return self.url.site
 
+    def robots_refusal(self) -> "Outcome | None":
+        if self.rules is None:
+            return Outcome(State.FAILED, str(self.robots.problem), Retry.NEXT_RUN)
+        return (
+            None
+            if self.rules.allows(self.url.href)
+            else Outcome(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
+        )
+
 
 @dataclass(slots=True)
 class Outcome:
@@ -70,6 +79,10 @@ class Outcome:
     edges: list[Edge] = field(default_factory=list, repr=False)
     page: Page | None = field(default=None, repr=False)
     robots_body: bytes | None = field(default=None, repr=False)
+
+    @classmethod
+    def robots_read(cls, body: bytes) -> "Outcome":
+        return cls(State.SKIPPED, "robots.txt was read", robots_body=body[: LARGEST_FILE + 1])
 
 
 @dataclass(slots=True)

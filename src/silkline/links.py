@@ -66,3 +66,19 @@ class Verdict(NamedTuple):
     reason: str
     kind: str | None = None
     rules: tuple[str, ...] = ()
+
+
+class Offer(NamedTuple):
+    """One way to reach a URL, and what the crawl file makes of it."""
+
+    url: Url
+    verdict: Verdict
+    depth: int
+    priority: int
+    parent_id: int | None = None
+    via: tuple[int, ...] = ()
+    request: str | None = None
+
+    @property
+    def state(self) -> State:
+        return State.QUEUED if self.verdict.accepted else State.REJECTED

@@ -11,3 +11,8 @@ PROXY_REFUSED = 407
 def may_pass(status: int) -> bool:
     """Whether the same request may soon get another answer."""
     return status in (202, 408, 425, 429) or status >= 500
+
+
+def means_no_robots_file(status: int) -> bool:
+    """By RFC 9309 that allows everything."""
+    return not (status in CONTENT or may_pass(status) or status == PROXY_REFUSED)

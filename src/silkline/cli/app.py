@@ -67,25 +67,36 @@ def check(file: File, json: Json = False) -> None:
 @app.command()
 def crawl(
     target: Annotated[str, typer.Argument(metavar="FILE|URL", help="A crawl file, or a URL to save one for.")],
+    workers: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Processes to crawl with.")] = 1,
+    capacity: Annotated[int, typer.Option(min=1, metavar="N", help="Requests under way in each worker.")] = 64,
+    helper: Annotated[bool, typer.Option("--helper", hidden=True)] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
     json: Json = False,
 ) -> None:
     """Crawl, or resume. Ctrl-C stops it, and loses nothing."""
     try:
-        from silkline.cli.crawl import run_crawl
+        from silkline.cli.crawl import run_crawl, run_helper
         from silkline.cli.starter import crawl_file_for
 
-        run_crawl(crawl_file_for(target), verbose=verbose, as_json=json)
+        if helper:
+            run_helper(Path(target), capacity=capacity, verbose=verbose)
+        else:
+            run_crawl(crawl_file_for(target), workers=workers, capacity=capacity, verbose=verbose, as_json=json)
     except KeyboardInterrupt:
-        print("Stopped before the crawl began.", file=sys.stderr)
+        if not helper:
+            print("Stopped before the crawl began.", file=sys.stderr)
 
 
 @app.command()
-def status(file: File, json: Json = False) -> None:
-    """Count links by state and site, and say what is waiting and why."""
+def status(
+    file: File,
+    workers: Annotated[bool, typer.Option("--workers", help="List only the workers and their load.")] = False,
+    json: Json = False,
+) -> None:
+    """Count links by state and site, list the workers, and say what is waiting and why."""
     from silkline.cli.status import show_status
 
-    show_status(file, as_json=json)
+    show_status(file, only_workers=workers, as_json=json)
 
 
 @app.command()
@@ -118,6 +129,22 @@ def export(
     export_pages(
         file, format="jsonl" if json else format, labelled_too=everything, cursor=after, html=html, output=output
     )
+
+
+@app.command()
+def migrate(file: File) -> None:
+    """Copy a crawl from its embedded store to the servers under `store`. Nothing is fetched again."""
+    from silkline.cli.migrate import migrate_crawl
+
+    migrate_crawl(file)
+
+
+@app.command()
+def resend(file: File) -> None:
+    """Send the search server the pages that it refused, or has not had yet."""
+    from silkline.cli.migrate import resend_pages
+
+    resend_pages(file)
 
 
 def main() -> None:

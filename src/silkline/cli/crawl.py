@@ -7,17 +7,18 @@ import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from silkline.cli.helpers import parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
 from silkline.cli.summary import Summary
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.worker import Worker
+from silkline.runtime.worker import DEFAULT_CAPACITY, Worker
 
 
-def run_crawl(path: Path, *, verbose: bool, as_json: bool) -> None:
+def run_crawl(path: Path, *, workers: int, capacity: int, verbose: bool, as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # what a plugin prints is a log line
-        summary = crawl(CrawlFile(path), verbose=verbose)
+        summary = crawl(CrawlFile(path), workers=workers, capacity=capacity, verbose=verbose)
     if as_json:
         print_json(summary.record())
     summary.print()
@@ -26,18 +27,32 @@ def run_crawl(path: Path, *, verbose: bool, as_json: bool) -> None:
     summary.print_next_steps()
 
 
-def crawl(crawl_file: CrawlFile, *, verbose: bool = False) -> Summary:
+def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
+    """One of the further workers of `--workers`. The first one speaks for all."""
+    told_to_stop = parent_gone()
+    _set_up_logging(verbose)
+    worker = Worker(CrawlFile(path), capacity, as_helper=True)
+    worker.stop_requested = told_to_stop
+    if told_to_stop.is_set():
+        worker.frontier.leave()
+    else:
+        _run_scrapy(worker)
+
+
+def crawl(
+    crawl_file: CrawlFile, *, workers: int = 1, capacity: int = DEFAULT_CAPACITY, verbose: bool = False
+) -> Summary:
     """Can be called once in a process, as Twisted's reactor runs only once."""
     began = time.monotonic()
     _set_up_logging(verbose)
-    worker = Worker(crawl_file)
+    worker = Worker(crawl_file, capacity)
+    arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
     try:
-        _run_scrapy(worker)
-        if worker.error:
-            raise worker.error if isinstance(worker.error, SilklineError) else SilklineError("The crawl failed.")
+        with Progress(worker).shown(), running_helpers(workers - 1, arguments, worker.stop_requested):
+            _run_scrapy(worker)
         return Summary(worker, time.monotonic() - began)
     finally:
-        worker.store.database.close()
+        worker.store.close()
 
 
 def _run_scrapy(worker: Worker) -> None:
@@ -48,16 +63,19 @@ def _run_scrapy(worker: Worker) -> None:
 
     settings = Settings({"EXTENSIONS_BASE": {}, "LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
     settings.setmodule("silkline.settings")
+    settings.set("CONCURRENT_REQUESTS", worker.frontier.me.capacity)
     process = AsyncCrawlerProcess(settings)
     logging.getLogger("scrapy").setLevel(logging.ERROR)  # it has just set DEBUG, which costs a record for each page
     running = process.crawl(FocusedSpider, worker=worker)
     # The imports leave some 100,000 objects that never die, and a page makes thousands that die unaided.
     gc.freeze()
     gc.set_threshold(20_000)
-    with Progress(worker).shown():
-        process.start()
+    process.start()
     if running.done() and not running.cancelled():
         running.result()
+    if worker.error:
+        worker.stop_requested.set()
+        raise worker.error if isinstance(worker.error, SilklineError) else SilklineError("The crawl failed.")
 
 
 def _set_up_logging(verbose: bool) -> None:

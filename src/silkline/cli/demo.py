@@ -9,7 +9,7 @@ from silkline.cli.explain import explanation_of
 from silkline.cli.output import command, out, print_table
 from silkline.demo.site import WORTH_EXPLAINING, serving
 from silkline.rules.crawl_file import CrawlFile
-from silkline.stores.store import open_in_folder
+from silkline.runtime.storage import open_store
 from silkline.urls import split
 
 
@@ -37,7 +37,7 @@ def run_demo() -> None:
 
 
 def _show_articles(crawl_file: CrawlFile) -> None:
-    with open_in_folder(crawl_file.data_folder, crawl_file.name).read() as transaction:
+    with open_store(crawl_file).read() as transaction:
         stored = transaction.pages.after(0, hidden_too=False, bodies=False)
         pages = [each.page for each in stored if each.link.kind == "detail"]
     out.print("\nThe articles, without their menus and footers:", style="bold")

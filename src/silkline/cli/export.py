@@ -12,7 +12,7 @@ from typing import Any, TextIO
 from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.stores.store import FILE_NAME
+from silkline.runtime.storage import FILE_NAME
 from silkline.text import json_line, printable
 
 _CSV_COLUMNS = (

@@ -27,18 +27,24 @@ class Progress:
         self._worker = worker
         self._began = time.monotonic()
         self._counts = dict.fromkeys(State, 0)
+        self._stored = self._unsent = 0
         self._count_again_at = 0.0
 
     def line(self) -> str:
         worker, elapsed = self._worker, time.monotonic() - self._began
-        stored, totals = worker.outcomes[State.STORED], self._totals()
+        self._count()
+        stored, totals = self._stored, self._counts
         parts = [
             f"{format_duration(elapsed)}: {stored:,} stored ({stored / max(elapsed, 1):.1f}/s)",
             f"{totals[State.QUEUED] + totals[State.FETCHING]:,} queued",
             f"{totals[State.FAILED]:,} failed",
         ]
         quiet = time.monotonic() - worker.last_completion
-        if quiet >= _WORTH_EXPLAINING and time.monotonic() - worker.store.database.locked_at < 1:
+        if worker.relay and worker.relay.problem:
+            parts.append(f"{self._unsent:,} waiting for the search server ({worker.relay.problem.rstrip('.')})")
+        if outage := worker.store.outage:
+            parts.append(f"waiting for the store ({str(outage).rstrip('.')})")
+        elif quiet >= _WORTH_EXPLAINING and time.monotonic() - worker.store.database.locked_at < 1:
             parts.append("waiting for the store, which another program has locked")
         elif (pause := worker.pause) and quiet + pause.seconds >= _WORTH_EXPLAINING:
             parts.append(f"waiting {format_duration(pause.seconds)} for {pause.reason}")
@@ -65,14 +71,14 @@ class Progress:
         finally:
             ended.set()
 
-    def _totals(self) -> dict[State, int]:
+    def _count(self) -> None:
         """Counting takes longer with more sites, so it is done less often."""
         began = time.monotonic()
         if began >= self._count_again_at:
             with suppress(StoreError), self._worker.store.read() as transaction:
-                self._counts = transaction.reports.totals()
+                self._counts, self._stored = transaction.reports.totals(), transaction.crawl.run().pages
+                self._unsent = transaction.outbox.unsent() if self._worker.relay else 0
             self._count_again_at = began + max(0.5, 50 * (time.monotonic() - began))
-        return self._counts
 
     def _print_until(self, ended: threading.Event) -> None:
         wait = _WORTH_EXPLAINING

@@ -9,9 +9,11 @@ from silkline.links import State
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
-from silkline.runtime.liveness import is_alive
+from silkline.runtime.liveness import host_name, is_alive
+from silkline.runtime.storage import embedded_file, find_store
+from silkline.stores.leases import WorkerRow
 from silkline.stores.sites import Site
-from silkline.stores.store import Store, Transaction, find_in_folder
+from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
 
 _MOST_SITES = 30
@@ -20,21 +22,49 @@ _MOST_REASONS = 8
 
 def existing_store(crawl_file: CrawlFile) -> Store | None:
     """None, after saying so, if the crawl has never run."""
-    store = find_in_folder(crawl_file.data_folder, crawl_file.name)
-    if store is None:
+    store = find_store(crawl_file)
+    if store is None and crawl_file.options.store.links and embedded_file(crawl_file).exists():
+        err.print(f'"{crawl_file.name}" is still in its embedded store. Run: {command("migrate", crawl_file.path)}')
+    elif store is None:
         err.print(f'"{crawl_file.name}" has not been crawled yet. Run: {command("crawl", crawl_file.path)}')
     return store
 
 
-def show_status(path: Path, *, as_json: bool) -> None:
+def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
     crawl_file = CrawlFile(path, fetching=False)
-    if store := existing_store(crawl_file):
-        with store.read() as transaction:
-            if as_json:
-                for site in transaction.sites.in_use():
-                    print_json(_record(transaction, site))
-            else:
-                _print_status(crawl_file, transaction)
+    if not (store := existing_store(crawl_file)):
+        return
+    with store.read() as transaction:
+        workers = [
+            _worker_record(each, transaction.now)
+            for each in transaction.leases.workers()
+            if is_alive(each, transaction.now)
+        ]
+        if as_json:
+            refused = transaction.outbox.refused_by_site()
+            sites = (
+                _record(transaction, site) | {"refused": refused.get(site.key, 0)}
+                for site in transaction.sites.in_use()
+            )
+            for record in workers if only_workers else sites:
+                print_json(record)
+            return
+        activity = f"running with {counted(len(workers), 'worker')}" if workers else "not running"
+        out.print(f"{crawl_file.name}: {activity}", style="bold")
+        if workers:
+            rows = (
+                [
+                    each["worker"],
+                    f"{each['load']} of {each['capacity']}",
+                    each["fetches"],
+                    f"{each['silent_for']:g}s ago",
+                ]
+                for each in workers
+            )
+            print_table(out, rows, ["worker", "load", "fetches", "heartbeat"])
+        if not only_workers:
+            _print_status(crawl_file, transaction, running=bool(workers))
+            _print_outbox(crawl_file, transaction)
 
 
 def waiting(transaction: Transaction, site: Site) -> str | None:
@@ -60,12 +90,26 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
     }
 
 
-def _print_status(crawl_file: CrawlFile, transaction: Transaction) -> None:
+def _worker_record(worker: WorkerRow, now: float) -> dict[str, Any]:
+    counts = {"load": worker.load, "capacity": worker.capacity, "fetches": worker.fetches}
+    silent_for = round(max(now - worker.heartbeat_at, 0), 1)
+    return {"worker": f"{host_name(worker)}:{worker.pid}", "pid": worker.pid, **counts, "silent_for": silent_for}
+
+
+def _print_outbox(crawl_file: CrawlFile, transaction: Transaction) -> None:
+    if unsent := transaction.outbox.unsent():
+        out.print(f"\n{counted(unsent, 'page')} not yet on the search server.")
+    if refusals := transaction.outbox.refusals():
+        out.print()
+        rows = ([count, reason, url[:100]] for reason, count, url in refusals[:_MOST_REASONS])
+        print_table(out, rows, ["refused", "by the search server, because", "such as"])
+        refused = counted(sum(count for _, count, _ in refusals), "refused page")
+        out.print(f"To send the {refused} again: {command('resend', crawl_file.path)}")
+
+
+def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: bool) -> None:
     totals = transaction.reports.totals()
-    running = sum(is_alive(worker, transaction.now) for worker in transaction.leases.workers())
-    activity = f"running with {counted(running, 'worker')}" if running else "not running"
-    out.print(f"{crawl_file.name}: {activity}", style="bold")
-    out.print(", ".join(f"{count:,} {state}" for state, count in totals.items()) + "\n")
+    out.print("\n" * running + ", ".join(f"{count:,} {state}" for state, count in totals.items()) + "\n")
     sites = nlargest(_MOST_SITES + 1, transaction.sites.in_use(), key=lambda site: sum(site.counts.values()))
     if sites:
         header = ["site", "stored", "queued", "failed", "last page", "note"]

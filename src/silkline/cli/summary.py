@@ -5,7 +5,8 @@ from typing import Any
 from silkline.cli.output import command, counted, err, print_table
 from silkline.links import State
 from silkline.rules.units import format_duration
-from silkline.runtime.worker import Ending, Worker
+from silkline.runtime.frontier import Ending
+from silkline.runtime.worker import Worker
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import site_name
@@ -24,10 +25,11 @@ class Summary:
         self._path = worker.crawl_file.path
         self._ending = worker.ending or Ending.INTERRUPTED
         self._seconds = seconds
-        self._new_pages = worker.outcomes[State.STORED]
         self._pause = worker.pause if self._ending is Ending.FINISHED else None
         with worker.store.read() as transaction:
-            self._totals = transaction.reports.totals()
+            self._totals, self._new_pages = transaction.reports.totals(), transaction.crawl.run().pages
+            self._unsent = transaction.outbox.unsent()
+            self._refused = sum(count for _, count, _ in transaction.outbox.refusals())
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
@@ -42,6 +44,8 @@ class Summary:
             "seconds": round(self._seconds, 1),
             "new_pages": self._new_pages,
             **{state.value: count for state, count in self._totals.items()},
+            "unsent": self._unsent,
+            "refused": self._refused,
             "empty_sites": self._empty_sites,
         }
 
@@ -54,6 +58,8 @@ class Summary:
             err.print(
                 f"The next link is due in {format_duration(self._pause.seconds)}. It waits for {self._pause.reason}."
             )
+        if self._unsent or self._refused:
+            err.print(f"Not on the search server: {self._unsent:,} unsent, {self._refused:,} refused.")
         if self._empty_sites:
             err.print(f"\n{counted(self._empty_count, 'site')} gave nothing:")
             print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))
@@ -65,6 +71,8 @@ class Summary:
         steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
         if self._totals[State.STORED]:
             steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
+        if self._unsent or self._refused:
+            steps.append((command("resend", self._path), "send what the search server lacks"))
         steps.append((command("status", self._path), "see each site, and what failed"))
         steps.append((command("explain", self._path, "URL"), "see why a URL was or was not fetched"))
         err.print("\nNext:")

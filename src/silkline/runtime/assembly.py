@@ -4,6 +4,8 @@ from scrapy.settings import BaseSettings
 
 from silkline.runtime.worker import DEFAULT_CAPACITY
 
+DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableScheduler"
+
 # Requests pass down this list, and responses back up it.
 _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.failures.FailureMiddleware": 100,

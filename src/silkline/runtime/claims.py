@@ -44,7 +44,9 @@ class Claims:
         overloaded = frozenset(each.id for each in crew.values() if self.hands_off and each.load >= each.capacity)
         if changed or overloaded != self._overloaded:
             self._overloaded = overloaded
-            self._buckets = "".join("01"[self._is_among_owners(ranking) or ranking[0] in overloaded] for ranking in self._rankings)
+            self._buckets = "".join(
+                "01"[self._is_among_owners(ranking) or ranking[0] in overloaded] for ranking in self._rankings
+            )
 
     def site_filter(self, now: float) -> SiteFilter | None:
         """None when any site may have links for this worker."""

@@ -5,16 +5,19 @@ import logging
 import sys
 from collections.abc import Callable
 from typing import Self
+from urllib.parse import quote
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from silkline import statuses
 from silkline.errors import SilklineError
 from silkline.fetches import Lease
 from silkline.rules.policy import SitePolicy
 from silkline.runtime.worker import Worker
 from silkline.text import one_line, printable
+from silkline.urls import Url, parse
 
 LEASE = "silkline_lease"
 """The key of a request's lease in its `meta`."""
@@ -60,6 +63,12 @@ def worker_or_exit(create: Callable[[], Worker]) -> Worker:
 def lease_of(request: Request) -> Lease:
     lease: Lease = request.meta[LEASE]
     return lease
+
+
+def redirect_target(response: Response, base: Url) -> Url | None:
+    location = response.headers.get("Location") if response.status in statuses.REDIRECT else None
+    # Raw bytes are escaped as they are, in whatever encoding the server wrote them.
+    return parse(quote(location, safe=bytes(range(128))), base.href) if location else None
 
 
 def header_lists(response: Response) -> dict[str, list[str]]:

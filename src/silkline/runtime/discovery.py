@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from silkline.links import Edge, Link, Relation, State
+from silkline.links import Edge, Link, Offer, Relation, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
-from silkline.stores.links import Offer
+from silkline.stores.links import route_of
 from silkline.stores.store import Transaction
 from silkline.urls import Url
 
@@ -47,12 +47,16 @@ class Discovery:
 
     def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
         while chunk := list(islice(seeds, _SEEDS_AT_ONCE)):
-            offers: dict[int, Offer] = {}
-            for url in chunk:
-                offers.setdefault(url.key, Offer(url, self._expansion.judge_seed(url), depth=0, priority=0))
-            self._merge(transaction, offers)
+            self.add(transaction, [Offer(url, self._expansion.judge_seed(url), depth=0, priority=0) for url in chunk])
             transaction.sites.close()
         self._replay(transaction)
+
+    def add(self, transaction: Transaction, offers: Sequence[Offer]) -> None:
+        """Links that no page led to. Of several with one key, the first counts."""
+        firsts: dict[int, Offer] = {}
+        for offer in offers:
+            firsts.setdefault(offer.url.key, offer)
+        self._merge(transaction, firsts)
 
     def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> None:
         """Record where freshly fetched links point."""
@@ -122,14 +126,14 @@ class Discovery:
             if not offer.verdict.accepted and link.depth is not None:
                 return {}
             # The spelling that was judged is the one to request.
-            return {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, **offer.route()}
+            return {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, **route_of(offer)}
         if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
             return {}
         if link.state is State.REDIRECTED and offer.depth == 0:
             self._moved_seeds.append(link.id)
         elif link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
             self._to_replay.append(link.id)
-        return offer.route()
+        return route_of(offer)
 
     def _bring_into_scope(self, transaction: Transaction, key: str) -> None:
         site, scope = transaction.sites[key], self._expansion.scope

@@ -20,7 +20,9 @@ _PAGES_AT_ONCE = 100
 _LINKS_AT_ONCE = 2000
 
 
-def edition_of(crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], store: Store) -> Edition:
+def edition_of(
+    crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], store: Store
+) -> Edition:
     return Edition(
         judging_digest=crawl_file.judging_digest([loaded.digest for loaded in filters]),
         access_digest=crawl_file.access_digest(),
@@ -47,7 +49,9 @@ def move_pages(transaction: Transaction, old_index: str | None, new_index: str |
     if old_index is None and new_index is not None:
         transaction.outbox.add_every_page()
     elif old_index != new_index:
-        raise UsageError(f'This crawl\'s pages are on a search server, in the index "{old_index}". Keep store.pages and store.index as they were.')
+        raise UsageError(
+            f'This crawl\'s pages are on a search server, in the index "{old_index}". Keep store.pages and store.index as they were.'
+        )
 
 
 def apply_edition(

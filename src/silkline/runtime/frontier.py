@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from silkline.errors import StoreError, describe
 from silkline.fetches import Fetch, Lease, Outcome
-from silkline.links import Retry, State
+from silkline.links import Offer, Retry, State
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
@@ -58,7 +58,9 @@ class Turn(NamedTuple):
 
 
 class Frontier:
-    def __init__(self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int) -> None:
+    def __init__(
+        self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int
+    ) -> None:
         self.me = liveness.this_worker(store.crawl, capacity)
         self._store = store
         self._crawl_file = crawl_file
@@ -89,6 +91,13 @@ class Frontier:
                 return age
 
         return self._store.persistently(join)
+
+    def add(self, offers: Sequence[Offer]) -> None:
+        def add() -> None:
+            with self._store.write() as transaction:
+                self._discovery.add(transaction, offers)
+
+        self._store.persistently(add)
 
     def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
         """Record `fetches`, then lease up to `room` links. `held` are the tokens of the leases still under way."""

@@ -10,7 +10,7 @@ from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
-from silkline.runtime.robots_cache import Robots, RobotsCache
+from silkline.runtime.robots_cache import UNASKED, Robots, RobotsCache
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -51,7 +51,10 @@ class Leasing:
         _wake_due_links(transaction)
         if most := self._crawl_file.options.stop_after.pages:
             stored = transaction.crawl.lock_run_pages()
-            grant.at_page_limit, grant.room = stored >= most, min(grant.room, most - stored - transaction.leases.count())
+            grant.at_page_limit, grant.room = (
+                stored >= most,
+                min(grant.room, most - stored - transaction.leases.count()),
+            )
             if grant.room <= 0:
                 grant.halt = Wait(transaction.now + _BUSY_POLL, "the last pages of stop_after.pages")
                 return
@@ -75,10 +78,16 @@ class Leasing:
             return None
         its_turn = Wait(site.ready_at or now, "its turn")  # it keeps its place in the line until it is served
         # One link more than can start: it shows whether, and for what, the site goes on waiting.
-        best = transaction.links.best(site.key, min(policy.politeness.connections, grant.room) + 1 + self._claims.window())
+        best = transaction.links.best(
+            site.key, min(policy.politeness.connections, grant.room) + 1 + self._claims.window()
+        )
         claimable = list(filter(self._claims.may_take, best))
         for link in claimable:
-            robots = self._robots.get(transaction, link.url.origin, policy.token)
+            robots = (
+                self._robots.get(transaction, link.url.origin, policy.token)
+                if self._crawl_file.obeys_robots
+                else UNASKED
+            )
             lease = self._draft(transaction, site, link, robots)
             if wait := self._wait(transaction, site, lease, robots) or self._rivals_first(transaction, site):
                 return wait
@@ -95,8 +104,9 @@ class Leasing:
                 return its_turn
             transaction.rates.spend(policy.rates)
             transaction.sites[lease.site].busy += 1
-            site.pace.turn = max(site.next_turn, site.pace.turn)
-            site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
+            if self._claims.other_crawls:
+                site.pace.turn = max(site.next_turn, site.pace.turn)
+                site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
             grant.leases.append(lease)
             grant.halt, its_turn = alone, Wait(now, "its turn")
             if lease.link is None:

@@ -9,6 +9,9 @@ from silkline.stores.pages import StoredPage
 from silkline.stores.search_server import Receipt, SearchServer, SearchUnavailable
 from silkline.stores.store import Store
 
+PATIENCE, PATIENCE_AT_THE_END = 600.0, 60.0
+"""Seconds for which the server may take no page: while a crawl goes on, and when only the outbox is left."""
+
 _PAGES_AT_ONCE = 100
 _BYTES_AT_ONCE = 5_000_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
@@ -80,7 +83,9 @@ class Relay:
 
     def _settle(self, receipts: list[tuple[StoredPage, Receipt]]) -> None:
         taken = [(page.link.id, page.cursor) for page, receipt in receipts if receipt.taken]
-        refused = [(page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.taken or each.retry)]
+        refused = [
+            (page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.taken or each.retry)
+        ]
         with self._store.write() as transaction:
             transaction.outbox.settle(taken, refused)
             transaction.outbox.release(self._worker)

@@ -19,6 +19,10 @@ class Robots(NamedTuple):
         return self.rules.crawl_delay if self.rules else 0.0
 
 
+UNASKED = Robots(RobotsFile("", float("inf"), b""), RobotsRules(b"", ""))
+"""For a Scrapy project that does not obey robots.txt."""
+
+
 class RobotsCache:
     def __init__(self) -> None:
         self._entries: dict[str, Robots] = {}

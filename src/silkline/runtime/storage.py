@@ -9,7 +9,6 @@ from silkline.stores.database import Database
 from silkline.stores.search_server import SearchServer, index_name
 from silkline.stores.store import Store
 
-
 FILE_NAME = "crawl.db"
 _SQLITE = "sqlite:///"
 
@@ -59,7 +58,11 @@ def _database(crawl_file: CrawlFile) -> Database:
     url = _filled_in(crawl_file, "links")
     if url is None:
         return Database.in_file(embedded_file(crawl_file))
-    return Database.in_file(crawl_file.folder / url.removeprefix(_SQLITE)) if url.startswith(_SQLITE) else Database.on_server(url)
+    return (
+        Database.in_file(crawl_file.folder / url.removeprefix(_SQLITE))
+        if url.startswith(_SQLITE)
+        else Database.on_server(url)
+    )
 
 
 def _search_server(crawl_file: CrawlFile) -> SearchServer | None:

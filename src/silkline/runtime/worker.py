@@ -2,21 +2,21 @@
 
 import asyncio
 import logging
-import time
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from silkline.errors import SilklineError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
-from silkline.links import Retry, State
+from silkline.links import Offer, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.units import format_duration
 from silkline.runtime.frontier import Ending, Frontier, Pause
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
-from silkline.runtime.relay import Relay
+from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
 from silkline.runtime.sinks import Sinks
 from silkline.runtime.storage import open_store
 from silkline.runtime.threads import Threads
@@ -25,7 +25,6 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_CAPACITY = 64
 STUCK_SECONDS = 300.0
-_SEARCH_PATIENCE, _LAST_SEARCH_PATIENCE = 600.0, 60.0  # during a run, and at its end
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
 _LULL, _LONGEST_BURST = 0.002, 0.06
@@ -34,7 +33,15 @@ _LULL, _LONGEST_BURST = 0.002, 0.06
 class Worker:
     """Creating one blocks: it checks the seeds and plugins, opens the store and applies the crawl file to it."""
 
-    def __init__(self, crawl_file: CrawlFile, capacity: int = DEFAULT_CAPACITY, *, as_helper: bool = False) -> None:
+    def __init__(
+        self,
+        crawl_file: CrawlFile,
+        capacity: int = DEFAULT_CAPACITY,
+        *,
+        as_helper: bool = False,
+        ends_itself: bool = True,
+    ) -> None:
+        self._ends_itself = ends_itself  # a project's own spider may have more to offer when nothing is left
         self.crawl_file = crawl_file
         self.seeds = SeedSurvey(crawl_file)
         filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
@@ -50,6 +57,8 @@ class Worker:
         self._store_thread = Threads("store")
         self._out: dict[int, Lease] = {}
         self._finished: list[Fetch] = []
+        self._offers: list[Offer] = []
+        self.is_idle = False  # nothing is under way or due soon, for any worker
         self._changed = asyncio.Event()
         self._deadlines: set[asyncio.Timeout] = set()
         self._stopped_at = float("inf")
@@ -72,6 +81,12 @@ class Worker:
             for pending in filter(None, (timer, relaying)):
                 pending.cancel()
             self._store_thread.close()
+
+    def offer(self, offer: Offer) -> None:
+        """Add a link. It is stored no later than any fetch that is completed after this call."""
+        self._offers.append(offer)
+        self.is_idle = False
+        self._changed.set()
 
     def complete(self, fetch: Fetch) -> None:
         """The one way for a lease to end. A second call for the same lease does nothing."""
@@ -125,6 +140,9 @@ class Worker:
         self._give_up_on_stuck_leases()
         self._changed.clear()
         fetches, self._finished = self._finished, []
+        offers, self._offers = self._offers, []
+        if offers:
+            await self._store_thread.run(self.frontier.add, offers)
         turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(), set(self._out))
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
@@ -135,7 +153,8 @@ class Worker:
                     self._fail_lease(lease, f"could not be requested: {describe(error)}")
         if self.ending is None:
             self.pause = None if self._out else turn.pause
-        if turn.ending:
+        self.is_idle = turn.ending is not None and not self._offers
+        if turn.ending and self._ends_itself:
             self.stop(turn.ending)
         with suppress(TimeoutError):
             async with asyncio.timeout(turn.sleep if self.ending is None else 0.05 * bool(self._out)):
@@ -164,7 +183,7 @@ class Worker:
         try:
             while True:
                 await asyncio.sleep(await thread.run(relay.send_some))
-                relay.check_patience(_SEARCH_PATIENCE if self.ending is None else _LAST_SEARCH_PATIENCE)
+                relay.check_patience(PATIENCE if self.ending is None else PATIENCE_AT_THE_END)
         except Exception as error:
             self.fail(error)
         finally:
@@ -184,6 +203,6 @@ class Worker:
         return self.frontier.me.capacity - len(self._out)
 
     def _is_over(self) -> bool:
-        if self.ending is None or self._finished:
+        if self.ending is None or self._finished or self._offers:
             return False
         return not self._out or time.monotonic() > self._stopped_at + _LAST_CALL

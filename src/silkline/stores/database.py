@@ -28,12 +28,20 @@ _SETTINGS = {
         # A frozen worker must not keep its locks.
         "SET idle_in_transaction_session_timeout = '15s'",
         # Every query has an index. Plans are prepared while the tables are tiny, and must still suit them when not.
-        *(f"SET {method} = off" for method in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit")),
+        *(
+            f"SET {method} = off"
+            for method in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit")
+        ),
     ],
 }
 _CONNECTING: dict[str, dict[str, Any]] = {
     "sqlite": {"isolation_level": None, "timeout": _LOCK_POLL},
-    "postgresql": {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000, "application_name": "silkline"},
+    "postgresql": {
+        "connect_timeout": 10,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 30_000,
+        "application_name": "silkline",
+    },
 }
 _NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
 _TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :purpose)")

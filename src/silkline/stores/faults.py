@@ -25,7 +25,9 @@ def explained(error: exc.DBAPIError, store: str) -> StoreError | None:
         cause = _sqlite_cause(error)
         return StoreError(f"{store} {cause}") if cause else None
     state = str(getattr(error.orig, "sqlstate", None) or "")
-    message = re.sub(r'^connection failed: (connection to server .*? failed: )?(FATAL: +)?', "", str(error.orig).partition("\n")[0])
+    message = re.sub(
+        r"^connection failed: (connection to server .*? failed: )?(FATAL: +)?", "", str(error.orig).partition("\n")[0]
+    )
     message = one_line(message).rstrip(".")
     if state == "53100":
         return StoreError(f"{store} cannot grow: its disk is full. {_INTACT}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -20,7 +20,7 @@ from sqlalchemy import (
     update,
 )
 
-from silkline.links import Link, Retry, State, Verdict
+from silkline.links import Link, Offer, Retry, State
 from silkline.pace import Wait
 from silkline.stores.schema import FOR_NEXT_RUN, READY, edges, links
 from silkline.stores.sites import SiteBook
@@ -61,31 +61,16 @@ _NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL
 _NEXT_DUE = _NEXT_DUE.order_by(links.c.due_at).limit(1)
 
 
-class Offer(NamedTuple):
-    """One way to reach a URL, and what the crawl file makes of it."""
-
-    url: Url
-    verdict: Verdict
-    depth: int
-    priority: int
-    parent_id: int | None = None
-    via: tuple[int, ...] = ()
-    request: str | None = None
-
-    @property
-    def state(self) -> State:
-        return State.QUEUED if self.verdict.accepted else State.REJECTED
-
-    def route(self) -> dict[str, Any]:
-        """The columns that say how the link was reached."""
-        return {
-            "depth": self.depth,
-            "priority": self.priority,
-            "kind": self.verdict.kind,
-            "rules": " ".join(self.verdict.rules) or None,
-            "via": " ".join(map(str, self.via)) or None,
-            "parent_id": self.parent_id,
-        }
+def route_of(offer: Offer) -> dict[str, Any]:
+    """The columns that say how a link was reached."""
+    return {
+        "depth": offer.depth,
+        "priority": offer.priority,
+        "kind": offer.verdict.kind,
+        "rules": " ".join(offer.verdict.rules) or None,
+        "via": " ".join(map(str, offer.via)) or None,
+        "parent_id": offer.parent_id,
+    }
 
 
 class LinkTable:
@@ -134,7 +119,9 @@ class LinkTable:
         for offer in offers:
             url, state = offer.url, offer.state
             self._count(url.site, None, state, ready=offer.verdict.accepted)
-            rows.append((url.site, url.key, url.href, state, offer.verdict.reason, offer.request, *_in_order(offer.route())))
+            rows.append(
+                (url.site, url.key, url.href, state, offer.verdict.reason, offer.request, *_in_order(route_of(offer)))
+            )
         added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
         return dict(added.all())
 
@@ -193,4 +180,6 @@ def link_from(row: Row[*tuple[Any, ...]]) -> Link:
     link_id, href, state, depth, kind, rules, via, attempts, lost, retry, handoffs, request = row[: len(Link._fields)]
     names, keys = tuple(rules.split()) if rules else (), tuple(map(int, via.split())) if via else ()
     url = split(href) if request is None else split(href)._replace(key=row.key)  # a request has its own fingerprint
-    return Link(link_id, url, State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry), handoffs, request)
+    return Link(
+        link_id, url, State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry), handoffs, request
+    )

@@ -59,7 +59,9 @@ class Outbox:
         if sent := [{"link": link, "sent": cursor} for link, cursor in taken]:
             self._connection.execute(_HAND_OVER, sent)
             self._connection.execute(delete(outbox).where(*_AS_SENT), sent)
-        if refusals := [{"link": link, "sent": cursor, "refused": why, "claimed_by": None} for link, cursor, why in refused]:
+        if refusals := [
+            {"link": link, "sent": cursor, "refused": why, "claimed_by": None} for link, cursor, why in refused
+        ]:
             self._connection.execute(update(outbox).where(*_AS_SENT), refusals)
 
     def unsent(self, most: int | None = None) -> int:

@@ -110,7 +110,9 @@ class PageTable:
         away = [link_from(row).url.id for row in rows if row.page_text is None]
         sources = self._search.get(away, bodies=bodies) if away and self._search else {}
         if missing := len(away) - len(sources):
-            where = f"are missing from {self._search.label}" if self._search else "are on a search server: set store.pages"
+            where = (
+                f"are missing from {self._search.label}" if self._search else "are on a search server: set store.pages"
+            )
             raise StoreError(f"{missing} or more of this crawl's pages {where}.")
         return [_stored_page(row, anchors.get(row.id, {}), sources) for row in rows]
 

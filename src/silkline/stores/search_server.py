@@ -68,7 +68,7 @@ class SearchServer:
         self.label = f"{parts.scheme}://{f'{parts.username}@' if parts.username else ''}{host}{prefix}"
         self._address = f"{scheme}://{host}{port}{prefix}"
         self._is_opensearch = scheme != parts.scheme
-        self._index = index
+        self.index = index
         self._alias = f"{index}.write"
         self._ca_file = ca_file
         self._headers = _authorization(parts, api_key)
@@ -76,13 +76,13 @@ class SearchServer:
     def prepare(self) -> None:
         """Makes the index if it is missing, and checks that it is one that this silkline can write to."""
         create = {"mappings": MAPPING, "aliases": {self._alias: {}}}
-        found = self._call(lambda: self._client.indices.get(index=self._index), unless=_NO_INDEX)
+        found = self._call(lambda: self._client.indices.get(index=self.index), unless=_NO_INDEX)
         if found is None:
             self._call(
-                lambda: self._client.indices.create(index=self._index, body=create),
+                lambda: self._client.indices.create(index=self.index, body=create),
                 unless="resource_already_exists_exception",  # another worker was quicker
             )
-            found = self._call(lambda: self._client.indices.get(index=self._index))
+            found = self._call(lambda: self._client.indices.get(index=self.index))
         name, index = next(iter(found.items()), ("", None))
         if not isinstance(index, dict) or "mappings" not in index:
             raise self._not_a_search_server()
@@ -100,7 +100,7 @@ class SearchServer:
         fitting = [document for document in documents if _fits(document.id)]
         items = self._bulk(fitting)
         if any(_error_of(item)[0] == _NO_INDEX for item in items):
-            logger.warning("The index %s is missing from %s: making it anew.", self._index, self.label)
+            logger.warning("The index %s is missing from %s: making it anew.", self.index, self.label)
             self.prepare()
             items = self._bulk(fitting)
         receipts = map(self._receipt, items)
@@ -112,7 +112,7 @@ class SearchServer:
         if not ids:
             return {}
         options = {} if bodies else {"_source_excludes": "body"}
-        answer = self._call(lambda: self._client.mget(index=self._index, body={"ids": list(ids)}, **options))
+        answer = self._call(lambda: self._client.mget(index=self.index, body={"ids": list(ids)}, **options))
         sources = {}
         for found in self._list(answer, "docs", len(ids)):
             if found.get("found"):
@@ -124,7 +124,7 @@ class SearchServer:
 
     def refresh(self) -> None:
         """Makes all that was sent searchable now."""
-        self._call(lambda: self._client.indices.refresh(index=self._index), unless=_NO_INDEX)
+        self._call(lambda: self._client.indices.refresh(index=self.index), unless=_NO_INDEX)
 
     def close(self) -> None:
         if client := self.__dict__.pop("_client", None):
@@ -160,7 +160,7 @@ class SearchServer:
         try:
             library = import_module(module)
         except ImportError:
-            raise UsageError(f"{self.label} needs its client: pip install 'silkline[{extra}]'") from None
+            raise UsageError(f'{self.label} needs its client. Install silkline with its extra "{extra}".') from None
         # They log every call, and every failure with a traceback. Here a failure is an exception.
         for name in (extra, "opensearchpy.trace" if self._is_opensearch else "elastic_transport"):
             logging.getLogger(name).setLevel(logging.CRITICAL)

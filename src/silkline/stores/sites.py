@@ -75,11 +75,15 @@ _IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not Sta
 _NAMED = _ALL.where(queues.c.site.in_(select(_keys.c.site)))
 _LOCK = select(sites.c.site).where(sites.c.site.in_(select(_keys.c.site))).order_by(sites.c.site).with_for_update()
 _ADD_SITES = for_dialect(
-    lambda insert: insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
+    lambda insert: (
+        insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
+    )
 )
 _new_queues = select(bindparam("crawl", type_=Integer), _keys).where(true())
 _ADD_QUEUES = for_dialect(
-    lambda insert: insert(queues).from_select(["crawl_id", "site", "bucket"], _new_queues, False).on_conflict_do_nothing()
+    lambda insert: (
+        insert(queues).from_select(["crawl_id", "site", "bucket"], _new_queues, False).on_conflict_do_nothing()
+    )
 )
 _CLAIMABLE = or_(
     queues.c.handed_to.is_(None) & (func.substr(bindparam("buckets", type_=Text), queues.c.bucket + 1, 1) == "1"),
@@ -202,7 +206,9 @@ class SiteBook:
         self._open.clear()
         self._as_read.clear()
 
-    def _filtered(self, statement: Select[*tuple[Any, ...]], only: SiteFilter | None, **given: Any) -> Result[*tuple[Any, ...]]:
+    def _filtered(
+        self, statement: Select[*tuple[Any, ...]], only: SiteFilter | None, **given: Any
+    ) -> Result[*tuple[Any, ...]]:
         self.save()
         given |= {"crawl": self._crawl, **(only._asdict() if only else {})}
         return self._connection.execute(_FILTERED[statement] if only else statement, given)

@@ -27,10 +27,15 @@ Insert = sqlite.Insert | postgresql.Insert
 _Statement = TypeVar("_Statement", bound=Executable)
 
 
+def dialect_insert(connection: Connection) -> Callable[[Table], Insert]:
+    """The database's own INSERT, which has ON CONFLICT."""
+    return sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+
+
 def for_dialect(build: Callable[[Callable[[Table], Insert]], _Statement]) -> Callable[[Connection], _Statement]:
-    """Builds a statement once for each database, from that database's INSERT with ON CONFLICT."""
-    built = cache(lambda name: build(sqlite.insert if name == "sqlite" else postgresql.insert))
-    return lambda connection: built(connection.dialect.name)
+    """Builds a statement once for each kind of database."""
+    built = cache(build)
+    return lambda connection: built(dialect_insert(connection))
 
 
 def upsert(table: Table, keep: Sequence[str] = ()) -> Callable[[Connection], Insert]:

@@ -26,7 +26,6 @@ from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
 from silkline.stores.versions import bring_up_to_date, stored_revision
 
-
 _Result = TypeVar("_Result")
 
 

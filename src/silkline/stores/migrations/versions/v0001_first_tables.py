@@ -30,6 +30,9 @@ def upgrade() -> None:
         sa.Column("reading_digest", sa.Text()),
         sa.Column("seeds_digest", sa.Text()),
         sa.Column("seed_count", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
+        sa.Column("search_index", sa.Text()),
+        sa.Column("run_began_at", sa.Double(), server_default=sa.text("0"), nullable=False),
+        sa.Column("run_pages", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("last_cursor", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -55,6 +58,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("token"),
     )
     op.create_index("leases_site", "leases", ["site"])
+    op.create_index("leases_worker", "leases", ["crawl_id", "worker_id"])
     op.create_table(
         "links",
         sa.Column("id", _ROW_ID, nullable=False),
@@ -72,11 +76,13 @@ def upgrade() -> None:
         sa.Column("parent_id", sa.BigInteger()),
         sa.Column("attempts", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("lost", sa.Integer(), server_default=sa.text("0"), nullable=False),
+        sa.Column("handoffs", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("retry", sa.Text()),
         sa.Column("due_at", sa.Double()),
         sa.Column("http_status", sa.Integer()),
         sa.Column("first_seen", sa.Double(), nullable=False),
         sa.Column("fetched_at", sa.Double()),
+        sa.Column("request", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
@@ -102,6 +108,22 @@ def upgrade() -> None:
         postgresql_where=sa.text("state = 'queued' AND due_at IS NULL"),
     )
     op.create_table(
+        "outbox",
+        sa.Column("link_id", _ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
+        sa.Column("cursor", sa.BigInteger(), nullable=False),
+        sa.Column("claimed_by", sa.BigInteger()),
+        sa.Column("refused", sa.Text()),
+        sa.PrimaryKeyConstraint("link_id"),
+    )
+    op.create_index(
+        "outbox_unsent",
+        "outbox",
+        ["crawl_id", "cursor"],
+        sqlite_where=sa.text("refused IS NULL"),
+        postgresql_where=sa.text("refused IS NULL"),
+    )
+    op.create_table(
         "pages",
         sa.Column("link_id", _ROW_ID, autoincrement=False, nullable=False),
         sa.Column("crawl_id", sa.Integer(), nullable=False),
@@ -119,19 +141,29 @@ def upgrade() -> None:
         sa.Column("title", sa.Text(), nullable=False),
         sa.Column("labels", sa.JSON(), nullable=False),
         sa.Column("fields", sa.JSON(), nullable=False),
-        sa.Column("headings", sa.JSON(), nullable=False),
-        sa.Column("headers", sa.JSON(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("headings", sa.JSON()),
+        sa.Column("headers", sa.JSON()),
+        sa.Column("text", sa.Text()),
+        sa.Column("body", sa.LargeBinary()),
         sa.PrimaryKeyConstraint("link_id"),
     )
     op.create_index("pages_cursor", "pages", ["crawl_id", "cursor"], unique=True)
+    op.create_table(
+        "proximities",
+        sa.Column("site", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("site", "machine"),
+    )
     op.create_table(
         "queues",
         sa.Column("crawl_id", sa.Integer(), nullable=False),
         sa.Column("site", sa.Text(), nullable=False),
         sa.Column("ready_at", sa.Double()),
         sa.Column("waits_for", sa.Text()),
+        sa.Column("bucket", sa.Integer(), nullable=False),
+        sa.Column("handed_to", sa.BigInteger()),
+        sa.Column("next_turn", sa.Double(), server_default=sa.text("0"), nullable=False),
         sa.Column("seeded", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("delay", sa.Double()),
         sa.Column("failures", sa.Integer(), server_default=sa.text("0"), nullable=False),
@@ -155,6 +187,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("ready_at IS NOT NULL"),
         postgresql_where=sa.text("ready_at IS NOT NULL"),
     )
+    op.create_index("queues_site", "queues", ["site"])
     op.create_table(
         "rate_clocks",
         sa.Column("crawl_id", sa.Integer(), nullable=False),
@@ -171,6 +204,7 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("location", sa.Text()),
         sa.Column("hops", sa.Integer(), nullable=False),
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("origin"),
     )
     op.create_table(
@@ -181,6 +215,7 @@ def upgrade() -> None:
         sa.Column("slowdown", sa.Double(), server_default=sa.text("0"), nullable=False),
         sa.Column("usual_latency", sa.Double()),
         sa.Column("recent_latency", sa.Double()),
+        sa.Column("turn", sa.Double(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("site"),
     )
     op.create_table(
@@ -190,6 +225,8 @@ def upgrade() -> None:
         sa.Column("machine", sa.Text(), nullable=False),
         sa.Column("pid", sa.Integer(), nullable=False),
         sa.Column("process_start", sa.Double(), nullable=False),
+        sa.Column("capacity", sa.Integer(), nullable=False),
         sa.Column("heartbeat_at", sa.Double(), nullable=False),
+        sa.Column("fetches", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )

@@ -1,0 +1,166 @@
+"""The durable, polite scheduler for a Scrapy project's own spiders."""
+
+import asyncio
+import logging
+import secrets
+from collections import deque
+from collections.abc import Coroutine
+from hashlib import blake2b
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+
+from silkline.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.links import Offer, State, Verdict
+from silkline.runtime.component import LEASE, capacity_of, worker_or_exit
+from silkline.runtime.frontier import Ending
+from silkline.runtime.own_spiders import fetch_robots, outcome_of, project_crawl
+from silkline.runtime.request_json import ROBOTS_CHECKED, from_json, to_json
+from silkline.runtime.worker import Worker
+from silkline.urls import parse
+
+logger = logging.getLogger(__name__)
+
+_POLL = 0.05
+_IN_MEMORY = "null"
+_WAKE_UP = "data:,silkline"  # never fetched: it makes the engine notice that the crawl is over
+_SCHEDULED = Verdict(True, "scheduled by the spider")
+_MOST_PRIORITY = 2**30
+
+
+class DurableScheduler(BaseScheduler):
+    """A request stays in the link store until its callback has run, its items have left the pipelines,
+    and the requests that it yielded are stored. So whatever a kill cuts short is fetched again.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        assert crawler.spider
+        self._crawler = crawler
+        self._spider: Spider = crawler.spider
+        self._worker = worker_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
+        self._ready: deque[Request] = deque()
+        self._started: dict[Request, Lease] = {}
+        self._in_memory: dict[int, Request] = {}
+        self._warned: set[str] = set()
+        self._pushed: Request | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._running: asyncio.Task[None] | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def open(self, spider: Spider) -> None:
+        self._running = asyncio.create_task(self._worker.run(self._start))
+        self._spawn(self._watch(self._running))
+
+    def enqueue_request(self, request: Request) -> bool:
+        """A repeated request is dropped later, by the link store."""
+        url = parse(request.url)
+        if request is self._pushed or url is None:  # leased; or for a file or a data: URL, which has no site
+            if request.url != _WAKE_UP:
+                self._ready.append(request)
+            return True
+        fingerprint = (
+            secrets.token_bytes(8) if request.dont_filter else self._crawler.request_fingerprinter.fingerprint(request)
+        )
+        key = int.from_bytes(blake2b(fingerprint, digest_size=8).digest(), signed=True)
+        priority = -max(min(request.priority, _MOST_PRIORITY), -_MOST_PRIORITY)
+        self._worker.offer(
+            Offer(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
+        )
+        return True
+
+    def next_request(self) -> Request | None:
+        self._complete_finished()
+        if not self._ready:
+            return None
+        request = self._ready.popleft()
+        if lease := request.meta.get(LEASE):
+            self._started[request] = lease
+        return request
+
+    def has_pending_requests(self) -> bool:
+        self._complete_finished()
+        return bool(self._ready) or not self._worker.is_idle
+
+    def close(self, reason: str) -> Deferred[None]:
+        return deferred_from_coro(self._close())
+
+    def _stored_form(self, request: Request, key: int) -> str:
+        try:
+            return to_json(request, self._spider)
+        except ValueError as error:
+            if (cause := str(error).partition(" at 0x")[0]) not in self._warned:
+                self._warned.add(cause)
+                logger.warning(
+                    "%s is kept in memory only, so a kill would lose it: %s. Others like it are not reported.",
+                    request,
+                    error,
+                )
+            self._in_memory[key] = request.copy()
+            return _IN_MEMORY
+
+    def _start(self, lease: Lease) -> None:
+        if lease.link is None:
+            self._spawn(self._read_robots(lease))
+            return
+        stored = lease.link.request or _IN_MEMORY
+        request = self._in_memory.pop(lease.url.key, None) if stored == _IN_MEMORY else from_json(stored, self._spider)
+        if request is None:
+            logger.warning("The request for %s is lost: it was only in the memory of another process.", lease.url.href)
+            self._worker.complete(Fetch(lease, Outcome(State.FAILED, "it was only in the memory of another process")))
+            return
+        request.meta[LEASE] = lease
+        request.meta.setdefault("dont_obey_robotstxt", ROBOTS_CHECKED)
+        self._push(request)
+        if not self._ready or self._ready[-1] is not request:
+            self._worker.complete(Fetch(lease, Outcome(State.SKIPPED, "a request_scheduled handler dropped it")))
+
+    def _push(self, request: Request) -> None:
+        """Through the engine, since nothing else wakes it in less than five seconds."""
+        self._pushed = request
+        self._crawler.engine.crawl(request)
+
+    async def _read_robots(self, lease: Lease) -> None:
+        self._worker.complete(Fetch(lease, await fetch_robots(self._crawler, lease)))
+
+    def _complete_finished(self) -> None:
+        """Scrapy has no signal for a request that is done with, but holds it in one of two sets until then."""
+        engine = self._crawler.engine
+        assert engine.scraper.slot
+        for request in self._started.keys() - engine.downloader.active - engine.scraper.slot.active:
+            lease = self._started.pop(request)
+            self._worker.complete(Fetch(lease, outcome_of(request, lease)))
+
+    async def _watch(self, running: asyncio.Task[None]) -> None:
+        was_idle = False
+        while not running.done():
+            await asyncio.wait([running], timeout=_POLL)
+            if self._worker.ending is None:
+                self._complete_finished()
+                if self._worker.is_idle and not was_idle and self._crawler.engine.running:
+                    self._push(Request(_WAKE_UP, dont_filter=True))
+                was_idle = self._worker.is_idle
+        if self._worker.error:
+            logger.error("%s", self._worker.error)
+            await self._crawler.engine.close_spider_async(reason=Ending.FAILED)
+
+    async def _close(self) -> None:
+        self._complete_finished()
+        self._worker.stop(Ending.FINISHED)
+        for request in self._ready:
+            if lease := request.meta.get(LEASE):
+                self._worker.complete(Fetch(lease, NoPage.put_back().outcome))
+        if self._running:
+            await self._running
+        self._worker.store.close()
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

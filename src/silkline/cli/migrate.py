@@ -1,0 +1,83 @@
+"""`silkline migrate` and `silkline resend`: getting what is stored onto the servers."""
+
+import time
+from pathlib import Path
+
+from silkline.cli.output import command, counted, err
+from silkline.cli.status import existing_store
+from silkline.errors import SilklineError, UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime import liveness
+from silkline.runtime.editions import move_pages
+from silkline.runtime.relay import PATIENCE_AT_THE_END, Relay
+from silkline.runtime.storage import embedded_file, is_left_behind, open_store
+from silkline.stores.database import Database
+from silkline.stores.store import Store, Transaction
+from silkline.stores.transfer import copy_crawl
+
+_WORTH_REPORTING = ("links", "edges", "pages")
+
+
+def migrate_crawl(path: Path) -> None:
+    crawl_file = CrawlFile(path, fetching=False)
+    file, options = embedded_file(crawl_file), crawl_file.options.store
+    if not (options.links or options.pages):
+        raise UsageError(f"{path}: name the servers first, as store.links, store.pages or both.")
+    source = Store.find(Database.in_file(file), crawl_file.name) if file.exists() else None
+    if source is None:
+        raise SilklineError(f"There is nothing to copy: {file} holds no crawl of this name.")
+    with source.write(exclusive=True) as transaction:
+        _require_standstill(transaction)
+    target = open_store(crawl_file, migrating=True)
+    if is_left_behind(crawl_file, target):
+        copy_crawl(source, target, _report)
+        err.print(f"The crawl is now in {target.database.label}. {file} is as it was, and can be deleted.")
+    elif options.links:
+        err.print(f"{target.database.label} holds this crawl already, so no link was copied.")
+    if target.search:
+        with target.write(exclusive=True) as transaction:
+            edition = transaction.crawl.edition()
+            if edition.search_index != target.search.index:
+                _require_standstill(transaction)
+                move_pages(transaction, edition.search_index, target.search.index)
+                transaction.crawl.save_edition(edition._replace(search_index=target.search.index))
+        _send_outbox(path, target)
+    err.print(f"To go on: {command('crawl', path)}")
+
+
+def resend_pages(path: Path) -> None:
+    crawl_file = CrawlFile(path, fetching=False)
+    if not crawl_file.options.store.pages:
+        raise UsageError(f"{path}: this crawl has no search server under store.pages.")
+    if store := existing_store(crawl_file):
+        assert store.search
+        store.search.prepare()
+        with store.write() as transaction:
+            transaction.outbox.forgive()
+        _send_outbox(path, store)
+
+
+def _send_outbox(path: Path, store: Store) -> None:
+    assert store.search
+    # Under the id 0, which no worker has: what an earlier command of this kind had claimed is released with it.
+    relay = Relay(store, store.search, worker=0)
+    with store.write() as transaction:
+        liveness.remove_dead_workers(transaction)
+        err.print(f"Sending {counted(transaction.outbox.unsent(), 'page')} to {store.search.label}.")
+    while not relay.finish():
+        time.sleep(relay.send_some())
+        relay.check_patience(PATIENCE_AT_THE_END)
+    with store.read() as transaction:
+        if refused := sum(count for _, count, _ in transaction.outbox.refusals()):
+            raise SilklineError(f"The server refused {counted(refused, 'page')}. See why: {command('status', path)}")
+    err.print(f'Every page is in the index "{store.search.index}".')
+
+
+def _require_standstill(transaction: Transaction) -> None:
+    if liveness.remove_dead_workers(transaction):
+        raise SilklineError("The crawl is running. Stop it first.")
+
+
+def _report(table: str, rows: int) -> None:
+    if table in _WORTH_REPORTING:
+        err.print(f"Copied {counted(rows, table.removesuffix('s'))}.")
