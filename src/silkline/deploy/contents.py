@@ -1,0 +1,128 @@
+"""Which local files a crawl needs. Plugins are read, not imported: their libraries may be on the server alone."""
+
+import ast
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from silkline.errors import UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.messages import spell
+from silkline.rules.yaml_source import Location
+
+_NEVER_CARRIED = ("__pycache__", "silkline-data")
+
+
+def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
+    """Relative to the crawl file's folder."""
+    folder, plugins = crawl_file.folder, crawl_file.options.plugins
+    found = {folder / crawl_file.path.name, *_named_files(crawl_file)}
+    for path in included:
+        found.update(_included_files(folder, path))
+    for use in (*plugins.link_filters, *plugins.page_sinks):
+        if dotted := re.match(r"(\w+)[.:]", use.use):
+            found.update(_module_files(folder, dotted[1]))
+    unread = list(found)
+    while unread:
+        imported = {file for name in _imports(unread.pop()) for file in _module_files(folder, name)}
+        unread += imported - found
+        found |= imported
+    return sorted(path.relative_to(folder) for path in found)
+
+
+def left_behind(crawl_file: CrawlFile, carried: list[Path]) -> Iterator[tuple[Location, str]]:
+    """Files that page sinks name. Most are output, and a copy would overwrite what the server has written."""
+    for location, text in texts(crawl_file.source.data):
+        if _is_option_of("page_sinks", location) and Path(text) not in carried and _is_file(crawl_file.folder / text):
+            yield location, text
+
+
+def texts(data: object, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Every single value of a crawl file, as it was written."""
+    if isinstance(data, dict | list):
+        for key, inner in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from texts(inner, (*location, key))
+    elif data is not None:
+        yield location, str(data)
+
+
+def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:
+    # The model knows which values are paths, and only the source knows how each was written.
+    paths = set(_paths(crawl_file.options))
+    for location, text in texts(crawl_file.source.data):
+        written = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on any other text with a ~
+        path = crawl_file.folder / written
+        if path in paths or (_is_option_of("link_filters", location) and _is_file(path)):
+            if written.is_absolute() or ".." in written.parts:
+                raise UsageError(
+                    f'{crawl_file.source.place(location)}: {spell(location)}: "{text}" would not be found on the '
+                    "server. Copy or link it into the crawl file's folder, and name it by a relative path."
+                )
+            yield from _files_under(path)
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel | dict):
+        yield from _paths(list(dict(value).values()))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _paths(inner)
+
+
+def _included_files(folder: Path, path: Path) -> list[Path]:
+    if not path.exists():
+        raise UsageError(f"--include {path}: there is no such file or folder.")
+    # A link that lies in the folder counts as inside, wherever it leads.
+    real = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    if not real.is_relative_to(folder.resolve()):
+        raise UsageError(f"--include {path}: this is outside the crawl file's folder. Copy or link it there.")
+    return _files_under(folder / real.relative_to(folder.resolve()))
+
+
+def _module_files(folder: Path, name: str) -> list[Path]:
+    """In the order in which Python looks. A package goes whole, since it may hold data or import by name."""
+    if name in sys.stdlib_module_names or name == "silkline":
+        return []
+    if (folder / name / "__init__.py").is_file():
+        return _files_under(folder / name)
+    if (module := folder / f"{name}.py").is_file():
+        return [module]
+    return [path for path in _files_under(folder / name) if path.suffix == ".py"] if (folder / name).is_dir() else []
+
+
+def _imports(path: Path) -> Iterator[str]:
+    """Top-level names. A relative import stays inside its package, which is carried already."""
+    if path.suffix != ".py":
+        return
+    try:
+        tree = ast.parse(path.read_bytes())
+    except SyntaxError as error:
+        raise UsageError(f"{path}:{error.lineno or 1}: {error.msg}.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _files_under(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    wanted = (each for each in path.iterdir() if not each.name.startswith(".") and each.name not in _NEVER_CARRIED)
+    return [file for each in wanted if each.exists() for file in _files_under(each)]
+
+
+def _is_option_of(kind: str, location: Location) -> bool:
+    return location[:2] == ("plugins", kind) and "options" in location
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 - Path's own raises on a text that is too long to be a name

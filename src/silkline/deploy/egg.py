@@ -1,0 +1,55 @@
+"""The egg: a tiny Scrapy project that holds a crawl's files and leaves the rest to the server's silkline."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from silkline.errors import UsageError
+from silkline.rules.crawl_file import CrawlFile
+
+PACKAGE = "silkline_deployed"  # an installed package would silently win over an egg of the same name
+CRAWLS_FOLDER = "silkline-crawls"
+REFUSAL = "silkline refuses this crawl: "
+"""Marks the server's verdict among whatever else its process prints."""
+
+_SETTINGS = """\
+import sys
+
+from silkline.deploy.unpacking import check_upload
+from silkline.settings import *
+
+SPIDER_MODULES = ["silkline.deploy.spider"]
+
+if sys.argv[1:2] == ["list"]:  # Scrapyd lists the spiders of each upload, and passes a failure on to the uploader
+    check_upload()
+"""
+
+
+@dataclass(frozen=True)
+class Egg:
+    project: str
+    version: str
+    content: bytes
+    crawl_file: str  # where a job unpacks it, from Scrapyd's folder
+
+
+def build_egg(crawl_file: CrawlFile, files: list[Path]) -> Egg:
+    version = datetime.now(UTC).strftime("%Y%m%d%H%M%S%f")[:-3]  # Scrapyd runs the highest one
+    manifest = {"name": crawl_file.name, "crawl_file": crawl_file.path.name, "files": [f.as_posix() for f in files]}
+    content = BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, strict_timestamps=False) as egg:
+        egg.writestr("EGG-INFO/PKG-INFO", f"Metadata-Version: 1.0\nName: {PACKAGE}\nVersion: {version}\n")
+        egg.writestr("EGG-INFO/entry_points.txt", f"[scrapy]\nsettings = {PACKAGE}.settings\n")
+        egg.writestr(f"{PACKAGE}/__init__.py", "")
+        egg.writestr(f"{PACKAGE}/settings.py", _SETTINGS)
+        egg.writestr(f"{PACKAGE}/manifest.json", json.dumps(manifest))
+        for file in files:
+            try:
+                egg.write(crawl_file.folder / file, f"{PACKAGE}/files/{file.as_posix()}")
+            except OSError as error:
+                raise UsageError(f"{crawl_file.folder / file} cannot be read: {error.strerror}.") from None
+    unpacked = f"{CRAWLS_FOLDER}/{crawl_file.name}/{crawl_file.path.name}"
+    return Egg(f"silkline-{crawl_file.name}", version, content.getvalue(), unpacked)
