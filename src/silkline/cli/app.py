@@ -120,6 +120,23 @@ def export(
     )
 
 
+@app.command()
+def deploy(
+    file: File,
+    to: Annotated[list[str], typer.Option(metavar="URL", help="A Scrapyd server. Repeat it for several.")],
+    schedule: Annotated[bool, typer.Option("--schedule", help="Start the crawl at once.")] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Schedule this many workers on each server.")
+    ] = None,
+    include: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Send this file or folder too.")] = None,
+    json: Json = False,
+) -> None:
+    """Upload the crawl, with its seed files and plugins, to Scrapyd servers."""
+    from silkline.cli.deploy import deploy_crawl
+
+    deploy_crawl(file, to, jobs=jobs or int(schedule), included=include or [], as_json=json)
+
+
 def main() -> None:
     try:
         app()
