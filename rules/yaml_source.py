@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 
@@ -110,5 +110,5 @@ def _compose(text: str) -> yaml.Node | None:
     """YAML forbids tabs, and editors put them in. Take them at whichever usual width makes the file line up."""
     for width in (4, 2, 8) if "\t" in text else ():
         with suppress(yaml.MarkedYAMLError):
-            return cast(yaml.Node | None, yaml.compose(text.expandtabs(width), yaml.SafeLoader))
-    return cast(yaml.Node | None, yaml.compose(text.expandtabs(4), yaml.SafeLoader))
+            return yaml.compose(text.expandtabs(width), yaml.SafeLoader)
+    return yaml.compose(text.expandtabs(4), yaml.SafeLoader)

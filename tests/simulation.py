@@ -42,7 +42,7 @@ class Simulation:
         crawl_file = CrawlFile(path)
         store = Store.open(self.database, name, self.search)
         self.store = store if name == "crawl" else self.store
-        with mock.patch.object(liveness, "_machine", lambda: machine) if machine else nullcontext():
+        with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
             frontier = Frontier(store, crawl_file, [], capacity)
         self.held[frontier] = set()
         frontier.join(SeedSurvey(crawl_file))

@@ -32,7 +32,7 @@ def test_robots_txt_comes_first_alone_and_is_followed_by_a_rest(sim):
 
 
 def test_connections_hold_over_all_workers(sim):
-    options = {"seeds": SEEDS, "politeness": {"connections": 3}}
+    options = {"seeds": SEEDS, "politeness": {"connections": 3}, "partition": {"scheme": "host", "workers_per_host": 2}}
     other = sim.restart(**options).join(**options)
     mine, theirs = sim.lease(room=2), sim.lease(other)
     assert [len(mine), len(theirs)] == [2, 1]

@@ -68,7 +68,7 @@ class Discovery:
         self._replay(transaction)
 
     def open_sites(self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge]) -> None:
-        """Open `sites`, with those that `edges` may add links to. Locks that are taken at once, in order, never deadlock."""
+        """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
         keys = {*sites, *(edge.url.site for edge in edges if edge.url.key not in self._known)}
         transaction.sites.open(keys)
         scope = self._expansion.scope

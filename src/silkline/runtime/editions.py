@@ -50,7 +50,8 @@ def move_pages(transaction: Transaction, old_index: str | None, new_index: str |
         transaction.outbox.add_every_page()
     elif old_index != new_index:
         raise UsageError(
-            f'This crawl\'s pages are on a search server, in the index "{old_index}". Keep store.pages and store.index as they were.'
+            f'This crawl\'s pages are on a search server, in the index "{old_index}". '
+            "Keep store.pages and store.index as they were."
         )
 
 

@@ -38,6 +38,16 @@ class Grant:
     def is_closed(self) -> bool:
         return self.halt is not None or len(self.leases) >= self.room
 
+    def admit(self, lease: Lease, link: Link, now: float) -> bool:
+        """Add `lease` if there is room. A link that may have killed workers goes only with nothing beside it."""
+        alone = link.lost >= TRIED_ALONE_AFTER
+        fits = not self.is_closed and not (alone and (self.leases or not self.idle))
+        if fits:
+            self.leases.append(lease)
+        if alone and not self.halt:
+            self.halt = Wait(now + _BUSY_POLL, "a link that must be tried alone")
+        return fits
+
 
 class Leasing:
     """Grants only what can start at once, so no request waits in Scrapy's downloader."""
@@ -95,26 +105,24 @@ class Leasing:
                 if policy.rates.keys() != {""}:
                     return Wait(free_at, "limits.rate")
                 grant.halt = Wait(free_at, "limits.rate")
-            alone = (
-                Wait(now + _BUSY_POLL, "a link that must be tried alone") if link.lost >= TRIED_ALONE_AFTER else None
-            )
-            if alone and (grant.leases or not grant.idle):
-                grant.halt = alone
-            if grant.is_closed:
+            if grant.admit(lease, link, now):
+                self._charge(transaction, site, lease)
+                its_turn = Wait(now, "its turn")
+            else:
                 return its_turn
-            transaction.rates.spend(policy.rates)
-            transaction.sites[lease.site].busy += 1
-            if self._claims.other_crawls:
-                site.pace.turn = max(site.next_turn, site.pace.turn)
-                site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
-            grant.leases.append(lease)
-            grant.halt, its_turn = alone, Wait(now, "its turn")
             if lease.link is None:
                 return Wait(now + _BUSY_POLL, "robots.txt")
         if len(claimable) == len(best):
             return None
         site.handed_to = None  # a link that was handed off too often is for the owner
         return Wait(now, "another worker")
+
+    def _charge(self, transaction: Transaction, site: Site, lease: Lease) -> None:
+        transaction.rates.spend(self._crawl_file.policy(site.key).rates)
+        transaction.sites[lease.site].busy += 1
+        if self._claims.other_crawls:
+            site.pace.turn = max(site.next_turn, site.pace.turn)
+            site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
 
     def _rivals_first(self, transaction: Transaction, site: Site) -> Wait | None:
         """Crawls that want the same site take turns by weight. One that is late for its turn is not waited for."""

@@ -18,7 +18,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
 
 
 class Relay:
-    """A page leaves the outbox only when the server has acknowledged that very version. Sending it twice does no harm."""
+    """A page leaves the outbox when the server has acknowledged that very version. Sending it twice does no harm."""
 
     def __init__(self, store: Store, server: SearchServer, worker: int) -> None:
         self._store = store

@@ -78,8 +78,9 @@ class Worker:
         except Exception as error:
             self.fail(error)
         finally:
-            for pending in filter(None, (timer, relaying)):
-                pending.cancel()
+            for pending in (timer, relaying):
+                if pending:
+                    pending.cancel()
             self._store_thread.close()
 
     def offer(self, offer: Offer) -> None:
