@@ -37,8 +37,16 @@ class FocusedSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        worker = arguments.pop("worker", None) or worker_or_exit(lambda: _worker_for(crawler, arguments.get("config")))
+        worker = arguments.pop("worker", None) or worker_or_exit(
+            lambda: cls.worker_for(crawler, arguments.get("config"))
+        )
         return super().from_crawler(crawler, worker, **arguments)
+
+    @classmethod
+    def worker_for(cls, crawler: Crawler, config: str | None) -> Worker:
+        if config is None:
+            raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
+        return Worker(CrawlFile(Path(config)), capacity_of(crawler))
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -79,12 +87,6 @@ class FocusedSpider(Spider):
             return self._reader.read(lease.link, headers, response.body)
         async with self.worker.until_stopped():
             return await self._reading_threads.run(self._reader.read, lease.link, headers, response.body)
-
-
-def _worker_for(crawler: Crawler, config: str | None) -> Worker:
-    if config is None:
-        raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-    return Worker(CrawlFile(Path(config)), capacity_of(crawler))
 
 
 def _outcome_of(error: BaseException, lease: Lease) -> Outcome:

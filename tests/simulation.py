@@ -73,11 +73,12 @@ class Simulation:
         """Leases for pages. robots.txt is answered on the way."""
         frontier, leases = frontier or self.frontier, []
         while True:
-            granted = self.turn(frontier, room - len(leases)).leases
-            leases += [lease for lease in granted if lease.link]
-            if all(lease.link for lease in granted):
+            turn = self.turn(frontier, room - len(leases))
+            leases += [lease for lease in turn.leases if lease.link]
+            if robots := [lease for lease in turn.leases if not lease.link]:
+                self.answer(robots, frontier)
+            elif turn.sleep > 0 or turn.leases:
                 return leases
-            self.answer([lease for lease in granted if not lease.link], frontier)
 
     def answer(self, leases, frontier=None, outcome=None, **visit):
         fetches = []

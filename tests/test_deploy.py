@@ -157,6 +157,16 @@ def test_every_server_is_tried_and_reported(project, scrapyd, dead_url):
         assert server.ask("daemonstatus.json")["running"] == 0
 
 
+def test_jobs_on_two_servers_share_one_crawl_in_postgresql(web, project, scrapyd, postgres):
+    url = postgres.url_with_password(postgres.PASSWORD)
+    servers, sites = [scrapyd(LINKS=url) for _ in range(2)], [web.site(star(15, delay=0.3)) for _ in range(6)]
+    project.write(seeds=[site.url + "/" for site in sites], store={"links": "${LINKS}"}, politeness={"connections": 1})
+    project.run("deploy", "--schedule", *(f"--to={server.url}" for server in servers))
+    project.env["LINKS"] = url
+    wait_until(lambda: len(project.pages()) == 96)
+    assert sum(len(site.asked()) for site in sites) == 96
+
+
 def test_a_cancelled_job_is_resumed(web, project, scrapyd):
     server, site = scrapyd(), web.site(star(20))
     project.write(seeds=[site.url], politeness={"delay": "0.15s", "connections": 1})

@@ -21,6 +21,7 @@ def blocks(name, language):
 
 
 EXAMPLES = {path.name: path.read_text() for path in sorted(ROOT.glob("rules/*.yaml"))}
+EXAMPLES["compose"] = (ROOT / "deploy/crawl.yaml").read_text()
 EXAMPLES |= {
     f"{name}-{n}": text for name in DOCS if name != "plugins.md" for n, text in enumerate(blocks(name, "yaml"))
 }

@@ -49,7 +49,8 @@ class Varied(scrapy.Spider):
         yield scrapy.Request(self.url + "/")
     def parse(self, response):
         yield response.follow("/low", self.note, priority=-1, meta={"unsaved": object()})
-        yield response.follow("/post", self.note, method="POST", body=b"\\xff=1", cb_kwargs={"pair": (1, 2)}, meta={"m": [1]})
+        yield response.follow("/post", self.note, method="POST", body=b"\\xff=1",
+                              cb_kwargs={"pair": (1, 2)}, meta={"m": [1]})
         yield response.follow("/twice", self.note, dont_filter=True)
         yield response.follow("/twice", self.note, dont_filter=True)
         yield response.follow("/once", self.note)

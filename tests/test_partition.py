@@ -1,6 +1,7 @@
 """How workers, and crawls, share the work."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_no_worker_finishes_while_another_holds_a_lease(sim):
     [other] = set(workers) - {owner}
     assert sim.turn(other).ending is None
     sim.answer(leases, owner)
-    assert sim.turn(other).ending == "finished"
+    assert [sim.turn(worker).ending for worker in (owner, other)] == ["finished"] * 2
 
 
 def test_leases_that_a_worker_never_heard_of_return(sim):
@@ -138,7 +139,7 @@ def test_crawls_share_a_site_by_weight_and_never_raise_its_rate(sim, greedy_firs
             sim.answer(leases, frontier)
             sim.now += 0.031
         sim.now += 0.9
-    assert min(later - earlier for (earlier, _), (later, _) in zip(times, times[1:], strict=False)) >= 0.99
+    assert min(later - earlier for (earlier, _), (later, _) in pairwise(times)) >= 0.99
     shares = Counter(name for _, name in times)
     assert shares["heavy"] / shares["light"] == pytest.approx(3, abs=0.6)
 

@@ -1,11 +1,13 @@
 """On the server: the spider that a job runs."""
 
 import logging
-from typing import Any
+
+from scrapy.crawler import Crawler
 
 from silkline.deploy.secrets import Secrets
 from silkline.deploy.unpacking import unpacked
 from silkline.rules.yaml_source import YamlSource
+from silkline.runtime.worker import Worker
 from silkline.spiders.focused import FocusedSpider
 
 logger = logging.getLogger(__name__)
@@ -14,8 +16,9 @@ logger = logging.getLogger(__name__)
 class DeployedSpider(FocusedSpider):
     """`focused`, on the crawl file in the egg. It needs no arguments, which Scrapyd would log."""
 
-    def __init__(self, **arguments: Any) -> None:
+    @classmethod
+    def worker_for(cls, crawler: Crawler, config: str | None) -> Worker:
         with unpacked() as path:
             logger.info("The crawl file, for `silkline status` and `silkline export`, is %s", path)
             Secrets(YamlSource(path)).hide_in_logs()
-            super().__init__(str(path), **arguments)
+            return super().worker_for(crawler, str(path))

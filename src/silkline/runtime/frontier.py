@@ -135,7 +135,7 @@ class Frontier:
             is_over, last_pause = self._is_over(pause if grant.halt else None)
             if is_over:
                 return Turn([], last_pause, ending=Ending.FINISHED)
-        return Turn(grant.leases, pause, self._sleep(pause, active=bool(fetches or grant.leases)))
+        return Turn(grant.leases, pause, self._sleep(pause, grant, fetched=bool(fetches)))
 
     def _is_over(self, halt: Pause | None) -> tuple[bool, Pause | None]:
         """In one view of the store, so that work which is passing from one worker to another is not missed."""
@@ -143,13 +143,14 @@ class Frontier:
             pause = halt or _next_pause(transaction, None)
             return not transaction.leases.count() and (pause is None or pause.seconds > HORIZON), pause
 
-    def _sleep(self, pause: Pause | None, *, active: bool) -> float:
+    def _sleep(self, pause: Pause | None, grant: Grant, *, fetched: bool) -> float:
         seconds = min(pause.seconds, HEARTBEAT_SECONDS) if pause else HEARTBEAT_SECONDS
         if self._claims.is_alone and not self._claims.other_crawls:
             return seconds
-        self._poll = _POLL_SOON if active else min(1.5 * self._poll, _POLL_IDLE)
-        # A site that is ready and was not leased is locked, or waits for another worker.
-        return min(seconds, self._poll) if seconds > 0 or active else min(self._poll, 3 * _POLL_SOON)
+        self._poll = _POLL_SOON if fetched or grant.leases else min(1.5 * self._poll, _POLL_IDLE)
+        if seconds > 0 or grant.leases or grant.moved_on:
+            return min(seconds, self._poll)
+        return min(self._poll, 3 * _POLL_SOON)  # the sites that are ready are locked, or wait for other workers
 
     def _beat(self, held: Set[int]) -> None:
         with self._store.write() as transaction:

@@ -10,7 +10,7 @@ from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
-from silkline.runtime.robots_cache import UNASKED, Robots, RobotsCache
+from silkline.runtime.robots_cache import Robots, RobotsCache
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -33,6 +33,7 @@ class Grant:
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # what keeps back the links of every site
     at_page_limit: bool = False
+    moved_on: bool = False  # a site has left the line, so that others may now be seen
 
     @property
     def is_closed(self) -> bool:
@@ -55,16 +56,14 @@ class Leasing:
     def __init__(self, crawl_file: CrawlFile, claims: Claims) -> None:
         self._crawl_file = crawl_file
         self._claims = claims
-        self._robots = RobotsCache()
+        self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
         if most := self._crawl_file.options.stop_after.pages:
             stored = transaction.crawl.lock_run_pages()
-            grant.at_page_limit, grant.room = (
-                stored >= most,
-                min(grant.room, most - stored - transaction.leases.count()),
-            )
+            grant.at_page_limit = stored >= most
+            grant.room = min(grant.room, most - stored - transaction.leases.count())
             if grant.room <= 0:
                 grant.halt = Wait(transaction.now + _BUSY_POLL, "the last pages of stop_after.pages")
                 return
@@ -72,7 +71,8 @@ class Leasing:
         for site in transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now)):
             if not grant.is_closed and site.ready_at is not None:
                 self._claims.forget_departed(site)
-                site.look_again(self._lease_on(transaction, site, grant))
+                site.look_again(wait := self._lease_on(transaction, site, grant))
+                grant.moved_on |= wait is None or wait.until > transaction.now
         transaction.links.change(
             (link, {"state": State.FETCHING, "handoffs": link.handoffs + self._claims.is_handoff(link.url.site)})
             for link in (lease.link for lease in grant.leases if lease.link)
@@ -88,16 +88,11 @@ class Leasing:
             return None
         its_turn = Wait(site.ready_at or now, "its turn")  # it keeps its place in the line until it is served
         # One link more than can start: it shows whether, and for what, the site goes on waiting.
-        best = transaction.links.best(
-            site.key, min(policy.politeness.connections, grant.room) + 1 + self._claims.window()
-        )
+        count = min(policy.politeness.connections, grant.room) + 1
+        best = transaction.links.best(site.key, count + self._claims.window())
         claimable = list(filter(self._claims.may_take, best))
         for link in claimable:
-            robots = (
-                self._robots.get(transaction, link.url.origin, policy.token)
-                if self._crawl_file.obeys_robots
-                else UNASKED
-            )
+            robots = self._robots.get(transaction, link.url.origin, policy.token)
             lease = self._draft(transaction, site, link, robots)
             if wait := self._wait(transaction, site, lease, robots) or self._rivals_first(transaction, site):
                 return wait

@@ -19,17 +19,17 @@ class Robots(NamedTuple):
         return self.rules.crawl_delay if self.rules else 0.0
 
 
-UNASKED = Robots(RobotsFile("", float("inf"), b""), RobotsRules(b"", ""))
-"""For a Scrapy project that does not obey robots.txt."""
+_ALLOWS_ALL = Robots(RobotsFile("", float("inf"), b""), RobotsRules(b"", ""))
 
 
 class RobotsCache:
-    def __init__(self) -> None:
+    def __init__(self, *, obeyed: bool) -> None:
+        self._obeyed = obeyed  # only a Scrapy project with its own spiders can choose not to
         self._entries: dict[str, Robots] = {}
         self._bytes = 0
 
     def get(self, transaction: Transaction, origin: str, token: str) -> Robots:
-        known = self._entries.get(origin)
+        known = self._entries.get(origin) if self._obeyed else _ALLOWS_ALL
         if known and known.file.expires_at > transaction.now:
             return known
         file = transaction.robots.get(origin)

@@ -142,9 +142,10 @@ class Worker:
         self._changed.clear()
         fetches, self._finished = self._finished, []
         offers, self._offers = self._offers, []
+        room, held = self._room(), set(self._out)  # at the same instant: a lease in neither would be taken back
         if offers:
             await self._store_thread.run(self.frontier.add, offers)
-        turn = await self._store_thread.run(self.frontier.exchange, fetches, self._room(), set(self._out))
+        turn = await self._store_thread.run(self.frontier.exchange, fetches, room, held)
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
                 self._out[lease.token] = lease
