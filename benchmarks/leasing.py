@@ -60,9 +60,8 @@ def main(most: int) -> None:
             print(
                 f"{links:>9,} links: {leasing:.1f} ms to lease {LEASES_AT_ONCE}, {completing:.1f} ms to complete them"
             )
-        print(
-            f"leasing costs {medians[1][0] / medians[0][0]:.2f} times as much, completing {medians[1][1] / medians[0][1]:.2f}"
-        )
+        ratios = [large / small for small, large in zip(*medians, strict=True)]
+        print("leasing costs {:.2f} times as much, and completing {:.2f}".format(*ratios))
 
 
 if __name__ == "__main__":
