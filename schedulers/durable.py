@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Coroutine
 from hashlib import blake2b
 from typing import Any, Self
@@ -14,11 +14,19 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from silkline.errors import describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
-from silkline.links import Offer, State, Verdict
+from silkline.links import Offer, Retry, State, Verdict
 from silkline.runtime.component import LEASE, capacity_of, worker_or_exit
 from silkline.runtime.frontier import Ending
-from silkline.runtime.own_spiders import fetch_robots, outcome_of, project_crawl
+from silkline.runtime.own_spiders import (
+    fetch_robots,
+    flush_feeds,
+    outcome_of,
+    project_crawl,
+    tell_of_earlier_runs,
+    tell_of_what_is_left,
+)
 from silkline.runtime.request_json import ROBOTS_CHECKED, from_json, to_json
 from silkline.runtime.worker import Worker
 from silkline.urls import parse
@@ -47,6 +55,9 @@ class DurableScheduler(BaseScheduler):
         self._in_memory: dict[int, Request] = {}
         self._warned: set[str] = set()
         self._pushed: Request | None = None
+        self._engine_knows_of_idleness = False
+        self._starts: Counter[bytes] = Counter()
+        self._repeats_starts = tell_of_earlier_runs(self._worker)
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: asyncio.Task[None] | None = None
 
@@ -65,10 +76,8 @@ class DurableScheduler(BaseScheduler):
             if request.url != _WAKE_UP:
                 self._ready.append(request)
             return True
-        fingerprint = (
-            secrets.token_bytes(8) if request.dont_filter else self._crawler.request_fingerprinter.fingerprint(request)
-        )
-        key = int.from_bytes(blake2b(fingerprint, digest_size=8).digest(), signed=True)
+        key = int.from_bytes(blake2b(self._identity(request), digest_size=8).digest(), signed=True)
+        self._engine_knows_of_idleness = False
         priority = -max(min(request.priority, _MOST_PRIORITY), -_MOST_PRIORITY)
         self._worker.offer(
             Offer(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
@@ -91,17 +100,22 @@ class DurableScheduler(BaseScheduler):
     def close(self, reason: str) -> Deferred[None]:
         return deferred_from_coro(self._close())
 
+    def _identity(self, request: Request) -> bytes:
+        """A run that resumes yields its start requests again. Those are repeats, even with `dont_filter`."""
+        is_start = request.meta.get("is_start_request") and LEASE not in request.meta
+        if request.dont_filter and (self._repeats_starts or not is_start):
+            return secrets.token_bytes(16)
+        fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
+        if request.dont_filter:
+            self._starts[fingerprint] += 1
+            return b"%d %s" % (self._starts[fingerprint], fingerprint)
+        return fingerprint
+
     def _stored_form(self, request: Request, key: int) -> str:
         try:
             return to_json(request, self._spider)
         except ValueError as error:
-            if (cause := str(error).partition(" at 0x")[0]) not in self._warned:
-                self._warned.add(cause)
-                logger.warning(
-                    "%s is kept in memory only, so a kill would lose it: %s. Others like it are not reported.",
-                    request,
-                    error,
-                )
+            self._warn(request.url, "is kept in memory only, and will not outlive this process", str(error))
             self._in_memory[key] = request.copy()
             return _IN_MEMORY
 
@@ -110,16 +124,33 @@ class DurableScheduler(BaseScheduler):
             self._spawn(self._read_robots(lease))
             return
         stored = lease.link.request or _IN_MEMORY
-        request = self._in_memory.pop(lease.url.key, None) if stored == _IN_MEMORY else from_json(stored, self._spider)
-        if request is None:
-            logger.warning("The request for %s is lost: it was only in the memory of another process.", lease.url.href)
-            self._worker.complete(Fetch(lease, Outcome(State.FAILED, "it was only in the memory of another process")))
+        try:
+            request = (
+                self._in_memory.pop(lease.url.key, None) if stored == _IN_MEMORY else from_json(stored, self._spider)
+            )
+        except Exception as error:
+            self._complete(lease, Outcome(State.FAILED, f"it could not be restored: {describe(error)}", Retry.NEXT_RUN))
+            return
+        if request is None:  # as a rejected link, it is taken up if the spider yields it again
+            self._warn(lease.url.href, "is lost", "it was only in the memory of another process")
+            self._complete(lease, Outcome(State.REJECTED, "it was only in the memory of another process"))
             return
         request.meta[LEASE] = lease
         request.meta.setdefault("dont_obey_robotstxt", ROBOTS_CHECKED)
         self._push(request)
         if not self._ready or self._ready[-1] is not request:
-            self._worker.complete(Fetch(lease, Outcome(State.SKIPPED, "a request_scheduled handler dropped it")))
+            self._complete(lease, Outcome(State.SKIPPED, "a request_scheduled handler dropped it"))
+
+    def _complete(self, lease: Lease, outcome: Outcome) -> None:
+        if outcome.retry is Retry.NEXT_RUN:
+            self._warn(lease.url.href, "is left for the next run", outcome.reason)
+        self._engine_knows_of_idleness = False
+        self._worker.complete(Fetch(lease, outcome))
+
+    def _warn(self, url: str, what: str, cause: str) -> None:
+        if (kind := what + cause.partition(" at 0x")[0]) not in self._warned:
+            self._warned.add(kind)
+            logger.warning("The request for %s %s: %s. Others like it are not reported.", url, what, cause)
 
     def _push(self, request: Request) -> None:
         """Through the engine, since nothing else wakes it in less than five seconds."""
@@ -133,19 +164,20 @@ class DurableScheduler(BaseScheduler):
         """Scrapy has no signal for a request that is done with, but holds it in one of two sets until then."""
         engine = self._crawler.engine
         assert engine.scraper.slot
-        for request in self._started.keys() - engine.downloader.active - engine.scraper.slot.active:
+        if finished := self._started.keys() - engine.downloader.active - engine.scraper.slot.active:
+            flush_feeds(self._crawler)
+        for request in finished:
             lease = self._started.pop(request)
-            self._worker.complete(Fetch(lease, outcome_of(request, lease)))
+            self._complete(lease, outcome_of(request, lease))
 
     async def _watch(self, running: asyncio.Task[None]) -> None:
-        was_idle = False
         while not running.done():
             await asyncio.wait([running], timeout=_POLL)
             if self._worker.ending is None:
                 self._complete_finished()
-                if self._worker.is_idle and not was_idle and self._crawler.engine.running:
+                if self._worker.is_idle and not self._engine_knows_of_idleness and self._crawler.engine.running:
+                    self._engine_knows_of_idleness = True
                     self._push(Request(_WAKE_UP, dont_filter=True))
-                was_idle = self._worker.is_idle
         if self._worker.error:
             logger.error("%s", self._worker.error)
             await self._crawler.engine.close_spider_async(reason=Ending.FAILED)
@@ -158,6 +190,8 @@ class DurableScheduler(BaseScheduler):
                 self._worker.complete(Fetch(lease, NoPage.put_back().outcome))
         if self._running:
             await self._running
+        if not self._worker.error:
+            tell_of_what_is_left(self._worker)
         self._worker.store.close()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

@@ -66,7 +66,7 @@ class Simulation:
     def beat(self):
         """Let every worker write its heartbeat and see the others."""
         for frontier in [*self.held] * 2:
-            frontier._next_heartbeat = 0
+            frontier._heartbeat.due_at = 0
             self.turn(frontier, room=0)
 
     def lease(self, frontier=None, room=64):

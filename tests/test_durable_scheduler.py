@@ -43,6 +43,14 @@ class Whole(CrawlSpider):
     def failed(self, failure):
         yield {"failed": failure.request.url, "why": str(failure.value)}
 
+class Listed(scrapy.Spider):
+    name = "listed"
+    async def start(self):
+        for n in range(12):
+            yield scrapy.Request(f"{self.url}/{n}", self.keep, dont_filter=True)
+    def keep(self, response):
+        yield {"url": response.url}
+
 class Varied(scrapy.Spider):
     name = "varied"
     async def start(self):
@@ -101,7 +109,7 @@ def test_requests_keep_all_that_the_spider_gave_them(web, own):
     assert {"url": site.url + "/post", "pair": "(1, 2)", "m": [1]} in items(own)
     assert {"failed": 404} in items(own)
     assert len(items(own)) == 8
-    assert "/low> is kept in memory only" in done.stderr
+    assert "/low is kept in memory only" in done.stderr
     assert "Spider closed (finished)" in done.stderr
 
 
@@ -124,6 +132,7 @@ def test_it_is_polite_and_leaves_retries_and_redirects_to_the_project(web, own):
 def test_kills_and_stops_lose_no_request_and_no_item(web, own, database, request):
     site = web.site(tree(200))
     settings = [f"SILKLINE_LINKS={request.getfixturevalue('postgres').new_database()}"] if database != "sqlite" else []
+    settings.append('FEEDS={"feed.jsonl": {"format": "jsonl"}}')
     for mark, stop in ((10, signal.SIGKILL), (70, signal.SIGINT), (130, signal.SIGKILL)):
         process = own.start(command=command("whole", site, *settings))
         wait_until(lambda mark=mark: len(site.hits) >= mark)
@@ -131,8 +140,30 @@ def test_kills_and_stops_lose_no_request_and_no_item(web, own, database, request
         process.wait(30)
     own.execute(*command("whole", site, *settings))
     assert {item["url"] for item in items(own)} == {site.url + path for path in site.pages}
+    fed = {json.loads(line)["url"] for line in (own.folder / "feed.jsonl").read_text().splitlines()}
+    assert len(fed) == 200
     assert len(site.hits) <= 200 + 2 * 8
     assert "Traceback" not in own.log()
+
+
+def test_start_requests_are_repeated_by_a_new_crawl_but_not_by_a_resumed_one(web, own):
+    site = web.site(star(12))
+    first = own.execute(*command("listed", site, "CLOSESPIDER_PAGECOUNT=4", "DOWNLOAD_DELAY=0.05"))
+    assert "requests are kept for the next run" in first.stderr
+    assert "will not be repeated" in own.execute(*command("listed", site)).stderr
+    assert len(site.hits) == 12
+    own.execute(*command("listed", site))
+    assert len(site.hits) == 24
+
+
+def test_a_request_that_cannot_be_restored_is_reported_and_kept(web, own):
+    site = web.site(star(12))
+    own.execute(*command("listed", site, "CLOSESPIDER_PAGECOUNT=2", "DOWNLOAD_DELAY=0.2"))
+    (own.folder / "own.py").write_text(PROJECT.replace("keep", "renamed"))
+    assert "could not be restored" in own.execute(*command("listed", site)).stderr
+    (own.folder / "own.py").write_text(PROJECT)
+    own.execute(*command("listed", site))
+    assert len(site.hits) == 12
 
 
 @dataclass

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+from silkline.errors import SilklineError
 from silkline.fetches import NoPage
 from silkline.partition import rank_workers
 
@@ -152,3 +153,31 @@ def test_a_dead_worker_of_another_crawl_does_not_keep_a_site(sim):
     sim.now += 30
     sim.beat()
     assert sim.run() == ["/"]
+
+
+def test_a_lease_that_a_removed_worker_took_returns(sim):
+    removed, _ = crew(sim, 2, partition={"scheme": "host", "workers_per_host": 2})[::-1]
+    removed.leave()
+    assert len(sim.lease(removed)) == 1
+    del sim.held[removed]
+    sim.beat()
+    assert sim.run() == ["/"]
+
+
+def test_silence_during_an_outage_counts_against_nobody(sim):
+    first, second = crew(sim, 2, partition={"scheme": "host", "workers_per_host": 2})
+    leases = sim.lease(second)
+    sim.now += 30
+    first._heartbeat._last -= 30
+    sim.beat()
+    sim.answer(leases, second)
+    assert sim.fate("/")[0] == "stored"
+
+
+def test_a_worker_that_missed_an_edit_does_not_come_back(sim):
+    frozen = sim.join()
+    sim.now += 30
+    sim.restart(limits={"depth": 0})
+    frozen._heartbeat.due_at = 0
+    with pytest.raises(SilklineError, match="edited crawl file"):
+        sim.turn(frozen)

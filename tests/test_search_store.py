@@ -129,6 +129,17 @@ def test_leasing_pauses_while_the_outbox_is_full(sim, proxy, index, monkeypatch)
     assert len(sim.lease()) == 1
 
 
+def test_a_claim_without_a_worker_holds_no_page_back(sim, proxy, index):
+    sim.search = SearchServer(proxy.url, index)
+    sim.search.prepare()
+    sim.restart().run()
+    with sim.store.write() as transaction:
+        assert len(transaction.outbox.claim(worker=0, count=5)) == 1
+    relay = Relay(sim.store, sim.search, sim.frontier.me.id)
+    relay.send_some()
+    assert relay.finish()
+
+
 def test_a_page_that_changes_while_it_is_being_sent_is_sent_again(sim, proxy, index, monkeypatch):
     sim.search = server = SearchServer(proxy.url, index)
     server.prepare()

@@ -197,6 +197,8 @@ class TestOnPostgresql:
         ("postgresql://u:hunter2@127.0.0.1:1/db", 1, "Connection refused"),
         ("postgresql://u:hun@ter2@127.0.0.1/db", 2, "write @ as %40"),
         ("postgresql://u:hun/ter2@127.0.0.1/db", 2, "write @ as %40"),
+        ("postgresql://u:hunter2@127.0.0.1:1/db?sslmod=require", 1, 'invalid connection option "sslmod"'),
+        ("postgresql://u:hunter2@127.0.0.1/db?port=abc", 2, "a port or a parameter"),
         ("mysql://u:hunter2@127.0.0.1/db", 2, "expected a URL such as postgresql://"),
         ("${SILKLINE_UNSET}", 2, "SILKLINE_UNSET is not set"),
     ],

@@ -59,8 +59,7 @@ def resend_pages(path: Path) -> None:
 
 def _send_outbox(path: Path, store: Store) -> None:
     assert store.search
-    # Under the id 0, which no worker has: what an earlier command of this kind had claimed is released with it.
-    relay = Relay(store, store.search, worker=0)
+    relay = Relay(store, store.search, worker=0)  # no worker has this id, so its claims bind nobody
     with store.write() as transaction:
         liveness.remove_dead_workers(transaction)
         err.print(f"Sending {counted(transaction.outbox.unsent(), 'page')} to {store.search.label}.")

@@ -19,6 +19,7 @@ from silkline.runtime.claims import Claims
 from silkline.runtime.completion import Completion
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.editions import apply_edition, begin_run, edition_of
+from silkline.runtime.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.runtime.leasing import Grant, Leasing
 from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
@@ -26,7 +27,6 @@ from silkline.urls import site_name
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 1.0
 HORIZON = 60.0
 """A run ends when nothing is due within this many seconds."""
 
@@ -69,7 +69,6 @@ class Frontier:
         self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time))
         self._completion = Completion(crawl_file, self._discovery, self._claims)
         self._leasing = Leasing(crawl_file, self._claims)
-        self._next_heartbeat = 0.0
         self._fetches = 0
         self._poll = _POLL_SOON
         self._outbox_is_full = False
@@ -90,7 +89,9 @@ class Frontier:
                 transaction.leases.beat(self.me._replace(heartbeat_at=now))
                 return age
 
-        return self._store.persistently(join)
+        age = self._store.persistently(join)
+        self._heartbeat = Heartbeat(self._store, self.me, edition)
+        return age
 
     def add(self, offers: Sequence[Offer]) -> None:
         def add() -> None:
@@ -114,7 +115,7 @@ class Frontier:
     def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
         for batch in _batches(fetches):
             self._record(batch)
-        if time.monotonic() >= self._next_heartbeat or self._store.outage:
+        if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
             self._beat(held)
         if room <= 0:
             return Turn([])
@@ -153,24 +154,16 @@ class Frontier:
         return min(self._poll, 3 * _POLL_SOON)  # the sites that are ready are locked, or wait for other workers
 
     def _beat(self, held: Set[int]) -> None:
-        with self._store.write() as transaction:
-            transaction.leases.beat(self.me._replace(heartbeat_at=transaction.now, fetches=self._fetches))
-            # A commit can succeed just as its connection breaks, and leave leases that nobody was told of.
-            strays = [lease for lease in transaction.leases.held_by(self.me.id) if lease.token not in held]
-            liveness.take_back(transaction, strays, died=False)
-            workers, now = transaction.leases.all_workers(), transaction.now
-            self._outbox_is_full = bool(self._store.search) and transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
-        dead = [worker for worker in workers if not liveness.is_alive(worker, now)]
-        for crawl in {worker.crawl_id for worker in dead}:  # another crawl's too, as it may hold a site's connections
-            with Store(self._store.database, crawl).write() as transaction:
-                liveness.remove_dead_workers(transaction)
-        self._claims.update([worker for worker in workers if worker not in dead])
-        self._next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+        self._claims.update(self._heartbeat.beat(held, self._fetches))
+        if self._store.search:
+            with self._store.read() as transaction:
+                self._outbox_is_full = transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
 
     def _record(self, fetches: Sequence[Fetch], *, last_resort: bool = False) -> None:
         """A fetch that the store will not take costs its own URL, and not the batch."""
         try:
-            with self._store.write() as transaction:
+            # If the last try was broken off, slow link filters may have made it look frozen.
+            with self._store.write(unhurried=self._store.outage is not None) as transaction:
                 if self._memory_is_stale:
                     self._discovery.reload(transaction)
                 self._memory_is_stale = True  # until the commit

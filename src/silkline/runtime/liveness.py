@@ -27,8 +27,8 @@ def host_name(worker: WorkerRow) -> str:
     return worker.machine.partition(" ")[0]
 
 
-def is_alive(worker: WorkerRow, now: float) -> bool:
-    if now - worker.heartbeat_at > SILENT_SECONDS:
+def is_alive(worker: WorkerRow, now: float, *, excuse_silence: bool = False) -> bool:
+    if now - worker.heartbeat_at > SILENT_SECONDS and not excuse_silence:
         return False
     if worker.machine != _machine():
         return True
@@ -42,11 +42,11 @@ def is_alive(worker: WorkerRow, now: float) -> bool:
         return False
 
 
-def remove_dead_workers(transaction: Transaction) -> list[WorkerRow]:
+def remove_dead_workers(transaction: Transaction, *, excuse_silence: bool = False) -> list[WorkerRow]:
     """Gives the workers that remain."""
     living = []
     for worker in transaction.leases.workers():
-        if is_alive(worker, transaction.now):
+        if is_alive(worker, transaction.now, excuse_silence=excuse_silence):
             living.append(worker)
         else:
             remove_worker(transaction, worker.id, died=True)
@@ -56,7 +56,6 @@ def remove_dead_workers(transaction: Transaction) -> list[WorkerRow]:
 def remove_worker(transaction: Transaction, worker: int, *, died: bool) -> None:
     transaction.leases.remove_worker(worker)  # first, so that of two who remove it at once, one waits for the other
     take_back(transaction, transaction.leases.held_by(worker), died=died)
-    transaction.outbox.release(worker)
 
 
 def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) -> None:
@@ -80,7 +79,8 @@ def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) ->
 
 @cache
 def _machine() -> str:
-    """Where process ids mean the same. Containers can share a host name and still number their own."""
+    """Where process ids mean the same. Cloned machines share a host name, and containers a boot."""
     with suppress(OSError):
-        return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()} {boot} {Path('/proc/self/ns/pid').readlink()}"
     return socket.gethostname()

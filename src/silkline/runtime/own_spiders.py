@@ -1,7 +1,10 @@
 """What the durable scheduler makes of a Scrapy project's settings and responses."""
 
+import logging
+
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
 
 from silkline import statuses
 from silkline.errors import describe
@@ -10,6 +13,9 @@ from silkline.links import Retry, State
 from silkline.rules.project_crawl import ProjectCrawl
 from silkline.runtime.component import LEASE, redirect_target
 from silkline.runtime.request_json import ROBOTS_CHECKED
+from silkline.runtime.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 _AS_IT_COMES = dict.fromkeys(("allow_offsite", "dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
 
@@ -55,3 +61,33 @@ def outcome_of(request: Request, lease: Lease) -> Outcome:
     if lease.visit and (lease.visit.status is None or lease.visit.status >= 400):
         return Outcome(State.FAILED, f"HTTP {lease.visit.status}" if lease.visit.status else "no answer")
     return Outcome(State.STORED, "handed to the spider")
+
+
+def flush_feeds(crawler: Crawler) -> None:
+    """Before a request counts as done, so that a kill leaves its items in the file."""
+    exporter = crawler.get_extension(FeedExporter)
+    for slot in exporter.slots if exporter else ():
+        if slot.file and not slot.file.closed:
+            slot.file.flush()
+
+
+def tell_of_earlier_runs(worker: Worker) -> bool:
+    """Gives whether they finished the crawl."""
+    waiting, done = _counts(worker)
+    if waiting or done:
+        logger.info("%d requests are waiting in %s.", waiting, worker.store.database.label)
+        logger.info("%d are done and will not be repeated. To start afresh, set a new SILKLINE_NAME.", done)
+    return bool(done) and not waiting
+
+
+def tell_of_what_is_left(worker: Worker) -> None:
+    if waiting := _counts(worker)[0]:
+        cause = f" They wait for {worker.pause.reason}." if worker.pause and worker.is_idle else ""
+        logger.warning("%d requests are kept for the next run.%s", waiting, cause)
+
+
+def _counts(worker: Worker) -> tuple[int, int]:
+    with worker.store.read() as transaction:
+        totals = transaction.reports.totals()
+    waiting = totals[State.QUEUED] + totals[State.FETCHING]
+    return waiting, sum(totals.values()) - waiting

@@ -26,9 +26,10 @@ def open_store(crawl_file: CrawlFile, *, migrating: bool = False) -> Store:
         search.prepare()
     store = Store.open(database, crawl_file.name, search)
     if not migrating and is_left_behind(crawl_file, store):
+        migrate = f"Copy it there with `silkline migrate {crawl_file.path}`. " if crawl_file.options.seeds else ""
         raise SilklineError(
-            f"This crawl is in {embedded_file(crawl_file)}, and not yet in {database.label}. "
-            f"Copy it there with `silkline migrate {crawl_file.path}`, or delete that file to start afresh."
+            f"This crawl is in {embedded_file(crawl_file)}, and not in {database.label}. "
+            f"{migrate}To start afresh there, delete that file."
         )
     return store
 

@@ -94,6 +94,7 @@ class Worker:
         if self._out.pop(fetch.lease.token, None) is None:
             return
         self._finished.append(fetch)
+        self.is_idle = False
         self.last_completion = time.monotonic()
         self._changed.set()
         logger.debug("%s %s: %s", fetch.outcome.state, fetch.lease.url.href, fetch.outcome.reason)

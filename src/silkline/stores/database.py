@@ -28,10 +28,8 @@ _SETTINGS = {
         # A frozen worker must not keep its locks.
         "SET idle_in_transaction_session_timeout = '15s'",
         # Every query has an index. Plans are prepared while the tables are tiny, and must still suit them when not.
-        *(
-            f"SET {method} = off"
-            for method in ("enable_seqscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "jit")
-        ),
+        *(f"SET enable_{method} = off" for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "sort")),
+        "SET jit = off",
     ],
 }
 _CONNECTING: dict[str, dict[str, Any]] = {
@@ -41,6 +39,7 @@ _CONNECTING: dict[str, dict[str, Any]] = {
         "keepalives_idle": 10,
         "tcp_user_timeout": 30_000,
         "application_name": "silkline",
+        "client_encoding": "utf8",
     },
 }
 _NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
@@ -70,7 +69,10 @@ class Database:
     def on_server(cls, url: str) -> "Database":
         if find_spec("psycopg") is None:
             raise UsageError('A PostgreSQL store needs psycopg. Install silkline with its extra "postgresql".')
-        return cls(make_url(url).set(drivername="postgresql+psycopg"))
+        try:
+            return cls(make_url(url).set(drivername="postgresql+psycopg"))
+        except (exc.ArgumentError, ValueError):
+            raise UsageError("The PostgreSQL URL has a port or a parameter that cannot be read.") from None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -100,7 +102,8 @@ class Database:
             connection.execute(_TAKE_TURNS, {"purpose": purpose})
 
     def allow_pauses(self, connection: Connection) -> None:
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        if not self.embedded:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def now(self, connection: Connection) -> float:
         return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())

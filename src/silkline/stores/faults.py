@@ -31,6 +31,10 @@ def explained(error: exc.DBAPIError, store: str) -> StoreError | None:
     message = one_line(message).rstrip(".")
     if state == "53100":
         return StoreError(f"{store} cannot grow: its disk is full. {_INTACT}")
+    if state == "3F000":
+        return StoreError(f"{store} has a schema called silkline that this role may not use.")
+    if isinstance(error, exc.ProgrammingError) and error.statement is None:
+        return StoreError(f"{store} cannot be reached with this URL: {message}.")
     if state in ("42501", "25006"):
         return StoreError(f"{store} may not be written: {message}.")
     if state.startswith("40") or error.connection_invalidated or isinstance(error, exc.OperationalError):

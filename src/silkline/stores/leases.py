@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, func, insert, select
+from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, select
 
 from silkline.fetches import Lease
 from silkline.stores.schema import leases, workers
@@ -34,6 +34,9 @@ _ADD = insert(leases)
 _REDEEM = delete(leases).where(leases.c.token.in_(select(_tokens.c.token))).returning(leases.c.token)
 _COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
 _HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
+_ORPHANS = select(*_HELD.selected_columns).where(
+    leases.c.crawl_id == bindparam("crawl"), ~exists().where(workers.c.id == leases.c.worker_id)
+)
 _LOAD = select(func.count()).where(leases.c.crawl_id == workers.c.crawl_id, leases.c.worker_id == workers.c.id)
 _WORKERS = select(*(workers.c[name] for name in WorkerRow._fields[:-1]), _LOAD.scalar_subquery()).order_by(workers.c.id)
 _BEAT = upsert(workers)
@@ -57,6 +60,10 @@ class LeaseTable:
     def held_by(self, worker: int) -> list[HeldLease]:
         held = self._connection.execute(_HELD.where(leases.c.crawl_id == self._crawl), {"worker": worker})
         return list(map(HeldLease._make, held))
+
+    def orphans(self) -> list[HeldLease]:
+        """Taken by a worker that had been removed, as one that wakes from a freeze can."""
+        return list(map(HeldLease._make, self._connection.execute(_ORPHANS, {"crawl": self._crawl})))
 
     def count(self) -> int:
         return self._connection.execute(_COUNT, {"crawl": self._crawl}).scalar_one()

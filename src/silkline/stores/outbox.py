@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, func, insert, literal, null, select, update
+from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, literal, null, select, update
 
-from silkline.stores.schema import links, outbox, pages
+from silkline.stores.schema import links, outbox, pages, workers
 from silkline.stores.statements import batch, pack, upsert
 
 _ADD = upsert(outbox)
@@ -13,10 +13,10 @@ _OF_CRAWL = outbox.c.crawl_id == bindparam("crawl")
 _UNSENT = (_OF_CRAWL, outbox.c.refused.is_(None))
 _CLAIMABLE = (
     select(outbox.c.link_id)
-    .where(*_UNSENT, outbox.c.claimed_by.is_(None))
+    .where(*_UNSENT, ~exists().where(workers.c.id == outbox.c.claimed_by))  # a claim ends with its worker
     .order_by(outbox.c.cursor)
     .limit(bindparam("count"))
-    .with_for_update(skip_locked=True)
+    .with_for_update(of=outbox, skip_locked=True)
 )
 _CLAIM = update(outbox).where(outbox.c.link_id.in_(select(_ids.c.id))).values(claimed_by=bindparam("worker"))
 # A row is settled only for the version that was sent: the page may have been stored again meanwhile.

@@ -8,6 +8,7 @@ from silkline.stores.schema import rate_clocks
 from silkline.stores.statements import for_dialect
 
 _CATCH_UP = 0.05  # seconds of unused rate that may still be spent, as no worker wakes exactly on time
+_LAG = 5.0  # by which `now` may be behind another worker's, after a wait for locks
 
 _THIS = (rate_clocks.c.crawl_id == bindparam("crawl"), rate_clocks.c.domain == bindparam("name"))
 _ADD = for_dialect(lambda insert: insert(rate_clocks).on_conflict_do_nothing())
@@ -26,7 +27,7 @@ class RateClocks:
 
     def free_at(self, rates: Mapping[str, float]) -> float:
         for domain, rate in rates.items():
-            if self._next_at(domain) > self._now + 1 / rate:  # the rate was raised since the last request
+            if self._next_at(domain) > self._now + 1 / rate + _LAG:  # the rate was raised since the last request
                 self._set(domain, self._now + 1 / rate)
         return max(map(self._next_at, rates), default=0.0)
 

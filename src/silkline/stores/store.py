@@ -79,11 +79,13 @@ class Store:
             yield Transaction(self, connection, self.crawl)
 
     @contextmanager
-    def write(self, *, exclusive: bool = False) -> Iterator[Transaction]:
-        """`exclusive` transactions of one crawl run one after another."""
+    def write(self, *, exclusive: bool = False, unhurried: bool = False) -> Iterator[Transaction]:
+        """`exclusive` transactions of one crawl run one after another. `unhurried` ones may pause for long."""
         with self.database.write() as connection:
             if exclusive:
                 self.database.take_turns(connection, self.crawl)
+            elif unhurried:
+                self.database.allow_pauses(connection)
             transaction = Transaction(self, connection, self.crawl)
             yield transaction
             transaction.sites.save()

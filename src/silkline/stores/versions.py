@@ -1,5 +1,6 @@
 """The store's format version, and upgrades from earlier ones."""
 
+import logging
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
@@ -44,6 +45,7 @@ def _upgrade(connection: Connection, *, embedded: bool) -> None:
 
     if not (embedded or inspect(connection).has_schema(SCHEMA)):
         connection.execute(CreateSchema(SCHEMA))
+    logging.getLogger("alembic").setLevel(logging.WARNING)
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
     command.upgrade(config, "head")
