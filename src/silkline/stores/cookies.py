@@ -6,12 +6,12 @@ from sqlalchemy import Connection, Text, bindparam, delete, select
 
 from silkline.cookies import Cookie
 from silkline.stores.schema import cookies
-from silkline.stores.statements import batch, pack, upsert
+from silkline.stores.statements import among, batch, pack, upsert
 
 _domains = batch(domain=Text)
 _OF_CRAWL = cookies.c.crawl_id == bindparam("crawl_id")
 _FOR_DOMAINS = select(*(cookies.c[name] for name in Cookie._fields)).where(
-    _OF_CRAWL, cookies.c.domain.in_(select(_domains.c.domain))
+    _OF_CRAWL, among(cookies.c.domain, select(_domains.c.domain))
 )
 _REMOVE = delete(cookies).where(_OF_CRAWL, *(cookies.c[name] == bindparam(name) for name in ("domain", "path", "name")))
 _SAVE = upsert(cookies)

@@ -28,8 +28,9 @@ _SETTINGS = {
         # A frozen worker must not keep its locks.
         "SET idle_in_transaction_session_timeout = '15s'",
         # Every query has an index. Plans are prepared while the tables are tiny, and must still suit them when not.
-        *(f"SET enable_{method} = off" for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin", "sort")),
+        *(f"SET enable_{method} = off" for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
         "SET jit = off",
+        "SET max_parallel_workers_per_gather = 0",
     ],
 }
 _CONNECTING: dict[str, dict[str, Any]] = {

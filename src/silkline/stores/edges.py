@@ -7,12 +7,12 @@ from sqlalchemy import BigInteger, Connection, Integer, Text, delete, insert, se
 
 from silkline.links import Edge, Relation
 from silkline.stores.schema import edges, links
-from silkline.stores.statements import batch, pack
+from silkline.stores.statements import among, batch, pack
 from silkline.urls import split
 
 _sources = batch(id=BigInteger)
 _rows = batch(source_id=BigInteger, position=Integer, target_id=BigInteger, relation=Text, anchor=Text)
-_OF_SOURCES = edges.c.source_id.in_(select(_sources.c.id))
+_OF_SOURCES = among(edges.c.source_id, select(_sources.c.id))
 _DELETE = delete(edges).where(_OF_SOURCES)
 _ADD = insert(edges).from_select(_rows.c.keys(), select(_rows))
 _LEAVING = (

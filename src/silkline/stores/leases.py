@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, 
 
 from silkline.fetches import Lease
 from silkline.stores.schema import leases, workers
-from silkline.stores.statements import batch, pack, upsert
+from silkline.stores.statements import among, batch, pack, upsert
 
 
 class WorkerRow(NamedTuple):
@@ -31,7 +31,7 @@ class HeldLease(NamedTuple):
 
 _tokens = batch(token=BigInteger)
 _ADD = insert(leases)
-_REDEEM = delete(leases).where(leases.c.token.in_(select(_tokens.c.token))).returning(leases.c.token)
+_REDEEM = delete(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
 _COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
 _HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
 _ORPHANS = select(*_HELD.selected_columns).where(

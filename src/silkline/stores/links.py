@@ -24,7 +24,7 @@ from silkline.links import Link, Offer, Retry, State
 from silkline.pace import Wait
 from silkline.stores.schema import FOR_NEXT_RUN, READY, edges, links
 from silkline.stores.sites import SiteBook
-from silkline.stores.statements import batch, pack
+from silkline.stores.statements import among, batch, pack
 from silkline.urls import Url, split
 
 UNREACHED = "the seeds no longer lead to it"
@@ -32,11 +32,11 @@ UNREACHED = "the seeds no longer lead to it"
 LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
 _ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
-_BY_ID = select(*LINK_COLUMNS).where(links.c.id.in_(select(_ids.c.id))).order_by(links.c.id)
+_BY_ID = select(*LINK_COLUMNS).where(among(links.c.id, select(_ids.c.id))).order_by(links.c.id)
 # A subquery for each identity, so that no planner can choose to scan the table instead.
 _id_of = select(links.c.id).where(_OF_CRAWL, links.c.site == _identities.c.site, links.c.key == _identities.c.key)
 _BY_IDENTITY = select(*LINK_COLUMNS).where(
-    links.c.id.in_(select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities))
+    among(links.c.id, select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities))
 )
 _new = batch(
     site=Text, key=BigInteger, url=Text, state=Text, reason=Text, request=Text, depth=Integer,

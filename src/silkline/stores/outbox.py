@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, literal, null, select, update
 
 from silkline.stores.schema import links, outbox, pages, workers
-from silkline.stores.statements import batch, pack, upsert
+from silkline.stores.statements import among, batch, pack, upsert
 
 _ADD = upsert(outbox)
 _ids = batch(id=BigInteger)
@@ -18,7 +18,7 @@ _CLAIMABLE = (
     .limit(bindparam("count"))
     .with_for_update(of=outbox, skip_locked=True)
 )
-_CLAIM = update(outbox).where(outbox.c.link_id.in_(select(_ids.c.id))).values(claimed_by=bindparam("worker"))
+_CLAIM = update(outbox).where(among(outbox.c.link_id, select(_ids.c.id))).values(claimed_by=bindparam("worker"))
 # A row is settled only for the version that was sent: the page may have been stored again meanwhile.
 _AS_SENT = (outbox.c.link_id == bindparam("link"), outbox.c.cursor == bindparam("sent"))
 _HAND_OVER = (

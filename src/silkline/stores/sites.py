@@ -10,7 +10,7 @@ from silkline.links import State
 from silkline.pace import Pace, Wait
 from silkline.partition import site_bucket
 from silkline.stores.schema import leases, links, queues, sites
-from silkline.stores.statements import batch, for_dialect, pack
+from silkline.stores.statements import among, batch, for_dialect, pack
 
 
 class SiteFilter(NamedTuple):
@@ -72,8 +72,8 @@ _BUSY = select(func.count()).where(leases.c.site == sites.c.site).scalar_subquer
 _JOINED = sites.join(queues, queues.c.site == sites.c.site)
 _ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_from(_JOINED).where(_OF_CRAWL)
 _IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))
-_NAMED = _ALL.where(queues.c.site.in_(select(_keys.c.site)))
-_LOCK = select(sites.c.site).where(sites.c.site.in_(select(_keys.c.site))).order_by(sites.c.site).with_for_update()
+_NAMED = _ALL.where(among(queues.c.site, select(_keys.c.site)))
+_LOCK = select(sites.c.site).where(among(sites.c.site, select(_keys.c.site))).order_by(sites.c.site).with_for_update()
 _ADD_SITES = for_dialect(
     lambda insert: (
         insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()

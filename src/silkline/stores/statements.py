@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    Select,
     Subquery,
     Table,
     Text,
@@ -61,12 +62,22 @@ def batch(**columns: type[TypeEngine[Any]]) -> Subquery:
     return select(*cells).subquery()
 
 
+def among(column: ColumnElement[Any], values: Select[Any]) -> ColumnElement[bool]:
+    """`column IN (values)`, as look-ups in the column's index whatever the planner believes of the tables' sizes."""
+    return _Among(column, values.scalar_subquery()).as_comparison(1, 2)
+
+
 def pack(rows: Iterable[Sequence[object]]) -> str:
     return json.dumps(list(rows), ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 class _JsonRows(FunctionElement[Any]):
     name = "json_rows"
+    inherit_cache = True
+
+
+class _Among(FunctionElement[bool]):
+    name = "among"
     inherit_cache = True
 
 
@@ -82,6 +93,12 @@ class _Cell(FunctionElement[Any]):
 def _json_rows(element: _JsonRows, compiler: SQLCompiler, **options: Any) -> str:
     argument = compiler.process(element.clauses, **options)
     return f"json_each({argument})" if compiler.dialect.name == "sqlite" else f"json_array_elements({argument}::json)"
+
+
+@compiles(_Among)
+def _among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"{column} IN {values}" if compiler.dialect.name == "sqlite" else f"{column} = ANY(ARRAY{values})"
 
 
 @compiles(_Cell)
