@@ -137,7 +137,7 @@ def test_a_malformed_url_is_refused_unquoted(connect, url):
 def test_a_missing_client_names_its_extra(connect, flavour, monkeypatch):
     monkeypatch.setitem(sys.modules, "opensearchpy" if flavour else "elasticsearch", None)
     extra = "opensearch" if flavour else "elasticsearch"
-    assert f"silkline[{extra}]" in failure(connect("http://127.0.0.1:9200").prepare, UsageError)
+    assert f'its extra "{extra}"' in failure(connect("http://127.0.0.1:9200").prepare, UsageError)
 
 
 def test_a_closed_port_and_a_silent_server_are_unavailable(connect, monkeypatch):

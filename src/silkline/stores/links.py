@@ -79,6 +79,7 @@ class LinkTable:
         self._crawl = crawl
         self._now = now
         self._sites = sites
+        self._may_sort = True
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
         return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
@@ -88,6 +89,10 @@ class LinkTable:
         return {link.url.key: link for link in self._select(_BY_IDENTITY, batch=pack((u.site, u.key) for u in urls))}
 
     def best(self, site: str, count: int) -> list[Link]:
+        if self._may_sort and self._connection.dialect.name == "postgresql":
+            # With stale statistics it would read a site's whole queue and sort it, and keep that plan.
+            self._connection.exec_driver_sql("SET LOCAL enable_sort = off")
+            self._may_sort = False
         return self._select(_BEST, site_key=site, count=count)
 
     def due(self, count: int) -> list[Link]:
