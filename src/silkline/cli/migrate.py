@@ -67,7 +67,7 @@ def _send_outbox(path: Path, store: Store) -> None:
         time.sleep(relay.send_some())
         relay.check_patience(PATIENCE_AT_THE_END)
     with store.read() as transaction:
-        if refused := sum(count for _, count, _ in transaction.outbox.refusals()):
+        if refused := transaction.outbox.refused():
             raise SilklineError(f"The server refused {counted(refused, 'page')}. See why: {command('status', path)}")
     err.print(f'Every page is in the index "{store.search.index}".')
 

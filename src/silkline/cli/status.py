@@ -103,7 +103,7 @@ def _print_outbox(crawl_file: CrawlFile, transaction: Transaction) -> None:
         out.print()
         rows = ([count, reason, url[:100]] for reason, count, url in refusals[:_MOST_REASONS])
         print_table(out, rows, ["refused", "by the search server, because", "such as"])
-        refused = counted(sum(count for _, count, _ in refusals), "refused page")
+        refused = counted(transaction.outbox.refused(), "refused page")
         out.print(f"To send the {refused} again: {command('resend', crawl_file.path)}")
 
 

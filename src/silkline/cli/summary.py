@@ -29,7 +29,7 @@ class Summary:
         with worker.store.read() as transaction:
             self._totals, self._new_pages = transaction.reports.totals(), transaction.crawl.run().pages
             self._unsent = transaction.outbox.unsent()
-            self._refused = sum(count for _, count, _ in transaction.outbox.refusals())
+            self._refused = transaction.outbox.refused()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))

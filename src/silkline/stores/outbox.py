@@ -68,6 +68,10 @@ class Outbox:
         counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(most).subquery())
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
+    def refused(self) -> int:
+        counted = select(func.count()).where(_OF_CRAWL, outbox.c.refused.is_not(None))
+        return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
+
     def refusals(self) -> Sequence[tuple[str, int, str]]:
         """Each reason, how many pages have it, and one of them."""
         statement = (
