@@ -20,9 +20,9 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
-from silkline.content.blocks import Block
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
+from silkline.readings import Block
 
 SHINGLE_LENGTH = 4
 HAN = "\u4e00-\u9fff"

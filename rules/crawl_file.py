@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from silkline.duplicates import FINGERPRINT_VERSION
 from silkline.errors import UsageError
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
@@ -82,7 +83,8 @@ class CrawlFile:
             ]
             for domain, policy in self._policies.items()
         }
-        return _digest([self.options.scope, self.options.order, link_filters, _telling(by_domain)])
+        exempt = _dump(self.options.traps, "exempt")
+        return _digest([self.options.scope, self.options.order, link_filters, exempt, _telling(by_domain)])
 
     def access_digest(self) -> str:
         """Changes with any edit after which a refused request might succeed."""
@@ -98,10 +100,12 @@ class CrawlFile:
         return _digest(_telling(by_domain))
 
     def reading_digest(self) -> str:
-        """Changes with any edit that can change what is read from a page."""
+        """Changes with any edit that can change what is read from a page, or what it is labelled."""
         rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items() if rule.fields}
         fields = {name: _dump(rule, "source", "follow", "fields") for name, rule in rules.items()}
-        return _digest([self.options.extraction, fields])
+        dedup = self.options.dedup
+        labelling = [FINGERPRINT_VERSION, sorted(dedup.stages), sorted(dedup.hide), dedup.prefer]
+        return _digest([self.options.extraction, fields, labelling])
 
 
 def _dump(section: Section, *keys: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from silkline.content.dates import latest_day_in_path
 from silkline.links import Edge, Link, Relation, Verdict
 from silkline.plugins import FoundLink, LinkFilter
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.patterns import SlowPattern, UrlPattern
+from silkline.rules.patterns import SlowPattern, found_in
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import FieldSelector, Rule
@@ -70,7 +70,7 @@ class Expansion:
             refusal = _file_type_refusal(url)
             return f"it would be rejected: {refusal.reason}" if refusal else "a link to it would be followed"
         for name, rule in policy.rules.items():
-            if _matches(rule.follow, url.href):
+            if found_in(rule.follow, url.href):
                 return f"{name} would follow a link to it" + (
                     f" from a page that matches {rule.source}" if rule.source else ""
                 )
@@ -107,7 +107,7 @@ class Expansion:
 
     def _find_rules_from(self, source: str, site: str) -> list[tuple[str, Rule]]:
         rules = self._crawl_file.policy(site).rules.items()
-        return [(name, rule) for name, rule in rules if rule.source is None or _matches(rule.source, source)]
+        return [(name, rule) for name, rule in rules if rule.source is None or found_in(rule.source, source)]
 
     def _standing_refusal(self, url: Url) -> Verdict | None:
         """What refuses a URL wherever it was found."""
@@ -154,7 +154,7 @@ def depth_through(source: Link, edge: Edge) -> int:
 def fields_for(policy: SitePolicy, link: Link) -> dict[str, FieldSelector]:
     """The fields of the rules that led to `link`. If those have none, as for a seed, of the rules that could have."""
     rules = [policy.rules[name] for name in link.rules if name in policy.rules and policy.rules[name].fields]
-    rules = rules or [rule for rule in policy.rules.values() if rule.fields and _matches(rule.follow, link.url.href)]
+    rules = rules or [rule for rule in policy.rules.values() if rule.fields and found_in(rule.follow, link.url.href)]
     fields: dict[str, FieldSelector] = {}
     for rule in rules:
         fields |= {name: selector for name, selector in rule.fields.items() if name not in fields}
@@ -164,10 +164,3 @@ def fields_for(policy: SitePolicy, link: Link) -> dict[str, FieldSelector]:
 def _file_type_refusal(url: Url) -> Verdict | None:
     file = _NOT_A_PAGE.search(url.path)
     return Verdict(False, f"a .{file[1].lower()} file is not a page") if file else None
-
-
-def _matches(pattern: UrlPattern, url: str) -> bool:
-    try:
-        return pattern.matches(url)
-    except SlowPattern:
-        return False

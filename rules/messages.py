@@ -62,7 +62,7 @@ def _message(problem: ErrorDetails, model: type[BaseModel], within: Location) ->
         return f'"{location[-1]}" is missing{inside}.'
     if kind == "value_error":
         cause = str(context["error"])
-    elif kind == "literal_error":
+    elif kind in ("literal_error", "enum"):
         choices = re.findall(r"'(.*?)'", context["expected"])
         hint = suggest(str(problem["input"]), choices) or f"Use {' or '.join(choices)}."
         cause = f'"{problem["input"]}" is not an option. {hint}'

@@ -47,6 +47,14 @@ class UrlPattern:
         raise SlowPattern(f"the pattern {self} took too long on this URL")
 
 
+def found_in(pattern: UrlPattern, url: str) -> bool:
+    """A search that takes too long finds nothing."""
+    try:
+        return pattern.matches(url)
+    except SlowPattern:
+        return False
+
+
 def compile_regex(source: str) -> regex.Pattern[str]:
     """Raises ValueError, with the likely fix, if `source` is no regular expression."""
     if not source:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from silkline import __version__
+from silkline.duplicates import Kind
 from silkline.robots import product_token
 from silkline.rules import values
 from silkline.rules.patterns import Pattern
@@ -176,6 +177,16 @@ class Partition(Section):
         return self
 
 
+class Dedup(Section):
+    stages: Many[Kind] = list(Kind)
+    hide: Many[Kind] = [Kind.EXACT, Kind.NEAR]
+    prefer: Many[values.Domain] = []
+
+
+class Traps(Section):
+    exempt: Many[Pattern] = []
+
+
 class SiteOptions(Section):
     """What can be set for the whole crawl, and again for one domain."""
 
@@ -194,6 +205,8 @@ class CrawlOptions(SiteOptions):
     stop_after: StopAfter = Field(default_factory=StopAfter)
     order: Literal["breadth", "depth"] = "breadth"
     extraction: Literal["fast", "precise"] = "fast"
+    dedup: Dedup = Field(default_factory=Dedup)
+    traps: Traps = Field(default_factory=Traps)
     sites: dict[values.Domain, SiteOptions] = {}
     plugins: Plugins = Field(default_factory=Plugins)
     store: Stores = Field(default_factory=Stores)

@@ -3,9 +3,9 @@ import socket
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from silkline.content.blocks import Block
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
+from silkline.readings import Block
 
 STORY = [
     "The harbour reopened on Monday after a winter of repairs, and the first ferry left a little after seven. "

@@ -4,8 +4,10 @@ import time
 from dataclasses import dataclass, field
 
 from silkline.cookies import Cookie
+from silkline.duplicates import Fingerprint
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.pages import Page
+from silkline.readings import Reading
 from silkline.robots import LARGEST_FILE, RobotsRules
 from silkline.urls import Url
 
@@ -79,6 +81,8 @@ class Outcome:
     edges: list[Edge] = field(default_factory=list, repr=False)
     page: Page | None = field(default=None, repr=False)
     robots_body: bytes | None = field(default=None, repr=False)
+    reading: Reading | None = field(default=None, repr=False)  # of the page
+    fingerprint: Fingerprint | None = field(default=None, repr=False)
 
     @classmethod
     def robots_read(cls, body: bytes) -> "Outcome":

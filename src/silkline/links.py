@@ -57,6 +57,10 @@ class Link(NamedTuple):
     retry: Retry | None = None
     handoffs: int = 0  # leases by other workers than its owner
     request: str | None = None  # a Scrapy project's own request, as JSON
+    parent_id: int | None = None
+    priority: int = 0
+    fruitful: bool = False  # its page had new content, or led to some
+    trap: int | None = None  # the id of the pattern that holds it back, or did until this try
 
 
 class Verdict(NamedTuple):
@@ -66,6 +70,7 @@ class Verdict(NamedTuple):
     reason: str
     kind: str | None = None
     rules: tuple[str, ...] = ()
+    trap: int | None = None
 
 
 class Offer(NamedTuple):

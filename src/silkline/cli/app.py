@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own code when it runs, so that `--help` stays quick."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -165,6 +166,7 @@ def deploy(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin on work this small
     try:
         app()
     except SilklineError as error:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from silkline.content.blocks import Block
 from silkline.content.dates import day_in_path, parse_date
 from silkline.content.main_text import main_text
 from silkline.links import Edge, Relation
+from silkline.readings import Block
 from silkline.text import one_line
 from silkline.urls import Resolver, Url, parse
 
@@ -73,6 +73,12 @@ class Document:
         element = self.tree.css_first("main h1, article h1") if len(candidates) > 1 else None
         element = element or next(iter(candidates), None)
         return one_line(element.text())[:_LONGEST_TITLE] if element else ""
+
+    def canonical(self) -> Url | None:
+        """The page that this one names as its original."""
+        link = self.tree.head.css_first('link[rel~="canonical" i][href]') if self.tree.head else None
+        url = self.resolver.resolve(link.attrs.sget("href")) if link else None
+        return url if url and url.key != self.url.key else None
 
     def declared_language(self) -> str:
         root = self.tree.root

@@ -60,6 +60,7 @@ class Box:
     parent: "Box | None" = None
     start: int = 0
     end: int = 0
+    bold: str = ""  # the last text in <b> or <strong> that followed its opening
 
     def __len__(self) -> int:
         return self.end - self.start
@@ -94,6 +95,8 @@ def _insert_marks(root: LexborNode) -> list[Box]:
         elif tag == "a" and "href" in node.attrs:
             node.insert_before(link_mark)
             node.insert_after(unlink_mark)
+        elif tag in ("b", "strong"):
+            boxes[-1].bold = node.text()
         elif tag == "br":
             node.insert_before(_BR)
     return boxes

@@ -4,11 +4,11 @@ from itertools import chain
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from silkline.content.blocks import Block
 from silkline.content.flatten import HEADING_LEVELS, Box, Line, flatten
 from silkline.content.noise import Noise, is_discussion, is_product, is_reply
 from silkline.content.outline import DATA_TAGS, LABEL_SIZE, Outline
 from silkline.content.region import find_core, widen
+from silkline.readings import Block
 
 # Sizes are in UTF-8 bytes of prose.
 _SCANT_PROSE = 150  # too little to say where the text ends
@@ -31,7 +31,10 @@ def main_text(tree: LexborHTMLParser, title: str) -> list[Block]:
         return []
     # A page that is nothing but noise still says something.
     chosen = _choose_lines(Outline(lines, boxes, title)) or lines
-    return [Block(line.text, HEADING_LEVELS.get(line.box.tag, 0)) for line in chosen]
+    return [
+        Block(line.text, HEADING_LEVELS.get(line.box.tag, 0), line.linked, line.text == line.box.bold.strip())
+        for line in chosen
+    ]
 
 
 def _part_worth_reading(body: LexborNode) -> LexborNode:

@@ -4,8 +4,8 @@ import trafilatura
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
-from silkline.content.blocks import Block
 from silkline.content.flatten import HEADING_LEVELS, flatten
+from silkline.readings import Block
 
 _HTML_TAGS = {
     "p": "p",

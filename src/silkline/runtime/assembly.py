@@ -19,6 +19,9 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.pace.PaceMiddleware": 970,
 }
 _ITEM_PIPELINES = {
+    "silkline.pipelines.duplicates.ExactPipeline": 1810,
+    "silkline.pipelines.duplicates.NearPipeline": 1820,
+    "silkline.pipelines.duplicates.PartialPipeline": 1830,
     "silkline.pipelines.sinks.SinkPipeline": 1900,
     "silkline.pipelines.completion.CompletionPipeline": 2000,
 }

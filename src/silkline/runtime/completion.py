@@ -9,10 +9,13 @@ from silkline.fetches import Fetch, Lease, Outcome, RobotsFile
 from silkline.links import Link, Retry, State
 from silkline.robots import RobotsRules
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.traps import TrapRules
 from silkline.runtime.claims import Claims
+from silkline.runtime.deduplication import Judged, store_pages
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.gates import follow_redirect_back
 from silkline.runtime.proximity import steer
+from silkline.runtime.yields import Yield, Yields, barren_ancestors
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -33,15 +36,18 @@ class Completion:
         self._claims = claims
         self._crawl_file = crawl_file
         self._discovery = discovery
+        self._trap_rules = TrapRules(crawl_file.options.traps.exempt)
 
     def record(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
         standing = transaction.leases.redeem(fetch.lease.token for fetch in fetches)
         fetches = [fetch for fetch in fetches if fetch.lease.token in standing]
-        sites = (key for fetch in fetches for key in (fetch.lease.site, _owner(fetch.lease)))
+        ancestors = barren_ancestors(transaction, (fetch.lease.link for fetch in fetches if fetch.lease.link))
+        sites = [key for fetch in fetches for key in (fetch.lease.site, _owner(fetch.lease))]
+        sites += [link.url.site for link in ancestors.values()]
         self._discovery.open_sites(transaction, sites, (edge for fetch in fetches for edge in fetch.outcome.edges))
         # Read again: a shorter route to a link may have been found while it was being fetched.
         links = transaction.links.by_id(fetch.lease.link.id for fetch in fetches if fetch.lease.link)
-        changes, found, pages, redirected = [], {}, [], []
+        changes, found, outcomes, redirected = [], {}, {}, []
         for fetch in fetches:
             lease, outcome, site = fetch.lease, fetch.outcome, transaction.sites[fetch.lease.site]
             self._record_visit(transaction, site, lease, outcome)
@@ -57,14 +63,21 @@ class Completion:
                 found[link] = outcome.edges
             if outcome.state is State.REDIRECTED:
                 redirected.append((link, bool(lease.visit and lease.visit.cookies_set)))
-            if outcome.page:
-                pages.append((link.id, outcome.page))
+            if outcome.state is not State.QUEUED and not link.request:
+                outcomes[link] = outcome
         transaction.links.change(changes)
         self._discovery.follow(transaction, found)
         for link, set_cookies in redirected:
             if self._discovery.accepts(link, found[link][0]):
                 follow_redirect_back(transaction, link, found[link][0], set_cookies=set_cookies)
-        transaction.pages.save(pages)
+        if outcomes:
+            yields = self._store_pages(transaction, outcomes)
+            Yields(transaction, self._trap_rules, ancestors).record(yields, self._discovery)
+
+    def _store_pages(self, transaction: Transaction, outcomes: dict[Link, Outcome]) -> list[Yield]:
+        pages = [Judged(link, each.page, each.fingerprint) for link, each in outcomes.items() if each.page]
+        yields = store_pages(transaction, pages, self._crawl_file.options.dedup) if pages else []
+        return yields + [Yield(link, counts=not each.retry) for link, each in outcomes.items() if not each.page]
 
     def _record_visit(self, transaction: Transaction, site: Site, lease: Lease, outcome: Outcome) -> None:
         policy, visit, now = self._crawl_file.policy(site.key), lease.visit, transaction.now
@@ -136,6 +149,7 @@ def _note_on_site(now: float, site: Site, link: Link, outcome: Outcome) -> None:
     if outcome.state is State.STORED:
         site.last_success = site.last_new_page = now
         site.problem = None
+        site.count_page(is_junk=bool(outcome.page and outcome.page.labels))
     elif outcome.state is State.REDIRECTED:
         site.last_success, site.problem = now, None
     elif outcome.state is State.FAILED and (outcome.retry or not site.counts[State.STORED]):

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from silkline.links import Edge, Link, Offer, Relation, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
+from silkline.rules.traps import TrapRules
+from silkline.runtime.screening import Screening
 from silkline.stores.links import route_of
 from silkline.stores.store import Transaction
 from silkline.urls import Url
@@ -31,6 +33,7 @@ class Discovery:
 
     def __init__(self, crawl_file: CrawlFile, expansion: Expansion) -> None:
         self._expansion = expansion
+        self._screening = Screening(TrapRules(crawl_file.options.traps.exempt), expansion)
         self._depth_weight = 2 if crawl_file.options.order == "breadth" else -2
         self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
         self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
@@ -56,7 +59,7 @@ class Discovery:
         firsts: dict[int, Offer] = {}
         for offer in offers:
             firsts.setdefault(offer.url.key, offer)
-        self._merge(transaction, firsts)
+        self._merge(transaction, firsts, {})
 
     def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> None:
         """Record where freshly fetched links point."""
@@ -66,6 +69,15 @@ class Discovery:
         ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
+
+    def sweep(self, transaction: Transaction, site: str) -> bool:
+        """Apply what has been learnt of a site's patterns to its waiting links. Gives whether that changed any."""
+        changed, sources = self._screening.sweep(transaction, site)
+        if changed:
+            self._known.clear()
+            self._to_replay.extend(sources)
+            self._replay(transaction)
+        return bool(changed)
 
     def open_sites(self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge]) -> None:
         """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
@@ -100,13 +112,16 @@ class Discovery:
                     offers[key] = Offer(
                         edge.url, verdict, depth, self._depth_weight * depth - redirected, source.id, via
                     )
-        return ids | self._merge(transaction, offers)
+        return ids | self._merge(transaction, offers, {source.id: source for source in found})
 
-    def _merge(self, transaction: Transaction, offers: dict[int, Offer]) -> dict[int, int]:
+    def _merge(self, transaction: Transaction, offers: dict[int, Offer], sources: Mapping[int, Link]) -> dict[int, int]:
         if not offers:
             return {}
         transaction.sites.open({offer.url.site for offer in offers.values()})
         existing = transaction.links.by_url(offer.url for offer in offers.values())
+        untaken = (each for key, each in offers.items() if key not in existing or existing[key].state is State.REJECTED)
+        screened, plainer = self._screening.screen(transaction, untaken, sources)
+        offers |= screened
         for offer in offers.values():
             if offer.depth == 0 and offer.verdict.accepted:
                 self._bring_into_scope(transaction, offer.url.site)
@@ -118,15 +133,18 @@ class Discovery:
             self._known.clear()
         for key, offer in islice(offers.items(), _MOST_KNOWN):
             self._known[key] = _Known(ids[key], _best_depth(existing.get(key), offer))
+        self._merge(transaction, plainer, sources)
         return ids
 
     def _improve(self, link: Link, offer: Offer) -> dict[str, Any]:
         """The columns that `offer` changes."""
         if link.state is State.REJECTED:
-            if not offer.verdict.accepted and link.depth is not None:
+            is_newly_held = offer.verdict.trap and not link.trap
+            if not (offer.verdict.accepted or is_newly_held) and link.depth is not None:
                 return {}
             # The spelling that was judged is the one to request.
-            return {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, **route_of(offer)}
+            judged = {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, "due_at": None}
+            return judged | route_of(offer)
         if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
             return {}
         if link.state is State.REDIRECTED and offer.depth == 0:

@@ -9,6 +9,7 @@ from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.runtime.deduplication import Judged, judge_stored_pages
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.reader import PageReader
 from silkline.stores.crawls import Edition
@@ -86,21 +87,25 @@ def apply_edition(
     if is_edit and new.access_digest != old.access_digest:
         transaction.links.leave_refused_for_next_run()
     if is_edit and new.reading_digest != old.reading_digest:
-        logger.info("The fields or the extraction have changed: reading the stored pages again.")
-        _read_pages_again(transaction, PageReader(crawl_file))
+        logger.info("The fields, the extraction or dedup have changed: reading the stored pages again.")
+        _read_pages_again(transaction, crawl_file)
     transaction.crawl.save_edition(new)
 
 
-def _read_pages_again(transaction: Transaction, reader: PageReader) -> None:
+def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    from silkline.dedup.stages import fingerprinted
+
+    reader, dedup = PageReader(crawl_file), crawl_file.options.dedup
+    transaction.fingerprints.forget_verdicts()
     stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
     while chunk := list(islice(stored_pages, _PAGES_AT_ONCE)):
-        changed = []
+        pages = []
         for stored in chunk:
             try:
-                page = reader.read_again(stored.link, stored.page)
+                page, reading = reader.read_again(stored.link, stored.page)
             except Exception as error:
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
-                continue
-            if page != stored.page:
-                changed.append((stored.link.id, page))
-        transaction.pages.save(changed)
+                page, reading = stored.page, None
+            fingerprint = fingerprinted(reading, dedup.stages) if reading and not page.labels else None
+            pages.append(Judged(stored.link, page, fingerprint))
+        judge_stored_pages(transaction, pages, chunk, dedup)

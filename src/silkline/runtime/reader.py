@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from silkline.content.blocks import Block
 from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh, robots_directives
 from silkline.content.document import Document
@@ -14,12 +13,15 @@ from silkline.content.media_types import is_html, media_type
 from silkline.fetches import NoPage, Outcome
 from silkline.links import Edge, Link, Relation, State
 from silkline.pages import Page
+from silkline.readings import Block, Reading
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import fields_for
+from silkline.urls import Url, split
 
 Headers = dict[str, list[str]]  # names in lower case
 
 _LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is meant to be read
+_LINKED_SHARE_OF_INDEX = 0.5
 _QUICK_BYTES = 300_000
 _QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
 _NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
@@ -47,6 +49,8 @@ class PageReader:
             edges = [*edges, later] if all(edge.url.key != later.url.key for edge in edges) else edges
         if "noindex" in directives:
             return Outcome(State.SKIPPED, "the page says noindex", edges=edges)
+        language = ", ".join(headers.get("content-language", ()))
+        contents, reading = self._contents(link, document, language, [edge.url for edge in edges])
         page = Page(
             id=link.url.id,
             url=link.url.href,
@@ -57,41 +61,56 @@ class PageReader:
             encoding=encoding,
             depth=link.depth or 0,
             fetched_at=datetime.now(UTC),
-            **self._contents(link, document, ", ".join(headers.get("content-language", ())), has_links=bool(edges)),
+            **contents,
         )
-        return Outcome(State.STORED, "fetched and stored", edges=edges, page=page)
+        return Outcome(State.STORED, "fetched and stored", edges=edges, page=page, reading=reading)
 
-    def read_again(self, link: Link, page: Page) -> Page:
+    def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """A stored page, as the crawl file would now have it read."""
         document = Document(link.url, page.html, page.encoding)
         language = page.headers.get("content-language", "")
-        return replace(page, **self._contents(link, document, language, has_links=bool(page.links)))
+        contents, reading = self._contents(link, document, language, list(map(split, page.links)))
+        return replace(page, **contents), reading
 
     def _directives(self, document: Document, headers: Headers) -> set[str]:
         token = self._crawl_file.policy(document.url.site).token
         values = [*document.metas.get("robots", ()), *document.metas.get(token, ()), *headers.get("x-robots-tag", ())]
         return robots_directives(values, token)
 
-    def _contents(self, link: Link, document: Document, header_language: str, *, has_links: bool) -> dict[str, Any]:
+    def _contents(
+        self, link: Link, document: Document, header_language: str, links: list[Url]
+    ) -> tuple[dict[str, Any], Reading]:
         selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
         fields = read_fields(document, selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
-        headline = document.headline()
+        headline, canonical = document.headline(), document.canonical()
         blocks = document.blocks()
+        is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
         if self._precise:
             from silkline.content.precise import precise_text
 
             blocks = precise_text(document.html, blocks)
         text = "\n".join(block.text for block in blocks)
-        return {
+        reading = Reading(
+            url=link.url,
+            title=document.title,
+            headline=headline,
+            blocks=blocks,
+            canonical=canonical,
+            links=links,
+            is_index=is_index,
+            fields=fields,
+        )
+        contents = {
             "title": document.title,
             "text": text,
             "headings": _headings(headline, blocks),
             "language": page_language(language, text),
             "published_at": published_at,
             "fields": fields,
-            "labels": [] if text or has_links or any(fields.values()) else ["empty"],
+            "labels": [] if text or links or any(fields.values()) else ["empty"],
         }
+        return contents, reading
 
 
 def not_html(content_type: str) -> NoPage:
@@ -109,6 +128,11 @@ def _refresh_edge(document: Document, headers: Headers, *, nofollow: bool) -> Ed
     if refresh.seconds <= _LONGEST_REDIRECTING_REFRESH:
         raise NoPage.redirect("refresh", target)
     return Edge(target, relation=Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+
+
+def _is_list_of_links(blocks: list[Block]) -> bool:
+    linked = sum([block.linked for block in blocks])
+    return linked > 0 and linked >= _LINKED_SHARE_OF_INDEX * sum([len(block.text.encode()) for block in blocks])
 
 
 def _headings(headline: str, blocks: list[Block]) -> list[tuple[int, str]]:

@@ -36,7 +36,7 @@ class Relay:
             return _FIRST_WAIT
         receipts: list[tuple[StoredPage, Receipt]] = []
         try:
-            for some in _by_size(claimed):
+            for some in _by_size(self._store.persistently(lambda: self._read(claimed))):
                 receipts += zip(some, self._server.send([page.document() for page in some]), strict=True)
             self.problem = next((f"{self._server.label}: {each.reason}" for _, each in receipts if each.retry), None)
         except SearchUnavailable as error:
@@ -72,14 +72,18 @@ class Relay:
                 "The pages are safe in the link store: the next run, or `silkline resend`, sends them."
             )
 
-    def _claim(self) -> list[StoredPage]:
+    def _claim(self) -> list[int]:
         with self._store.write() as transaction:
             transaction.outbox.release(self._worker)  # in case the last round was broken off
-            ids = transaction.outbox.claim(self._worker, _PAGES_AT_ONCE)
-        if not ids:
-            return []
+            return transaction.outbox.claim(self._worker, _PAGES_AT_ONCE)
+
+    def _read(self, ids: list[int]) -> list[StoredPage]:
         with self._store.read() as transaction:
-            return transaction.pages.unsent(ids)
+            pages = transaction.pages.unsent(ids)
+        if lost := set(ids).difference(page.link.id for page in pages):
+            with self._store.write() as transaction:
+                transaction.outbox.refuse(lost, "it was relabelled, and the server no longer has its text")
+        return pages
 
     def _settle(self, receipts: list[tuple[StoredPage, Receipt]]) -> None:
         taken = [(page.link.id, page.cursor) for page, receipt in receipts if receipt.taken]

@@ -9,12 +9,9 @@ from silkline.stores.statements import for_dialect
 
 _ADD = for_dialect(lambda insert: insert(crawls).on_conflict_do_nothing())
 _THIS = crawls.c.id == bindparam("crawl")
-_TAKE_CURSORS = (
-    update(crawls)
-    .where(_THIS)
-    .values(last_cursor=crawls.c.last_cursor + bindparam("count"), run_pages=crawls.c.run_pages + bindparam("count"))
-    .returning(crawls.c.last_cursor)
-)
+_CHANGE = update(crawls).where(_THIS).returning(crawls.c.last_cursor)
+_TAKE_CURSORS = _CHANGE.values(last_cursor=crawls.c.last_cursor + bindparam("count"))
+_COUNT_PAGES = _CHANGE.values(run_pages=crawls.c.run_pages + bindparam("count"))
 _LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS).with_for_update()
 
 
@@ -68,6 +65,10 @@ class CrawlRow:
     def lock_run_pages(self) -> int:
         """The pages stored in this run. No other worker stores one until the commit."""
         return int(self._connection.execute(_LOCK_RUN_PAGES, self._this).scalar_one())
+
+    def count_pages(self, count: int) -> int:
+        """Add to the pages of this run, and lock the row until the commit. Gives the last cursor."""
+        return int(self._connection.execute(_COUNT_PAGES, {**self._this, "count": count}).scalar_one())
 
     def take_cursors(self, count: int) -> range:
         """The row stays locked until the commit, so cursors become visible in rising order and no reader skips one."""

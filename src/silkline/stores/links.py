@@ -33,14 +33,14 @@ LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
 _ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
 _BY_ID = select(*LINK_COLUMNS).where(among(links.c.id, select(_ids.c.id))).order_by(links.c.id)
+_BARREN = _BY_ID.where(~links.c.fruitful)
 # A subquery for each identity, so that no planner can choose to scan the table instead.
 _id_of = select(links.c.id).where(_OF_CRAWL, links.c.site == _identities.c.site, links.c.key == _identities.c.key)
-_BY_IDENTITY = select(*LINK_COLUMNS).where(
-    among(links.c.id, select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities))
-)
+link_ids = select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities)
+_BY_IDENTITY = select(*LINK_COLUMNS).where(among(links.c.id, link_ids))
 _new = batch(
     site=Text, key=BigInteger, url=Text, state=Text, reason=Text, request=Text, depth=Integer,
-    priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger,
+    priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger, trap=BigInteger,
 )  # fmt: skip
 _in_order = itemgetter(*_new.c.keys()[6:])
 _ADD = (
@@ -70,6 +70,7 @@ def route_of(offer: Offer) -> dict[str, Any]:
         "rules": " ".join(offer.verdict.rules) or None,
         "via": " ".join(map(str, offer.via)) or None,
         "parent_id": offer.parent_id,
+        "trap": offer.verdict.trap,
     }
 
 
@@ -83,6 +84,9 @@ class LinkTable:
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
         return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
+
+    def barren(self, ids: Iterable[int]) -> list[Link]:
+        return self._select(_BARREN, batch=pack([each] for each in ids))
 
     def by_url(self, urls: Iterable[Url]) -> dict[int, Link]:
         """The links that exist, by their key."""
@@ -144,7 +148,7 @@ class LinkTable:
         self.change((link, {"state": State.QUEUED, "due_at": None, "retry": None, **columns}) for link in waiting)
 
     def reject_ready(self, site: str, reason: str) -> None:
-        statement = update(links).where(*_READY_ON_SITE).values(state=State.REJECTED, reason=reason)
+        statement = update(links).where(*_READY_ON_SITE).values(state=State.REJECTED, reason=reason, trap=None)
         count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
 
@@ -162,6 +166,7 @@ class LinkTable:
             "due_at": None,
             "attempts": 0,
             "lost": 0,
+            "trap": None,
         }
         of_crawl = update(links).where(_OF_CRAWL)
         self._connection.execute(of_crawl.where(open_ended).values(undecided), {"crawl": self._crawl})
@@ -182,9 +187,7 @@ class LinkTable:
 
 def link_from(row: Row[*tuple[Any, ...]]) -> Link:
     """From a row that starts with LINK_COLUMNS."""
-    link_id, href, state, depth, kind, rules, via, attempts, lost, retry, handoffs, request = row[: len(Link._fields)]
+    link_id, href, state, depth, kind, rules, via, attempts, lost, retry, *plain = row[: len(Link._fields)]
     names, keys = tuple(rules.split()) if rules else (), tuple(map(int, via.split())) if via else ()
-    url = split(href) if request is None else split(href)._replace(key=row.key)  # a request has its own fingerprint
-    return Link(
-        link_id, url, State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry), handoffs, request
-    )
+    url = split(href) if row.request is None else split(href)._replace(key=row.key)  # a request has its own fingerprint
+    return Link(link_id, url, State(state), depth, kind, names, keys, attempts, lost, retry and Retry(retry), *plain)

@@ -19,6 +19,7 @@ _CLAIMABLE = (
     .with_for_update(of=outbox, skip_locked=True)
 )
 _CLAIM = update(outbox).where(among(outbox.c.link_id, select(_ids.c.id))).values(claimed_by=bindparam("worker"))
+_REFUSE = update(outbox).where(among(outbox.c.link_id, select(_ids.c.id))).values(refused=bindparam("reason"))
 # A row is settled only for the version that was sent: the page may have been stored again meanwhile.
 _AS_SENT = (outbox.c.link_id == bindparam("link"), outbox.c.cursor == bindparam("sent"))
 _HAND_OVER = (
@@ -63,6 +64,9 @@ class Outbox:
             {"link": link, "sent": cursor, "refused": why, "claimed_by": None} for link, cursor, why in refused
         ]:
             self._connection.execute(update(outbox).where(*_AS_SENT), refusals)
+
+    def refuse(self, link_ids: Iterable[int], reason: str) -> None:
+        self._connection.execute(_REFUSE, {"reason": reason, "batch": pack([each] for each in link_ids)})
 
     def unsent(self, most: int | None = None) -> int:
         counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(most).subquery())

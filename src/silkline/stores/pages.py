@@ -2,23 +2,24 @@
 
 import sys
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, bindparam, select, update
 
+from silkline.duplicates import Kind
 from silkline.errors import StoreError
 from silkline.links import Link
 from silkline.pages import Page, iso_time
 from silkline.stores.crawls import CrawlRow
 from silkline.stores.edges import EdgeTable
-from silkline.stores.links import LINK_COLUMNS, link_from
+from silkline.stores.links import LINK_COLUMNS, link_from, link_ids
 from silkline.stores.outbox import Outbox
 from silkline.stores.schema import links, pages
 from silkline.stores.search_server import Document, SearchServer
-from silkline.stores.statements import upsert
-from silkline.urls import site_name
+from silkline.stores.statements import among, pack, upsert
+from silkline.urls import site_name, split
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -28,6 +29,17 @@ else:
 _CHUNK = 100
 _AS_THEY_ARE = ("title", "text", "language", "published_at", "fields", "labels", "content_type", "headers", "encoding")
 _SAVE = upsert(pages, keep=["first_cursor"])
+_LABELS = select(pages.c.link_id, links.c.url, pages.c.labels).join_from(pages, links, links.c.id == pages.c.link_id)
+_LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
+_RELABEL = update(pages).where(pages.c.link_id == bindparam("link"))
+
+
+class Copy(NamedTuple):
+    """That a page is a duplicate."""
+
+    of: str
+    kind: Kind
+    hidden: bool
 
 
 class StoredPage(NamedTuple):
@@ -36,24 +48,27 @@ class StoredPage(NamedTuple):
     cursor: int
     first_seen: float
     changed_at: float
+    first_cursor: int
+    hidden: bool
+    copy: Copy | None
 
     def record(self, *, hidden_too: bool) -> dict[str, Any]:
         """A line of `silkline export`."""
-        return {
-            **self._stored_record(),
-            "gone": bool(self.page.labels) and not hidden_too,
-            **dict.fromkeys(["relevance", "duplicate_of", "duplicate_kind"]),
-        }
+        return {**self._stored_record(), "gone": self.hidden and not hidden_too, "relevance": None}
 
     def document(self) -> Document:
         """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
         body = b64encode(zstd.compress(self.page.body, level=1)).decode()
-        source = {**self._stored_record(), "site": site_name(self.link.url.site), "body": body}
-        return Document(self.page.id, round(self.changed_at * 1e6), source)
+        source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
+        relabelled = self.cursor - self.first_cursor
+        return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
 
     def _stored_record(self) -> dict[str, Any]:
         return {
             **self.page.record(),
+            "labels": [*self.page.labels, *(["duplicate"] if self.copy else [])],
+            "duplicate_of": self.copy and self.copy.of,
+            "duplicate_kind": self.copy and self.copy.kind,
             "kind": self.link.kind,
             "first_seen": iso_time(self.first_seen),
             "changed_at": iso_time(self.changed_at),
@@ -68,21 +83,32 @@ class PageTable:
         self._crawl = crawl
         self._now = now
 
-    def save(self, batch: Sequence[tuple[int, Page]]) -> None:
+    def save(self, batch: Sequence[tuple[int, Page, Copy | None]]) -> None:
         """Store each page under its link's id, with a new cursor."""
         if not batch:
             return
-        rows = [self._row(link_id, page) for link_id, page in batch]
-        cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(rows))
-        for row, cursor in zip(rows, cursors, strict=True):
+        rows = [self._row(link_id, page) | _verdict(page.labels, copy) for link_id, page, copy in batch]
+        for row, cursor in zip(rows, self._take_cursors([link_id for link_id, _, _ in batch]), strict=True):
             row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
-        if self._search:
-            Outbox(self._connection, self._crawl).add({row["link_id"]: row["cursor"] for row in rows})
+
+    def relabel(self, copies: Mapping[str, Copy | None]) -> None:
+        """Give the pages at these URLs another verdict, and a new cursor."""
+        if not copies:
+            return
+        named = {"crawl": self._crawl, "batch": pack((url.site, url.key) for url in map(split, copies))}
+        by_key = {split(url).key: copy for url, copy in copies.items()}
+        found = self._connection.execute(_LABELS, named).all()
+        rows = [
+            {"link": link_id, "cursor": cursor, **_verdict(labels, by_key[split(url).key])}
+            for (link_id, url, labels), cursor in zip(found, self._take_cursors([row[0] for row in found]), strict=True)
+        ]
+        self._connection.execute(_RELABEL, rows)
 
     def unsent(self, ids: Sequence[int]) -> list[StoredPage]:
-        statement = _selection(bodies=True).where(pages.c.link_id.in_(ids), pages.c.text.is_not(None))
-        return self._whole(self._connection.execute(statement).all(), bodies=True)
+        """A page that was only relabelled is read back from the search server, and left out if that has lost it."""
+        rows = self._connection.execute(_selection(bodies=True).where(pages.c.link_id.in_(ids))).all()
+        return self._whole(rows, bodies=True, all_needed=False)
 
     def last_cursor(self) -> int:
         newest = select(pages.c.cursor).where(pages.c.crawl_id == self._crawl).order_by(pages.c.cursor.desc()).limit(1)
@@ -104,24 +130,32 @@ class PageTable:
             yield from self._whole(rows, bodies=bodies)
             cursor = rows[-1].page_cursor
 
-    def _whole(self, rows: Sequence[Row[*tuple[Any, ...]]], *, bodies: bool) -> list[StoredPage]:
+    def _take_cursors(self, link_ids: Sequence[int]) -> range:
+        cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(link_ids))
+        if self._search:
+            Outbox(self._connection, self._crawl).add(dict(zip(link_ids, cursors, strict=True)))
+        return cursors
+
+    def _whole(
+        self, rows: Sequence[Row[*tuple[Any, ...]]], *, bodies: bool, all_needed: bool = True
+    ) -> list[StoredPage]:
         """With their links, and with what the search server holds of them."""
         anchors = EdgeTable(self._connection).anchors(row.id for row in rows)
         away = [link_from(row).url.id for row in rows if row.page_text is None]
         sources = self._search.get(away, bodies=bodies) if away and self._search else {}
-        if missing := len(away) - len(sources):
+        if all_needed and (missing := len(away) - len(sources)):
             where = (
                 f"are missing from {self._search.label}" if self._search else "are on a search server: set store.pages"
             )
             raise StoreError(f"{missing} or more of this crawl's pages {where}.")
-        return [_stored_page(row, anchors.get(row.id, {}), sources) for row in rows]
+        at_hand = (row for row in rows if row.page_text is not None or link_from(row).url.id in sources)
+        return [_stored_page(row, anchors.get(row.id, {}), sources) for row in at_hand]
 
     def _row(self, link_id: int, page: Page) -> dict[str, Any]:
         return {
             **{name: getattr(page, name) for name in _AS_THEY_ARE},
             "link_id": link_id,
             "crawl_id": self._crawl,
-            "hidden": bool(page.labels),
             "depth": page.depth,
             "headings": page.headings,
             "text_hash": page.text_hash,
@@ -129,6 +163,11 @@ class PageTable:
             "fetched_at": page.fetched_at.timestamp(),
             "changed_at": self._now,
         }
+
+
+def _verdict(labels: Sequence[str], copy: Copy | None) -> dict[str, Any]:
+    of, kind, hidden = copy or (None, None, False)
+    return {"duplicate_of": of, "duplicate_kind": kind, "hidden": hidden or bool(labels)}
 
 
 def _selection(*, bodies: bool) -> Select[*tuple[Any, ...]]:
@@ -152,4 +191,8 @@ def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: d
         fetched_at=datetime.fromtimestamp(row.page_fetched_at, UTC),
         **{name: columns[f"page_{name}"] for name in _AS_THEY_ARE},
     )
-    return StoredPage(link, page, row.page_cursor, row.first_seen, row.page_changed_at)
+    copy = (
+        Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden) if row.page_duplicate_of else None
+    )
+    times = row.first_seen, row.page_changed_at
+    return StoredPage(link, page, row.page_cursor, *times, row.page_first_cursor, row.page_hidden, copy)

@@ -29,6 +29,7 @@ RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows by i
 
 # A query uses a partial index only if it spells the condition the same way, with no parameter in it.
 READY = text("links.state = 'queued' AND links.due_at IS NULL")
+HELD = text("links.trap IS NOT NULL AND links.state = 'rejected'")
 FOR_NEXT_RUN = text("links.retry = 'run'")
 
 
@@ -100,6 +101,8 @@ queues = Table(
     Column("last_success", Double),
     Column("last_new_page", Double),
     Column("problem", Text),
+    _required("wary", Boolean, "false"),  # some pattern of the site is a trap, or gives junk
+    _required("junk_share", Double, "0"),
     *(_required(state.value, BigInteger, "0") for state in State),
     Index("queues_site", "site"),
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
@@ -130,10 +133,13 @@ links = Table(
     _required("first_seen", Double),
     Column("fetched_at", Double),
     Column("request", Text),  # JSON; only for a project's own Scrapy requests
+    _required("fruitful", Boolean, "false"),  # its page had new content, or led to some
+    Column("trap", BigInteger),  # the id in `tallies` of the pattern that holds it back, or did until it was tried
     Index("links_identity", "crawl_id", "site", "key", unique=True),
     _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
     _partial_index("links_due", "crawl_id", "due_at", where="due_at IS NOT NULL"),
     _partial_index("links_for_next_run", "crawl_id", where="retry = 'run'"),
+    _partial_index("links_held", "crawl_id", "trap", "id", where="trap IS NOT NULL AND state = 'rejected'"),
 )
 
 # Indexed by source alone: an index by target would dirty a disk page for every link of every page.
@@ -180,12 +186,70 @@ pages = Table(
     _required("title", Text),
     _required("labels", JSON),
     _required("fields", JSON),
+    Column("duplicate_of", Text),
+    Column("duplicate_kind", Text),
     # These four are NULL once a search server holds the page.
     Column("headings", JSON),
     Column("headers", JSON),
     Column("text", Text),
     Column("body", LargeBinary),  # Zstandard
     Index("pages_cursor", "crawl_id", "cursor", unique=True),
+)
+
+# A page's `id` here is the key of its URL.
+fingerprints = Table(
+    "fingerprints",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    _required("site", Text),
+    _required("arrival", BigInteger),
+    _required("size", Integer),
+    Column("original", BigInteger),
+    Column("kind", Text),
+    Column("score", Double),
+    _required("name", Text),
+    _required("keys", LargeBinary),
+    _required("fingerprint", LargeBinary),
+    _partial_index("fingerprints_copies", "crawl_id", "original", "site", where="original IS NOT NULL"),
+)
+
+# Hashes, MinHash bands and long sentences alike.
+fingerprint_keys = Table(
+    "fingerprint_keys",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    Column("holder", BigInteger, primary_key=True),
+    _required("size", Integer),
+    sqlite_with_rowid=False,
+)
+
+phrases = Table(
+    "phrases",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("site", Text, primary_key=True),
+    _required("data", LargeBinary),
+)
+
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("id", BigInteger, primary_key=True),  # a hash of the next three
+    _required("site", Text),
+    _required("pattern", Text),
+    _required("parameter", Text),
+    _required("fetched", BigInteger),
+    _required("fruitful", BigInteger),
+    _required("junk", BigInteger),
+    _required("streak", BigInteger),
+    Column("cut_at", Double),
+    Column("retry_at", Double),
+    _required("sweep_at", BigInteger),
+    _required("witnesses", JSON),
+    Column("last_page", BigInteger),
 )
 
 outbox = Table(

@@ -12,6 +12,9 @@ from silkline.partition import site_bucket
 from silkline.stores.schema import leases, links, queues, sites
 from silkline.stores.statements import among, batch, for_dialect, pack
 
+_RECENT_PAGES = 20
+_LEAST_SNUB = 0.1
+
 
 class SiteFilter(NamedTuple):
     """The sites that one worker may claim."""
@@ -38,6 +41,8 @@ class Site:
     last_success: float | None
     last_new_page: float | None
     problem: str | None
+    wary: bool  # some pattern of it is a trap, or gives junk
+    junk_share: float  # of its recent pages
 
     def move(self, old: State | None, new: State, count: int = 1) -> None:
         if old:
@@ -49,8 +54,13 @@ class Site:
         if self.ready_at is None:
             self.ready_at = now
 
+    def count_page(self, *, is_junk: bool) -> None:
+        self.junk_share += (is_junk - self.junk_share) / _RECENT_PAGES
+
     def rest(self, ended: float, delay: float) -> None:
-        self.pace.rest(ended, delay)
+        """A site that gives mostly junk is asked about half as often, which leaves its turns to others."""
+        snub = self.junk_share * max(delay, _LEAST_SNUB) if self.junk_share > 0.5 else 0.0
+        self.pace.rest(ended, delay + snub)
         self.delay = delay
 
     def adopt(self, delay: float) -> None:

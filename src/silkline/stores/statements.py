@@ -62,17 +62,28 @@ def batch(**columns: type[TypeEngine[Any]]) -> Subquery:
     return select(*cells).subquery()
 
 
+def listed(kind: type[TypeEngine[Any]]) -> Select[Any]:
+    """The values of the parameter `batch`, packed as a flat list. For one column that is quicker than `batch`."""
+    values = _JsonValues(bindparam("batch", type_=Text)).table_valued("value")
+    return select(cast(values.c.value, kind))
+
+
 def among(column: ColumnElement[Any], values: Select[Any]) -> ColumnElement[bool]:
     """`column IN (values)`, as look-ups in the column's index whatever the planner believes of the tables' sizes."""
     return _Among(column, values.scalar_subquery()).as_comparison(1, 2)
 
 
-def pack(rows: Iterable[Sequence[object]]) -> str:
+def pack(rows: Iterable[object]) -> str:
     return json.dumps(list(rows), ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 class _JsonRows(FunctionElement[Any]):
     name = "json_rows"
+    inherit_cache = True
+
+
+class _JsonValues(FunctionElement[Any]):
+    name = "json_values"
     inherit_cache = True
 
 
@@ -93,6 +104,13 @@ class _Cell(FunctionElement[Any]):
 def _json_rows(element: _JsonRows, compiler: SQLCompiler, **options: Any) -> str:
     argument = compiler.process(element.clauses, **options)
     return f"json_each({argument})" if compiler.dialect.name == "sqlite" else f"json_array_elements({argument}::json)"
+
+
+@compiles(_JsonValues)
+def _json_values(element: _JsonValues, compiler: SQLCompiler, **options: Any) -> str:
+    argument = compiler.process(element.clauses, **options)
+    is_sqlite = compiler.dialect.name == "sqlite"
+    return f"json_each({argument})" if is_sqlite else f"json_array_elements_text({argument}::json)"
 
 
 @compiles(_Among)

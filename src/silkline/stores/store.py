@@ -14,6 +14,8 @@ from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
 from silkline.stores.edges import EdgeTable
 from silkline.stores.faults import Interrupted
+from silkline.stores.fingerprints import FingerprintIndex
+from silkline.stores.held_links import HeldLinks
 from silkline.stores.leases import LeaseTable
 from silkline.stores.links import LinkTable
 from silkline.stores.outbox import Outbox
@@ -24,6 +26,7 @@ from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
 from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
+from silkline.stores.tallies import TallyBook
 from silkline.stores.versions import bring_up_to_date, stored_revision
 
 _Result = TypeVar("_Result")
@@ -38,8 +41,11 @@ class Transaction:
         self.crawl = CrawlRow(connection, crawl)
         self.sites = SiteBook(connection, crawl)
         self.links = LinkTable(connection, crawl, now, self.sites)
+        self.held = HeldLinks(connection, crawl, now, self.sites)
+        self.tallies = TallyBook(connection, crawl)
         self.edges = EdgeTable(connection)
         self.pages = PageTable(connection, crawl, now, store.search)
+        self.fingerprints = FingerprintIndex(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

@@ -9,10 +9,13 @@ from silkline.stores import schema
 from silkline.stores.statements import dialect_insert
 from silkline.stores.store import Store
 
-_ROWS_AT_ONCE = {schema.pages: 100, schema.robots_files: 100}
+_ROWS_AT_ONCE = dict.fromkeys([schema.pages, schema.robots_files, schema.fingerprints, schema.phrases], 100)
 _LINK_IDS = ("parent_id", "source_id", "target_id", "link_id")
 _SHARED = (schema.sites, schema.robots_files)  # with other crawls, whose rows stand
-_OWN = (schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks)
+_OWN = (
+    *(schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks),
+    *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies),
+)
 
 
 def copy_crawl(source: Store, target: Store, report: Callable[[str, int], None]) -> None:

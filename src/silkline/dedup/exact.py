@@ -1,0 +1,21 @@
+"""The first stage: a hash of the normalised text."""
+
+import json
+import unicodedata
+
+from silkline.dedup.fingerprints import body_of
+from silkline.dedup.hashing import key_of
+from silkline.duplicates import Fingerprint
+from silkline.readings import Reading
+
+FEW_WORDS = 40
+"""A caption or a form's label can be the whole text of many pages. With so few words, the title and fields count."""
+
+
+def add_digest(fingerprint: Fingerprint, reading: Reading) -> None:
+    """Case, width and white space make no difference. Punctuation does."""
+    text = "".join([block.text for block in body_of(reading)])
+    if len(fingerprint.words) < FEW_WORDS:
+        text += reading.title + reading.headline + json.dumps(reading.fields, sort_keys=True)
+    plain = unicodedata.normalize("NFKC", text).encode()
+    fingerprint.digest = key_of(b"exact", plain.lower().translate(None, b" \t\n"), fingerprint.words.tobytes())

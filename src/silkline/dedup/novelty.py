@@ -1,0 +1,34 @@
+"""Whether a page says anything that its site has not said before. Traps are told by this."""
+
+from urllib.parse import unquote
+from zlib import crc32
+
+from silkline.dedup.keys import Holders, Keys
+from silkline.dedup.phrases import Phrases
+from silkline.dedup.words import words_of
+
+_PLENTY = 50  # words
+_LEAST_SHARE = 0.3  # below it, the page is put together from others, as search results are
+
+
+def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders) -> bool:
+    """Call it before the page is learnt and listed."""
+    if keys.fingerprint.is_index:
+        return False
+    fresh, end = [], 0
+    for key, length in zip(keys.sentences, keys.lengths, strict=True):
+        end += length
+        if key not in phrases and not holders(key):
+            fresh.append(slice(end - length, end))
+    size = sum([sentence.stop - sentence.start for sentence in fresh])
+    if size >= _PLENTY:
+        return size >= _LEAST_SHARE * keys.size(phrases.boilerplate)
+    # Few words are new only if one of them is: not a number, and not an echo of the URL.
+    words = {word for sentence in fresh for word in keys.fingerprint.spelt[sentence]} - set(words_of(unquote(url)))
+    unseen = [key for word in words if _has_no_digit(word) and (key := crc32(word)) not in phrases]
+    phrases.note(map(crc32, filter(_has_no_digit, words)))
+    return bool(unseen)
+
+
+def _has_no_digit(word: bytes) -> bool:
+    return word.translate(None, b"0123456789") == word

@@ -1,0 +1,86 @@
+"""Storing pages, each with the verdict on whether it is a duplicate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from silkline.duplicates import Fingerprint
+from silkline.links import Link
+from silkline.pages import Page
+from silkline.rules.schema import Dedup
+from silkline.runtime.yields import Yield
+from silkline.stores.pages import Copy, StoredPage
+from silkline.stores.store import Transaction
+from silkline.urls import enclosing_domains, split
+
+if TYPE_CHECKING:
+    from silkline.dedup.detector import Findings
+
+
+class Judged(NamedTuple):
+    link: Link
+    page: Page
+    fingerprint: Fingerprint | None  # None for junk, which is nobody's original
+
+
+def store_pages(transaction: Transaction, pages: Sequence[Judged], options: Dedup) -> list[Yield]:
+    """Earlier pages that turn out to be copies of these, or to be copies no longer, are relabelled."""
+    # This locks the crawl's row. So workers take turns here, and of two twins the second finds the first.
+    first = transaction.crawl.count_pages(len(pages)) + 1
+    findings, copies = _judge(transaction, pages, range(first, first + len(pages)), options)
+    yields = [_yield_of(each, findings) for each in pages]
+    transaction.pages.save([(link.id, page, copies.pop(page.url)) for link, page, _ in pages])
+    transaction.pages.relabel(copies)
+    return yields
+
+
+def judge_stored_pages(
+    transaction: Transaction, pages: Sequence[Judged], as_stored: Sequence[StoredPage], options: Dedup
+) -> None:
+    """Only a page whose text or verdict comes out otherwise gets a new cursor."""
+    _, copies = _judge(transaction, pages, [stored.first_cursor for stored in as_stored], options)
+    changed = []
+    for (link, page, _), stored in zip(pages, as_stored, strict=True):
+        if page != stored.page:
+            changed.append((link.id, page, copies.pop(page.url)))
+        elif copies[page.url] == stored.copy:
+            del copies[page.url]
+    transaction.pages.save(changed)
+    transaction.pages.relabel(copies)
+
+
+def preference(preferred: Sequence[str], site: str) -> int:
+    """The place in `preferred` of the first domain that covers the site."""
+    domains = enclosing_domains(site)
+    return next((place for place, domain in enumerate(preferred) if domain in domains), len(preferred))
+
+
+def _judge(
+    transaction: Transaction, pages: Sequence[Judged], numbers: Sequence[int], options: Dedup
+) -> tuple[Findings, dict[str, Copy | None]]:
+    from silkline.dedup.detector import Arrival, Detector
+
+    arrivals = [
+        Arrival(link.url.key, page.url, link.url.site, number, fingerprint)
+        for (link, page, fingerprint), number in zip(pages, numbers, strict=True)
+    ]
+    findings = Detector(transaction.fingerprints, lambda site: preference(options.prefer, site)).admit(arrivals)
+    transaction.fingerprints.save()
+    return findings, {
+        url: Copy(found.original, found.kind, found.kind in options.hide) if found else None
+        for url, found in findings.verdicts.items()
+    }
+
+
+def _yield_of(judged: Judged, findings: Findings) -> Yield:
+    link, page, fingerprint = judged
+    repeated = findings.repeats.get(link.url.key)
+    return Yield(
+        link,
+        # Without a fingerprint or a label nothing speaks against the page.
+        is_novel=link.url.key in findings.novel or not (fingerprint or page.labels),
+        is_junk=bool(page.labels),
+        is_distinct=bool(fingerprint and fingerprint.digest and not repeated),
+        repeats=split(repeated) if repeated else None,
+    )

@@ -1,0 +1,145 @@
+"""Counting what each fetch yielded against its URL patterns, which is how traps are found."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from silkline.links import Link, State
+from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects
+from silkline.runtime.discovery import Discovery
+from silkline.stores.store import Transaction
+from silkline.url_patterns import WHOLE_SITE, parameters_of, without
+from silkline.urls import Url
+from silkline.yields import Subject, Tally
+
+_CREDITED_HOPS = 3  # a year leads to a month, the month to a day, the day to an event
+_SCATTERED = 2  # a longer streak is one pattern's own, and not the site's
+_TRIED_AGAIN = 3
+
+
+class Yield(NamedTuple):
+    """What one fetch gave."""
+
+    link: Link
+    counts: bool = True  # False when it failed for a reason that may pass
+    is_novel: bool = False
+    is_junk: bool = False
+    is_distinct: bool = False  # a page that no other page of its site is a copy of
+    repeats: Url | None = None  # the page of its site that it is a copy of
+
+
+def barren_ancestors(transaction: Transaction, links: Iterable[Link]) -> dict[int, Link]:
+    """The pages that would earn credit if these links gave something new."""
+    found: dict[int, Link] = {}
+    for _ in range(_CREDITED_HOPS):
+        if not (ids := {link.parent_id for link in links if link.parent_id and link.parent_id not in found}):
+            break
+        links = transaction.links.barren(ids)
+        found |= {link.id: link for link in links}
+    return found
+
+
+class Yields:
+    """It serves one transaction, in which the sites of the fetches and of their ancestors are open."""
+
+    def __init__(self, transaction: Transaction, rules: TrapRules, ancestors: Mapping[int, Link]) -> None:
+        self._transaction = transaction
+        self._rules = rules
+        self._ancestors = ancestors
+        self._fruitful: dict[int, Link] = {}
+        self._touched: dict[Subject, Tally] = {}
+
+    def record(self, yields: Sequence[Yield], discovery: Discovery) -> None:
+        transaction = self._transaction
+        urls = [*(each.link.url for each in yields), *(link.url for link in self._ancestors.values())]
+        transaction.tallies.open(subject for url in urls for subject in pattern_subjects(url))
+        for each in yields:
+            self._count(each)
+        self._weigh_parameters([each for each in yields if "=" in each.link.url.href or each.repeats])
+        transaction.links.change((link, {"fruitful": True}) for link in self._fruitful.values())
+        for tally in self._touched.values():
+            self._act_on(tally, discovery)
+        transaction.tallies.save(self._touched.values())
+
+    def _count(self, found: Yield) -> None:
+        link, tallies = found.link, self._tallies(pattern_subjects(found.link.url))
+        if not found.counts or link.fruitful:
+            return
+        for tally in tallies:
+            tally.fetched += 1
+            tally.junk += found.is_junk
+        # Any page may link to a barren one. Only what barren pages lead to says whether the crawl is in a trap.
+        from_barren = link.parent_id in self._ancestors and link.parent_id not in self._fruitful
+        if found.is_novel:
+            self._credit(link, revives=from_barren or link.trap is not None)
+            for _ in range(_CREDITED_HOPS):
+                if (parent := self._ancestors.get(link.parent_id or 0)) is None or parent.id in self._fruitful:
+                    break
+                self._credit(link := parent, revives=True)
+        elif from_barren and not self._rules.is_exempt(link.url):
+            for tally in tallies if tallies[-2].streak < _SCATTERED else tallies[:-1]:
+                tally.miss(self._transaction.now)
+
+    def _credit(self, link: Link, *, revives: bool) -> None:
+        self._fruitful[link.id] = link
+        for tally in self._tallies(pattern_subjects(link.url)):
+            tally.fruitful += 1
+            if revives:
+                self._revive(tally)
+
+    def _weigh_parameters(self, yields: Sequence[Yield]) -> None:
+        subjects = {each: parameter_subjects(each.link.url) for each in yields}
+        self._transaction.tallies.open(subject for some in subjects.values() for subject in some)
+        plain = {
+            (each, subject): without(each.link.url, {subject.parameter})
+            for each in yields
+            for subject in subjects[each]
+        }
+        asked = [url for (each, _), url in plain.items() if each.is_distinct]
+        known = self._transaction.links.by_url(asked) if asked else {}
+        for (each, subject), url in plain.items():
+            [tally] = self._tallies([subject])
+            if each.is_distinct:
+                if tally.last_page == url.key or (url.key in known and known[url.key].state is State.STORED):
+                    tally.fruitful += 1
+                    self._revive(tally)
+                tally.last_page = url.key
+            elif each.repeats and _differs_in(subject.parameter, each.link.url, each.repeats):
+                self._count_idle(tally, each.repeats)
+
+    def _count_idle(self, tally: Tally, page: Url) -> None:
+        """Many ids can lead to one notice. So unless its values are tokens, it must be idle on many pages."""
+        if tally.subject.pattern == WHOLE_SITE or tally.is_cut:
+            tally.miss(self._transaction.now)
+        elif page.key not in tally.witnesses:
+            tally.witnesses = [*tally.witnesses, page.key]
+            tally.miss(self._transaction.now)
+
+    def _revive(self, tally: Tally) -> None:
+        if tally.is_cut:
+            self._transaction.held.release(tally.subject)
+        tally.revive()
+
+    def _act_on(self, tally: Tally, discovery: Discovery) -> None:
+        transaction, subject = self._transaction, tally.subject
+        if not (tally.is_cut or tally.is_junky):
+            return
+        transaction.sites[subject.site].wary = True
+        progress = tally.streak + tally.junk
+        if progress >= tally.sweep_at:
+            tally.sweep_at = progress + 1 if discovery.sweep(transaction, subject.site) else 2 * progress
+        if tally.is_cut and (tally.retry_at or 0) <= transaction.now:
+            when = tally.next_retry(transaction.now)
+            tally.retry_at = when if transaction.held.try_some(subject, _TRIED_AGAIN, when) else None
+
+    def _tallies(self, subjects: Iterable[Subject]) -> list[Tally]:
+        tallies = [self._transaction.tallies[subject] for subject in subjects]
+        self._touched |= {tally.subject: tally for tally in tallies}
+        return tallies
+
+
+def _differs_in(parameter: str, url: Url, other: Url) -> bool:
+    """Whether the two have one path, and not one value for `parameter`."""
+    ours, theirs = parameters_of(url), parameters_of(other)
+    return ours.get(parameter) != theirs.get(parameter) and (
+        without(url, set(ours)).key == without(other, set(theirs)).key
+    )

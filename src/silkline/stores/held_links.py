@@ -1,0 +1,38 @@
+"""The links that a trap holds back: rejected for now, and marked with the id of the trap's pattern."""
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from silkline.links import State
+from silkline.stores.schema import HELD, links
+from silkline.stores.sites import SiteBook
+from silkline.yields import Subject
+
+_HELD_BY = (links.c.crawl_id == bindparam("crawl"), links.c.trap == bindparam("held_by"), HELD)
+_RELEASE = (
+    update(links)
+    .where(*_HELD_BY)
+    .values(state=State.QUEUED, reason="its URL pattern has proved to be no trap", trap=None, due_at=None)
+)
+_FIRST = select(links.c.id).where(*_HELD_BY).order_by(links.c.id).limit(bindparam("count"))
+_SET_DUE = update(links).where(links.c.id == bindparam("link"))
+
+
+class HeldLinks:
+    def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteBook) -> None:
+        self._connection = connection
+        self._crawl = crawl
+        self._now = now
+        self._sites = sites
+
+    def release(self, trap: Subject) -> None:
+        if count := self._connection.execute(_RELEASE, {"crawl": self._crawl, "held_by": trap.id}).rowcount:
+            site = self._sites[trap.site]
+            site.move(State.REJECTED, State.QUEUED, count)
+            site.wake(self._now)
+
+    def try_some(self, trap: Subject, count: int, when: float) -> bool:
+        """Gives whether the trap holds any."""
+        first = self._connection.execute(_FIRST, {"crawl": self._crawl, "held_by": trap.id, "count": count})
+        if rows := [{"link": id, "due_at": when} for id in first.scalars()]:
+            self._connection.execute(_SET_DUE, rows)
+        return bool(rows)

@@ -1,0 +1,80 @@
+"""What a URL pattern has yielded, and when that makes it a trap."""
+
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+from silkline.url_patterns import REPEATED_PATH, WHOLE_SITE
+
+_PATIENCE = {REPEATED_PATH: 10, WHOLE_SITE: 100}
+_USUAL_PATIENCE, _PATIENCE_WITH_PARAMETERS, _MOST_PATIENCE = 40, 10, 100
+_FIRST_RETRY, _LAST_RETRY = 3600.0, 30 * 86400.0
+_PROVEN_SHARE = 0.2
+_ENOUGH_JUNK = 5
+
+
+class Subject(NamedTuple):
+    """A pattern of one site, or one parameter within it."""
+
+    site: str
+    pattern: str
+    parameter: str = ""
+
+    @property
+    def id(self) -> int:
+        return int.from_bytes(blake2b("\0".join(self).encode(), digest_size=8).digest(), signed=True)
+
+
+@dataclass(slots=True)
+class Tally:
+    """A pattern's page is fruitful if it has new content or leads to some. A parameter is, if it changed a page."""
+
+    subject: Subject
+    fetched: int = 0
+    fruitful: int = 0
+    junk: int = 0  # pages with a quality label
+    streak: int = 0  # barren ones in a row
+    cut_at: float | None = None
+    retry_at: float | None = None  # when some of the links that it holds back are next tried
+    sweep_at: int = 0  # the streak at which the queue is next searched for its links
+    witnesses: list[int] = field(default_factory=list)  # pages, less the parameter, that it did not change
+    last_page: int | None = None  # the last new one, less the parameter
+
+    @property
+    def is_cut(self) -> bool:
+        return self.cut_at is not None
+
+    @property
+    def is_proven(self) -> bool:
+        """Then a wider pattern that is cut off does not take this one with it."""
+        return self.fruitful > _PROVEN_SHARE * self.fetched
+
+    @property
+    def is_junky(self) -> bool:
+        return self.junk >= _ENOUGH_JUNK and 2 * self.junk > self.fetched
+
+    @property
+    def reason(self) -> str:
+        _, pattern, parameter = self.subject
+        if parameter:
+            return f'a trap: the parameter "{parameter}" does not change the pages under {pattern}'
+        return f"a trap: the pages under {pattern} keep leading to more, and to nothing new"
+
+    def miss(self, now: float) -> None:
+        """A pattern that has yielded is given longer, since archives have gaps."""
+        self.streak += 1
+        if self.subject.parameter:
+            patience = _PATIENCE_WITH_PARAMETERS * (1 + self.fruitful)
+        else:
+            patience = _PATIENCE.get(self.subject.pattern, _USUAL_PATIENCE) + 2 * self.fruitful
+        if self.cut_at is None and self.streak >= min(patience, _MOST_PATIENCE):
+            self.cut_at = now
+
+    def revive(self) -> None:
+        self.streak = self.sweep_at = 0
+        self.cut_at = self.retry_at = None
+        self.witnesses = []
+
+    def next_retry(self, now: float) -> float:
+        """Each wait is as long as all before it."""
+        return now + min(max(now - (self.cut_at or now), _FIRST_RETRY), _LAST_RETRY)
