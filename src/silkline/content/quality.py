@@ -1,0 +1,51 @@
+"""The labels that mark a page as junk.
+
+A labelled page is left out of exports, so wherever the evidence can be read two ways, the page gets no label.
+"""
+
+import re
+
+from silkline.content.blocks import Block
+from silkline.content.hidden_text import Concealed, hidden_text_reason
+from silkline.content.soft_404 import soft_404_reason
+from silkline.content.stuffing import stuffing_reason
+
+_PLACEHOLDER = re.compile(
+    r"(?:\W*(?:(?:page |app )?(?:is )?loading|please wait|one moment(?: please)?|just a moment|"
+    r"(?:you need to|please) enable javascript(?: to (?:run|use|view) this \w+| to continue)?|"
+    r"(?:页面|数据)?(?:正在|努力)?(?:加载|载入|載入|加載)中?|[请請]稍[候等后後]|読み込み中|로딩 ?중|"
+    r"wird geladen|bitte warten|chargement(?: en cours)?|cargando|carregando|caricamento|laden|загрузка))+\W*"
+)
+_LONGEST_PLACEHOLDER = 80
+_MOST_PLACEHOLDER_BLOCKS = 3
+
+
+def quality_labels(
+    *,
+    title: str,
+    headline: str,
+    blocks: list[Block],
+    concealed: Concealed,
+    is_index: bool,
+    has_links: bool,
+    has_fields: bool,
+) -> dict[str, str]:
+    """Each label that the page earns, with the reason."""
+    reasons = {
+        "soft_404": soft_404_reason(title, headline, blocks, is_index=is_index),
+        "empty": None if has_links or has_fields else _emptiness_reason(blocks),
+        "keyword_stuffing": stuffing_reason(title, blocks),
+        "hidden_text": hidden_text_reason(concealed, title, blocks),
+    }
+    return {label: reason for label, reason in reasons.items() if reason}
+
+
+def _emptiness_reason(blocks: list[Block]) -> str | None:
+    if len(blocks) > _MOST_PLACEHOLDER_BLOCKS:
+        return None
+    text = " ".join([block.text for block in blocks])
+    if not text:
+        return "it has no text, links or field values"
+    if len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text.lower()):
+        return f'it has no links, and its only text is "{text}"'
+    return None

@@ -1,0 +1,104 @@
+"""As much of CSS as it takes to see how an element is hidden: inline styles, and rules for one class, id or <body>."""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from selectolax.lexbor import LexborNode
+
+Style = dict[str, str]
+Colour = tuple[int, int, int]
+
+WHITE: Colour = (255, 255, 255)
+
+_MOST_CSS = 100_000
+_LONGEST_SHEET = 30_000  # a longer one is a framework or a theme
+_LONGEST_STYLE = 1000
+_BRACE = re.compile(r"([{}])")
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_SIMPLE_SELECTOR = re.compile(r"(?:[a-z]+\d?)?([.#][a-zA-Z_][\w-]*)|(body)", re.ASCII)
+_NAME = re.compile(r"[.#][\w-]+")
+_LENGTH = re.compile(r"(-?(?:\d+(?:\.\d*)?|\.\d+))(px|pt|r?em|%|v[wh]|)")
+_PIXELS_PER_UNIT = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "vw": 10, "vh": 10}
+_HEX_COLOUR = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
+_RGB_COLOUR = re.compile(r"rgba?\( ?(\d{1,3})[, ]+(\d{1,3})[, ]+(\d{1,3})(?:[, /]+1)? ?\)")
+_NAMED_COLOURS = {"white": "fff", "black": "000", "red": "f00", "blue": "00f", "yellow": "ff0", "gray": "808080"}
+
+
+class StyleSheet:
+    """The rules of a page's <style> elements."""
+
+    def __init__(self, sheets: list[str]) -> None:
+        self.rules: dict[str, str] = defaultdict(str)  # declarations, by ".class", "#id" or "body"
+        self._other_selectors: list[str] = []
+        self._styles: dict[int, Style] = {}  # the same ancestors are asked about again and again
+        css = "".join([sheet for sheet in sheets if len(sheet) <= _LONGEST_SHEET])[:_MOST_CSS]
+        self.has_other_colours = len(css) < sum(map(len, sheets)) or "@import" in css
+        pieces = _BRACE.split(_COMMENT.sub("", css))
+        depth = 0
+        for index in range(1, len(pieces) - 1, 2):
+            if pieces[index] == "{":
+                self._add(pieces[index - 1].rpartition(";")[2], pieces[index + 1], is_conditional=depth > 0)
+            depth = depth + 1 if pieces[index] == "{" else max(depth - 1, 0)
+
+    def style_of(self, node: LexborNode) -> Style:
+        if node.mem_id not in self._styles:
+            self._styles[node.mem_id] = self._read_style(node)
+        return self._styles[node.mem_id]
+
+    def _read_style(self, node: LexborNode) -> Style:
+        attributes = node.attrs
+        declarations = [self.rules.get(name, "") for name in names_of(node)] if self.rules else []
+        if node.tag == "font" and "color" in attributes:
+            declarations.insert(0, f"color:{attributes.sget('color')}")
+        if "bgcolor" in attributes or "background" in attributes:
+            declarations.insert(0, f"background:{attributes.sget('background') or attributes.sget('bgcolor')}")
+        return parse_style(";".join([*declarations, attributes.sget("style")]))
+
+    def may_restyle(self, node: LexborNode) -> bool:
+        """Whether a rule that is not understood, such as one for a state or a screen size, names `node`."""
+        return not self._other_names.isdisjoint(names_of(node))
+
+    @cached_property
+    def _other_names(self) -> frozenset[str]:
+        return frozenset(_NAME.findall(" ".join(self._other_selectors)))
+
+    def _add(self, selectors: str, declarations: str, *, is_conditional: bool) -> None:
+        for selector in selectors.split(","):
+            if not is_conditional and (simple := _SIMPLE_SELECTOR.fullmatch(selector.strip())):
+                name = simple[1] or simple[2]
+                self.rules[name] = f"{self.rules[name]};{declarations[:_LONGEST_STYLE]}"[-_LONGEST_STYLE:]
+            else:
+                self._other_selectors.append(selector)
+                self.has_other_colours = self.has_other_colours or "background" in declarations[:_LONGEST_STYLE]
+
+
+def names_of(node: LexborNode) -> list[str]:
+    """The simple selectors that match `node`, the weakest first."""
+    attributes = node.attrs
+    names = ["body"] if node.tag == "body" else []
+    names += [f".{name}" for name in attributes.sget("class")[:200].split()]
+    return [*names, f"#{attributes.sget('id')}"] if "id" in attributes else names
+
+
+def parse_style(declarations: str) -> Style:
+    text = (
+        declarations[-2 * _LONGEST_STYLE :].lower().replace("!important", "").replace("background-color", "background")
+    )
+    pairs = (declaration.partition(":") for declaration in text.split(";"))
+    return {name.strip(): value.strip() for name, colon, value in pairs if colon}
+
+
+def pixels(value: str | None) -> float | None:
+    """Roughly how long `value` is. A percentage is taken to be of the font size."""
+    length = _LENGTH.fullmatch(value) if value else None
+    return float(length[1]) * _PIXELS_PER_UNIT[length[2]] if length else None
+
+
+def colour(value: str) -> Colour | None:
+    """The opaque colour that `value` is, if it is one."""
+    if found := _HEX_COLOUR.fullmatch(_NAMED_COLOURS.get(value, value)):
+        red, green, blue = bytes.fromhex(found[1] if len(found[1]) == 6 else "".join(2 * digit for digit in found[1]))
+        return red, green, blue
+    found = _RGB_COLOUR.fullmatch(value)
+    return (int(found[1]), int(found[2]), int(found[3])) if found else None
