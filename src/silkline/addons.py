@@ -3,6 +3,7 @@
 from scrapy.settings import BaseSettings
 
 from silkline.middlewares.own_requests import OwnRequestMiddleware
+from silkline.pipelines.own_items import DuplicateItemPipeline
 from silkline.runtime.assembly import DURABLE_SCHEDULER
 
 
@@ -21,3 +22,10 @@ class DurableScheduler:
         settings.set("SCHEDULER", DURABLE_SCHEDULER, "addon")
         settings.set("DOWNLOAD_DELAY_JITTER", 0, "addon")  # the scheduler has waited already
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", OwnRequestMiddleware, 970)
+
+
+class Duplicates:
+    """Drops or labels the items of a project's own spiders whose text repeats another item's."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", DuplicateItemPipeline, 200)

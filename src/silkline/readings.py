@@ -26,3 +26,4 @@ class Reading:
     links: Sequence[Url] = ()
     is_index: bool = False  # what it offers is its links
     fields: dict[str, str | None] = field(default_factory=dict)
+    flaws: dict[str, str] = field(default_factory=dict)  # quality labels, each with its reason

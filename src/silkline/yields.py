@@ -20,6 +20,9 @@ class Subject(NamedTuple):
     pattern: str
     parameter: str = ""
 
+    def __str__(self) -> str:
+        return f'"{self.parameter}" in {self.pattern}' if self.parameter else self.pattern
+
     @property
     def id(self) -> int:
         return int.from_bytes(blake2b("\0".join(self).encode(), digest_size=8).digest(), signed=True)

@@ -116,7 +116,7 @@ def export(
     format: Annotated[
         str | None, typer.Option(metavar="jsonl|csv", help="By default jsonl, or as --output ends.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Add the pages that carry a label.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Add hidden duplicates and pages of low quality.")] = False,
     after: Annotated[str, typer.Option(metavar="CURSOR", help="Only what has changed since this cursor.")] = "",
     html: Annotated[bool, typer.Option("--html", help="Add each page's HTML.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
@@ -130,6 +130,14 @@ def export(
     export_pages(
         file, format="jsonl" if json else format, labelled_too=everything, cursor=after, html=html, output=output
     )
+
+
+@app.command()
+def duplicates(file: File, json: Json = False) -> None:
+    """List the clusters of duplicate pages, and the sites that mirror each other."""
+    from silkline.cli.duplicates import show_duplicates
+
+    show_duplicates(file, as_json=json)
 
 
 @app.command()

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from silkline.cli.output import out, print_json, print_table
+from silkline.cli.output import counted, out, print_json, print_table
 from silkline.cli.starter import url_argument
 from silkline.cli.status import existing_store, waiting
 from silkline.links import Retry, State
@@ -23,8 +23,14 @@ def explain_url(path: Path, text: str, *, as_json: bool) -> None:
     if as_json:
         print_json(explanation)
         return
-    shown = {key: ", ".join(value) if isinstance(value, list) else value for key, value in explanation.items()}
-    print_table(out, ([key.replace("_", " "), str(value)] for key, value in shown.items() if value not in (None, "")))
+    shown = {key.replace("_", " "): _as_text(value) for key, value in explanation.items()}
+    print_table(out, (row for row in shown.items() if row[1]))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "\n".join(value) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def explanation_of(crawl_file: CrawlFile, url: Url) -> dict[str, Any]:
@@ -56,7 +62,47 @@ def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: Link
         "first_seen": iso_time(link.first_seen),
         "fetched_at": link.fetched_at and iso_time(link.fetched_at),
         "next_visit": _next_visit(transaction, url, link),
+        **_about_page(transaction, url, link),
+        **_about_trap(transaction, link),
     }
+
+
+def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
+    if link.labels is None:
+        return {}
+    about = {"labels": link.labels, "in_default_export": not link.hidden}
+    entry = transaction.fingerprints.entry(url.key)
+    if not (entry and entry.kind):
+        return about | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])
+    from silkline.dedup.detector import Detector
+
+    detector = Detector(transaction.fingerprints)
+    verdict = detector.verdict(entry)
+    assert verdict
+    return about | {
+        "labels": [*link.labels, "duplicate"],
+        "duplicate_of": verdict.original,
+        "duplicate_kind": verdict.kind,
+        "duplicate_score": verdict.score,
+        "matched_sections": [
+            f"{heading or '(before any heading)'}: {found} of {counted(paragraphs, 'paragraph')}"
+            for heading, found, paragraphs in detector.matched_sections(entry)
+        ],
+    }
+
+
+def _about_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
+    trap = transaction.tallies.by_id(link.trap) if link.trap and link.state == State.REJECTED else None
+    if trap is None:
+        return {}
+    what = "changed nothing" if trap.subject.parameter else "gave no new content and no link to any"
+    about = {
+        "trap": trap.subject.pattern,
+        "evidence": f"the last {trap.streak:,} fetches {what}",
+        "to_fetch_it": "add a pattern that matches it to traps.exempt in the crawl file",
+    }
+    retry = f"if the links that are tried from {iso_time(trap.retry_at)} give something new" if trap.retry_at else None
+    return about if link.due_at else about | {"next_visit": retry}
 
 
 def _next_visit(transaction: Transaction, url: Url, link: LinkReport) -> str | None:

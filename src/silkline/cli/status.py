@@ -1,5 +1,6 @@
 """`silkline status`."""
 
+from collections import defaultdict
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from silkline.stores.leases import WorkerRow
 from silkline.stores.sites import Site
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
+from silkline.yields import Tally
 
 _MOST_SITES = 30
 _MOST_REASONS = 8
@@ -42,8 +44,11 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
         ]
         if as_json:
             refused = transaction.outbox.refused_by_site()
+            traps = defaultdict(list)
+            for trap, held in transaction.tallies.traps():
+                traps[trap.subject.site].append(_trap_record(trap, held))
             sites = (
-                _record(transaction, site) | {"refused": refused.get(site.key, 0)}
+                _record(transaction, site) | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
                 for site in transaction.sites.in_use()
             )
             for record in workers if only_workers else sites:
@@ -64,6 +69,7 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
             print_table(out, rows, ["worker", "load", "fetches", "heartbeat"])
         if not only_workers:
             _print_status(crawl_file, transaction, running=bool(workers))
+            _print_traps(transaction)
             _print_outbox(crawl_file, transaction)
 
 
@@ -78,6 +84,15 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
     return None
 
 
+def labelled(counts: dict[str, int]) -> str:
+    parts = (
+        f"{count:,} of low quality" if kind == "low_quality" else counted(count, f"{kind} duplicate")
+        for kind, count in counts.items()
+        if count
+    )
+    return f"Among the pages: {', '.join(parts)}." if any(counts.values()) else ""
+
+
 def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
     return {
         "site": site_name(site.key),
@@ -87,7 +102,35 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
         "problem": site.problem,
         "waiting_for": waiting(transaction, site),
         "slowdown": round(site.pace.slowdown, 3),
+        "junk_share": round(site.junk_share, 2),
     }
+
+
+def _trap_record(trap: Tally, held: int) -> dict[str, Any]:
+    return {
+        "pattern": trap.subject.pattern,
+        "parameter": trap.subject.parameter or None,
+        "barren": trap.streak,
+        "held": held,
+        "next_try": trap.retry_at and iso_time(trap.retry_at),
+    }
+
+
+def _print_traps(transaction: Transaction) -> None:
+    if traps := transaction.tallies.traps():
+        rows = (
+            [
+                site_name(trap.subject.site),
+                str(trap.subject),
+                trap.streak,
+                held,
+                trap.retry_at and f"in {format_duration(max(trap.retry_at - transaction.now, 0))}",
+            ]
+            for trap, held in traps[:_MOST_SITES]
+        )
+        out.print()
+        print_table(out, rows, ["site", "trap", "barren fetches", "links held", "next try"])
+        out.print("To crawl one all the same, add a pattern for its URLs to traps.exempt.")
 
 
 def _worker_record(worker: WorkerRow, now: float) -> dict[str, Any]:
@@ -109,7 +152,10 @@ def _print_outbox(crawl_file: CrawlFile, transaction: Transaction) -> None:
 
 def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: bool) -> None:
     totals = transaction.reports.totals()
-    out.print("\n" * running + ", ".join(f"{count:,} {state}" for state, count in totals.items()) + "\n")
+    out.print("\n" * running + ", ".join(f"{count:,} {state}" for state, count in totals.items()))
+    if labels := labelled(transaction.reports.label_counts()):
+        out.print(labels)
+    out.print()
     sites = nlargest(_MOST_SITES + 1, transaction.sites.in_use(), key=lambda site: sum(site.counts.values()))
     if sites:
         header = ["site", "stored", "queued", "failed", "last page", "note"]
@@ -130,6 +176,7 @@ def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: b
 
 def _row(transaction: Transaction, site: Site) -> list[object]:
     wait = waiting(transaction, site)
-    note = "; ".join(filter(None, [wait and f"waiting: {wait}", site.problem]))
+    junk = "slowed down: mostly junk" if site.gives_junk else None
+    note = "; ".join(filter(None, [wait and f"waiting: {wait}", site.problem, junk]))
     counts = (site.counts[state] for state in (State.STORED, State.QUEUED, State.FAILED))
     return [site_name(site.key), *counts, ago(site.last_new_page, transaction.now), note]

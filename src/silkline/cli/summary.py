@@ -3,6 +3,8 @@
 from typing import Any
 
 from silkline.cli.output import command, counted, err, print_table
+from silkline.cli.status import labelled
+from silkline.duplicates import Kind
 from silkline.links import State
 from silkline.rules.units import format_duration
 from silkline.runtime.frontier import Ending
@@ -28,6 +30,7 @@ class Summary:
         self._pause = worker.pause if self._ending is Ending.FINISHED else None
         with worker.store.read() as transaction:
             self._totals, self._new_pages = transaction.reports.totals(), transaction.crawl.run().pages
+            self._labels, self._traps = transaction.reports.label_counts(), len(transaction.tallies.traps())
             self._unsent = transaction.outbox.unsent()
             self._refused = transaction.outbox.refused()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
@@ -44,6 +47,8 @@ class Summary:
             "seconds": round(self._seconds, 1),
             "new_pages": self._new_pages,
             **{state.value: count for state, count in self._totals.items()},
+            "labelled": self._labels,
+            "traps": self._traps,
             "unsent": self._unsent,
             "refused": self._refused,
             "empty_sites": self._empty_sites,
@@ -54,6 +59,10 @@ class Summary:
         err.print(f"{_HEADLINES[self._ending]}: {run}.", style="bold")
         counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
         err.print(f"Links in all: {counts}.")
+        if labels := labelled(self._labels):
+            err.print(labels)
+        if self._traps:
+            err.print(f"Cut off for giving nothing new: {counted(self._traps, 'URL pattern')}.")
         if self._pause and self._totals[State.QUEUED]:
             err.print(
                 f"The next link is due in {format_duration(self._pause.seconds)}. It waits for {self._pause.reason}."
@@ -71,6 +80,8 @@ class Summary:
         steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
         if self._totals[State.STORED]:
             steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
+        if any(self._labels[kind] for kind in Kind):
+            steps.append((command("duplicates", self._path), "see which pages repeat which"))
         if self._unsent or self._refused:
             steps.append((command("resend", self._path), "send what the search server lacks"))
         steps.append((command("status", self._path), "see each site, and what failed"))

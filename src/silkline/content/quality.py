@@ -5,10 +5,10 @@ A labelled page is left out of exports, so wherever the evidence can be read two
 
 import re
 
-from silkline.content.blocks import Block
 from silkline.content.hidden_text import Concealed, hidden_text_reason
 from silkline.content.soft_404 import soft_404_reason
 from silkline.content.stuffing import stuffing_reason
+from silkline.readings import Block
 
 _PLACEHOLDER = re.compile(
     r"(?:\W*(?:(?:page |app )?(?:is )?loading|please wait|one moment(?: please)?|just a moment|"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from silkline.content.blocks import Block
+from silkline.readings import Block
 
 _WINDOW = 500  # characters; a third as many where there are no spaces
 _MIN_LENGTH = 180  # likewise

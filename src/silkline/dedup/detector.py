@@ -37,7 +37,7 @@ class Index(Protocol):
 class Arrival(NamedTuple):
     id: int
     name: str
-    site: str
+    site: str  # empty if it is not known
     number: int  # rises with each arrival
     fingerprint: Fingerprint | None  # None takes the text out of the index
 
@@ -120,7 +120,7 @@ class Detector:
             self._novel.add(entry.id)
 
     def _learn(self, entry: Entry, keys: Keys) -> None:
-        if keys.fingerprint.is_index or keys.twins(self._index.holders):
+        if not entry.site or keys.fingerprint.is_index or keys.twins(self._index.holders):
             return
         if self._phrases_of(entry.site).learn(keys.sentences, keys.fingerprint.subject):
             # The site's first pages were compared with this boilerplate in them.
@@ -169,7 +169,7 @@ class Detector:
                 not ours.is_fuller_than(theirs) and self._rank(other, ours) < self._rank(entry, theirs)
             )
             lesser, fuller = (ours, theirs) if other_wins else (theirs, ours)
-            if found := likeness(lesser, fuller, same_site=entry.site == other.site):
+            if found := likeness(lesser, fuller, same_site=entry.site == other.site != ""):
                 matches.append(_Match(other, theirs.fingerprint.digest, other_wins, found))
         return matches
 

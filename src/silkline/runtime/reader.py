@@ -8,8 +8,10 @@ from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh, robots_directives
 from silkline.content.document import Document
 from silkline.content.fields import read_fields
+from silkline.content.hidden_text import concealed_text
 from silkline.content.language import page_language
 from silkline.content.media_types import is_html, media_type
+from silkline.content.quality import quality_labels
 from silkline.fetches import NoPage, Outcome
 from silkline.links import Edge, Link, Relation, State
 from silkline.pages import Page
@@ -63,7 +65,8 @@ class PageReader:
             fetched_at=datetime.now(UTC),
             **contents,
         )
-        return Outcome(State.STORED, "fetched and stored", edges=edges, page=page, reading=reading)
+        reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
+        return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading)
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """A stored page, as the crawl file would now have it read."""
@@ -84,6 +87,7 @@ class PageReader:
         fields = read_fields(document, selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
         headline, canonical = document.headline(), document.canonical()
+        concealed = concealed_text(document)
         blocks = document.blocks()
         is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
         if self._precise:
@@ -91,6 +95,15 @@ class PageReader:
 
             blocks = precise_text(document.html, blocks)
         text = "\n".join(block.text for block in blocks)
+        flaws = quality_labels(
+            title=document.title,
+            headline=headline,
+            blocks=blocks,
+            concealed=concealed,
+            is_index=is_index,
+            has_links=bool(links),
+            has_fields=any(fields.values()),
+        )
         reading = Reading(
             url=link.url,
             title=document.title,
@@ -100,6 +113,7 @@ class PageReader:
             links=links,
             is_index=is_index,
             fields=fields,
+            flaws=flaws,
         )
         contents = {
             "title": document.title,
@@ -108,7 +122,7 @@ class PageReader:
             "language": page_language(language, text),
             "published_at": published_at,
             "fields": fields,
-            "labels": [] if text or links or any(fields.values()) else ["empty"],
+            "labels": list(flaws),
         }
         return contents, reading
 

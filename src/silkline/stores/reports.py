@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
+from silkline.duplicates import Duplicate, Kind
 from silkline.links import State
-from silkline.stores.schema import links, queues
+from silkline.stores.schema import fingerprints, links, pages, queues, tallies
+from silkline.url_patterns import WHOLE_SITE
 from silkline.urls import Url
 
 
@@ -22,6 +24,9 @@ class LinkReport(NamedTuple):
     http_status: int | None
     first_seen: float
     fetched_at: float | None
+    trap: int | None
+    labels: list[str] | None  # None without a page
+    hidden: bool | None
     parent: str | None
 
 
@@ -33,8 +38,9 @@ class Reports:
     def link(self, url: Url) -> LinkReport | None:
         parents = links.alias()
         row = self._connection.execute(
-            select(*(links.c[name] for name in LinkReport._fields[:-1]), parents.c.url)
+            select(*(links.c[name] for name in LinkReport._fields[:-3]), pages.c.labels, pages.c.hidden, parents.c.url)
             .outerjoin_from(links, parents, parents.c.id == links.c.parent_id)
+            .outerjoin(pages, pages.c.link_id == links.c.id)
             .where(links.c.crawl_id == self._crawl, links.c.site == url.site, links.c.key == url.key)
         ).first()
         return LinkReport._make(row) if row else None
@@ -44,6 +50,27 @@ class Reports:
         return {
             state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
         }
+
+    def duplicates(self) -> list[Duplicate]:
+        copies, originals = fingerprints.c, fingerprints.alias().c
+        statement = select(copies.name, originals.name, copies.kind, copies.score).where(
+            *self._copies(), originals.crawl_id == copies.crawl_id, originals.id == copies.original
+        )
+        return [
+            Duplicate(id=name, original=original, kind=Kind(kind), score=round(score, 3))
+            for name, original, kind, score in self._connection.execute(statement.order_by(copies.arrival))
+        ]
+
+    def label_counts(self) -> dict[str, int]:
+        """The pages of each kind of duplicate, and those of low quality."""
+        kinds = select(fingerprints.c.kind, func.count()).where(*self._copies()).group_by(fingerprints.c.kind)
+        counts = dict(self._connection.execute(kinds).all())
+        of_sites = (tallies.c.crawl_id == self._crawl, tallies.c.pattern == WHOLE_SITE)
+        junk = self._connection.execute(select(func.sum(tallies.c.junk)).where(*of_sites)).scalar()
+        return {kind.value: counts.get(kind, 0) for kind in Kind} | {"low_quality": int(junk or 0)}
+
+    def _copies(self) -> list[ColumnElement[bool]]:
+        return [fingerprints.c.crawl_id == self._crawl, fingerprints.c.original.is_not(None)]
 
     def commonest_reasons(self, state: State, count: int, site: str | None = None) -> list[tuple[str, int, str]]:
         """Reasons, how many links have each, and one such link. At most 10,000 links are looked at."""

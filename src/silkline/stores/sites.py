@@ -44,6 +44,10 @@ class Site:
     wary: bool  # some pattern of it is a trap, or gives junk
     junk_share: float  # of its recent pages
 
+    @property
+    def gives_junk(self) -> bool:
+        return self.junk_share > 0.5
+
     def move(self, old: State | None, new: State, count: int = 1) -> None:
         if old:
             self.counts[old] -= count
@@ -59,7 +63,7 @@ class Site:
 
     def rest(self, ended: float, delay: float) -> None:
         """A site that gives mostly junk is asked about half as often, which leaves its turns to others."""
-        snub = self.junk_share * max(delay, _LEAST_SNUB) if self.junk_share > 0.5 else 0.0
+        snub = self.junk_share * max(delay, _LEAST_SNUB) if self.gives_junk else 0.0
         self.pace.rest(ended, delay + snub)
         self.delay = delay
 

@@ -1,0 +1,92 @@
+"""Duplicates among the items of a project's own spiders."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from itemadapter import ItemAdapter
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DropItem
+
+from silkline.duplicates import Kind
+from silkline.errors import UsageError
+from silkline.fetches import Fetch
+from silkline.runtime.threads import Threads
+from silkline.text import printable
+
+logger = logging.getLogger(__name__)
+
+
+class DuplicateItemPipeline:
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._crawler = crawler
+        self._text_field = settings.get("SILKLINE_TEXT_FIELD") or "text"
+        self._id_field = settings.get("SILKLINE_ID_FIELD") or "url"
+        self._title_field = settings.get("SILKLINE_TITLE_FIELD") or "title"
+        self._dropped = {kind.strip() for kind in settings.getlist("SILKLINE_DROP", [Kind.EXACT, Kind.NEAR])} - {""}
+        if unknown := self._dropped.difference(Kind):
+            raise UsageError(f'SILKLINE_DROP: "{min(unknown)}" is not a kind. Use {", ".join(Kind)}.')
+        self._thread = Threads("duplicates")
+        self._texts: Any = None
+        self._has_warned = False
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_item(self, item: Any) -> Any:
+        if isinstance(item, Fetch):  # the focused spider finds its own
+            return item
+        fields = ItemAdapter(item)
+        id, text, title = (_as_text(fields.get(name)) for name in (self._id_field, self._text_field, self._title_field))
+        if not (id and text):
+            self._count_unchecked(self._text_field if id else self._id_field)
+            return item
+        found = await self._thread.run(lambda: self._opened().add(id, text, title=title))
+        if found:
+            self._crawler.stats.inc_value(f"silkline/duplicates/{found.kind}")
+            if found.kind in self._dropped:
+                raise DropItem(f"{id} is a duplicate ({found.kind}) of {found.original}", log_level="DEBUG")
+        # Set on every item, since a CSV feed takes its columns from the first.
+        labels = {"duplicate_of": found and found.original, "duplicate_kind": found and found.kind.value}
+        for name, value in labels.items():
+            with suppress(KeyError):  # an item class that does not declare the field
+                fields[name] = value
+        return item
+
+    async def close_spider(self) -> None:
+        if self._texts:
+            await self._thread.run(self._texts.close)
+        self._thread.close()
+
+    def _opened(self) -> Any:
+        from silkline.deduplicator import Deduplicator
+
+        if self._texts is None:
+            assert self._crawler.spider
+            name = self._crawler.settings["SILKLINE_NAME"] or self._crawler.spider.name
+            store = self._crawler.settings["SILKLINE_LINKS"] or Path("silkline-data", name, "duplicates.db")
+            self._texts = Deduplicator(store, name=name)
+        return self._texts
+
+    def _count_unchecked(self, missing: str) -> None:
+        self._crawler.stats.inc_value("silkline/duplicates/unchecked")
+        if not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                'An item has no "%s", and passes unchecked. SILKLINE_TEXT_FIELD and SILKLINE_ID_FIELD name the fields.',
+                missing,
+            )
+
+
+def _as_text(value: object) -> str:
+    """Item loaders give lists."""
+    if isinstance(value, list | tuple):
+        return "\n".join(map(_as_text, value))
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return "" if value is None else printable(str(value).replace("\r\n", "\n").replace("\r", "\n"))

@@ -1,0 +1,102 @@
+"""The crawl's duplicate detector, for any texts."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from silkline.content.plain_text import read_plain_text
+from silkline.dedup.detector import Arrival, Detector
+from silkline.dedup.stages import fingerprinted
+from silkline.duplicates import Duplicate, Fingerprint, Kind
+from silkline.errors import UsageError
+from silkline.stores.database import Database
+from silkline.stores.store import Store
+from silkline.text import printable
+from silkline.urls import parse
+
+__all__ = ["Deduplicator", "Duplicate"]
+
+
+class Deduplicator:
+    """`store` is an SQLite file or a PostgreSQL URL, which several processes may share. Without one, nothing is kept.
+
+    Collections in one store are kept apart by `name`.
+    """
+
+    def __init__(self, store: str | os.PathLike[str] | None = None, *, name: str = "texts") -> None:
+        with ExitStack() as closing:
+            if store is None:
+                store = Path(closing.enter_context(TemporaryDirectory(prefix="silkline-"))) / "texts.db"
+            database = _database(os.fspath(store))
+            closing.callback(database.close)
+            self._store = Store.open(database, f"texts: {name}")  # no crawl's name has a colon
+            self._closing = closing.pop_all()
+
+    def add(self, id: str, text: str, *, title: str = "") -> Duplicate | None:
+        """Add a text, or replace the one that has this id. Earlier texts may turn out to be copies of it."""
+        if not isinstance(text, str):
+            raise TypeError(f"the text must be a str, not {type(text).__name__}")
+        reading = read_plain_text(text, title)
+        fingerprint = fingerprinted(reading, Kind)
+        return self._admit(id, fingerprint if len(fingerprint.words) else None)
+
+    def remove(self, id: str) -> None:
+        """Its copies are judged again."""
+        self._admit(id, None)
+
+    def get(self, id: str) -> Duplicate | None:
+        """The verdict on a text as it stands now."""
+        with self._store.read() as transaction:
+            return Detector(transaction.fingerprints).verdict(transaction.fingerprints.entry(_number_of(id)))
+
+    def __iter__(self) -> Iterator[Duplicate]:
+        """Every duplicate, in the order of arrival."""
+        with self._store.read() as transaction:
+            return iter(transaction.reports.duplicates())
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _admit(self, id: str, fingerprint: Fingerprint | None) -> Duplicate | None:
+        number, url = _number_of(id), parse(id)
+
+        def admit() -> Duplicate | None:
+            with self._store.write() as transaction:
+                [turn] = transaction.crawl.take_cursors(1)  # which also makes other writers wait
+                arrival = Arrival(number, id, url.site if url else "", turn, fingerprint)
+                findings = Detector(transaction.fingerprints).admit([arrival])
+                transaction.fingerprints.save()
+                return findings.verdicts[id]
+
+        return self._store.persistently(admit)
+
+
+def _number_of(id: str) -> int:
+    if not isinstance(id, str):
+        raise TypeError(f"the id must be a str, not {type(id).__name__}")
+    if not id or printable(id) != id:
+        raise ValueError(f"the id {id!r} is empty or has control codes in it")
+    return int.from_bytes(blake2b(id.encode(), digest_size=8).digest(), signed=True)
+
+
+def _database(store: str) -> Database:
+    if re.match(r"postgres(ql)?(\+\w+)?://", store):
+        return Database.on_server(store)
+    if "://" in store and not store.startswith("sqlite:///"):
+        raise UsageError("The store must be the path of an SQLite file, or a postgresql:// URL.")
+    path = Path(store.removeprefix("sqlite:///")).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return Database.in_file(path)
