@@ -32,7 +32,7 @@ class Fingerprint:
     links: list[int]  # hashes; only of a page that says too little to be told by its words
     is_index: bool
     canonical: int | None  # the id of the page that it calls its original
-    spelt: list[bytes] = field(default_factory=list, repr=False)  # the words themselves, which are not stored
+    tokens: list[bytes] = field(default_factory=list, repr=False)  # what the words were hashed from; not stored
 
     # What the stages add.
     digest: int | None = None

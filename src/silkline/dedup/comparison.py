@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from silkline.duplicates import Fingerprint, Kind
 _NEAR = 0.8  # Jaccard similarity
 _CONTAINED = 0.6  # of the lesser text's nodes, by weight
 _NODE_FOUND = 0.7  # of a node's words
+_SHORTEST_PASSAGE, _FAITHFUL = 30, 0.7  # shingles, and their share of the passage
 _SHORTEST_PART = 80  # words; anything less is a quotation
 _EQUAL_SIZES = 0.9
+_OFTEN = 3
 _FEW_OTHER_LINKS = 2  # a link to itself, or to the next page
-_SHINGLE_LONG = np.ones(SHINGLE, bool)
 
 
 class Likeness(NamedTuple):
@@ -61,8 +63,8 @@ class OwnText:
 
     def nodes_in(self, other: "OwnText") -> NDArray[Any]:
         """For each heading and paragraph, whether `other` holds it, in any place and at any depth."""
-        covered = np.concatenate([[0], np.cumsum(np.convolve(self.shingles_in(other), _SHINGLE_LONG))])
-        found = lengths_of(covered[self.paragraph_ends])
+        copied = np.concatenate([[0], np.cumsum(_copied_words(self.shingles_in(other)))])
+        found = lengths_of(copied[self.paragraph_ends])
         return np.asarray((found > 0) & (found >= _NODE_FOUND * lengths_of(self.paragraph_ends)))
 
 
@@ -115,6 +117,20 @@ def sections_in(original: OwnText, copy: OwnText) -> list[Section]:
     return [section for section in sections if section.found]
 
 
+def _copied_words(shared: NDArray[Any]) -> NDArray[Any]:
+    """For each word, whether it lies in a passage: a long run of shared shingles, with a changed word here and there.
+
+    Pages that were made from one pattern share much too, but in short runs between the words that set them apart.
+    """
+    copied = np.zeros(len(shared) + SHINGLE - 1, bool)
+    places = np.flatnonzero(shared)
+    breaks = np.flatnonzero(np.diff(places) > SHINGLE + 1) + 1
+    for first, end in pairwise([0, *breaks.tolist(), len(places)]):
+        if end - first >= _SHORTEST_PASSAGE and end - first >= _FAITHFUL * (places[end - 1] - places[first]):
+            copied[places[first] : places[end - 1] + SHINGLE] = True
+    return copied
+
+
 def _lead_elsewhere(one: Fingerprint, other: Fingerprint, *, same_site: bool) -> bool:
     """Index pages are told apart by their links. So are a site's brief pages, which may introduce a list."""
     ours, theirs = set(one.links), set(other.links)
@@ -131,7 +147,7 @@ def _of_indexes(one: Fingerprint, other: Fingerprint) -> Likeness | None:
     return Likeness(Kind.NEAR, score) if score >= _NEAR else None
 
 
-def _differ_in_subject(one: OwnText, other: OwnText, *, same_site: bool) -> bool:
+def _differ_in_subject(lesser: OwnText, fuller: OwnText, *, same_site: bool) -> bool:
     """Pages that were made from one pattern each keep naming what their own headline names, and the other does not."""
 
     def dwells_on_its_own(text: OwnText, rival: OwnText, least: int) -> bool:
@@ -139,8 +155,10 @@ def _differ_in_subject(one: OwnText, other: OwnText, *, same_site: bool) -> bool
         counts = ((np.count_nonzero(text.words == word), np.count_nonzero(rival.words == word)) for word in words)
         return any(here >= least + 2 * there for here, there in counts)
 
-    least = 1 if same_site else 3  # the name of a site may be in its titles and in a line of its text
-    return dwells_on_its_own(one, other, least) and dwells_on_its_own(other, one, least)
+    least = 1 if same_site else _OFTEN  # the name of a site may be in its titles and in a line of its text
+    return dwells_on_its_own(lesser, fuller, least) and (
+        dwells_on_its_own(fuller, lesser, least) or (same_site and dwells_on_its_own(lesser, fuller, _OFTEN))
+    )
 
 
 def _jaccard(one: NDArray[Any], other: NDArray[Any]) -> float:

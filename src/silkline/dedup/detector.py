@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 from silkline.dedup.comparison import Likeness, OwnText, Section, likeness, sections_in
 from silkline.dedup.exact import FEW_WORDS
 from silkline.dedup.fingerprints import decode, encode
-from silkline.dedup.keys import Keys
+from silkline.dedup.keys import Holders, Keys
 from silkline.dedup.novelty import says_something_new
 from silkline.dedup.phrases import Phrases
-from silkline.duplicates import Duplicate, Entry, Fingerprint, Holder, Kind
+from silkline.duplicates import Duplicate, Entry, Fingerprint, Kind
 
 _CLOSENESS = {None: 0, Kind.PARTIAL: 1, Kind.NEAR: 2, Kind.EXACT: 3}
 
@@ -21,8 +21,9 @@ class Index(Protocol):
     def open(self, keys: Iterable[int], ids: Iterable[int], sites: Iterable[str]) -> None:
         """Read all these in one go."""
 
-    def holders(self, key: int) -> Sequence[Holder]:
-        """Nothing for a key that was not opened."""
+    @property
+    def holders(self) -> Holders:
+        """Of the opened keys that have any."""
 
     def entry(self, id: int) -> Entry | None: ...
     def followers(self, id: int) -> list[Entry]: ...
@@ -124,7 +125,7 @@ class Detector:
             return
         if self._phrases_of(entry.site).learn(keys.sentences, keys.fingerprint.subject):
             # The site's first pages were compared with this boilerplate in them.
-            for other in self._entries(keys.candidates(self._index.holders, ())):
+            for other in self._entries(keys.candidates(self._index.holders, {})):
                 if other.site == entry.site:
                     self._release_followers(other, keep_exact=True)
 

@@ -14,8 +14,8 @@ FEW_WORDS = 40
 
 def add_digest(fingerprint: Fingerprint, reading: Reading) -> None:
     """Case, width and white space make no difference. Punctuation does."""
-    text = "".join([block.text for block in body_of(reading)])
+    parts = [block.text for block in body_of(reading)]
     if len(fingerprint.words) < FEW_WORDS:
-        text += reading.title + reading.headline + json.dumps(reading.fields, sort_keys=True)
-    plain = unicodedata.normalize("NFKC", text).encode()
+        parts += reading.title, reading.headline, json.dumps(reading.fields, sort_keys=True)
+    plain = "".join([unicodedata.normalize("NFKC", part) for part in parts]).encode()
     fingerprint.digest = key_of(b"exact", plain.lower().translate(None, b" \t\n"), fingerprint.words.tobytes())

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from itertools import compress
 from zlib import crc32
 
 import numpy as np
@@ -37,7 +36,7 @@ def fingerprint_of(reading: Reading) -> Fingerprint:
         links=_link_hashes(reading) if reading.is_index or len(words) < _BRIEF else [],
         is_index=reading.is_index,
         canonical=reading.canonical.key if reading.canonical else None,
-        spelt=list(compress(tokens, is_word.tolist())),
+        tokens=tokens,
     )
 
 

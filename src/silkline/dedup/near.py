@@ -11,9 +11,9 @@ from silkline.dedup.hashing import key_of, shingles_of
 from silkline.duplicates import Fingerprint
 from silkline.readings import Reading
 
-# Texts with a Jaccard similarity of 0.8 share a band 98.5 times in 100; at 0.3, 6 times.
+# Texts with a Jaccard similarity of 0.8 share a band about 98 times in 100; at 0.3, 6 times.
 _BANDS, _ROWS = 8, 4
-_SHINGLES_AT_ONCE = 20_000
+_SAMPLE = 160  # the lowest hashes; two long texts have about as many of those in common as of all
 
 
 def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
@@ -26,8 +26,7 @@ def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
 
 def _signature(shingles: NDArray[Any]) -> NDArray[Any]:
     minhash = _blank().copy()
-    for start in range(0, len(shingles), _SHINGLES_AT_ONCE):
-        minhash.update_batch(shingles[start : start + _SHINGLES_AT_ONCE].tolist())
+    minhash.update_batch((np.partition(shingles, _SAMPLE)[:_SAMPLE] if len(shingles) > _SAMPLE else shingles).tolist())
     return np.asarray(minhash.hashvalues)
 
 

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from silkline.dedup.keys import Holders, Keys
 from silkline.dedup.phrases import Phrases
-from silkline.dedup.words import words_of
+from silkline.dedup.words import words_among, words_of
 
 _PLENTY = 50  # words
 _LEAST_SHARE = 0.3  # below it, the page is put together from others, as search results are
@@ -15,16 +15,19 @@ def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders)
     """Call it before the page is learnt and listed."""
     if keys.fingerprint.is_index:
         return False
-    fresh, end = [], 0
+    fresh, size, end = [], 0, 0
+    enough = max(_PLENTY, _LEAST_SHARE * keys.size(phrases.boilerplate))
     for key, length in zip(keys.sentences, keys.lengths, strict=True):
         end += length
-        if key not in phrases and not holders(key):
+        if key not in holders and key not in phrases:
             fresh.append(slice(end - length, end))
-    size = sum([sentence.stop - sentence.start for sentence in fresh])
+            if (size := size + length) >= enough:
+                return True
     if size >= _PLENTY:
-        return size >= _LEAST_SHARE * keys.size(phrases.boilerplate)
+        return False
     # Few words are new only if one of them is: not a number, and not an echo of the URL.
-    words = {word for sentence in fresh for word in keys.fingerprint.spelt[sentence]} - set(words_of(unquote(url)))
+    spelt = words_among(keys.fingerprint.tokens)
+    words = {word for sentence in fresh for word in spelt[sentence]} - set(words_of(unquote(url)))
     unseen = [key for word in words if _has_no_digit(word) and (key := crc32(word)) not in phrases]
     phrases.note(map(crc32, filter(_has_no_digit, words)))
     return bool(unseen)

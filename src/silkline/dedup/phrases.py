@@ -10,6 +10,8 @@ _MOST_RECENT, _MOST_BOILERPLATE = 600, 600
 _FROM_EACH_END = 50  # sentences of a page; boilerplate that is neither at its ends nor most of it does no harm
 _COUNT_BITS = 3
 
+Boilerplate = dict[int, None]  # the keys of sentences, oldest first
+
 
 class Phrases:
     """A sentence is boilerplate once it has stood under several headlines. Copies of one page have one headline."""
@@ -19,7 +21,7 @@ class Phrases:
         recent = numbers[0] if numbers else 0
         # By key, oldest first: a hash of the last headline above it, and a count in the low bits.
         self._recent = dict(zip(numbers[1 : 1 + recent], numbers[1 + recent : 1 + 2 * recent], strict=True))
-        self.boilerplate = dict.fromkeys(numbers[1 + 2 * recent :])
+        self.boilerplate: Boilerplate = dict.fromkeys(numbers[1 + 2 * recent :])
 
     def __contains__(self, key: int) -> bool:
         return key in self._recent or key in self.boilerplate

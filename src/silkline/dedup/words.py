@@ -44,15 +44,21 @@ _FOLDING = _Folding()
 
 def tokens_of(paragraphs: Iterable[str]) -> list[bytes]:
     """The words, with SENTENCE_END and PARAGRAPH_END among them. The text must be without control codes."""
-    text = "".join([f"{paragraph} \2 " for paragraph in paragraphs])
-    if not text.isascii():
-        text = _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    text = " \2 ".join([*(each if each.isascii() else _BEYOND_ASCII.sub(_folded, each) for each in paragraphs), ""])
     return text.encode().translate(_PLAIN).replace(b". ", b" \1 ").replace(b".", b" ").split()
 
 
+def words_among(tokens: list[bytes]) -> list[bytes]:
+    return [token for token in tokens if token not in (SENTENCE_END, PARAGRAPH_END)]
+
+
 def words_of(text: str) -> list[bytes]:
-    return [token for token in tokens_of([text]) if token not in (SENTENCE_END, PARAGRAPH_END)]
+    return words_among(tokens_of([text]))
 
 
 def hashes_of(tokens: list[bytes]) -> NDArray[Any]:
     return np.fromiter(map(crc32, tokens), np.uint32, len(tokens))
+
+
+def _folded(run: re.Match[str]) -> str:
+    return run[0].translate(_FOLDING)

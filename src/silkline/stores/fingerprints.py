@@ -1,11 +1,11 @@
 """The index of duplicates: each text's fingerprint, and the keys that lead to it."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Integer, Row, Text, bindparam, delete, insert, select, update
+from sqlalchemy import BigInteger, Connection, Executable, Integer, Row, Text, bindparam, delete, insert, select, update
 
 from silkline.duplicates import Entry, Holder, Kind
 from silkline.stores.schema import fingerprint_keys, fingerprints, phrases
@@ -44,7 +44,8 @@ class FingerprintIndex:
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
-        self._holders: dict[int, Sequence[Holder]] = {}
+        self.holders: dict[int, list[Holder]] = {}
+        self._open_keys: set[int] = set()
         self._entries: dict[int, Entry | None] = {}
         self._phrases: dict[str, bytes] = {}
         self._unsaved: dict[int, Entry] = {}
@@ -52,14 +53,14 @@ class FingerprintIndex:
         self._unsaved_phrases: set[str] = set()
 
     def open(self, keys: Iterable[int], ids: Iterable[int], sites: Iterable[str]) -> None:
-        for key, holder, size in self._read(_HOLDERS, self._holders, keys, ()):
-            self._holders[key] = (*self._holders[key], Holder(holder, size))
-        for row in self._read(_BY_ID, self._entries, ids, None):
-            self._entries[row.id] = _entry(row)
-        self._phrases.update(self._read(_PHRASES, self._phrases, sites, b""))
-
-    def holders(self, key: int) -> Sequence[Holder]:
-        return self._holders.get(key, ())
+        if new_keys := set(keys) - self._open_keys:
+            self._open_keys |= new_keys
+            for key, holder, size in self._read(_HOLDERS, new_keys):
+                self.holders.setdefault(key, []).append(Holder(holder, size))
+        if new_ids := [id for id in ids if id not in self._entries]:
+            self._entries |= dict.fromkeys(new_ids) | {row.id: _entry(row) for row in self._read(_BY_ID, new_ids)}
+        if new_sites := [site for site in sites if site not in self._phrases]:
+            self._phrases |= dict.fromkeys(new_sites, b"") | dict(self._read(_PHRASES, new_sites))
 
     def entry(self, id: int) -> Entry | None:
         if id not in self._entries:
@@ -89,11 +90,11 @@ class FingerprintIndex:
         if self._unsaved_keys.pop(entry.id, None) is None and entry.keys:
             self._connection.execute(_UNLIST, {"crawl": self._crawl, "entry": entry.id, "batch": pack(entry.keys)})
         for key in entry.keys:
-            if key in self._holders:
-                self._holders[key] = [holder for holder in self._holders[key] if holder.id != entry.id]
+            if others := [holder for holder in self.holders.pop(key, ()) if holder.id != entry.id]:
+                self.holders[key] = others
         holder = Holder(entry.id, entry.size)
         for key in keys:
-            self._holders[key] = (*self._holders[key], holder)
+            self.holders.setdefault(key, []).append(holder)
         entry.keys, self._unsaved_keys[entry.id] = keys, entry
         self.put(entry)
 
@@ -120,8 +121,9 @@ class FingerprintIndex:
         if sites := self._unsaved_phrases:
             changed = [{"crawl_id": self._crawl, "site": site, "data": self._phrases[site]} for site in sites]
             self._connection.execute(_SAVE_PHRASES(self._connection), changed)
-        for remembered in (self._holders, self._entries, self._phrases, self._unsaved_keys, self._unsaved_phrases):
-            remembered.clear()
+        for read in (self.holders, self._open_keys, self._entries, self._phrases):
+            read.clear()
+        self._unsaved_keys, self._unsaved_phrases = {}, set()
 
     def forget_verdicts(self) -> None:
         """All but the order of arrival, so that the texts can be judged afresh."""
@@ -130,11 +132,8 @@ class FingerprintIndex:
         blank = {"keys": b"", "fingerprint": b"", "original": None, "kind": None, "score": None}
         self._connection.execute(update(fingerprints).where(fingerprints.c.crawl_id == self._crawl).values(blank))
 
-    def _read(self, statement: Any, known: dict[Any, Any], wanted: Iterable[Any], blank: object) -> Iterator[Any]:
-        """The rows of those that are not known yet, which are first entered as blank."""
-        if missing := dict.fromkeys([each for each in wanted if each not in known], blank):
-            known.update(missing)
-            yield from self._connection.execute(statement, {"crawl": self._crawl, "batch": pack(missing)}).all()
+    def _read(self, statement: Executable, wanted: Iterable[object]) -> Sequence[Any]:
+        return self._connection.execute(statement, {"crawl": self._crawl, "batch": pack(wanted)}).all()
 
     def _save_entries(self) -> None:
         rows = [

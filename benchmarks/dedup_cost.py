@@ -1,0 +1,121 @@
+"""What duplicate detection costs for each page, and whether that grows with the collection.
+
+Usage: python -m benchmarks.dedup_cost [--sizes 10000 100000] [--links URL] [FOLDER...]
+
+The folders hold real sites. Each is read as the crawl reads it, and what gets a label is listed.
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+
+from silkline.dedup.detector import Arrival, Detector
+from silkline.dedup.stages import fingerprinted
+from silkline.duplicates import Kind
+from silkline.fetches import NoPage
+from silkline.links import Link, State
+from silkline.readings import Block, Reading
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.reader import PageReader
+from silkline.stores.database import Database
+from silkline.stores.store import Store
+from silkline.urls import parse
+
+PAGES_A_TRANSACTION = 12  # as in a crawl of three sites with four connections each
+TIMED_PAGES = 2400
+VOCABULARY = [f"w{number:x}" for number in range(30_000)]
+ZIPF = list(accumulate(1 / (rank + 2) for rank in range(len(VOCABULARY))))
+
+
+def detect(store: Store, readings: Sequence[Reading]) -> tuple[float, float]:
+    """Runs all three stages and commits. Gives the seconds of CPU, and of the clock."""
+    cpu, clock = time.process_time(), time.perf_counter()
+    for start in range(0, len(readings), PAGES_A_TRANSACTION):
+        some = readings[start : start + PAGES_A_TRANSACTION]
+        with store.write() as transaction:
+            arrivals = [
+                Arrival(each.url.key, each.url.href, each.url.site, number, fingerprinted(each, Kind))
+                for each, number in zip(some, transaction.crawl.take_cursors(len(some)), strict=True)
+            ]
+            Detector(transaction.fingerprints).admit(arrivals)
+            transaction.fingerprints.save()
+    return time.process_time() - cpu, time.perf_counter() - clock
+
+
+def on_real_sites(folders: Sequence[Path], store: Store, scratch: Path) -> None:
+    (scratch / "crawl.yaml").write_text("seeds: [http://site0.test/]")
+    reader, sites, began = PageReader(CrawlFile(scratch / "crawl.yaml")), [], time.process_time()
+    for number, folder in enumerate(folders):
+        sites.append([])
+        for path in sorted(folder.rglob("*.html")):
+            link = Link(0, parse(f"http://site{number}.test/{path.relative_to(folder)}"), State.FETCHING, 0)
+            try:
+                outcome = reader.read(link, {"content-type": ["text/html"]}, path.read_bytes())
+            except NoPage:
+                continue
+            sites[-1] += [outcome.reading] if outcome.reading else []
+    reading_cpu = time.process_time() - began
+    places = [(place / len(site), reading) for site in sites for place, reading in enumerate(site)]
+    readings = [reading for _, reading in sorted(places, key=lambda each: each[0])]
+    cpu, _ = detect(store, readings)
+    with store.read() as transaction:
+        for found in transaction.reports.duplicates():
+            print(f"  {found.kind} {found.score:.2f} {found.id} of {found.original}")
+    each = 1000 * cpu / len(readings)
+    print(f"{len(readings):,} real pages: {each:.2f} ms of CPU a page, {cpu / reading_cpu:.2f} of what reading takes")
+
+
+def made_up(count: int, first: int, rng: random.Random) -> list[Reading]:
+    """Pages of some 600 words on 100 sites, each with its site's notice. One in ten is a part of the one before."""
+    readings: list[Reading] = []
+    for number in range(first, first + count):
+        site = rng.randrange(100)
+        if number % 10 == 9 and readings:
+            blocks = list(readings[-1].blocks[2:7])
+        else:
+            words = rng.choices(VOCABULARY, cum_weights=ZIPF, k=600)
+            for end in accumulate(rng.randint(8, 28) for _ in range(21)):
+                words[end] += "."
+            blocks = [Block(" ".join(words[start : start + 60])) for start in range(0, 600, 60)]
+        notice = Block(f"Everything that site {site} prints is its own, and none of it may be copied without leave.")
+        url = parse(f"http://site{site}.test/{number}")
+        readings.append(Reading(blocks=[*blocks, notice], title=f"Page {number}", url=url))
+    return readings
+
+
+def as_it_grows(sizes: Sequence[int], store: Store) -> None:
+    rng, stored, costs = random.Random(1), 0, []
+    for size in sizes:
+        while stored < size:
+            detect(store, made_up(count := min(size - stored, TIMED_PAGES), stored, rng))
+            stored += count
+        costs.append(detect(store, made_up(TIMED_PAGES, stored, rng)))
+        stored += TIMED_PAGES
+        cpu, clock = (1000 * seconds / TIMED_PAGES for seconds in costs[-1])
+        print(f"{size:>9,} pages stored: {cpu:.2f} ms of CPU and {clock:.2f} ms in all for one more", flush=True)
+    print(f"last to first: {costs[-1][0] / costs[0][0]:.2f} times the CPU, {costs[-1][1] / costs[0][1]:.2f} the time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--sizes", nargs="*", type=int, default=[10_000, 100_000])
+    parser.add_argument("--links", help="the URL of an empty PostgreSQL database")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        database = Database.on_server(options.links) if options.links else Database.in_file(folder / "crawl.db")
+        detect(Store.open(database, "imports"), made_up(1, 0, random.Random()))
+        if options.folders:
+            on_real_sites(options.folders, Store.open(database, "real"), folder)
+        if options.sizes:
+            as_it_grows(options.sizes, Store.open(database, "made up"))
+        database.close()
+
+
+if __name__ == "__main__":
+    main()
