@@ -40,11 +40,11 @@ class TrapRules:
         """A trap feeds itself. So a link is held back only if a barren page, itself in a trap, led to it."""
         if source.fruitful or source.url.site != url.site:
             return None
-        trap = _trap_around(tallies, url)
-        return trap if trap and _trap_around(tallies, source.url) and not self.is_exempt(url) else None
+        trap = trap_around(tallies, url)
+        return trap if trap and trap_around(tallies, source.url) and not self.is_exempt(url) else None
 
 
-def _trap_around(tallies: Tallies, url: Url) -> Tally | None:
+def trap_around(tallies: Tallies, url: Url) -> Tally | None:
     for subject in pattern_subjects(url):
         if tallies[subject].is_cut:
             return tallies[subject]

@@ -60,8 +60,8 @@ class Project:
     def lines(self, verb, *arguments):
         return [json.loads(line) for line in self.run(verb, "--json", *arguments).stdout.splitlines()]
 
-    def pages(self, *arguments):
-        lines = self.lines("export", *arguments)
+    def pages(self, *arguments, labelled_too=True):
+        lines = self.lines("export", *arguments, *["--all"] * labelled_too)
         pages = {line["url"]: line for line in lines}
         assert len(pages) == len(lines), "a page was exported twice"
         return pages

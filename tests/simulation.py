@@ -9,6 +9,7 @@ from unittest import mock
 import yaml
 from sqlalchemy import select
 
+from silkline.dedup.stages import fingerprinted
 from silkline.fetches import Fetch, NoPage, Outcome, Visit
 from silkline.links import Edge, State
 from silkline.pages import Page
@@ -16,19 +17,21 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
 from silkline.runtime.frontier import Frontier
+from silkline.runtime.reader import PageReader
 from silkline.stores.schema import links
 from silkline.stores.store import Store
 from silkline.urls import parse
 
 
 class Simulation:
-    """`web` maps a URL to the hrefs on its page, or to an Outcome. Other URLs are pages without links."""
+    """`web` maps a URL to HTML, to the hrefs on its page, or to an Outcome. `otherwise` does so for other URLs."""
 
     def __init__(self, database, folder):
         self.database, self.folder = database, folder
         self.now = 1_800_000_000.0
         database.now = lambda connection: self.now
         self.web = {}
+        self.otherwise = lambda path: []
         self.robots = b""
         self.fetched = []
         self.frontier = self.store = self.search = None
@@ -39,7 +42,7 @@ class Simulation:
         options["politeness"] = {"delay": "0s", **options.get("politeness", {})}
         path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], **options}))
-        crawl_file = CrawlFile(path)
+        self.crawl_file = crawl_file = CrawlFile(path)
         store = Store.open(self.database, name, self.search)
         self.store = store if name == "crawl" else self.store
         with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
@@ -132,11 +135,20 @@ class Simulation:
                 self.robots if isinstance(self.robots, Outcome) else Outcome(State.SKIPPED, "", robots_body=self.robots)
             )
         self.fetched.append(lease.url.href)
-        found = self.web.get(lease.url.href.removeprefix("http://a.test"), [])
+        path = lease.url.href.removeprefix("http://a.test")
+        found = self.web[path] if path in self.web else self.otherwise(path)
         if isinstance(found, Outcome):
             return found
+        if isinstance(found, str):
+            return self._read(lease, found)
         edges = [Edge(parse(href, lease.url.href), f"to {href}") for href in found]
         return Outcome(State.STORED, "stored", edges=edges, page=page_at(lease.url))
+
+    def _read(self, lease, html):
+        outcome = PageReader(self.crawl_file).read(lease.link, {"content-type": ["text/html"]}, html.encode())
+        if outcome.page and not outcome.page.labels:
+            outcome.fingerprint = fingerprinted(outcome.reading, self.crawl_file.options.dedup.stages)
+        return outcome
 
 
 def redirect(href):

@@ -10,7 +10,7 @@ from silkline.rules import schema
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
-from tests.product import ROOT
+from tests.product import BIN, ROOT
 from tests.web import linking, page
 
 DOCS = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -92,3 +92,8 @@ def test_links_between_pages_lead_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
                 assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+def test_the_deduplicator_example_prints_what_it_says(project):
+    example = blocks("duplicates.md", "python")[0]
+    assert project.execute(BIN / "python", "-c", example).stdout.strip() == example.rpartition("# ")[2].strip()

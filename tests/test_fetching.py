@@ -37,7 +37,7 @@ class Habits:
             sites=self.options,
         )
         project.crawl()
-        self.pages = project.pages("--all", "--html")
+        self.pages = project.pages("--html")
 
     def add(self, name, pages, site_options=None, **server):
         """The home page links to every other page, unless `pages` has its own."""
@@ -224,7 +224,7 @@ def test_a_page_keeps_what_was_read_from_it(habits):
 
 def test_an_empty_page_is_labelled_and_left_out_of_the_default_export(habits):
     assert habits.page("bodies", "/blank")["labels"] == ["empty"]
-    assert habits.pages.keys() - habits.project.pages().keys() == {habits.sites["bodies"].url + "/blank"}
+    assert habits.sites["bodies"].url + "/blank" not in habits.project.pages(labelled_too=False)
 
 
 def test_credentials_go_only_where_they_were_given_for(habits):

@@ -193,7 +193,7 @@ def test_chinese_text(extract):
         ("<h1>Harbour reopens</h1>", [Block("Harbour reopens", 1)]),
         (f"{NAV}<p>Closed.</p>{FOOTER}", [Block("Closed.")]),
         (f"<p>Back in May.</p><div class='cookie-bar'>{REMARK}</div>", [Block("Back in May.")]),
-        (NAV, [Block("Home News")]),
+        (NAV, [Block("Home News", linked=8)]),
     ],
 )
 def test_a_very_short_page_gives_what_it_has(extract, body, wanted):

@@ -11,7 +11,7 @@ from silkline.stores.search_server import SearchServer
 from silkline.urls import parse
 from tests.product import wait_until
 from tests.servers import SearchProxy
-from tests.web import page, star, tree
+from tests.web import article, link_list, page, paragraphs, star, tree
 
 pytestmark = pytest.mark.slow
 
@@ -158,3 +158,15 @@ def test_a_page_that_changes_while_it_is_being_sent_is_sent_again(sim, proxy, in
     while not relay.finish():
         relay.send_some()
     assert server.get([stored.page.id], bodies=False)[stored.page.id]["text"] == "newer"
+
+
+def test_a_page_that_the_server_holds_is_relabelled_there(web, project, opensearch, index):
+    story = paragraphs("story", 9)
+    site = web.site({"/": article("Part", story[:3], link_list("/whole")), "/whole": article("Whole", story)})
+    store = {"pages": "opensearch+" + opensearch.url, "index": index}
+    project.write(seeds=[site.url + "/"], store=store, stop_after={"pages": 1}, dedup={"hide": "partial"})
+    project.crawl()
+    before = project.pages()[site.url + "/"]
+    project.crawl()
+    [source] = SearchServer(store["pages"], index).get([before["id"]], bodies=False).values()
+    assert (source["duplicate_of"], source["hidden"], source["text"]) == (site.url + "/whole", True, before["text"])

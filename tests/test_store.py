@@ -16,6 +16,7 @@ from silkline.stores.database import Database
 from silkline.stores.schema import metadata
 from silkline.stores.store import Store
 from tests.simulation import page_at
+from tests.web import article, link_list, paragraphs
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_a_changed_page_gets_a_later_cursor(sim):
     sim.restart().run()
     first, last = sim.stored()
     with sim.store.write() as transaction:
-        transaction.pages.save([(first.link.id, replace(first.page, text="new"))])
+        transaction.pages.save([(first.link.id, replace(first.page, text="new"), None)])
     assert [stored.page.text for stored in sim.stored(after=last.cursor)] == ["new"]
 
 
@@ -57,7 +58,7 @@ def test_a_page_that_gains_a_label_is_gone_for_whoever_had_it(sim):
     sim.restart().run()
     [first] = sim.stored()
     with sim.store.write() as transaction:
-        transaction.pages.save([(first.link.id, replace(first.page, labels=["empty"]))])
+        transaction.pages.save([(first.link.id, replace(first.page, labels=["empty"]), None)])
         since_start, since_first = (
             list(transaction.pages.after(n, hidden_too=False, bodies=False)) for n in (0, first.cursor)
         )
@@ -112,7 +113,16 @@ def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path)
     from tests.simulation import Simulation, redirect
 
     sim, statements = Simulation(embedded, tmp_path), {}
-    sim.web = {"/": ["/a", "/b", "http://b.test/"], "/a": redirect("/a?"), "/b": ["/"]}
+    sim.web = {
+        "/": ["/a", "/b", "http://b.test/", "/part", "/whole", "/copy?x=1", "/0"],
+        "/a": redirect("/a?"),
+        "/b": ["/"],
+    }
+    sim.web |= {"/part": article("Part", paragraphs("x", 3)), "/whole": article("Whole", paragraphs("x", 9))}
+    sim.web |= {
+        "/copy?x=1": sim.web["/whole"],
+        **{f"/{n}": article("Same", after=link_list(f"/{n + 1}")) for n in range(60)},
+    }
     sim.restart(limits={"rate": "100/s"})
 
     @event.listens_for(embedded._engine, "before_cursor_execute")
@@ -130,7 +140,19 @@ def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path)
     large = [
         (plan, sql)
         for plan, sql in plans
-        if plan.split()[1] in ("links", "edges", "pages", "queues", "sites", "cookies")
+        if plan.split()[1]
+        in (
+            "links",
+            "edges",
+            "pages",
+            "queues",
+            "sites",
+            "cookies",
+            "fingerprints",
+            "fingerprint_keys",
+            "phrases",
+            "tallies",
+        )
     ]
     assert len(large) > 10
     whole_crawl = ("(crawl_id=?)", "AUTOMATIC")

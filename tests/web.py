@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import mimetypes
 import os
+import random
 import re
 import socketserver
 import threading
@@ -14,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
 ALLOWED_RANGE = "127.64.0.0/10"
+_SYLLABLES = [start + vowel for start in "bdfgklmnprstvz" for vowel in "aeiou"]
 _numbers = itertools.count(1)
 
 
@@ -148,8 +150,25 @@ def new_address(*, allowed=True):
     return f"127.{(64 if allowed else 128) + os.getpid() % 64}.{number // 250}.{number % 250 + 1}"
 
 
+def words(key, count):
+    """Made-up words that depend on `key` alone."""
+    rng = random.Random(key)
+    return " ".join("".join(rng.choices(_SYLLABLES, k=rng.randint(3, 4))) for _ in range(count))
+
+
+def paragraphs(key, count):
+    lengths = (9, 21, 14, 17)
+    return [" ".join(f"{words(f'{key} {n} {k}', k).capitalize()}." for k in lengths) for n in range(count)]
+
+
+def article(title, texts=None, after="", head=""):
+    body = "".join(text if text[0] == "<" else f"<p>{text}</p>" for text in texts or paragraphs(title, 4))
+    return f"<!doctype html><head>{head}<title>{title}</title></head><article><h1>{title}</h1>{body}</article>{after}"
+
+
 def page(title, body="", head=""):
-    text = f"<p>This is the page called {escape(title)}, and it has a sentence or two to say about itself.</p>"
+    """It has a word that no other title gives, so it counts as new content."""
+    text = f"<p>This is the page called {escape(title)}, and it has a sentence to say about {words(title, 1)}.</p>"
     return f"<!doctype html><head>{head}<title>{escape(title)}</title></head><body><main>{text}{body}</main></body>"
 
 

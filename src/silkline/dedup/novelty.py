@@ -7,7 +7,8 @@ from silkline.dedup.keys import Holders, Keys
 from silkline.dedup.phrases import Phrases
 from silkline.dedup.words import words_among, words_of
 
-_PLENTY = 50  # words
+_PLENTY, _BRIEF = 50, 200  # words
+_MANY_FIGURES = 3  # fewer may be a year, a counter or a time stamp
 _LEAST_SHARE = 0.3  # below it, the page is put together from others, as search results are
 
 
@@ -15,22 +16,26 @@ def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders)
     """Call it before the page is learnt and listed."""
     if keys.fingerprint.is_index:
         return False
-    fresh, size, end = [], 0, 0
+    to_search, size, end = [], 0, 0
+    is_brief = len(keys.fingerprint.words) < _BRIEF
     enough = max(_PLENTY, _LEAST_SHARE * keys.size(phrases.boilerplate))
     for key, length in zip(keys.sentences, keys.lengths, strict=True):
         end += length
-        if key not in holders and key not in phrases:
-            fresh.append(slice(end - length, end))
+        if key in phrases.boilerplate and is_brief:  # a template may end in what the page is about
+            to_search.append(slice(end - length, end))
+        elif key not in holders and key not in phrases:
+            to_search.append(slice(end - length, end))
             if (size := size + length) >= enough:
                 return True
     if size >= _PLENTY:
         return False
-    # Few words are new only if one of them is: not a number, and not an echo of the URL.
+    # Few words are new only if one of them is, and not as an echo of the URL.
     spelt = words_among(keys.fingerprint.tokens)
-    words = {word for sentence in fresh for word in spelt[sentence]} - set(words_of(unquote(url)))
-    unseen = [key for word in words if _has_no_digit(word) and (key := crc32(word)) not in phrases]
-    phrases.note(map(crc32, filter(_has_no_digit, words)))
-    return bool(unseen)
+    words = {word for sentence in to_search for word in spelt[sentence]} - set(words_of(unquote(url)))
+    unseen = [word for word in words if crc32(word) not in phrases]
+    phrases.note(map(crc32, words))
+    figures = sum(word.isdigit() and len(word) > 2 for word in unseen)
+    return figures >= _MANY_FIGURES or any(map(_has_no_digit, unseen))
 
 
 def _has_no_digit(word: bytes) -> bool:

@@ -75,9 +75,12 @@ class Discovery:
         changed, sources = self._screening.sweep(transaction, site)
         if changed:
             self._known.clear()
-            self._to_replay.extend(sources)
-            self._replay(transaction)
+            self.judge_again(transaction, sources)
         return bool(changed)
+
+    def judge_again(self, transaction: Transaction, sources: Iterable[int]) -> None:
+        self._to_replay.extend(sources)
+        self._replay(transaction)
 
     def open_sites(self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge]) -> None:
         """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""

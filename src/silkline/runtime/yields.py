@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from silkline.links import Link, State
-from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects
+from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects, trap_around
 from silkline.runtime.discovery import Discovery
 from silkline.stores.store import Transaction
 from silkline.url_patterns import WHOLE_SITE, parameters_of, without
@@ -56,6 +56,9 @@ class Yields:
             self._count(each)
         self._weigh_parameters([each for each in yields if "=" in each.link.url.href or each.repeats])
         transaction.links.change((link, {"fruitful": True}) for link in self._fruitful.values())
+        # Their links were screened before it was known that they are no part of the trap around them.
+        in_traps = (link for link in self._fruitful.values() if trap_around(transaction.tallies, link.url))
+        discovery.judge_again(transaction, [link.id for link in in_traps])
         for tally in self._touched.values():
             self._act_on(tally, discovery)
         transaction.tallies.save(self._touched.values())
