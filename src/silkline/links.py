@@ -26,6 +26,16 @@ class Retry(StrEnum):
     AS_GATE = "gate"  # it sets a cookie and sends the visitor back: for whichever link is sent to it next
 
 
+class Traffic(StrEnum):
+    """Why a link is fetched. Priorities compare only within one type."""
+
+    COVERAGE_GET = "Coverage-GET"  # a new link, for the first time
+    COVERAGE_CHK = "Coverage-CHK"  # an index page again, at leisure, for links that were missed
+    FRESHNESS_GET = "Freshness-GET"  # a new link from a hub, soon
+    FRESHNESS_CHK = "Freshness-CHK"  # a hub: a page that often yields new links
+    UPDATE_CHK = "Update-CHK"  # a stored page again, to see whether it changed
+
+
 class Relation(StrEnum):
     """How one URL points at another."""
 
