@@ -63,6 +63,11 @@ class CrawlFile:
     def policies(self) -> list[SitePolicy]:
         return list(self._policies.values())
 
+    def cap_rate(self, rate: float) -> None:
+        """Lower the ceiling on the whole crawl's requests."""
+        for policy in self._policies.values():
+            policy.rates[""] = min(policy.rates.get("", rate), rate)
+
     def seeds(self) -> Iterator[Url]:
         """Seed files are read again on each call, so that a long one never sits in memory."""
         for position, seed in enumerate(self.options.seeds):
@@ -99,10 +104,17 @@ class CrawlFile:
         }
         return _digest(_telling(by_domain))
 
+    def planning_digest(self) -> str:
+        return _digest([_dump(self.options.recrawl, "min", "max"), self.options.traffic.model_dump()])
+
     def reading_digest(self) -> str:
         """Changes with any edit that can change what is read from a page, or what it is labelled."""
-        rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items() if rule.fields}
-        fields = {name: _dump(rule, "source", "follow", "fields") for name, rule in rules.items()}
+        rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items()}
+        fields = {
+            name: _dump(rule, "source", "follow", "fields", "kind")
+            for name, rule in rules.items()
+            if rule.fields or rule.kind
+        }
         dedup = self.options.dedup
         labelling = [FINGERPRINT_VERSION, sorted(dedup.stages), sorted(dedup.hide), dedup.prefer]
         return _digest([self.options.extraction, fields, labelling])

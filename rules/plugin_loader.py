@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from silkline.errors import UsageError, describe
-from silkline.plugins import LinkFilter, PageSink
+from silkline.plugins import LinkFilter, PageSink, RevisitPolicy
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell, suggest, usage_error
 from silkline.rules.schema import PluginUse
@@ -50,28 +50,32 @@ def load_page_sinks(crawl_file: CrawlFile) -> list[Loaded[PageSink]]:
     return _load_all(crawl_file, "page_sinks", "write")
 
 
+def load_revisit_policy(crawl_file: CrawlFile) -> Loaded[RevisitPolicy]:
+    return _load(crawl_file, crawl_file.options.plugins.revisit_policy, ("plugins", "revisit_policy"), ["interval"])
+
+
 def _load_all(crawl_file: CrawlFile, kind: str, method: str) -> list[Loaded[Any]]:
-    loaded = []
-    for position, use in enumerate(getattr(crawl_file.options.plugins, kind)):
-        location = ("plugins", kind, position)
-        try:
-            plugin_class = _find(use.use, kind, crawl_file.folder)
+    uses = enumerate(getattr(crawl_file.options.plugins, kind))
+    return [_load(crawl_file, use, ("plugins", kind, position), [method]) for position, use in uses]
+
+
+def _load(crawl_file: CrawlFile, use: PluginUse, location: Location, methods: list[str]) -> Loaded[Any]:
+    try:
+        plugin_class = _find(use.use, str(location[1]), crawl_file.folder)
+        for method in methods:
             if not (inspect.isclass(plugin_class) and callable(getattr(plugin_class, method, None))):
                 raise LookupError(f'"{use.use}" is not a class with a {method}() method.')
-            if any(
-                inspect.iscoroutinefunction(getattr(plugin_class, name, None)) for name in (method, "open", "close")
-            ):
-                raise LookupError(
-                    f'"{use.use}" has an async method. Use plain def: plugins run in a thread, and may block.'
-                )
-            plugin = plugin_class(**_options(crawl_file, plugin_class, use, location))
-        except UsageError:
-            raise
-        except Exception as error:
-            cause = error.args[0] if type(error) is LookupError else f'"{use.use}" did not load: {describe(error)}'
-            raise UsageError(f"{crawl_file.source.place(location)}: {spell(location)}: {cause}") from None
-        loaded.append(Loaded(use.use, plugin, _digest(plugin_class, use)))
-    return loaded
+        if any(inspect.iscoroutinefunction(getattr(plugin_class, name, None)) for name in (*methods, "open", "close")):
+            raise LookupError(
+                f'"{use.use}" has an async method. Use plain def: plugins run in a thread, and may block.'
+            )
+        plugin = plugin_class(**_options(crawl_file, plugin_class, use, location))
+    except UsageError:
+        raise
+    except Exception as error:
+        cause = error.args[0] if type(error) is LookupError else f'"{use.use}" did not load: {describe(error)}'
+        raise UsageError(f"{crawl_file.source.place(location)}: {spell(location)}: {cause}") from None
+    return Loaded(use.use, plugin, _digest(plugin_class, use))
 
 
 def _find(name: str, kind: str, folder: Path) -> Any:

@@ -8,10 +8,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from silkline import __version__
 from silkline.duplicates import Kind
+from silkline.links import Traffic
 from silkline.robots import product_token
 from silkline.rules import values
 from silkline.rules.patterns import Pattern
-from silkline.rules.units import Duration, Rate, Size
+from silkline.rules.units import Duration, Rate, Size, format_duration
 from silkline.urls import LONGEST_URL
 
 _Item = TypeVar("_Item")
@@ -136,6 +137,7 @@ class PluginUse(Section):
 class Plugins(Section):
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
+    revisit_policy: PluginUse = Field(default_factory=lambda: PluginUse(use="chk"))
 
 
 class Stores(Section):
@@ -187,6 +189,48 @@ class Traps(Section):
     exempt: Many[Pattern] = []
 
 
+class Recrawl(Section):
+    min: Duration = Field(default=300.0, gt=0)
+    max: Duration = Field(default=30 * 86400.0, gt=0)
+    budget: Rate | None = Field(default=None, gt=0)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min > self.max:
+            raise ValueError(f"min ({format_duration(self.min)}) is more than max ({format_duration(self.max)}).")
+        return self
+
+
+class Share(Section):
+    min: float = Field(default=0.02, ge=0, le=1)
+    max: float = Field(default=1.0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min > self.max and "min" in self.model_fields_set:
+            raise ValueError("min is more than max.")
+        return self
+
+
+class Shares(Section):
+    """Of each traffic type, in a site's requests."""
+
+    coverage_get: Share = Field(default_factory=Share)
+    coverage_chk: Share = Field(default_factory=Share)
+    freshness_get: Share = Field(default_factory=Share)
+    freshness_chk: Share = Field(default_factory=Share)
+    update_chk: Share = Field(default_factory=Share)
+
+    def by_type(self) -> dict[Traffic, Share]:
+        return {traffic: getattr(self, traffic.name.lower()) for traffic in Traffic}
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if sum(min(share.min, share.max) for share in self.by_type().values()) > 1 + 1e-9:
+            raise ValueError("the least shares add up to more than 1. A type that is not named has 0.02.")
+        return self
+
+
 class SiteOptions(Section):
     """What can be set for the whole crawl, and again for one domain."""
 
@@ -205,6 +249,8 @@ class CrawlOptions(SiteOptions):
     stop_after: StopAfter = Field(default_factory=StopAfter)
     order: Literal["breadth", "depth"] = "breadth"
     extraction: Literal["fast", "precise"] = "fast"
+    recrawl: Recrawl = Field(default_factory=Recrawl)
+    traffic: Shares = Field(default_factory=Shares)
     dedup: Dedup = Field(default_factory=Dedup)
     traps: Traps = Field(default_factory=Traps)
     sites: dict[values.Domain, SiteOptions] = {}

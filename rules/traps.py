@@ -9,6 +9,8 @@ from silkline.url_patterns import parameters_of, patterns_of, reach_of
 from silkline.urls import Url
 from silkline.yields import Subject, Tally
 
+_MANY_SOURCES = 3
+
 
 class Tallies(Protocol):
     def __getitem__(self, subject: Subject) -> Tally: ...
@@ -37,11 +39,17 @@ class TrapRules:
         return [] if idle and self.is_exempt(url) else idle
 
     def trap_between(self, tallies: Tallies, source: Link, url: Url) -> Tally | None:
-        """A trap feeds itself. So a link is held back only if a barren page, itself in a trap, led to it."""
+        """A trap feeds itself. So a link is held back only if a barren page, itself in a trap, led to it.
+
+        Or one of a run of barren pages, as the months of a calendar are, each with its empty days.
+        """
         if source.fruitful or source.url.site != url.site:
             return None
         trap = trap_around(tallies, url)
-        return trap if trap and trap_around(tallies, source.url) and not self.is_exempt(url) else None
+        if trap is None or self.is_exempt(url):
+            return None
+        is_one_of_many = trap.is_hopeless and tallies[pattern_subjects(source.url)[0]].streak >= _MANY_SOURCES
+        return trap if is_one_of_many or trap_around(tallies, source.url) else None
 
 
 def trap_around(tallies: Tallies, url: Url) -> Tally | None:

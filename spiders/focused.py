@@ -38,15 +38,15 @@ class FocusedSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         worker = arguments.pop("worker", None) or worker_or_exit(
-            lambda: cls.worker_for(crawler, arguments.get("config"))
+            lambda: cls.worker_for(crawler, arguments.get("config"), watch=_is_yes(arguments.get("watch", "no")))
         )
         return super().from_crawler(crawler, worker, **arguments)
 
     @classmethod
-    def worker_for(cls, crawler: Crawler, config: str | None) -> Worker:
+    def worker_for(cls, crawler: Crawler, config: str | None, *, watch: bool) -> Worker:
         if config is None:
             raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-        return Worker(CrawlFile(Path(config)), capacity_of(crawler))
+        return Worker(CrawlFile(Path(config)), capacity_of(crawler), watch=watch)
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -87,6 +87,12 @@ class FocusedSpider(Spider):
             return self._reader.read(lease.link, headers, response.body)
         async with self.worker.until_stopped():
             return await self._reading_threads.run(self._reader.read, lease.link, headers, response.body)
+
+
+def _is_yes(argument: object) -> bool:
+    if (word := str(argument).lower()) not in ("yes", "true", "1", "no", "false", "0"):
+        raise UsageError(f'watch is "yes" or "no", not "{argument}".')
+    return word in ("yes", "true", "1")
 
 
 def _outcome_of(error: BaseException, lease: Lease) -> Outcome:

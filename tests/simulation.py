@@ -16,6 +16,7 @@ from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
+from silkline.runtime.changes import without_unchanged_page
 from silkline.runtime.frontier import Frontier
 from silkline.runtime.reader import PageReader
 from silkline.stores.schema import links
@@ -37,9 +38,10 @@ class Simulation:
         self.frontier = self.store = self.search = None
         self.held = {}  # each worker's tokens
 
-    def join(self, name="crawl", capacity=64, machine=None, **options):
+    def join(self, name="crawl", capacity=64, machine=None, watch=False, **options):
         """A new worker. The first of a run calls `restart`."""
         options["politeness"] = {"delay": "0s", **options.get("politeness", {})}
+        options.setdefault("recrawl", {"min": "300d", "max": "300d"})
         path = self.folder / f"{name}.yaml"
         path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], **options}))
         self.crawl_file = crawl_file = CrawlFile(path)
@@ -48,7 +50,7 @@ class Simulation:
         with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
             frontier = Frontier(store, crawl_file, [], capacity)
         self.held[frontier] = set()
-        frontier.join(SeedSurvey(crawl_file))
+        frontier.join(SeedSurvey(crawl_file), watch=watch)
         return frontier
 
     def restart(self, **options):
@@ -86,7 +88,7 @@ class Simulation:
     def answer(self, leases, frontier=None, outcome=None, **visit):
         fetches = []
         for lease in leases:
-            result = outcome or self._outcome(lease)
+            result = without_unchanged_page(lease, outcome or self._outcome(lease))
             lease.visit = Visit(time.monotonic(), **{"status": 200, **visit})
             fetches.append(Fetch(lease, result))
         self.turn(frontier, 0, fetches)

@@ -78,6 +78,43 @@ def test_index_pages_are_judged_by_their_links(sim):
     assert copies(sim) == {"http://a.test/sorted": ("http://a.test/1", "exact")}
 
 
+def test_products_with_one_description_are_no_duplicates(sim):
+    paths = [f"/item/{n}" for n in range(12)]
+    sim.web = {"/": [*paths, "/again"]} | {path: article(f"Kettle {path}", STORY[:1]) for path in paths}
+    sim.web["/again"] = sim.web["/item/0"]
+    sim.restart().run()
+    assert copies(sim) == {"http://a.test/again": ("http://a.test/item/0", "exact")}
+
+
+def test_pages_of_a_site_whose_fields_differ_are_no_duplicates(sim):
+    sim.web = {"/": ["/1", "/2"]} | {f"/{n}": article("Kettle", STORY, f"<footer>{n}</footer>") for n in (1, 2)}
+    sim.restart(rules=[{"follow": ".", "fields": {"number": {"css": "footer"}}}]).run()
+    assert copies(sim) == {}
+
+
+def test_a_listing_that_shows_posts_in_full_is_not_their_original(sim):
+    def shown(n):
+        return [f'<h2><a href="/post/{n}">Post {n}</a></h2>', *paragraphs(n, 4)]
+
+    sim.web = {"/": article("Blog", [*shown(1), *shown(2)], link_list("/tag")), "/tag": article("Tag", shown(3))}
+    sim.web |= {f"/post/{n}": article(f"Post {n}", paragraphs(n, 4)) for n in (1, 2, 3)}
+    sim.restart().run()
+    assert copies(sim) == {"http://a.test/tag": ("http://a.test/post/3", "near")}
+
+
+def test_padding_does_not_hide_a_preferred_source(sim):
+    sim.web = {"/": article("Story", STORY, link_list("http://b.test/"))}
+    sim.web["http://b.test/"] = article("Story", [*STORY, *paragraphs("padding", 2)])
+    sim.restart(scope="web", dedup={"prefer": "a.test"}).run()
+    assert copies(sim) == {"http://a.test/": ("http://b.test/", "partial")}
+
+
+def test_the_plainer_url_is_the_original(sim):
+    sim.web = {"/": ["/a?t=1&s=2", "/a?t=1"], "/a?t=1&s=2": article("Story"), "/a?t=1": article("Story")}
+    sim.restart().run()
+    assert copies(sim) == {"http://a.test/a?t=1&s=2": ("http://a.test/a?t=1", "exact")}
+
+
 def test_junk_is_nobodys_original(sim):
     stuffed = "Cheap boat hire, " * 40
     sim.web = {"/": article("Story", [*STORY, stuffed], link_list("/clean")), "/clean": article("Story", STORY)}

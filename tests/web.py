@@ -167,8 +167,8 @@ def article(title, texts=None, after="", head=""):
 
 
 def page(title, body="", head=""):
-    """It has a word that no other title gives, so it counts as new content."""
-    text = f"<p>This is the page called {escape(title)}, and it has a sentence to say about {words(title, 1)}.</p>"
+    """It has words that no other title gives, so it counts as new content."""
+    text = f"<p>This is the page called {escape(title)}, and it has a sentence to say about {words(title, 2)}.</p>"
     return f"<!doctype html><head>{head}<title>{escape(title)}</title></head><body><main>{text}{body}</main></body>"
 
 

@@ -38,12 +38,13 @@ class Deduplicator:
             closing.callback(database.close)
             self._store = Store.open(database, f"texts: {name}")  # no crawl's name has a colon
             self._closing = closing.pop_all()
+        self._is_closed = False
 
-    def add(self, id: str, text: str, *, title: str = "") -> Duplicate | None:
+    def add(self, id: str, text: str, *, title: str | None = None) -> Duplicate | None:
         """Add a text, or replace the one that has this id. Earlier texts may turn out to be copies of it."""
         if not isinstance(text, str):
             raise TypeError(f"the text must be a str, not {type(text).__name__}")
-        reading = read_plain_text(text, title)
+        reading = read_plain_text(text, title or "")
         fingerprint = fingerprinted(reading, Kind)
         return self._admit(id, fingerprint if len(fingerprint.words) else None)
 
@@ -62,6 +63,7 @@ class Deduplicator:
             return iter(transaction.reports.duplicates())
 
     def close(self) -> None:
+        self._is_closed = True
         self._closing.close()
 
     def __enter__(self) -> Self:
@@ -71,6 +73,8 @@ class Deduplicator:
         self.close()
 
     def _admit(self, id: str, fingerprint: Fingerprint | None) -> Duplicate | None:
+        if self._is_closed:
+            raise ValueError("this Deduplicator is closed")
         number, url = _number_of(id), parse(id)
 
         def admit() -> Duplicate | None:

@@ -30,9 +30,12 @@ class Fingerprint:
     paragraph_ends: NDArray[Any]  # a heading is a paragraph too
     subject: list[int]  # the words of the headline
     links: list[int]  # hashes; only of a page that says too little to be told by its words
+    featured: list[int]  # the ids of the pages that its headings link to
+    fields: int | None  # a hash of their values
     is_index: bool
     canonical: int | None  # the id of the page that it calls its original
     tokens: list[bytes] = field(default_factory=list, repr=False)  # what the words were hashed from; not stored
+    names: list[bytes] = field(default_factory=list, repr=False)  # the words of its headline and fields; likewise
 
     # What the stages add.
     digest: int | None = None

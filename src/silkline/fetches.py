@@ -3,9 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
+from silkline.checks import Check
 from silkline.cookies import Cookie
 from silkline.duplicates import Fingerprint
-from silkline.links import Edge, Link, Relation, Retry, State
+from silkline.links import Edge, Link, Relation, Retry, State, Traffic
 from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.robots import LARGEST_FILE, RobotsRules
@@ -54,6 +55,8 @@ class Lease:
     slowdown: float  # the site's, when the lease began
     robots: RobotsFile = field(repr=False)
     link: Link | None = None  # None when the request is for robots.txt itself
+    traffic: Traffic = Traffic.COVERAGE_GET
+    check: Check | None = None  # for a page that was fetched before
     rules: RobotsRules | None = None  # None when robots.txt could not be read
     cookies: list[Cookie] = field(default_factory=list, repr=False)
     granted: float = field(default_factory=time.monotonic)
@@ -81,6 +84,7 @@ class Outcome:
     edges: list[Edge] = field(default_factory=list, repr=False)
     page: Page | None = field(default=None, repr=False)
     robots_body: bytes | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a page that has not changed
     reading: Reading | None = field(default=None, repr=False)  # of the page
     fingerprint: Fingerprint | None = field(default=None, repr=False)
 

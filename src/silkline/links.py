@@ -71,6 +71,8 @@ class Link(NamedTuple):
     priority: int = 0
     fruitful: bool = False  # its page had new content, or led to some
     trap: int | None = None  # the id of the pattern that holds it back, or did until this try
+    fresh: bool = False  # a hub has just given it
+    worth: float | None = None  # of its page, from 0 to 1; an index page is worth what its links have given
 
 
 class Verdict(NamedTuple):

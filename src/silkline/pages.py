@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
+GONE = "gone"
+"""The label of a page that its site no longer has."""
+
 
 @dataclass(kw_only=True, slots=True)
 class Page:

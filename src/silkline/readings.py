@@ -24,6 +24,7 @@ class Reading:
     url: Url | None = None
     canonical: Url | None = None
     links: Sequence[Url] = ()
+    featured: Sequence[Url] = ()  # the pages that its headings link to
     is_index: bool = False  # what it offers is its links
     fields: dict[str, str | None] = field(default_factory=dict)
     flaws: dict[str, str] = field(default_factory=dict)  # quality labels, each with its reason

@@ -14,7 +14,7 @@ _PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.I)
 _NUMBERED = re.compile(r"([a-z]{1,12}[-_]?)-?\d+", re.I)
 _DIGIT = re.compile(r"\d")
-_TOKEN = re.compile(r"(?=.*\d)[\w%.,!~-]{10,}|[A-Za-z]{24,}")
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w%.,!~-]{10,}|[A-Za-z]{24,}")
 
 
 @lru_cache(maxsize=1024)

@@ -70,6 +70,7 @@ def crawl(
     target: Annotated[str, typer.Argument(metavar="FILE|URL", help="A crawl file, or a URL to save one for.")],
     workers: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Processes to crawl with.")] = 1,
     capacity: Annotated[int, typer.Option(min=1, metavar="N", help="Requests under way in each worker.")] = 64,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep discovering and revisiting until stopped.")] = False,
     helper: Annotated[bool, typer.Option("--helper", hidden=True)] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
     json: Json = False,
@@ -82,7 +83,8 @@ def crawl(
         if helper:
             run_helper(Path(target), capacity=capacity, verbose=verbose)
         else:
-            run_crawl(crawl_file_for(target), workers=workers, capacity=capacity, verbose=verbose, as_json=json)
+            path = crawl_file_for(target)
+            run_crawl(path, workers=workers, capacity=capacity, watch=watch, verbose=verbose, as_json=json)
     except KeyboardInterrupt:
         if not helper:
             print("Stopped before the crawl began.", file=sys.stderr)
@@ -133,6 +135,18 @@ def export(
 
 
 @app.command()
+def changes(
+    file: File,
+    since: Annotated[str, typer.Option(metavar="WHEN", help="A duration such as 12h, or a date and time.")] = "1d",
+    json: Json = False,
+) -> None:
+    """List the pages that are new, changed or removed, with what changed in their text."""
+    from silkline.cli.changes import show_changes
+
+    show_changes(file, since=since, as_json=json)
+
+
+@app.command()
 def duplicates(file: File, json: Json = False) -> None:
     """List the clusters of duplicate pages, and the sites that mirror each other."""
     from silkline.cli.duplicates import show_duplicates
@@ -164,13 +178,14 @@ def deploy(
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Schedule this many workers on each server.")
     ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Schedule jobs that keep revisiting.")] = False,
     include: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Send this file or folder too.")] = None,
     json: Json = False,
 ) -> None:
     """Upload the crawl, with its seed files and plugins, to Scrapyd servers."""
     from silkline.cli.deploy import deploy_crawl
 
-    deploy_crawl(file, to, jobs=jobs or int(schedule), included=include or [], as_json=json)
+    deploy_crawl(file, to, jobs=jobs or int(schedule or watch), watch=watch, included=include or [], as_json=json)
 
 
 def main() -> None:

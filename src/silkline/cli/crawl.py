@@ -16,9 +16,9 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.worker import DEFAULT_CAPACITY, Worker
 
 
-def run_crawl(path: Path, *, workers: int, capacity: int, verbose: bool, as_json: bool) -> None:
+def run_crawl(path: Path, *, workers: int, capacity: int, watch: bool, verbose: bool, as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # what a plugin prints is a log line
-        summary = crawl(CrawlFile(path), workers=workers, capacity=capacity, verbose=verbose)
+        summary = crawl(CrawlFile(path), workers=workers, capacity=capacity, watch=watch, verbose=verbose)
     if as_json:
         print_json(summary.record())
     summary.print()
@@ -40,12 +40,17 @@ def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
 
 
 def crawl(
-    crawl_file: CrawlFile, *, workers: int = 1, capacity: int = DEFAULT_CAPACITY, verbose: bool = False
+    crawl_file: CrawlFile,
+    *,
+    workers: int = 1,
+    capacity: int = DEFAULT_CAPACITY,
+    watch: bool = False,
+    verbose: bool = False,
 ) -> Summary:
     """Can be called once in a process, as Twisted's reactor runs only once."""
     began = time.monotonic()
     _set_up_logging(verbose)
-    worker = Worker(crawl_file, capacity)
+    worker = Worker(crawl_file, capacity, watch=watch)
     arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
     try:
         with Progress(worker).shown(), running_helpers(workers - 1, arguments, worker.stop_requested):

@@ -28,7 +28,7 @@ class Report:
     error: str | None = None
 
 
-def deploy_crawl(path: Path, urls: list[str], *, jobs: int, included: list[Path], as_json: bool) -> None:
+def deploy_crawl(path: Path, urls: list[str], *, jobs: int, watch: bool, included: list[Path], as_json: bool) -> None:
     crawl_file = CrawlFile(path, fetching=False)
     servers = list({server.url: server for server in map(Server, urls)}.values())
     if jobs and len(servers) > 1 and not (crawl_file.source.data.get("store") or {}).get("links"):
@@ -42,7 +42,7 @@ def deploy_crawl(path: Path, urls: list[str], *, jobs: int, included: list[Path]
         err.print(printable(warning))
     egg, failed = build_egg(crawl_file, files), False
     for server in servers:
-        report = _deploy(server, egg, jobs)
+        report = _deploy(server, egg, jobs, watch=watch)
         if as_json:
             about_egg = {"project": egg.project, "version": egg.version, "crawl_file": egg.crawl_file}
             print_json({**asdict(report), "ok": not report.error, **about_egg, "files": [f.as_posix() for f in files]})
@@ -73,14 +73,14 @@ def _warnings(crawl_file: CrawlFile, files: list[Path]) -> Iterator[str]:
         yield f'{place(location)}: "{name}" is taken for output and stays here. If the sink reads it, use --include.'
 
 
-def _deploy(server: Server, egg: Egg, jobs: int) -> Report:
+def _deploy(server: Server, egg: Egg, jobs: int, *, watch: bool) -> Report:
     report = Report(server.url)
     try:
         server.upload(egg)
         report.uploaded = True
         report.already_running = server.running_jobs(egg)
         for _ in range(jobs):
-            report.jobs.append(server.schedule(egg))
+            report.jobs.append(server.schedule(egg, watch=watch))
     except ServerError as error:
         report.error = str(error)
     return report

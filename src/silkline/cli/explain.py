@@ -99,7 +99,7 @@ def _about_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
     about = {
         "trap": trap.subject.pattern,
         "evidence": f"the last {trap.streak:,} fetches {what}",
-        "to_fetch_it": "add a pattern that matches it to traps.exempt in the crawl file",
+        "to_fetch_it": f"add '{trap.subject.as_regex}' to traps.exempt in the crawl file",
     }
     retry = f"if the links that are tried from {iso_time(trap.retry_at)} give something new" if trap.retry_at else None
     return about if link.due_at else about | {"next_visit": retry}

@@ -110,6 +110,7 @@ def _trap_record(trap: Tally, held: int) -> dict[str, Any]:
     return {
         "pattern": trap.subject.pattern,
         "parameter": trap.subject.parameter or None,
+        "exempt": trap.subject.as_regex,
         "barren": trap.streak,
         "held": held,
         "next_try": trap.retry_at and iso_time(trap.retry_at),
@@ -130,7 +131,7 @@ def _print_traps(transaction: Transaction) -> None:
         )
         out.print()
         print_table(out, rows, ["site", "trap", "barren fetches", "links held", "next try"])
-        out.print("To crawl one all the same, add a pattern for its URLs to traps.exempt.")
+        out.print("To crawl one all the same, `silkline explain` gives the line to add for any of its links.")
 
 
 def _worker_record(worker: WorkerRow, now: float) -> dict[str, Any]:

@@ -78,7 +78,8 @@ class Document:
         """The page that this one names as its original."""
         link = self.tree.head.css_first('link[rel~="canonical" i][href]') if self.tree.head else None
         url = self.resolver.resolve(link.attrs.sget("href")) if link else None
-        return url if url and url.key != self.url.key else None
+        # Many sites name their home page on every page.
+        return url if url and url.key != self.url.key and url.href != f"{url.origin}/" else None
 
     def declared_language(self) -> str:
         root = self.tree.root

@@ -15,7 +15,8 @@ from silkline.duplicates import Fingerprint, Kind
 _NEAR = 0.8  # Jaccard similarity
 _CONTAINED = 0.6  # of the lesser text's nodes, by weight
 _NODE_FOUND = 0.7  # of a node's words
-_SHORTEST_PASSAGE, _FAITHFUL = 30, 0.7  # shingles, and their share of the passage
+# The widest step between shared shingles, the fewest of them, and their least share of the passage.
+_PASSAGES = (SHINGLE + 1, 30, 0.7), (4 * SHINGLE + 1, 400, 0.5)  # faithful, or reworded but very long
 _SHORTEST_PART = 80  # words; anything less is a quotation
 _EQUAL_SIZES = 0.9
 _OFTEN = 3
@@ -71,10 +72,13 @@ class OwnText:
 def likeness(lesser: OwnText, fuller: OwnText, *, same_site: bool) -> Likeness | None:
     """How `lesser` repeats `fuller`, if it does. A stage that did not mark both fingerprints finds nothing."""
     one, other = lesser.fingerprint, fuller.fingerprint
-    if _lead_elsewhere(one, other, same_site=same_site):
+    if _lead_elsewhere(one, other, same_site=same_site) or (
+        same_site and one.fields != other.fields and one.fields and other.fields
+    ):
         return None
     if one.digest is not None and one.digest == other.digest:
-        return Likeness(Kind.EXACT, 1.0)
+        is_boilerplate = lesser.size < FEW_WORDS <= len(one.words)  # such as one description for many products
+        return None if is_boilerplate and one.subject != other.subject else Likeness(Kind.EXACT, 1.0)
     if one.is_index or other.is_index:
         return _of_indexes(one, other)
     if lesser.size < FEW_WORDS or fuller.size < FEW_WORDS or _differ_in_subject(lesser, fuller, same_site=same_site):
@@ -124,10 +128,11 @@ def _copied_words(shared: NDArray[Any]) -> NDArray[Any]:
     """
     copied = np.zeros(len(shared) + SHINGLE - 1, bool)
     places = np.flatnonzero(shared)
-    breaks = np.flatnonzero(np.diff(places) > SHINGLE + 1) + 1
-    for first, end in pairwise([0, *breaks.tolist(), len(places)]):
-        if end - first >= _SHORTEST_PASSAGE and end - first >= _FAITHFUL * (places[end - 1] - places[first]):
-            copied[places[first] : places[end - 1] + SHINGLE] = True
+    for step, fewest, share in _PASSAGES:
+        breaks = np.flatnonzero(np.diff(places) > step) + 1
+        for first, end in pairwise([0, *breaks.tolist(), len(places)]):
+            if end - first >= fewest and end - first >= share * (places[end - 1] - places[first]):
+                copied[places[first] : places[end - 1] + SHINGLE] = True
     return copied
 
 

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from silkline.dedup.comparison import Likeness, OwnText, Section, likeness, sections_in
+from silkline.dedup.comparison import Likeness, OwnText, Section, sections_in
 from silkline.dedup.exact import FEW_WORDS
 from silkline.dedup.fingerprints import decode, encode
 from silkline.dedup.keys import Holders, Keys
 from silkline.dedup.novelty import says_something_new
 from silkline.dedup.phrases import Phrases
+from silkline.dedup.rivals import Match, Rival, compare
 from silkline.duplicates import Duplicate, Entry, Fingerprint, Kind
 
 _CLOSENESS = {None: 0, Kind.PARTIAL: 1, Kind.NEAR: 2, Kind.EXACT: 3}
@@ -47,13 +48,6 @@ class Findings(NamedTuple):
     verdicts: dict[str, Duplicate | None]  # by name: for each arrival, and each other text whose verdict has changed
     novel: set[int]  # the arrivals that say something new for their site
     repeats: dict[int, str]  # for arrivals that are copies: the name of a text on the same site that says the same
-
-
-class _Match(NamedTuple):
-    other: Entry
-    digest: int | None  # the other's
-    other_wins: bool
-    likeness: Likeness
 
 
 class Detector:
@@ -121,13 +115,13 @@ class Detector:
             self._novel.add(entry.id)
 
     def _learn(self, entry: Entry, keys: Keys) -> None:
-        if not entry.site or keys.fingerprint.is_index or keys.twins(self._index.holders):
+        if not entry.site or keys.fingerprint.is_index:
             return
         if self._phrases_of(entry.site).learn(keys.sentences, keys.fingerprint.subject):
             # The site's first pages were compared with this boilerplate in them.
             for other in self._entries(keys.candidates(self._index.holders, {})):
                 if other.site == entry.site:
-                    self._release_followers(other, keep_exact=True)
+                    self._release_followers(other)
 
     def _judge(self, entry: Entry, keys: Keys, *, again: bool = False) -> None:
         holders, boilerplate = self._index.holders, self._phrases_of(entry.site).boilerplate
@@ -159,23 +153,16 @@ class Detector:
             self._index.list_under(entry, [])
             self._judge(entry, keys, again=True)
 
-    def _matches(self, entry: Entry, keys: Keys, candidates: Sequence[int]) -> list[_Match]:
+    def _matches(self, entry: Entry, keys: Keys, candidates: Sequence[int]) -> list[Match]:
         matches, by_site = [], {}
         for other in self._entries(candidates):
             boilerplate = self._boilerplate(entry, other)
             if other.site not in by_site:
                 by_site[other.site] = OwnText(keys.fingerprint, boilerplate)
             ours, theirs = by_site[other.site], OwnText(decode(other.fingerprint), boilerplate)
-            other_wins = theirs.is_fuller_than(ours) or (
-                not ours.is_fuller_than(theirs) and self._rank(other, ours) < self._rank(entry, theirs)
-            )
-            lesser, fuller = (ours, theirs) if other_wins else (theirs, ours)
-            if found := likeness(lesser, fuller, same_site=entry.site == other.site != ""):
-                matches.append(_Match(other, theirs.fingerprint.digest, other_wins, found))
+            if match := compare(Rival(entry, ours), Rival(other, theirs), self._preference):
+                matches.append(match)
         return matches
-
-    def _rank(self, entry: Entry, rival: OwnText) -> tuple[int, bool, int]:
-        return self._preference(entry.site), rival.fingerprint.canonical != entry.id, entry.arrival
 
     def _point(self, copy: Entry, original: Entry | None, found: Likeness | None) -> None:
         self._before.setdefault((copy.id, copy.name), self.verdict(copy))
@@ -183,11 +170,10 @@ class Detector:
         copy.kind, copy.score = found or (None, None)
         self._index.put(copy)
 
-    def _release_followers(self, entry: Entry, *, keep_exact: bool = False) -> None:
+    def _release_followers(self, entry: Entry) -> None:
         for follower in self._index.followers(entry.id):
-            if not (keep_exact and follower.kind is Kind.EXACT):
-                self._point(follower, None, None)
-                self._to_judge_again.append(follower)
+            self._point(follower, None, None)
+            self._to_judge_again.append(follower)
 
     def _leads_to(self, entry: Entry | None, goal: Entry) -> bool:
         while entry and entry is not goal:

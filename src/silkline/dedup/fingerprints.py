@@ -14,9 +14,10 @@ from silkline.urls import Url
 
 _BRIEF = 120  # words; a page with fewer may be there for its links
 _MOST_LINKS = 1000
+_MOST_NAMED = 200  # characters
 _NAME_OF_SITE = re.compile(r"\s+[-|–—·»:]+\s+|[|｜]|(?<=[^\x00-\x7f])[-_]")
 _PARAMETER = re.compile(r"[?&;]([^=&;?/]+)=[^&;?/]*")
-_PLAIN_VALUES = ("subject", "links", "is_index", "canonical", "digest", "bands", "headings")
+_PLAIN_VALUES = ("subject", "links", "featured", "fields", "is_index", "canonical", "digest", "bands", "headings")
 _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "layers": "u1"}
 
 
@@ -28,15 +29,19 @@ def fingerprint_of(reading: Reading) -> Fingerprint:
     is_word = ~(ends_paragraph | (hashes == crc32(SENTENCE_END)))
     words_so_far = np.cumsum(is_word, dtype=np.int32)
     words = hashes[is_word].astype(np.uint16)
+    headline, values = words_of(headline_of(reading)), " ".join(filter(None, reading.fields.values()))
     return Fingerprint(
         words=words,
         sentence_ends=words_so_far[1:][is_word[:-1] & ~is_word[1:]],
         paragraph_ends=words_so_far[ends_paragraph],
-        subject=sorted({crc32(word) & 0xFFFF for word in words_of(headline_of(reading))}),
+        subject=sorted({crc32(word) & 0xFFFF for word in headline}),
         links=_link_hashes(reading) if reading.is_index or len(words) < _BRIEF else [],
+        fields=crc32(values.encode()) if values else None,
+        featured=[url.key for url in reading.featured[:_MOST_LINKS]],
         is_index=reading.is_index,
         canonical=reading.canonical.key if reading.canonical else None,
         tokens=tokens,
+        names=[*headline, *words_of(values[:_MOST_NAMED])],
     )
 
 

@@ -6,7 +6,7 @@ from itertools import compress, filterfalse
 
 import numpy as np
 
-from silkline.dedup.hashing import OPENING, key_of, lengths_of, sentence_keys
+from silkline.dedup.hashing import OPENING, key_of, lengths_of, opening_keys, sentence_keys
 from silkline.dedup.phrases import Boilerplate
 from silkline.dedup.tree import draw_sentences, sentences_to_draw
 from silkline.duplicates import Fingerprint, Holder
@@ -29,13 +29,14 @@ class Keys:
     def __init__(self, id: int, fingerprint: Fingerprint) -> None:
         self._id = id
         self.fingerprint = fingerprint
-        sentences = sentence_keys(fingerprint.words, fingerprint.sentence_ends)
+        openings = opening_keys(fingerprint.words, fingerprint.sentence_ends)
         lengths = lengths_of(fingerprint.sentence_ends)
-        self.sentences: list[int] = sentences.tolist()
+        self.sentences: list[int] = sentence_keys(fingerprint.words, fingerprint.sentence_ends).tolist()
+        self.openings: list[int] = openings.tolist()
         self.lengths: list[int] = lengths.tolist()
         self.exact = [] if fingerprint.digest is None else [fingerprint.digest]
         self._is_long = lengths >= OPENING
-        self._long = set() if fingerprint.layers is None else set(sentences[self._is_long].tolist())
+        self._long = set() if fingerprint.layers is None else set(openings[self._is_long].tolist())
         named = id if fingerprint.canonical is None else fingerprint.canonical
         self._hint = key_of(b"canonical %d" % named)  # a page meets those that name it, or name what it names
         self.all = [*self.exact, *fingerprint.bands, *self._long, self._hint]
@@ -48,10 +49,8 @@ class Keys:
 
     def candidates(self, holders: Holders, boilerplate: Boilerplate) -> list[int]:
         """The ids of the texts that are worth comparing with this one, likeliest first."""
-        size = self.size(boilerplate)
-        votes = Counter(
-            [holder for key in holders.keys() & self._long if key not in boilerplate for holder in holders[key]]
-        )
+        size, telling = self.size(boilerplate), (holders.keys() & self._long) - self._openings_of(boilerplate)
+        votes = Counter([holder for key in telling for holder in holders[key]])
         shares = {
             holder.id: count * holder.size / sentences_to_draw(holder.size) / min(holder.size, size)
             for holder, count in votes.items()
@@ -70,8 +69,11 @@ class Keys:
 
         keys = self.exact if only_exact else [*self.exact, *self.fingerprint.bands, self._hint]
         if self._long and not only_exact:
-            common = (boilerplate.keys() & self._long).union(filterfalse(has_room, holders.keys() & self._long))
-            is_common = np.fromiter(map(common.__contains__, self.sentences), bool) if common else np.False_
+            common = self._openings_of(boilerplate).union(filterfalse(has_room, holders.keys() & self._long))
+            is_common = np.fromiter(map(common.__contains__, self.openings), bool) if common else np.False_
             drawn = draw_sentences(self.fingerprint, self._is_long & ~is_common)
-            keys = [*keys, *(self.sentences[number] for number in drawn)]
+            keys = [*keys, *(self.openings[number] for number in drawn)]
         return list(filter(has_room, dict.fromkeys(keys)))
+
+    def _openings_of(self, boilerplate: Boilerplate) -> set[int]:
+        return set(compress(self.openings, map(boilerplate.__contains__, self.sentences)))

@@ -1,42 +1,55 @@
 """Whether a page says anything that its site has not said before. Traps are told by this."""
 
+from collections.abc import Iterable
+from itertools import islice
 from urllib.parse import unquote
-from zlib import crc32
 
-from silkline.dedup.keys import Holders, Keys
+from silkline.dedup.keys import MOST_HOLDERS, Holders, Keys
 from silkline.dedup.phrases import Phrases
 from silkline.dedup.words import words_among, words_of
 
-_PLENTY, _BRIEF = 50, 200  # words
-_MANY_FIGURES = 3  # fewer may be a year, a counter or a time stamp
+_PLENTY, _MOST_READ = 50, 300  # words
 _LEAST_SHARE = 0.3  # below it, the page is put together from others, as search results are
+# One new word may be a token, and a few new figures a year, a counter and a time stamp.
+_NEW_WORDS, _NEW_FIGURES = 2, 5
+_PROSE, _NOTED_OF_PROSE = 25, 10  # new words; all those of an article would crowd out the site's stock of words
 
 
 def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders) -> bool:
     """Call it before the page is learnt and listed."""
     if keys.fingerprint.is_index:
         return False
-    to_search, size, end = [], 0, 0
-    is_brief = len(keys.fingerprint.words) < _BRIEF
-    enough = max(_PLENTY, _LEAST_SHARE * keys.size(phrases.boilerplate))
-    for key, length in zip(keys.sentences, keys.lengths, strict=True):
-        end += length
-        if key in phrases.boilerplate and is_brief:  # a template may end in what the page is about
-            to_search.append(slice(end - length, end))
-        elif key not in holders and key not in phrases:
-            to_search.append(slice(end - length, end))
-            if (size := size + length) >= enough:
-                return True
-    if size >= _PLENTY:
+    enough = max(_LEAST_SHARE * keys.size(phrases.boilerplate), _PLENTY)
+    fresh, size = _fresh_sentences(keys, phrases, holders, enough)
+    if _PLENTY <= size < enough:
         return False
-    # Few words are new only if one of them is, and not as an echo of the URL.
-    spelt = words_among(keys.fingerprint.tokens)
-    words = {word for sentence in to_search for word in spelt[sentence]} - set(words_of(unquote(url)))
-    unseen = [word for word in words if crc32(word) not in phrases]
-    phrases.note(map(crc32, words))
+    # New sentences are not enough: a calendar makes them from old words, and a shop from those of the URL.
+    spelt = list(islice(words_among(keys.fingerprint.tokens), fresh[-1].stop if fresh else 0))
+    words = {word for sentence in fresh for word in spelt[sentence]}.difference(words_of(unquote(url)))
+    unseen, named = phrases.unseen(words), phrases.unseen(keys.fingerprint.names)
+    new_words = _without_digits(unseen)
+    if len(new_words) >= _PROSE:
+        phrases.note(sorted(new_words)[:_NOTED_OF_PROSE])
+        return True
+    phrases.note([*words, *keys.fingerprint.names])
     figures = sum(word.isdigit() and len(word) > 2 for word in unseen)
-    return figures >= _MANY_FIGURES or any(map(_has_no_digit, unseen))
+    return len(new_words) >= _NEW_WORDS or figures >= _NEW_FIGURES or bool(_without_digits(named))
 
 
-def _has_no_digit(word: bytes) -> bool:
-    return word.translate(None, b"0123456789") == word
+def _fresh_sentences(keys: Keys, phrases: Phrases, holders: Holders, enough: float) -> tuple[list[slice], int]:
+    """The first of them, and the number of words in all, counted until it is `enough`."""
+    fresh, size, end = [], 0, 0
+    for sentence, opening, length in zip(keys.sentences, keys.openings, keys.lengths, strict=True):
+        end += length
+        # An opening that very many pages have is a manner of speaking, and says nothing of the rest.
+        if sentence not in phrases and len(holders.get(opening, ())) in (0, MOST_HOLDERS):
+            if size < _MOST_READ:
+                fresh.append(slice(end - length, end))
+            size += length
+            if size >= max(enough, _MOST_READ):
+                break
+    return fresh, size
+
+
+def _without_digits(words: Iterable[bytes]) -> list[bytes]:
+    return [word for word in words if word.translate(None, b"0123456789") == word]

@@ -2,11 +2,11 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 from zlib import crc32
 
 _MANY_PAGES = 5
-_MOST_RECENT, _MOST_BOILERPLATE = 600, 600
+_MOST_RECENT, _MOST_BOILERPLATE, _MOST_WORDS = 600, 600, 400
 _FROM_EACH_END = 50  # sentences of a page; boilerplate that is neither at its ends nor most of it does no harm
 _COUNT_BITS = 3
 
@@ -18,19 +18,23 @@ class Phrases:
 
     def __init__(self, data: bytes = b"") -> None:
         numbers = array("q", data)
-        recent = numbers[0] if numbers else 0
+        recent, words = numbers[:2] or (0, 0)
+        ends = accumulate([2, recent, recent, words, len(numbers)])
+        keys, values, stock, boilerplate = (numbers[start:end] for start, end in pairwise(ends))
         # By key, oldest first: a hash of the last headline above it, and a count in the low bits.
-        self._recent = dict(zip(numbers[1 : 1 + recent], numbers[1 + recent : 1 + 2 * recent], strict=True))
-        self.boilerplate: Boilerplate = dict.fromkeys(numbers[1 + 2 * recent :])
+        self._recent = dict(zip(keys, values, strict=True))
+        self._words = dict.fromkeys(stock)
+        self.boilerplate: Boilerplate = dict.fromkeys(boilerplate)
 
     def __contains__(self, key: int) -> bool:
         return key in self._recent or key in self.boilerplate
 
     def __bytes__(self) -> bytes:
-        for known, most in ((self._recent, _MOST_RECENT), (self.boilerplate, _MOST_BOILERPLATE)):
+        recent, words = self._recent, self._words
+        for known, most in ((recent, _MOST_RECENT), (words, _MOST_WORDS), (self.boilerplate, _MOST_BOILERPLATE)):
             for key in list(islice(known, max(len(known) - most, 0))):
                 del known[key]
-        return array("q", [len(self._recent), *self._recent, *self._recent.values(), *self.boilerplate]).tobytes()
+        return array("q", [len(recent), len(words), *recent, *recent.values(), *words, *self.boilerplate]).tobytes()
 
     def learn(self, sentences: Sequence[int], subject: Sequence[int]) -> bool:
         """Gives whether any sentence has just turned out to be boilerplate."""
@@ -47,6 +51,9 @@ class Phrases:
                 self._recent[key] = headline << _COUNT_BITS | count
         return learnt
 
-    def note(self, words: Iterable[int]) -> None:
-        for key in words:
-            self._recent[key] = self._recent.pop(key, 0)
+    def unseen(self, words: Iterable[bytes]) -> list[bytes]:
+        return [word for word in words if crc32(word) not in self._words]
+
+    def note(self, words: Iterable[bytes]) -> None:
+        for key in map(crc32, words):
+            self._words[key] = self._words.pop(key, None)

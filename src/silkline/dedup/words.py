@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from string import ascii_letters, digits
 from typing import Any
 from zlib import crc32
@@ -48,12 +49,12 @@ def tokens_of(paragraphs: Iterable[str]) -> list[bytes]:
     return text.encode().translate(_PLAIN).replace(b". ", b" \1 ").replace(b".", b" ").split()
 
 
-def words_among(tokens: list[bytes]) -> list[bytes]:
-    return [token for token in tokens if token not in (SENTENCE_END, PARAGRAPH_END)]
+def words_among(tokens: list[bytes]) -> Iterator[bytes]:
+    return filterfalse({SENTENCE_END, PARAGRAPH_END}.__contains__, tokens)
 
 
 def words_of(text: str) -> list[bytes]:
-    return words_among(tokens_of([text]))
+    return list(words_among(tokens_of([text])))
 
 
 def hashes_of(tokens: list[bytes]) -> NDArray[Any]:

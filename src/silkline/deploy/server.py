@@ -56,8 +56,8 @@ class Server:
     def running_jobs(self, egg: Egg) -> list[str]:
         return [job["id"] for job in self._ask(f"listjobs.json?{urlencode({'project': egg.project})}", "running")]
 
-    def schedule(self, egg: Egg) -> str:
-        fields = {"project": egg.project, "_version": egg.version, "spider": "focused"}
+    def schedule(self, egg: Egg, *, watch: bool) -> str:
+        fields = {"project": egg.project, "_version": egg.version, "spider": "focused", "watch": str(watch)}
         return str(self._ask("schedule.json", "jobid", fields))
 
     def _ask(self, endpoint: str, key: str, fields: dict[str, Any] | None = None) -> Any:

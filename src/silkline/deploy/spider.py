@@ -17,8 +17,8 @@ class DeployedSpider(FocusedSpider):
     """`focused`, on the crawl file in the egg. It needs no arguments, which Scrapyd would log."""
 
     @classmethod
-    def worker_for(cls, crawler: Crawler, config: str | None) -> Worker:
+    def worker_for(cls, crawler: Crawler, config: str | None, *, watch: bool) -> Worker:
         with unpacked() as path:
             logger.info("The crawl file, for `silkline status` and `silkline export`, is %s", path)
             Secrets(YamlSource(path)).hide_in_logs()
-            return super().worker_for(crawler, str(path))
+            return super().worker_for(crawler, str(path), watch=watch)

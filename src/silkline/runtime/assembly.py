@@ -12,6 +12,7 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.robots.RobotsMiddleware": 200,
     "silkline.middlewares.redirects.RedirectMiddleware": 300,
     "silkline.middlewares.headers.HeaderMiddleware": 400,
+    "silkline.middlewares.conditional.ConditionalMiddleware": 500,
     "silkline.middlewares.body.BodyMiddleware": 590,
     "silkline.middlewares.cookies.CookieMiddleware": 700,
     "silkline.middlewares.proxy.ProxyMiddleware": 750,
@@ -19,6 +20,7 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.pace.PaceMiddleware": 970,
 }
 _ITEM_PIPELINES = {
+    "silkline.pipelines.changes.ChangePipeline": 1700,
     "silkline.pipelines.duplicates.ExactPipeline": 1810,
     "silkline.pipelines.duplicates.NearPipeline": 1820,
     "silkline.pipelines.duplicates.PartialPipeline": 1830,

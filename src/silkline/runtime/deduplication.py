@@ -24,14 +24,20 @@ class Judged(NamedTuple):
     fingerprint: Fingerprint | None  # None for junk, which is nobody's original
 
 
-def store_pages(transaction: Transaction, pages: Sequence[Judged], options: Dedup) -> list[Yield]:
-    """Earlier pages that turn out to be copies of these, or to be copies no longer, are relabelled."""
-    # This locks the crawl's row. So workers take turns here, and of two twins the second finds the first.
-    first = transaction.crawl.count_pages(len(pages)) + 1
-    findings, copies = _judge(transaction, pages, range(first, first + len(pages)), options)
+def store_pages(
+    transaction: Transaction, pages: Sequence[Judged], gone: Sequence[Link], last_cursor: int, options: Dedup
+) -> list[Yield]:
+    """Earlier pages that turn out to be copies of these, or to be copies no longer, are relabelled.
+
+    The crawl's row must be locked. So workers take turns here, and of two twins the second finds the first.
+    """
+    findings, copies = _judge(transaction, pages, range(last_cursor + 1, last_cursor + 1 + len(pages)), options, gone)
     yields = [_yield_of(each, findings) for each in pages]
     transaction.pages.save([(link.id, page, copies.pop(page.url)) for link, page, _ in pages])
-    transaction.pages.relabel(copies)
+    transaction.pages.mark_gone([link.id for link in gone])
+    transaction.pages.relabel(
+        {url: copy for url, copy in copies.items() if url not in {link.url.href for link in gone}}
+    )
     return yields
 
 
@@ -57,7 +63,7 @@ def preference(preferred: Sequence[str], site: str) -> int:
 
 
 def _judge(
-    transaction: Transaction, pages: Sequence[Judged], numbers: Sequence[int], options: Dedup
+    transaction: Transaction, pages: Sequence[Judged], numbers: Sequence[int], options: Dedup, gone: Sequence[Link] = ()
 ) -> tuple[Findings, dict[str, Copy | None]]:
     from silkline.dedup.detector import Arrival, Detector
 
@@ -65,6 +71,7 @@ def _judge(
         Arrival(link.url.key, page.url, link.url.site, number, fingerprint)
         for (link, page, fingerprint), number in zip(pages, numbers, strict=True)
     ]
+    arrivals += [Arrival(link.url.key, link.url.href, link.url.site, 0, None) for link in gone]
     findings = Detector(transaction.fingerprints, lambda site: preference(options.prefer, site)).admit(arrivals)
     transaction.fingerprints.save()
     return findings, {

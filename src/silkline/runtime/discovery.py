@@ -1,6 +1,6 @@
 """Turning seeds and edges into rows of the link store."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -39,6 +39,7 @@ class Discovery:
         self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
         self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
         self._to_replay: deque[int] = deque()
+        self._newly_queued: dict[int, list[int]] | None = None
 
     def reload(self, transaction: Transaction) -> None:
         """Drop what is remembered of the store, which a rollback or an edit has made untrue."""
@@ -61,14 +62,18 @@ class Discovery:
             firsts.setdefault(offer.url.key, offer)
         self._merge(transaction, firsts, {})
 
-    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> None:
-        """Record where freshly fetched links point."""
+    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, list[int]]:
+        """Record where freshly fetched links point. Gives the ids of the links that each was first to queue."""
+        queued: dict[int, list[int]] = defaultdict(list)
+        self._newly_queued = queued
         # First the seeds that moved: they widen the scope in which the others are judged.
         moved = {source: edges for source, edges in found.items() if _is_moved_seed(source, edges)}
         ids = self._judge(transaction, moved)
         ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
+        self._newly_queued = None
+        return queued
 
     def sweep(self, transaction: Transaction, site: str) -> bool:
         """Apply what has been learnt of a site's patterns to its waiting links. Gives whether that changed any."""
@@ -131,6 +136,10 @@ class Discovery:
         changes = [(link, self._improve(link, offers[key])) for key, link in existing.items()]
         transaction.links.change(change for change in changes if change[1])
         ids = transaction.links.add([offer for key, offer in offers.items() if key not in existing])
+        if self._newly_queued is not None:
+            for key, id in ids.items():
+                if offers[key].verdict.accepted:
+                    self._newly_queued[offers[key].parent_id or 0].append(id)
         ids |= {key: link.id for key, link in existing.items()}
         if len(self._known) > _MOST_KNOWN:
             self._known.clear()

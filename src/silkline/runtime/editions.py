@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from itertools import islice
 
 from silkline.errors import SilklineError, UsageError, describe
+from silkline.pages import GONE
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.runtime.changes import digest_of
 from silkline.runtime.deduplication import Judged, judge_stored_pages
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.reader import PageReader
@@ -28,21 +30,22 @@ def edition_of(
         judging_digest=crawl_file.judging_digest([loaded.digest for loaded in filters]),
         access_digest=crawl_file.access_digest(),
         reading_digest=crawl_file.reading_digest(),
+        planning_digest=crawl_file.planning_digest(),
         seeds_digest=seeds.digest,
         seed_count=seeds.count,
         search_index=store.search.index if store.search else None,
     )
 
 
-def begin_run(transaction: Transaction) -> None:
+def begin_run(transaction: Transaction, *, watch: bool) -> None:
     """What an earlier run gave up on gets another try."""
     while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
         transaction.sites.open(link.url.site for link in left)
         transaction.links.queue_again(left)
         transaction.sites.close()
     transaction.robots.forget_unread()
-    transaction.sites.give_fresh_start(transaction.now)
-    transaction.crawl.begin_run(transaction.now)
+    transaction.sites.give_fresh_start(transaction.now, watch=watch)
+    transaction.crawl.begin_run(transaction.now, watch=watch)
 
 
 def move_pages(transaction: Transaction, old_index: str | None, new_index: str | None) -> None:
@@ -89,6 +92,9 @@ def apply_edition(
     if is_edit and new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)
+    if is_edit and (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
+        transaction.sites.close()
+        transaction.checks.hold_within(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
     transaction.crawl.save_edition(new)
 
 
@@ -99,8 +105,11 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
     transaction.fingerprints.forget_verdicts()
     stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
     while chunk := list(islice(stored_pages, _PAGES_AT_ONCE)):
-        pages = []
+        pages, digests = [], {}
         for stored in chunk:
+            if GONE in stored.page.labels:
+                pages.append(Judged(stored.link, stored.page, None))
+                continue
             try:
                 page, reading = reader.read_again(stored.link, stored.page)
             except Exception as error:
@@ -108,4 +117,6 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
                 page, reading = stored.page, None
             fingerprint = fingerprinted(reading, dedup.stages) if reading and not page.labels else None
             pages.append(Judged(stored.link, page, fingerprint))
+            digests[stored.link.id] = digest_of(page, reading)
+        transaction.checks.set_digests(digests)
         judge_stored_pages(transaction, pages, chunk, dedup)

@@ -12,15 +12,17 @@ from silkline.links import Offer, Retry, State
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
-from silkline.rules.plugin_loader import Loaded
+from silkline.rules.plugin_loader import Loaded, load_revisit_policy
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
 from silkline.runtime.claims import Claims
 from silkline.runtime.completion import Completion
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.editions import apply_edition, begin_run, edition_of
+from silkline.runtime.guards import GuardedPolicy
 from silkline.runtime.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.runtime.leasing import Grant, Leasing
+from silkline.runtime.planning import Planning
 from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
@@ -67,15 +69,20 @@ class Frontier:
         self._filters = filters
         self._claims = Claims(crawl_file.options.partition, self.me)
         self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time))
-        self._completion = Completion(crawl_file, self._discovery, self._claims)
+        self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)))
+        self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning)
         self._leasing = Leasing(crawl_file, self._claims)
         self._fetches = 0
         self._poll = _POLL_SOON
         self._outbox_is_full = False
         self._memory_is_stale = False
 
-    def join(self, seeds: SeedSurvey, *, as_helper: bool = False) -> float:
-        """Gives the seconds for which the run has been going. A helper never begins a run."""
+    @property
+    def watches(self) -> bool:
+        return self._leasing.run.watches
+
+    def join(self, seeds: SeedSurvey, *, as_helper: bool = False, watch: bool = False) -> float:
+        """Gives the seconds for which the run has been going. Whoever begins a run says whether it watches."""
         edition = edition_of(self._crawl_file, seeds, self._filters, self._store)
 
         def join() -> float:
@@ -83,13 +90,19 @@ class Frontier:
                 alone = not liveness.remove_dead_workers(transaction) and not as_helper
                 apply_edition(transaction, self._crawl_file, seeds, edition, self._discovery, alone=alone)
                 if alone:
-                    begin_run(transaction)
-                age = transaction.now - transaction.crawl.run().began_at
+                    begin_run(transaction, watch=watch)
+                self._leasing.run = run = transaction.crawl.run()
+                age = transaction.now - run.began_at
                 now = transaction.now + time.monotonic() - transaction.began  # an edit can take minutes to apply
                 transaction.leases.beat(self.me._replace(heartbeat_at=now))
                 return age
 
         age = self._store.persistently(join)
+        if watch and not self.watches:
+            logger.warning("This worker joins a run that was begun without --watch, and will end with it.")
+        if self.watches and (budget := self._crawl_file.options.recrawl.budget):
+            self._crawl_file.cap_rate(budget)
+            self._planning.budget = self._crawl_file.policy("").rates[""]
         self._heartbeat = Heartbeat(self._store, self.me, edition)
         return age
 
@@ -132,11 +145,12 @@ class Frontier:
                 pause = _next_pause(transaction, self._claims.site_filter(transaction.now))
         if grant.at_page_limit:
             return Turn([], ending=Ending.PAGE_LIMIT)
-        if not (held or grant.leases) and (pause is None or pause.seconds > HORIZON):
+        if not (held or grant.leases or self.watches) and (pause is None or pause.seconds > HORIZON):
             is_over, last_pause = self._is_over(pause if grant.halt else None)
             if is_over:
                 return Turn([], last_pause, ending=Ending.FINISHED)
-        return Turn(grant.leases, pause, self._sleep(pause, grant, fetched=bool(fetches)))
+        spare_in = grant.spare_at - transaction.now - (time.monotonic() - transaction.began)
+        return Turn(grant.leases, pause, min(self._sleep(pause, grant, fetched=bool(fetches)), spare_in))
 
     def _is_over(self, halt: Pause | None) -> tuple[bool, Pause | None]:
         """In one view of the store, so that work which is passing from one worker to another is not missed."""

@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, field
+from math import inf
 
 from silkline.cookies import cookie_domains
 from silkline.fetches import Lease
@@ -10,8 +11,11 @@ from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
+from silkline.runtime.lines import Candidate, Lines
 from silkline.runtime.robots_cache import Robots, RobotsCache
-from silkline.stores.sites import Site
+from silkline.scoring.traffic import Bounds
+from silkline.stores.crawls import Run
+from silkline.stores.sites import NEXT_CHECK, Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
 
@@ -20,6 +24,7 @@ TRIED_ALONE_AFTER = 3
 
 _SITES_AT_ONCE = 32
 _DUE_AT_ONCE = 500
+_COMING_AT_ONCE = 16
 _BUSY_POLL = 1.0  # the crawl's own completions wake a site sooner
 _RIVAL_POLL, _RIVAL_LATE = 0.03, 0.5  # another crawl's do not
 
@@ -34,6 +39,7 @@ class Grant:
     halt: Wait | None = None  # what keeps back the links of every site
     at_page_limit: bool = False
     moved_on: bool = False  # a site has left the line, so that others may now be seen
+    spare_at: float = inf  # when the budget next has a request to spend
 
     @property
     def is_closed(self) -> bool:
@@ -57,6 +63,9 @@ class Leasing:
         self._crawl_file = crawl_file
         self._claims = claims
         self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
+        shares = crawl_file.options.traffic.by_type()
+        self._bounds = {traffic: Bounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
+        self.run = Run(0.0, 0, 0, watches=False)
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
@@ -70,30 +79,58 @@ class Leasing:
         count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
         for site in transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now)):
             if not grant.is_closed and site.ready_at is not None:
-                self._claims.forget_departed(site)
-                site.look_again(wait := self._lease_on(transaction, site, grant))
-                grant.moved_on |= wait is None or wait.until > transaction.now
+                self._serve(transaction, site, grant)
+        if self.run.watches and self._crawl_file.options.recrawl.budget:
+            self._spend_the_rest(transaction, grant)
+        transaction.checks.set_due([lease.check.link_id for lease in grant.leases if lease.check], None)
         transaction.links.change(
             (link, {"state": State.FETCHING, "handoffs": link.handoffs + self._claims.is_handoff(link.url.site)})
-            for link in (lease.link for lease in grant.leases if lease.link)
+            for link in (lease.link for lease in grant.leases if lease.link and not lease.check)
         )
         transaction.leases.add(self._claims.me.id, grant.leases)
         _hand_out_cookies(transaction, grant.leases)
 
+    def _serve(self, transaction: Transaction, site: Site, grant: Grant) -> None:
+        self._claims.forget_departed(site)
+        site.look_again(wait := self._lease_on(transaction, site, grant))
+        grant.moved_on |= wait is None or wait.until > transaction.now
+
+    def _spend_the_rest(self, transaction: Transaction, grant: Grant) -> None:
+        """When nothing is due and the budget has a request left, the checks that are due next come early."""
+        now, rates = transaction.now, {"": self._crawl_file.policy("").rates[""]}
+        if not grant.is_closed and not grant.leases and transaction.rates.free_at(rates) <= now:
+            rested = now - self._crawl_file.options.recrawl.min
+            for check in transaction.checks.coming(now, _COMING_AT_ONCE):
+                if check.visited_at > rested or check.failures or not self._bounds[check.traffic].most:
+                    continue
+                site = transaction.sites.open_if_free(check.site)
+                # The check is read again, as another worker may have taken it before the site was locked.
+                if (
+                    site
+                    and site.waits_for in (None, NEXT_CHECK)
+                    and check in transaction.checks.by_id([check.link_id]).values()
+                ):
+                    transaction.checks.set_due([check.link_id], now)
+                    site.expect_check(now)
+                    self._serve(transaction, site, grant)
+                    break
+        free_at = transaction.rates.free_at(rates)
+        grant.spare_at = free_at if free_at > now or grant.leases else now + 1 / rates[""]
+
     def _lease_on(self, transaction: Transaction, site: Site, grant: Grant) -> Wait | None:
         """Lease what can start on one site. Gives what its next link waits for, or None if it has no more."""
         policy, now = self._crawl_file.policy(site.key), transaction.now
-        if (most := policy.limits.pages_per_site) and site.counts[State.STORED] >= most:
+        if (most := policy.limits.pages_per_site) and site.counts[State.STORED] >= most and site.counts[State.QUEUED]:
             transaction.links.reject_ready(site.key, f"the site has reached limits.pages_per_site ({most})")
-            return None
         its_turn = Wait(site.ready_at or now, "its turn")  # it keeps its place in the line until it is served
         # One link more than can start: it shows whether, and for what, the site goes on waiting.
         count = min(policy.politeness.connections, grant.room) + 1
-        best = transaction.links.best(site.key, count + self._claims.window())
-        claimable = list(filter(self._claims.may_take, best))
-        for link in claimable:
+        lines = self._lines_of(transaction, site, count + self._claims.window())
+        all_claimable = lines.keep(self._claims.may_take)
+        while candidate := lines.first():
+            link = candidate.link
             robots = self._robots.get(transaction, link.url.origin, policy.token)
-            lease = self._draft(transaction, site, link, robots)
+            lease = self._draft(transaction, site, candidate, robots)
             if wait := self._wait(transaction, site, lease, robots) or self._rivals_first(transaction, site):
                 return wait
             if (free_at := transaction.rates.free_at(policy.rates)) > now:
@@ -107,10 +144,21 @@ class Leasing:
                 return its_turn
             if lease.link is None:
                 return Wait(now + _BUSY_POLL, "robots.txt")
-        if len(claimable) == len(best):
-            return None
-        site.handed_to = None  # a link that was handed off too often is for the owner
-        return Wait(now, "another worker")
+            lines.serve(candidate)
+        if not all_claimable:
+            site.handed_to = None  # a link that was handed off too often is for the owner
+            return Wait(now, "another worker")
+        if lines.next_check is not None and (self.run.watches or lines.next_check <= self.run.began_at):
+            return Wait(lines.next_check, NEXT_CHECK)
+        return None
+
+    def _lines_of(self, transaction: Transaction, site: Site, count: int) -> Lines:
+        lines = Lines(transaction, site, self._bounds)
+        if site.counts[State.QUEUED]:
+            lines.add_links(transaction.links.best(site.key, count), count)
+        # A run that does not watch checks only what was due when it began. So it ends.
+        lines.add_checks(count, transaction.now if self.run.watches else self.run.began_at)
+        return lines
 
     def _charge(self, transaction: Transaction, site: Site, lease: Lease) -> None:
         transaction.rates.spend(self._crawl_file.policy(site.key).rates)
@@ -128,9 +176,9 @@ class Leasing:
         goes_first = turn is not None and max(turn, clock) < max(site.next_turn, clock)
         return Wait(now + _RIVAL_POLL, "another crawl's turn") if goes_first else None
 
-    def _draft(self, transaction: Transaction, site: Site, link: Link, robots: Robots) -> Lease:
-        """A lease for `link`, or for the robots.txt that must be read first, wherever that has moved to."""
-        file = robots.file
+    def _draft(self, transaction: Transaction, site: Site, candidate: Candidate, robots: Robots) -> Lease:
+        """A lease for the candidate, or for the robots.txt that must be read first, wherever that has moved to."""
+        file, link = robots.file, candidate.link
         robots_first = file.expires_at <= transaction.now
         url = split(file.location or f"{file.origin}/robots.txt") if robots_first else link.url
         transaction.sites.open([url.site])
@@ -142,6 +190,8 @@ class Leasing:
             slowdown=transaction.sites[url.site].pace.slowdown,
             robots=file,
             link=None if robots_first else link,
+            traffic=candidate.traffic,
+            check=None if robots_first else candidate.check,
             rules=robots.rules,
         )
 
@@ -153,8 +203,8 @@ class Leasing:
         if lease.link and robots.rules is None and not robots.file.settled:
             return Wait(robots.file.expires_at, f"another try after: {robots.file.problem}")
         connections = policy.politeness.connections if lease.link and not robots.crawl_delay else 1
-        if most := policy.limits.pages_per_site:
-            connections = min(connections, most - site.counts[State.STORED])
+        if (most := policy.limits.pages_per_site) and not lease.check:
+            connections = min(connections, max(most - site.counts[State.STORED], 1))
         if asked.busy >= connections:
             return Wait(now + (_RIVAL_POLL if self._claims.other_crawls else _BUSY_POLL), "its answers")
         if lease.link:

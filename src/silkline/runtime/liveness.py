@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from silkline.links import Retry, State
+from silkline.links import Link, Retry, State
 from silkline.stores.leases import HeldLease, WorkerRow
 from silkline.stores.store import Transaction
 
@@ -70,11 +70,21 @@ def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) ->
         site.rest(transaction.now, lease.delay)  # nobody knows when its response ended
         site.ready_at = transaction.now
     for link in transaction.links.by_id(lease.link_id for lease in held if lease.link_id).values():
-        if died and link.lost + 1 >= _MOST_LOST_LEASES:
+        if link.state is not State.FETCHING:
+            _take_back_check(transaction, link, died=died)
+        elif died and link.lost + 1 >= _MOST_LOST_LEASES:
             reason = f"its worker died {link.lost + 1} times while fetching it, lastly with nothing else to do"
             transaction.links.change([(link, {"state": State.FAILED, "reason": reason, "retry": Retry.ON_EDIT})])
         else:
             transaction.links.queue_again([link], lost=link.lost + died)
+
+
+def _take_back_check(transaction: Transaction, link: Link, *, died: bool) -> None:
+    """A page that keeps killing its worker is checked no more, until the crawl file is edited."""
+    transaction.links.change([(link, {"lost": link.lost + died})])
+    if link.lost + died < _MOST_LOST_LEASES:
+        transaction.checks.set_due([link.id], 0.0)
+        transaction.sites[link.url.site].expect_check(0.0)
 
 
 @cache

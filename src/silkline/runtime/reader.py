@@ -18,7 +18,7 @@ from silkline.pages import Page
 from silkline.readings import Block, Reading
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import fields_for
-from silkline.urls import Url, split
+from silkline.urls import split
 
 Headers = dict[str, list[str]]  # names in lower case
 
@@ -52,7 +52,7 @@ class PageReader:
         if "noindex" in directives:
             return Outcome(State.SKIPPED, "the page says noindex", edges=edges)
         language = ", ".join(headers.get("content-language", ()))
-        contents, reading = self._contents(link, document, language, [edge.url for edge in edges])
+        contents, reading = self._contents(link, document, language, edges)
         page = Page(
             id=link.url.id,
             url=link.url.href,
@@ -72,7 +72,9 @@ class PageReader:
         """A stored page, as the crawl file would now have it read."""
         document = Document(link.url, page.html, page.encoding)
         language = page.headers.get("content-language", "")
-        contents, reading = self._contents(link, document, language, list(map(split, page.links)))
+        contents, reading = self._contents(
+            link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
+        )
         return replace(page, **contents), reading
 
     def _directives(self, document: Document, headers: Headers) -> set[str]:
@@ -81,7 +83,7 @@ class PageReader:
         return robots_directives(values, token)
 
     def _contents(
-        self, link: Link, document: Document, header_language: str, links: list[Url]
+        self, link: Link, document: Document, header_language: str, edges: list[Edge]
     ) -> tuple[dict[str, Any], Reading]:
         selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
         fields = read_fields(document, selectors)
@@ -101,16 +103,18 @@ class PageReader:
             blocks=blocks,
             concealed=concealed,
             is_index=is_index,
-            has_links=bool(links),
+            has_links=bool(edges),
             has_fields=any(fields.values()),
         )
+        linked_headings = {block.text for block in blocks if block.level and block.linked}
         reading = Reading(
             url=link.url,
             title=document.title,
             headline=headline,
             blocks=blocks,
             canonical=canonical,
-            links=links,
+            links=[edge.url for edge in edges],
+            featured=[edge.url for edge in edges if edge.text in linked_headings] if linked_headings else (),
             is_index=is_index,
             fields=fields,
             flaws=flaws,

@@ -86,7 +86,7 @@ class Relay:
         return pages
 
     def _settle(self, receipts: list[tuple[StoredPage, Receipt]]) -> None:
-        taken = [(page.link.id, page.cursor) for page, receipt in receipts if receipt.taken]
+        taken = [(each.link.id, each.cursor, each.page.text) for each, receipt in receipts if receipt.taken]
         refused = [
             (page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.taken or each.retry)
         ]

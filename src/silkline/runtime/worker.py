@@ -40,6 +40,7 @@ class Worker:
         *,
         as_helper: bool = False,
         ends_itself: bool = True,
+        watch: bool = False,
     ) -> None:
         self._ends_itself = ends_itself  # a project's own spider may have more to offer when nothing is left
         self.crawl_file = crawl_file
@@ -47,7 +48,7 @@ class Worker:
         filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
         self.store = open_store(crawl_file)
         self.frontier = Frontier(self.store, crawl_file, filters, capacity)
-        self._run_age = self.frontier.join(self.seeds, as_helper=as_helper)
+        self._run_age = self.frontier.join(self.seeds, as_helper=as_helper, watch=watch)
         self.relay = Relay(self.store, self.store.search, self.frontier.me.id) if self.store.search else None
         self.stop_requested = threading.Event()  # for other threads
         self.pause: Pause | None = None  # set while nothing is being fetched

@@ -7,13 +7,14 @@ from silkline.links import Link, State
 from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects, trap_around
 from silkline.runtime.discovery import Discovery
 from silkline.stores.store import Transaction
-from silkline.url_patterns import WHOLE_SITE, parameters_of, without
+from silkline.url_patterns import parameters_of, without
 from silkline.urls import Url
 from silkline.yields import Subject, Tally
 
 _CREDITED_HOPS = 3  # a year leads to a month, the month to a day, the day to an event
 _SCATTERED = 2  # a longer streak is one pattern's own, and not the site's
 _TRIED_AGAIN = 3
+_SCOUTS, _SCOUTED_AMONG = 8, 30
 
 
 class Yield(NamedTuple):
@@ -61,7 +62,6 @@ class Yields:
         discovery.judge_again(transaction, [link.id for link in in_traps])
         for tally in self._touched.values():
             self._act_on(tally, discovery)
-        transaction.tallies.save(self._touched.values())
 
     def _count(self, found: Yield) -> None:
         link, tallies = found.link, self._tallies(pattern_subjects(found.link.url))
@@ -107,15 +107,10 @@ class Yields:
                     self._revive(tally)
                 tally.last_page = url.key
             elif each.repeats and _differs_in(subject.parameter, each.link.url, each.repeats):
-                self._count_idle(tally, each.repeats)
-
-    def _count_idle(self, tally: Tally, page: Url) -> None:
-        """Many ids can lead to one notice. So unless its values are tokens, it must be idle on many pages."""
-        if tally.subject.pattern == WHOLE_SITE or tally.is_cut:
-            tally.miss(self._transaction.now)
-        elif page.key not in tally.witnesses:
-            tally.witnesses = [*tally.witnesses, page.key]
-            tally.miss(self._transaction.now)
+                values = {parameters_of(one).get(subject.parameter, "") for one in (each.link.url, each.repeats)} - {""}
+                tally.found_idle(
+                    each.repeats.key, values, self._transaction.now, same_without=each.repeats.key == url.key
+                )
 
     def _revive(self, tally: Tally) -> None:
         if tally.is_cut:
@@ -133,9 +128,24 @@ class Yields:
         if tally.is_cut and (tally.retry_at or 0) <= transaction.now:
             when = tally.next_retry(transaction.now)
             tally.retry_at = when if transaction.held.try_some(subject, _TRIED_AGAIN, when) else None
+            tally.scouts = 0 if subject.parameter else _SCOUTS
+        if tally.scouts:
+            self._scout(tally)
+
+    def _scout(self, tally: Tally) -> None:
+        """Follow one path deep into a pattern that is cut off: its content may lie some levels of index pages down."""
+        transaction = self._transaction
+        newest = transaction.held.newest(tally.subject, _SCOUTED_AMONG)
+        patterns = {link: pattern_subjects(link.url)[0] for link in newest if link.parent_id == newest[0].parent_id}
+        transaction.tallies.open(patterns.values())
+        if scout := min(
+            patterns, key=lambda link: (transaction.tallies[patterns[link]].fetched, link.url.key), default=None
+        ):
+            transaction.links.queue_again([scout])
+            tally.scouts -= 1
 
     def _tallies(self, subjects: Iterable[Subject]) -> list[Tally]:
-        tallies = [self._transaction.tallies[subject] for subject in subjects]
+        tallies = list(map(self._transaction.tallies.changing, subjects))
         self._touched |= {tally.subject: tally for tally in tallies}
         return tallies
 

@@ -11,7 +11,10 @@ _ADD = for_dialect(lambda insert: insert(crawls).on_conflict_do_nothing())
 _THIS = crawls.c.id == bindparam("crawl")
 _CHANGE = update(crawls).where(_THIS).returning(crawls.c.last_cursor)
 _TAKE_CURSORS = _CHANGE.values(last_cursor=crawls.c.last_cursor + bindparam("count"))
-_COUNT_PAGES = _CHANGE.values(run_pages=crawls.c.run_pages + bindparam("count"))
+_COUNT_PAGES = _CHANGE.values(
+    run_pages=crawls.c.run_pages + bindparam("count"), run_checks=crawls.c.run_checks + bindparam("checks")
+)
+_HISTORY = select(crawls.c.history).where(_THIS)
 _LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS).with_for_update()
 
 
@@ -21,6 +24,7 @@ class Edition(NamedTuple):
     judging_digest: str | None
     access_digest: str | None
     reading_digest: str | None
+    planning_digest: str | None
     seeds_digest: str | None
     seed_count: int
     search_index: str | None  # where the pages go, if not into this database
@@ -30,7 +34,9 @@ class Run(NamedTuple):
     """From when a worker joins a crawl that has none, until it has none again."""
 
     began_at: float
-    pages: int
+    pages: int  # fetched or checked
+    checks: int
+    watches: bool  # it goes on until it is stopped
 
 
 def find_crawl(connection: Connection, name: str) -> int | None:
@@ -56,19 +62,27 @@ class CrawlRow:
         self._set(**edition._asdict())
 
     def run(self) -> Run:
-        statement = select(crawls.c.run_began_at, crawls.c.run_pages).where(_THIS)
+        statement = select(*(crawls.c[f"run_{name}"] for name in Run._fields)).where(_THIS)
         return Run._make(self._connection.execute(statement, self._this).one())
 
-    def begin_run(self, now: float) -> None:
-        self._set(run_began_at=now, run_pages=0)
+    def begin_run(self, now: float, *, watch: bool) -> None:
+        self._set(run_began_at=now, run_pages=0, run_checks=0, run_watches=watch)
+
+    def history(self) -> list[float]:
+        return list(self._connection.execute(_HISTORY, self._this).scalar_one())
+
+    def save_history(self, history: list[float]) -> None:
+        self._connection.execute(_CHANGE, self._this | {"history": history}).close()
 
     def lock_run_pages(self) -> int:
         """The pages stored in this run. No other worker stores one until the commit."""
         return int(self._connection.execute(_LOCK_RUN_PAGES, self._this).scalar_one())
 
-    def count_pages(self, count: int) -> int:
+    def count_pages(self, count: int, checks: int) -> int:
         """Add to the pages of this run, and lock the row until the commit. Gives the last cursor."""
-        return int(self._connection.execute(_COUNT_PAGES, {**self._this, "count": count}).scalar_one())
+        return int(
+            self._connection.execute(_COUNT_PAGES, {**self._this, "count": count, "checks": checks}).scalar_one()
+        )
 
     def take_cursors(self, count: int) -> range:
         """The row stays locked until the commit, so cursors become visible in rising order and no reader skips one."""

@@ -2,7 +2,8 @@
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from silkline.links import State
+from silkline.links import Link, State
+from silkline.stores.links import LINK_COLUMNS, link_from
 from silkline.stores.schema import HELD, links
 from silkline.stores.sites import SiteBook
 from silkline.yields import Subject
@@ -14,6 +15,7 @@ _RELEASE = (
     .values(state=State.QUEUED, reason="its URL pattern has proved to be no trap", trap=None, due_at=None)
 )
 _FIRST = select(links.c.id).where(*_HELD_BY).order_by(links.c.id).limit(bindparam("count"))
+_NEWEST = select(*LINK_COLUMNS).where(*_HELD_BY).order_by(links.c.id.desc()).limit(bindparam("count"))
 _SET_DUE = update(links).where(links.c.id == bindparam("link"))
 
 
@@ -29,6 +31,10 @@ class HeldLinks:
             site = self._sites[trap.site]
             site.move(State.REJECTED, State.QUEUED, count)
             site.wake(self._now)
+
+    def newest(self, trap: Subject, count: int) -> list[Link]:
+        rows = self._connection.execute(_NEWEST, {"crawl": self._crawl, "held_by": trap.id, "count": count})
+        return list(map(link_from, rows.all()))
 
     def try_some(self, trap: Subject, count: int, when: float) -> bool:
         """Gives whether the trap holds any."""

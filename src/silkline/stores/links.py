@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from silkline.links import Link, Offer, Retry, State
 from silkline.pace import Wait
-from silkline.stores.schema import FOR_NEXT_RUN, READY, edges, links
+from silkline.stores.schema import FOR_NEXT_RUN, FRESH, READY, edges, links
 from silkline.stores.sites import SiteBook
 from silkline.stores.statements import among, batch, pack
 from silkline.urls import Url, split
@@ -55,6 +55,8 @@ _ADD = (
 _CHANGE = update(links).where(links.c.id == bindparam("link"))
 _READY_ON_SITE = (_OF_CRAWL, links.c.site == bindparam("site_key"), READY)
 _BEST = select(*LINK_COLUMNS).where(*_READY_ON_SITE).order_by(links.c.priority, links.c.id).limit(bindparam("count"))
+_FRESH = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.site == bindparam("site_key"), FRESH).order_by(links.c.id)
+_FRESH = _FRESH.limit(bindparam("count"))
 _DUE = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.due_at <= bindparam("now")).order_by(links.c.due_at)
 _DUE = _DUE.limit(bindparam("count"))
 _NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL, links.c.due_at.is_not(None))
@@ -98,6 +100,16 @@ class LinkTable:
             self._connection.exec_driver_sql("SET LOCAL enable_sort = off")
             self._may_sort = False
         return self._select(_BEST, site_key=site, count=count)
+
+    def fresh(self, site: str, count: int) -> list[Link]:
+        return self._select(_FRESH, site_key=site, count=count)
+
+    def hurry(self, ids: Sequence[int]) -> None:
+        """Mark links as just given by a hub."""
+        fresh = self.by_id(ids).values() if ids else ()
+        self.change((link, {"fresh": True}) for link in fresh)
+        for link in fresh:
+            self._sites[link.url.site].has_fresh = True
 
     def due(self, count: int) -> list[Link]:
         return self._select(_DUE, now=self._now, count=count)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, literal, null, select, update
 
+from silkline.stores.packing import packed
 from silkline.stores.schema import links, outbox, pages, workers
 from silkline.stores.statements import among, batch, pack, upsert
 
@@ -25,7 +26,7 @@ _AS_SENT = (outbox.c.link_id == bindparam("link"), outbox.c.cursor == bindparam(
 _HAND_OVER = (
     update(pages)
     .where(pages.c.link_id == bindparam("link"), pages.c.cursor == bindparam("sent"))
-    .values(text=null(), body=null(), headings=null(), headers=null())
+    .values(text=null(), body=null(), headings=null(), headers=null(), packed_text=bindparam("packed"))
 )
 
 
@@ -55,9 +56,9 @@ class Outbox:
         claimed = update(outbox).where(*_UNSENT, outbox.c.claimed_by == worker).values(claimed_by=None)
         self._connection.execute(claimed, {"crawl": self._crawl})
 
-    def settle(self, taken: Iterable[tuple[int, int]], refused: Iterable[tuple[int, int, str]]) -> None:
-        """Each is a link's id and the cursor that was sent; a refusal has its reason too."""
-        if sent := [{"link": link, "sent": cursor} for link, cursor in taken]:
+    def settle(self, taken: Iterable[tuple[int, int, str]], refused: Iterable[tuple[int, int, str]]) -> None:
+        """Each is a link's id and the cursor that was sent, and then the page's text or the reason for the refusal."""
+        if sent := [{"link": link, "sent": cursor, "packed": packed(text.encode())} for link, cursor, text in taken]:
             self._connection.execute(_HAND_OVER, sent)
             self._connection.execute(delete(outbox).where(*_AS_SENT), sent)
         if refusals := [

@@ -1,36 +1,32 @@
 """The page store. A page is committed with the outcome of its fetch, and a search server gets it from there."""
 
-import sys
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, select, update
+from sqlalchemy import BigInteger, Connection, Row, Select, bindparam, select, update
 
 from silkline.duplicates import Kind
 from silkline.errors import StoreError
 from silkline.links import Link
-from silkline.pages import Page, iso_time
+from silkline.pages import GONE, Page, iso_time
 from silkline.stores.crawls import CrawlRow
 from silkline.stores.edges import EdgeTable
 from silkline.stores.links import LINK_COLUMNS, link_from, link_ids
 from silkline.stores.outbox import Outbox
+from silkline.stores.packing import packed, unpacked
 from silkline.stores.schema import links, pages
 from silkline.stores.search_server import Document, SearchServer
-from silkline.stores.statements import among, pack, upsert
+from silkline.stores.statements import among, listed, pack, upsert
 from silkline.urls import site_name, split
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _CHUNK = 100
 _AS_THEY_ARE = ("title", "text", "language", "published_at", "fields", "labels", "content_type", "headers", "encoding")
 _SAVE = upsert(pages, keep=["first_cursor"])
 _LABELS = select(pages.c.link_id, links.c.url, pages.c.labels).join_from(pages, links, links.c.id == pages.c.link_id)
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
+_TEXTS = select(pages.c.link_id, pages.c.text, pages.c.packed_text).where(among(pages.c.link_id, listed(BigInteger)))
 _RELABEL = update(pages).where(pages.c.link_id == bindparam("link"))
 
 
@@ -48,17 +44,19 @@ class StoredPage(NamedTuple):
     cursor: int
     first_seen: float
     changed_at: float
+    checked_at: float
     first_cursor: int
     hidden: bool
     copy: Copy | None
 
     def record(self, *, hidden_too: bool) -> dict[str, Any]:
         """A line of `silkline export`."""
-        return {**self._stored_record(), "gone": self.hidden and not hidden_too, "relevance": None}
+        gone = GONE in self.page.labels or (self.hidden and not hidden_too)
+        return {**self._stored_record(), "gone": gone, "relevance": None, "fetched_at": iso_time(self.checked_at)}
 
     def document(self) -> Document:
         """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
-        body = b64encode(zstd.compress(self.page.body, level=1)).decode()
+        body = b64encode(packed(self.page.body)).decode()
         source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
         relabelled = self.cursor - self.first_cursor
         return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
@@ -104,6 +102,19 @@ class PageTable:
             for (link_id, url, labels), cursor in zip(found, self._take_cursors([row[0] for row in found]), strict=True)
         ]
         self._connection.execute(_RELABEL, rows)
+
+    def mark_gone(self, link_ids: Sequence[int]) -> None:
+        if link_ids:
+            gone = {"changed_at": self._now, **_verdict([GONE], None), "labels": [GONE]}
+            cursors = zip(link_ids, self._take_cursors(link_ids), strict=True)
+            self._connection.execute(_RELABEL, [{"link": id, "cursor": cursor, **gone} for id, cursor in cursors])
+
+    def texts(self, link_ids: Sequence[int]) -> dict[int, str]:
+        """It never asks the search server."""
+        rows = self._connection.execute(_TEXTS, {"batch": pack(link_ids)}).all() if link_ids else []
+        return {
+            id: unpacked(kept).decode() if text is None else text for id, text, kept in rows if kept or text is not None
+        }
 
     def unsent(self, ids: Sequence[int]) -> list[StoredPage]:
         """A page that was only relabelled is read back from the search server, and left out if that has lost it."""
@@ -159,7 +170,7 @@ class PageTable:
             "depth": page.depth,
             "headings": page.headings,
             "text_hash": page.text_hash,
-            "body": zstd.compress(page.body, level=1),
+            "body": packed(page.body),
             "fetched_at": page.fetched_at.timestamp(),
             "changed_at": self._now,
         }
@@ -171,8 +182,11 @@ def _verdict(labels: Sequence[str], copy: Copy | None) -> dict[str, Any]:
 
 
 def _selection(*, bodies: bool) -> Select[*tuple[Any, ...]]:
-    columns = [column.label(f"page_{column.name}") for column in pages.c if bodies or column.name != "body"]
-    return select(*LINK_COLUMNS, links.c.first_seen, *columns).join_from(pages, links, links.c.id == pages.c.link_id)
+    left_out = ("packed_text",) if bodies else ("packed_text", "body")
+    columns = [column.label(f"page_{column.name}") for column in pages.c if column.name not in left_out]
+    return select(*LINK_COLUMNS, links.c.first_seen, links.c.fetched_at, *columns).join_from(
+        pages, links, links.c.id == pages.c.link_id
+    )
 
 
 def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: dict[str, dict[str, Any]]) -> StoredPage:
@@ -187,12 +201,12 @@ def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: d
         headings=[(level, text) for level, text in columns["page_headings"]],
         depth=row.page_depth if link.depth is None else link.depth,
         links=anchors,
-        body=zstd.decompress(columns["page_body"]) if "page_body" in columns else b"",
+        body=unpacked(columns["page_body"]) if "page_body" in columns else b"",
         fetched_at=datetime.fromtimestamp(row.page_fetched_at, UTC),
         **{name: columns[f"page_{name}"] for name in _AS_THEY_ARE},
     )
     copy = (
         Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden) if row.page_duplicate_of else None
     )
-    times = row.first_seen, row.page_changed_at
+    times = row.first_seen, row.page_changed_at, max(row.fetched_at or 0, row.page_fetched_at)
     return StoredPage(link, page, row.page_cursor, *times, row.page_first_cursor, row.page_hidden, copy)

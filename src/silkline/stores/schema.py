@@ -30,6 +30,8 @@ RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows by i
 # A query uses a partial index only if it spells the condition the same way, with no parameter in it.
 READY = text("links.state = 'queued' AND links.due_at IS NULL")
 HELD = text("links.trap IS NOT NULL AND links.state = 'rejected'")
+FRESH = text("links.fresh AND links.state = 'queued' AND links.due_at IS NULL")
+NOT_A_HUB = text("checks.traffic <> 'Freshness-CHK'")
 FOR_NEXT_RUN = text("links.retry = 'run'")
 
 
@@ -56,6 +58,10 @@ crawls = Table(
     _required("run_began_at", Double, "0"),
     _required("run_pages", BigInteger, "0"),
     _required("last_cursor", BigInteger, "0"),
+    Column("planning_digest", Text),
+    _required("run_watches", Boolean, "false"),
+    _required("run_checks", BigInteger, "0"),  # those of `run_pages` that were fetched before
+    _required("history", JSON, "'[]'"),  # of changes, over all pages
 )
 
 workers = Table(
@@ -103,6 +109,10 @@ queues = Table(
     Column("problem", Text),
     _required("wary", Boolean, "false"),  # some pattern of the site is a trap, or gives junk
     _required("junk_share", Double, "0"),
+    Column("check_at", Double),  # no check is due before it
+    _required("has_fresh", Boolean, "false"),
+    _required("mix", JSON, "'[]'"),  # each traffic type's credit and recent yield
+    _required("requests", JSON, "'{}'"),  # by traffic type
     *(_required(state.value, BigInteger, "0") for state in State),
     Index("queues_site", "site"),
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
@@ -135,8 +145,11 @@ links = Table(
     Column("request", Text),  # JSON; only for a project's own Scrapy requests
     _required("fruitful", Boolean, "false"),  # its page had new content, or led to some
     Column("trap", BigInteger),  # the id in `tallies` of the pattern that holds it back, or did until it was tried
+    _required("fresh", Boolean, "false"),
+    Column("worth", Double),
     Index("links_identity", "crawl_id", "site", "key", unique=True),
     _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
+    _partial_index("links_fresh", "crawl_id", "site", "id", where="fresh AND state = 'queued' AND due_at IS NULL"),
     _partial_index("links_due", "crawl_id", "due_at", where="due_at IS NOT NULL"),
     _partial_index("links_for_next_run", "crawl_id", where="retry = 'run'"),
     _partial_index("links_held", "crawl_id", "trap", "id", where="trap IS NOT NULL AND state = 'rejected'"),
@@ -193,6 +206,7 @@ pages = Table(
     Column("headers", JSON),
     Column("text", Text),
     Column("body", LargeBinary),  # Zstandard
+    Column("packed_text", LargeBinary),  # in their place, for the diff with its next version
     Index("pages_cursor", "crawl_id", "cursor", unique=True),
 )
 
@@ -249,7 +263,39 @@ tallies = Table(
     Column("retry_at", Double),
     _required("sweep_at", BigInteger),
     _required("witnesses", JSON),
+    _required("scouts", Integer),
     Column("last_page", BigInteger),
+    _required("history", JSON, "'[]'"),
+    _required("worth", Double, "0"),
+)
+
+checks = Table(
+    "checks",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("site", Text),
+    _required("traffic", Text),
+    Column("due_at", Double),
+    _required("visited_at", Double),
+    _required("failures", Integer),
+    Column("digest", BigInteger),
+    Column("etag", Text),
+    Column("last_modified", Text),
+    _required("history", JSON),
+    Index("checks_of_site", "crawl_id", "site", "traffic", "due_at"),
+    _partial_index("checks_coming", "crawl_id", "due_at", where="traffic <> 'Freshness-CHK'"),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    _required("crawl_id", Integer),
+    _required("at", Double),
+    _required("link_id", BigInteger),
+    _required("change", Text),
+    Column("diff", Text),
+    Index("changes_at", "crawl_id", "at"),
 )
 
 outbox = Table(

@@ -12,6 +12,8 @@ from silkline.partition import site_bucket
 from silkline.stores.schema import leases, links, queues, sites
 from silkline.stores.statements import among, batch, for_dialect, pack
 
+NEXT_CHECK = "its next check"
+
 _RECENT_PAGES = 20
 _LEAST_SNUB = 0.1
 
@@ -43,6 +45,10 @@ class Site:
     problem: str | None
     wary: bool  # some pattern of it is a trap, or gives junk
     junk_share: float  # of its recent pages
+    check_at: float | None  # no check is due before it
+    has_fresh: bool  # links that a hub has given may be waiting
+    mix: list[dict[str, float]]  # it and the next are replaced, never changed in place
+    requests: dict[str, int]  # by traffic type
 
     @property
     def gives_junk(self) -> bool:
@@ -55,8 +61,11 @@ class Site:
 
     def wake(self, now: float) -> None:
         """A link became ready. A site that is already waiting keeps its place and its reason."""
-        if self.ready_at is None:
-            self.ready_at = now
+        if self.ready_at is None or self.waits_for == NEXT_CHECK:
+            self.ready_at, self.waits_for = min(now, self.ready_at or now), None
+
+    def expect_check(self, due_at: float) -> None:
+        self.check_at = due_at if self.check_at is None else min(self.check_at, due_at)
 
     def count_page(self, *, is_junk: bool) -> None:
         self.junk_share += (is_junk - self.junk_share) / _RECENT_PAGES
@@ -88,6 +97,7 @@ _ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_
 _IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))
 _NAMED = _ALL.where(among(queues.c.site, select(_keys.c.site)))
 _LOCK = select(sites.c.site).where(among(sites.c.site, select(_keys.c.site))).order_by(sites.c.site).with_for_update()
+_TRY_LOCK = select(sites.c.site).where(sites.c.site == bindparam("key")).with_for_update(skip_locked=True)
 _ADD_SITES = for_dialect(
     lambda insert: (
         insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
@@ -142,6 +152,12 @@ class SiteBook:
             self._connection.execute(_ADD_QUEUES(self._connection), named)
             self._read(missing)
 
+    def open_if_free(self, key: str) -> Site | None:
+        """A site that exists, unless another worker has it locked."""
+        if key in self._open or not self._locks_rows or self._connection.execute(_TRY_LOCK, {"key": key}).first():
+            self.open([key])
+        return self._open.get(key)
+
     def ready(self, now: float, count: int, only: SiteFilter | None) -> list[Site]:
         """Up to `count` sites that may have a link to start, those that have waited longest first. It never waits."""
         if not self._locks_rows:
@@ -182,11 +198,17 @@ class SiteBook:
         statement = select(queues.c.site).where(_OF_CRAWL, queues.c.seeded)
         return set(self._connection.execute(statement, {"crawl": self._crawl}).scalars())
 
-    def give_fresh_start(self, now: float) -> None:
+    def count_checked(self) -> int:
+        """The sites that have pages to check, up to 10,000."""
+        some = select(queues.c.site).where(_OF_CRAWL, queues.c.check_at.is_not(None)).limit(10_000).subquery()
+        return self._connection.execute(select(func.count()).select_from(some), {"crawl": self._crawl}).scalar_one()
+
+    def give_fresh_start(self, now: float, *, watch: bool) -> None:
         """Forget the pauses of the last run. Retry-After and rests are the site's own, and stay."""
         self.close()
-        ready_at = case((queues.c.queued > 0, now))
-        statement = update(queues).where(_OF_CRAWL, (queues.c.queued > 0) | (queues.c.failures > 0))
+        has_work = (queues.c.queued > 0) | (queues.c.check_at.is_not(None) if watch else queues.c.check_at <= now)
+        ready_at = case((has_work, now))
+        statement = update(queues).where(_OF_CRAWL, has_work | (queues.c.failures > 0) | queues.c.ready_at.is_not(None))
         self._connection.execute(
             statement.values(ready_at=ready_at, failures=0, paused_until=0, handed_to=None), {"crawl": self._crawl}
         )

@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from silkline.stores.changes import ChangeLog
+from silkline.stores.checks import CheckTable
 from silkline.stores.cookies import CookieTable
 from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
@@ -46,6 +48,8 @@ class Transaction:
         self.edges = EdgeTable(connection)
         self.pages = PageTable(connection, crawl, now, store.search)
         self.fingerprints = FingerprintIndex(connection, crawl)
+        self.checks = CheckTable(connection, crawl)
+        self.changes = ChangeLog(connection, crawl, now)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)
@@ -95,6 +99,7 @@ class Store:
             transaction = Transaction(self, connection, self.crawl)
             yield transaction
             transaction.sites.save()
+            transaction.tallies.save()
 
     def persistently(self, work: Callable[[], _Result]) -> _Result:
         """Repeat `work` through deadlocks and a restart of the database. It must be safe to do twice."""

@@ -26,6 +26,7 @@ class TallyBook:
         self._connection = connection
         self._crawl = crawl
         self._open: dict[Subject, Tally] = {}
+        self._changed: dict[Subject, Tally] = {}
 
     def __getitem__(self, subject: Subject) -> Tally:
         return self._open[subject]
@@ -36,11 +37,15 @@ class TallyBook:
             named = {"crawl": self._crawl, "batch": pack(subject.id for subject in missing)}
             self._open |= {tally.subject: tally for tally in map(_tally, self._connection.execute(_BY_ID, named).all())}
 
-    def save(self, changed: Iterable[Tally]) -> None:
+    def changing(self, subject: Subject) -> Tally:
+        """An open tally, which will be saved."""
+        return self._changed.setdefault(subject, self._open[subject])
+
+    def save(self) -> None:
         rows = [
             {"crawl_id": self._crawl, "id": tally.subject.id, **tally.subject._asdict()}
             | {name: getattr(tally, name) for name in _COUNTS}
-            for tally in changed
+            for tally in self._changed.values()
         ]
         if rows:
             self._connection.execute(_SAVE(self._connection), rows)

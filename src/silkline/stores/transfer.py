@@ -14,7 +14,7 @@ _LINK_IDS = ("parent_id", "source_id", "target_id", "link_id")
 _SHARED = (schema.sites, schema.robots_files)  # with other crawls, whose rows stand
 _OWN = (
     *(schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks),
-    *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies),
+    *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies, schema.checks, schema.changes),
 )
 
 

@@ -10,7 +10,7 @@ from silkline import __version__
 from silkline.errors import StoreError
 from silkline.stores.database import SCHEMA, Database
 
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
 
 VERSION_TABLE = "silkline_version"

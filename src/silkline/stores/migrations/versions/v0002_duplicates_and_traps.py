@@ -71,6 +71,7 @@ def upgrade() -> None:
         sa.Column("retry_at", sa.Double()),
         sa.Column("sweep_at", sa.BigInteger(), nullable=False),
         sa.Column("witnesses", sa.JSON(), nullable=False),
+        sa.Column("scouts", sa.Integer(), nullable=False),
         sa.Column("last_page", sa.BigInteger()),
         sa.PrimaryKeyConstraint("crawl_id", "id"),
     )

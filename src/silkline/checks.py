@@ -1,0 +1,36 @@
+"""Checks: the visits to a page after the first, and the changes that they find."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from silkline.links import Traffic
+
+
+@dataclass(kw_only=True, slots=True)
+class Check:
+    """When a page is next visited, and what is needed to tell whether it has changed."""
+
+    link_id: int
+    site: str
+    traffic: Traffic = Traffic.UPDATE_CHK
+    due_at: float | None = None  # None while it is leased, and while the seeds do not lead to it
+    visited_at: float = 0.0  # when it last gave an answer
+    failures: int = 0  # checks since then
+    digest: int | None = None  # of what counts as a change; None for a page that is gone
+    etag: str | None = None
+    last_modified: str | None = None
+    history: list[float] = field(default_factory=list)  # the numbers behind its change rate
+
+
+class Difference(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"
+    REMOVED = "removed"
+
+
+class Change(NamedTuple):
+    url: str
+    change: Difference
+    at: float
+    diff: str | None

@@ -1,0 +1,64 @@
+"""Telling what a check has found, and logging new, changed and removed pages."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+
+from silkline import statuses
+from silkline.checks import Check, Difference
+from silkline.content.diffs import text_diff
+from silkline.fetches import Lease, Outcome
+from silkline.links import Link, State
+from silkline.pages import Page
+from silkline.readings import Reading
+from silkline.stores.store import Transaction
+
+_TEMPORARY_FOR = 2  # checks; then the redirect is taken at its word
+
+
+def digest_of(page: Page, reading: Reading | None) -> int:
+    """What counts as a change: the main text and fields of a page, and the set of links of an index page."""
+    if reading and reading.is_index:
+        said = repr(sorted(url.key for url in reading.links))
+    else:
+        said = page.text + repr(sorted(page.fields.items()))
+    return int.from_bytes(blake2b(said.encode(), digest_size=8).digest(), signed=True)
+
+
+def without_unchanged_page(lease: Lease, outcome: Outcome) -> Outcome:
+    if lease.check and outcome.page and digest_of(outcome.page, outcome.reading) == lease.check.digest:
+        return Outcome(State.STORED, "checked, and unchanged", edges=outcome.edges, headers=outcome.page.headers)
+    return outcome
+
+
+def is_inconclusive(lease: Lease, outcome: Outcome) -> bool:
+    """Whether a check has shown nothing about its page, which then stays as it is."""
+    if lease.check is None:
+        return False
+    status = lease.visit and lease.visit.status
+    is_detour = status in statuses.TEMPORARY_REDIRECT and lease.check.failures < _TEMPORARY_FOR
+    return outcome.state is State.QUEUED or outcome.retry is not None or is_detour
+
+
+def differences(outcomes: Mapping[Link, Outcome], checks: Mapping[int, Check]) -> dict[Link, Difference]:
+    """For each fetch that has made one."""
+    found = {}
+    for link, outcome in outcomes.items():
+        had_page = link.id in checks and checks[link.id].digest is not None
+        if outcome.page and not (had_page and "soft_404" in outcome.page.labels):
+            found[link] = Difference.CHANGED if had_page else Difference.NEW
+        elif had_page and (outcome.page or outcome.state is not State.STORED) and not outcome.retry:
+            found[link] = Difference.REMOVED
+    return found
+
+
+def log_changes(transaction: Transaction, found: Mapping[Link, Difference], outcomes: Mapping[Link, Outcome]) -> None:
+    """Call it before the new versions are stored."""
+    old = transaction.pages.texts([link.id for link, change in found.items() if change is Difference.CHANGED])
+    transaction.changes.add(
+        (
+            link.id,
+            change,
+            text_diff(old[link.id], page.text) if link.id in old and (page := outcomes[link].page) else None,
+        )
+        for link, change in found.items()
+    )

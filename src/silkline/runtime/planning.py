@@ -1,0 +1,119 @@
+"""Planning each page's next visit from what this one has shown."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from silkline.checks import Check, Difference
+from silkline.fetches import Outcome
+from silkline.links import Link, Traffic
+from silkline.plugins import RevisitPolicy
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.traps import pattern_subjects
+from silkline.runtime.changes import digest_of
+from silkline.scoring.change_rate import PatternChanges
+from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.stores.store import Transaction
+from silkline.urls import Url
+
+_LEAST_IMPORTANCE = 0.1
+_LONGEST_VALIDATOR = 200
+_SITES_COUNTED_EVERY = 10.0
+
+
+class Seen(NamedTuple):
+    """A visit that gave an answer, to a page that is stored or once was."""
+
+    link: Link
+    check: Check | None  # None for its first
+    outcome: Outcome
+    difference: Difference | None
+    new_links: Sequence[int]  # the ids of the accepted links that the crawl did not know
+    worth: float  # from 0 to 1
+
+
+class Planning:
+    def __init__(self, crawl_file: CrawlFile, policy: RevisitPolicy) -> None:
+        self._crawl_file = crawl_file
+        self._options = crawl_file.options.recrawl
+        self._policy = policy
+        self._sites, self._counted_at = 0, 0.0
+        self.budget: float | None = None  # requests a second; only while watching
+
+    def plan(self, transaction: Transaction, visits: Sequence[Seen]) -> None:
+        """The crawl's row must be locked."""
+        revisits, crawl = self._revisits(transaction), CrawlHistory(*transaction.crawl.history())
+        patterns = {seen.link.id: pattern_subjects(seen.link.url)[0] for seen in visits}
+        transaction.tallies.open(patterns.values())
+        planned = []
+        for seen in visits:
+            link, now = seen.link, transaction.now
+            check, recheck = seen.check or Check(link_id=link.id, site=link.url.site), None
+            if seen.check:
+                changed, elapsed = seen.difference is not None, now - check.visited_at
+                recheck = Recheck(elapsed=elapsed, changed=changed, new_links=bool(seen.new_links))
+            tally = transaction.tallies.changing(patterns[link.id])
+            page, pattern = PageHistory(*check.history), PatternChanges(*tally.history)
+            importance = max(seen.worth, _LEAST_IMPORTANCE)
+            interval = revisits.after_visit(link.url.href, page, pattern, crawl, recheck, importance)
+            check.history, tally.history = _numbers(page), _numbers(pattern)
+            check.visited_at, check.due_at, check.failures = now, now + interval, 0
+            _note_page(check, seen, is_hub=page.is_hub)
+            if page.is_hub:
+                transaction.links.hurry(seen.new_links)
+            planned.append(check)
+        transaction.crawl.save_history(_numbers(crawl))
+        self._save(transaction, planned)
+
+    def put_off(self, transaction: Transaction, failed: Sequence[Check], put_back: Sequence[Check]) -> None:
+        """A check that failed waits twice as long each time."""
+        for check in failed:
+            check.due_at = transaction.now + min(self._options.min * 2 ** min(check.failures, 30), self._options.max)
+            check.failures += 1
+        for check in put_back:
+            check.due_at = check.visited_at
+        self._save(transaction, [*failed, *put_back])
+
+    def change_rate(self, transaction: Transaction, url: Url, check: Check) -> float:
+        """For reports: changes a second."""
+        transaction.tallies.open(patterns := pattern_subjects(url))
+        histories = PageHistory(*check.history), PatternChanges(*transaction.tallies[patterns[0]].history)
+        return self._revisits(transaction).rate(*histories, CrawlHistory(*transaction.crawl.history())).of_page
+
+    def _revisits(self, transaction: Transaction) -> Revisits:
+        budget, politeness = self.budget, self._crawl_file.options.politeness
+        if budget and politeness.delay and not self._crawl_file.options.sites:
+            # Planned for more than the sites allow, every page would be overdue, and all would be served alike.
+            if transaction.now > self._counted_at + _SITES_COUNTED_EVERY:
+                self._sites, self._counted_at = transaction.sites.count_checked(), transaction.now
+            budget = min(budget, max(self._sites, 1) * politeness.connections / politeness.delay)
+        return Revisits(policy=self._policy, shortest=self._options.min, longest=self._options.max, budget=budget)
+
+    def _save(self, transaction: Transaction, checks: Sequence[Check]) -> None:
+        for check in checks:
+            assert check.due_at is not None
+            transaction.sites[check.site].expect_check(check.due_at)
+        transaction.checks.save(checks)
+
+
+def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:
+    page, reading = seen.outcome.page, seen.outcome.reading
+    if page:
+        check.digest = digest_of(page, reading)
+        check.traffic = Traffic.COVERAGE_CHK if reading and reading.is_index else Traffic.UPDATE_CHK
+    elif seen.difference is Difference.REMOVED:
+        check.digest = None
+    if page or seen.outcome.headers or seen.difference:
+        headers = page.headers if page else seen.outcome.headers
+        check.etag, check.last_modified = (_validator(headers.get(name)) for name in ("etag", "last-modified"))
+    if is_hub:
+        check.traffic = Traffic.FRESHNESS_CHK
+    elif check.traffic is Traffic.FRESHNESS_CHK:
+        check.traffic = Traffic.COVERAGE_CHK
+
+
+def _validator(value: str | None) -> str | None:
+    return value if value and value.isascii() and len(value) <= _LONGEST_VALIDATOR else None
+
+
+def _numbers(history: PageHistory | PatternChanges | CrawlHistory) -> list[float]:
+    return [getattr(history, name) for name in history.__match_args__]

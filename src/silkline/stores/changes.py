@@ -1,0 +1,41 @@
+"""The log of new, changed and removed pages."""
+
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import Connection, bindparam, func, insert, select
+
+from silkline.checks import Change, Difference
+from silkline.stores.schema import changes, links
+
+_ADD = insert(changes)
+_SINCE = (changes.c.crawl_id == bindparam("crawl"), changes.c.at >= bindparam("since"))
+
+
+class ChangeLog:
+    def __init__(self, connection: Connection, crawl: int, now: float) -> None:
+        self._connection = connection
+        self._crawl = crawl
+        self._now = now
+
+    def add(self, found: Iterable[tuple[int, Difference, str | None]]) -> None:
+        """Each is a link's id, what became of its page, and the diff."""
+        here: dict[str, object] = {"crawl_id": self._crawl, "at": self._now}
+        if rows := [here | {"link_id": link_id, "change": change, "diff": diff} for link_id, change, diff in found]:
+            self._connection.execute(_ADD, rows)
+
+    def since(self, moment: float) -> Iterator[Change]:
+        """Oldest first."""
+        statement = (
+            select(links.c.url, changes.c.change, changes.c.at, changes.c.diff)
+            .join_from(changes, links, links.c.id == changes.c.link_id)
+            .where(*_SINCE)
+            .order_by(changes.c.at)
+            .execution_options(yield_per=1000)
+        )
+        for url, change, at, diff in self._connection.execute(statement, {"crawl": self._crawl, "since": moment}):
+            yield Change(url, Difference(change), at, diff)
+
+    def counts(self, moment: float) -> dict[Difference, int]:
+        statement = select(changes.c.change, func.count()).where(*_SINCE).group_by(changes.c.change)
+        counts = dict(self._connection.execute(statement, {"crawl": self._crawl, "since": moment}).all())
+        return {change: counts.get(change, 0) for change in Difference}
