@@ -1,5 +1,6 @@
 """What a plugin must offer. A plugin is a class; its constructor's parameters are its options."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -47,3 +48,62 @@ class RevisitPolicy(Protocol):
 
         Under a budget, give a multiple of `page.usual_interval`: it moves until all visits add up to the budget.
         """
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PageText:
+    url: str
+    title: str
+    text: str
+    language: str | None = None  # a tag such as "zh" or "en-GB"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Topic:
+    """A page must meet every part that is given. Keywords and examples together make up the subject."""
+
+    keywords: Sequence[str] = ()
+    relevant: Sequence[PageText] = ()
+    irrelevant: Sequence[PageText] = ()
+    languages: Sequence[str] = ()
+    places: Sequence[str] = ()  # countries, by name or ISO code, and any other place names
+
+
+class PageClassifier(Protocol):
+    def fit(self, topic: Topic, sample: Sequence[PageText]) -> None:
+        """Start afresh. `sample` holds fetched pages that nobody has labelled, and is empty when a crawl begins."""
+
+    def relevance(self, pages: Sequence[PageText]) -> Sequence[float]:
+        """From 0 to 1 for each page. From 0.5 up, a page is on topic."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Evidence:
+    """What the pages that link to a URL say about it. A parent's value runs from 0 to 1."""
+
+    anchors: tuple[str, ...] = ()
+    nearby: str = ""  # the words around the link on its best parent
+    nearby_count: int = 0  # the parents that have words around it
+    nearby_leaning: float = 0.0  # summed over those; above 0 if the words were then commoner on topic than off it
+    parents: int = 0
+    latest_parents: tuple[int, ...] = ()  # a hash of each of the last few
+    total_value: float = 0.0
+    best_value: float = 0.0
+    detour: int = 0  # off-topic pages in a row just before this link, by the route that has fewest
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PendingLink:
+    url: str
+    depth: int
+    evidence: Evidence = Evidence()
+    pattern: str = ""  # shared by the URLs of one site that have the same shape
+    pattern_fetches: int = 0
+    pattern_value: float = 0.0  # the sum over those fetches
+
+
+class LinkScorer(Protocol):
+    """It may also have `learn(links, values)`, called after fetches, and `explain(link)`, which gives phrases."""
+
+    def score(self, links: Sequence[PendingLink]) -> Sequence[float]:
+        """The value that each link is expected to have once fetched, from 0 to 1."""

@@ -1,0 +1,14 @@
+"""Chances and their logarithmic odds."""
+
+from math import log, tanh
+
+_NEAREST = 1e-6  # to 0 or 1
+
+
+def chance(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
+
+
+def log_odds(chance: float) -> float:
+    chance = min(max(chance, _NEAREST), 1 - _NEAREST)
+    return log(chance / (1 - chance))

@@ -1,0 +1,159 @@
+"""What a waiting link is worth, and its place in the queue."""
+
+import subprocess
+import sys
+from collections import Counter
+from functools import reduce
+from itertools import count
+from random import Random
+
+import pytest
+
+from silkline.content.document import Document
+from silkline.content.nearby import nearby_words
+from silkline.plugins import Evidence, PageText, PendingLink, Topic
+from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
+from silkline.scoring.levels import LEVELS, level_for, level_of, priority_for, protected_start
+from silkline.scoring.link_model import LinkModel
+from silkline.scoring.pattern_yield import PatternYield
+from silkline.urls import split
+
+KEYS = count()
+
+
+def said(anchor="more", value=0.5, nearby="", detour=0):
+    return from_parent(key=next(KEYS), anchor=anchor, nearby=nearby, value=value, detour=detour)
+
+
+def link(*parents, url="https://example.com/1", depth=1, **pattern):
+    return PendingLink(url=url, depth=depth, evidence=reduce(merge, parents or [said()]), **pattern)
+
+
+def prefers(scorer, better, worse):
+    first, second = scorer.score([better, worse])
+    return 1 >= first > second >= 0
+
+
+@pytest.fixture
+def model():
+    return LinkModel(Topic(keywords=["honey", "蜂蜜"], places=["France"]))
+
+
+@pytest.mark.parametrize(
+    "better",
+    [
+        link(said("Honey prices")),
+        link(said("今年的蜂蜜价格")),
+        link(said(nearby="all about honey")),
+        link(url="https://example.com/raw-honey.html"),
+        link(url="https://example.com/%E8%9C%82%E8%9C%9C"),
+        link(url="https://example.fr/1"),
+        link(said(value=0.9)),
+        link(said(), said(value=1)),
+        link(pattern="/*", pattern_fetches=10, pattern_value=9),
+    ],
+)
+def test_the_prior_is_sensible(model, better):
+    assert prefers(model, better, link())
+
+
+@pytest.mark.parametrize(
+    ("on", "off", "words"),
+    [
+        ("The queen leads the swarm", "The express is late", ("swarm", "express")),
+        ("蜂王产卵", "列车晚点", ("蜂王", "列车")),
+    ],
+)
+def test_the_words_of_on_topic_pages_count_before_any_such_link_is_fetched(model, on, off, words):
+    model.read_pages([PageText(url="https://example.com/", title="", text=text) for text in (on, off)], [1, 0])
+    assert prefers(model, link(said(words[0])), link())
+    assert prefers(model, link(), link(said(words[1])))
+
+
+def test_fetches_overrule_the_prior_and_explain_says_so(model):
+    shop, diary = link(said("honey"), url="https://example.com/shop/1"), link(url="https://example.com/diary/1")
+    assert prefers(model, shop, diary)
+    assert model.explain(shop)[0].startswith("a keyword in its anchor text (+")
+    for _ in range(30):
+        model.learn([shop, diary], [0, 1])
+    assert prefers(model, diary, shop)
+    assert model.explain(diary)[0].startswith('the URL word "diary" (+')
+
+
+def test_empty_batches_and_links_with_no_parent(model):
+    model.learn([], [])
+    assert model.score([]) == []
+    assert 0 < model.score([PendingLink(url="https://example.com/", depth=0)])[0] < 1
+
+
+def test_workers_share_what_they_learn():
+    first, second, restarted = (LinkModel(Topic()) for _ in range(3))
+    diary, notes = link(url="https://example.com/diary"), link(url="https://example.com/notes")
+    first.learn([diary] * 5, [1] * 5)
+    second.learn([notes] * 5, [1] * 5)
+    stored = second.share(first.share(None, workers=2), workers=2)
+    assert first.share(stored, workers=2) == restarted.share(stored) == stored  # nothing is added twice
+    assert first.score([diary, notes]) == second.score([diary, notes]) == restarted.score([diary, notes])
+    assert prefers(restarted, diary, link())
+    assert prefers(restarted, notes, link())
+
+
+def test_evidence_stays_small_and_keeps_the_best_parent():
+    parents = [said(f"{n}蜂" * 200, value=0.25, nearby="蜜\n" * 500) for n in range(1000)]
+    assert len(pack_evidence(reduce(merge, parents))) <= 461
+    evidence = reduce(merge, [*parents[:500], said("best", 0.75, "its words"), *parents[500:]], Evidence())
+    assert unpack_evidence(pack_evidence(evidence)) == evidence
+    assert (evidence.parents, evidence.total_value, evidence.best_value) == (1001, 250.75, 0.75)
+    assert (evidence.anchors[0], evidence.nearby) == ("best", "its words")
+    assert merge(evidence, parents[-1]) == evidence
+
+
+def test_a_detour_is_counted_along_the_best_route():
+    far = said(value=0.1, detour=2)
+    assert (far.detour, merge(far, said(value=0.1)).detour, merge(far, said(value=0.9, detour=2)).detour) == (3, 1, 0)
+
+
+def test_with_no_topic_untried_and_fruitful_patterns_go_first():
+    fruitful, barren = (link(pattern_fetches=20, pattern_value=value) for value in (20, 2))
+    assert prefers(PatternYield(), fruitful, link())
+    assert prefers(PatternYield(), link(depth=5), barren)
+    assert prefers(PatternYield(), link(), link(depth=2))
+    assert PatternYield().explain(barren)[0] == "2 of 20 URLs like it gave a new, good page"
+
+
+def test_the_heavy_libraries_are_not_imported_until_a_topic_needs_them():
+    modules = ", ".join(f"silkline.scoring.{name}" for name in ("classifier", "levels", "link_model", "pattern_yield"))
+    code = f"import sys, {modules}; assert not {{'sklearn', 'numpy', 'scipy', 'babel'}} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_higher_levels_go_first_in_random_order_within_each():
+    random = Random(1)
+    high, low = ([priority_for(weight, random) for _ in range(50)] for weight in (0.9, 0.3))
+    assert max(high) < min(low)
+    assert high != sorted(high)
+    assert {level_of(priority) for priority in high} == {level_for(0.9)}
+    assert (level_for(1), level_for(0)) == (0, LEVELS - 1)
+    assert priority_for(0.901, random, high[0]) == high[0] != priority_for(0.3, random, high[0])
+
+
+def test_every_low_level_keeps_a_small_share():
+    random = Random(1)
+    starts = Counter(level_of(protected_start(random) or 0) for _ in range(10_000))
+    assert set(starts) == set(range(LEVELS))
+    assert 9600 < starts[0] < 9800
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        ("<p>Smoke <b>calms</b> the <a href=/x>colony</a> at once.</p>", "Smoke calms the at once."),
+        ("<p>养蜂人检查<a href=/x>蜂箱</a>的巢脾</p>", "养蜂人检查 的巢脾"),
+        ("<div><h2><a href=/x>Swarms</a></h2><script>go()</script><p>Why queens leave</p></div>", "Why queens leave"),
+        ("<ul><li>Trains</li><li><a href=/x>Bees</a></li></ul>", None),
+        (f"<p>{'x' * 200} near <a href=/x#top>it</a> by {'y' * 200}</p>", "near by"),
+    ],
+)
+def test_nearby_words(html, words):
+    document = Document(split("https://example.com/"), html)
+    assert nearby_words(document).get(split("https://example.com/x").key) == words
