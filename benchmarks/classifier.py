@@ -1,0 +1,85 @@
+"""Cross-validated F1 of the page classifier on labelled pages.
+
+    python benchmarks/classifier.py pages.tar.xz KEYWORD [KEYWORD ...]
+
+The archive holds HTML files in positive/ and negative/, each named by its percent-encoded URL. In each of five folds
+the other pages are either examples or, without their labels, the sample of a crawl. A site's pages share a fold.
+"""
+
+import argparse
+import tarfile
+import time
+from pathlib import Path
+from random import Random
+from urllib.parse import unquote
+
+from sklearn.metrics import precision_recall_fscore_support
+from sklearn.model_selection import StratifiedGroupKFold
+
+from silkline.content.charset import decode_html
+from silkline.content.document import Document
+from silkline.plugins import PageText, Topic
+from silkline.scoring.classifier import TopicClassifier
+from silkline.scoring.examples import ON_TOPIC, SAMPLE_SIDE
+from silkline.scoring.page_terms import page_terms
+from silkline.urls import parse, split
+
+ALL = None
+SETTINGS = {  # whether keywords are given, and how many relevant and irrelevant examples
+    "all labels": (False, ALL, ALL),
+    "10 relevant, 10 irrelevant": (False, 10, 10),
+    "5 relevant": (False, 5, 0),
+    "keywords": (True, 0, 0),
+    "keywords, 5 relevant": (True, 5, 0),
+}
+
+
+def read_pages(path: Path) -> dict[PageText, bool]:
+    pages = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            folder, name = Path(member.name).parent.name, Path(member.name).name
+            if member.isfile() and (url := parse(unquote(name))):
+                document = Document(url, *decode_html(archive.extractfile(member).read(), "text/html"))
+                text = "\n".join(block.text for block in document.blocks())
+                pages[PageText(url=url.href, title=document.title, text=text)] = folder == "positive"
+    return pages
+
+
+def report(name: str, labels: dict[PageText, bool], keywords: list[str], relevant: int, irrelevant: int) -> None:
+    pages = sorted(labels, key=lambda page: page.url)
+    Random(1).shuffle(pages)
+    truth, sites = [labels[page] for page in pages], [split(page.url).site for page in pages]
+    verdicts, fitting, judging = {}, 0.0, 0.0
+    for train, test in StratifiedGroupKFold(5).split(pages, truth, sites):
+        known, held_out = [pages[n] for n in train], [pages[n] for n in test]
+        topic = Topic(
+            keywords=keywords,
+            relevant=[page for page in known if labels[page]][:relevant],
+            irrelevant=[page for page in known if not labels[page]][:irrelevant],
+        )
+        page_terms.cache_clear()
+        classifier, began = TopicClassifier(), time.process_time()
+        classifier.fit(topic, known[: 2 * SAMPLE_SIDE])
+        fitted = time.process_time()
+        verdicts |= zip(held_out, classifier.relevance(held_out), strict=True)
+        fitting, judging = fitting + fitted - began, judging + time.process_time() - fitted
+    accepted = [verdicts[page] >= ON_TOPIC for page in pages]
+    precision, recall, f1, _ = precision_recall_fscore_support(truth, accepted, average="binary", zero_division=0)
+    print(f"{name:28}{precision:10.3f}{recall:8.3f}{f1:8.3f}{fitting / 5:8.2f}{1000 * judging / len(pages):11.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("keywords", nargs="+", metavar="KEYWORD")
+    options = parser.parse_args()
+    labels = read_pages(options.file)
+    print(f"{len(labels)} pages, {sum(labels.values())} of them relevant")
+    print(f"{'given':28}{'precision':>10}{'recall':>8}{'F1':>8}{'fit s':>8}{'ms a page':>11}")
+    for name, (has_keywords, relevant, irrelevant) in SETTINGS.items():
+        report(name, labels, options.keywords if has_keywords else [], relevant, irrelevant)
+
+
+if __name__ == "__main__":
+    main()
