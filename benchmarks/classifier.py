@@ -18,9 +18,10 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
+from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
 from silkline.scoring.classifier import TopicClassifier
-from silkline.scoring.examples import ON_TOPIC, SAMPLE_SIDE
+from silkline.scoring.examples import SAMPLE_SIDE
 from silkline.scoring.page_terms import page_terms
 from silkline.urls import parse, split
 

@@ -20,10 +20,11 @@ from statistics import mean
 
 from wikispeedia import Encyclopedia
 
+from silkline.pages import ON_TOPIC
 from silkline.plugins import PendingLink, Topic
 from silkline.scoring.classifier import TopicClassifier
 from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
-from silkline.scoring.examples import ON_TOPIC, Sample, excerpt, is_article
+from silkline.scoring.examples import Sample, excerpt, is_article
 from silkline.scoring.levels import priority_for, protected_start
 from silkline.scoring.link_model import LinkModel
 from silkline.urls import split

@@ -1,7 +1,7 @@
 """A crawl file, read and checked."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -78,7 +78,7 @@ class CrawlFile:
             else:
                 raise UsageError(f"{self.source.place(('seeds', position))}: there is no seed file at {seed.file}.")
 
-    def judging_digest(self, link_filters: list[str]) -> str:
+    def judging_digest(self, plugins: Sequence[object]) -> str:
         """Changes with any edit that can change which links are accepted, the seeds apart."""
         by_domain = {
             domain: [
@@ -89,7 +89,7 @@ class CrawlFile:
             for domain, policy in self._policies.items()
         }
         exempt = _dump(self.options.traps, "exempt")
-        return _digest([self.options.scope, self.options.order, link_filters, exempt, _telling(by_domain)])
+        return _digest([self.options.scope, self.options.order, plugins, exempt, _telling(by_domain)])
 
     def access_digest(self) -> str:
         """Changes with any edit after which a refused request might succeed."""

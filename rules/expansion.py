@@ -9,6 +9,7 @@ from silkline.content.dates import latest_day_in_path
 from silkline.links import Edge, Link, Relation, Verdict
 from silkline.plugins import FoundLink, LinkFilter
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.examples import example_urls
 from silkline.rules.patterns import SlowPattern, found_in
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.policy import SitePolicy
@@ -37,6 +38,7 @@ class Expansion:
         self._crawl_file = crawl_file
         self._filters = filters
         self._clock = clock
+        self._examples = {url.key for url in example_urls(crawl_file)}
         # Most links of a page are also on its neighbours, and all of them share their source.
         self._denial = lru_cache(maxsize=16_384)(self._find_denial)
         self._rules_from = lru_cache(maxsize=64)(self._find_rules_from)
@@ -44,10 +46,15 @@ class Expansion:
     def judge_seed(self, url: Url) -> Verdict:
         return self._standing_refusal(url) or Verdict(True, "a seed")
 
+    def judge_example(self, url: Url) -> Verdict:
+        """It is fetched wherever it is, but does not widen the scope."""
+        return self._standing_refusal(url) or Verdict(True, "an example of the topic")
+
     def judge(self, source: Link, edge: Edge) -> Verdict:
         url, depth = edge.url, depth_through(source, edge)
         seed_moved = depth == 0 and self.scope.follows_seeds
-        if refusal := (None if seed_moved else self._scope_refusal(url)) or self._standing_refusal(url):
+        is_wanted = edge.relation is Relation.REDIRECT and not self._examples.isdisjoint((source.url.key, *source.via))
+        if refusal := (None if seed_moved or is_wanted else self._scope_refusal(url)) or self._standing_refusal(url):
             return refusal
         redirected = edge.relation is Relation.REDIRECT
         if redirected:  # the rule that led to the old address holds for the new one

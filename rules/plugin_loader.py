@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from silkline.errors import UsageError, describe
-from silkline.plugins import LinkFilter, PageSink, RevisitPolicy
+from silkline.plugins import LinkFilter, LinkScorer, PageClassifier, PageSink, RevisitPolicy
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell, suggest, usage_error
 from silkline.rules.schema import PluginUse
@@ -54,6 +54,16 @@ def load_revisit_policy(crawl_file: CrawlFile) -> Loaded[RevisitPolicy]:
     return _load(crawl_file, crawl_file.options.plugins.revisit_policy, ("plugins", "revisit_policy"), ["interval"])
 
 
+def load_page_classifier(crawl_file: CrawlFile) -> Loaded[PageClassifier]:
+    use = crawl_file.options.plugins.page_classifier
+    return _load(crawl_file, use, ("plugins", "page_classifier"), ["fit", "relevance"])
+
+
+def load_link_scorer(crawl_file: CrawlFile) -> Loaded[LinkScorer] | None:
+    use = crawl_file.options.plugins.link_scorer
+    return _load(crawl_file, use, ("plugins", "link_scorer"), ["score"]) if use else None
+
+
 def _load_all(crawl_file: CrawlFile, kind: str, method: str) -> list[Loaded[Any]]:
     uses = enumerate(getattr(crawl_file.options.plugins, kind))
     return [_load(crawl_file, use, ("plugins", kind, position), [method]) for position, use in uses]
@@ -84,7 +94,8 @@ def _find(name: str, kind: str, folder: Path) -> Any:
         return installed[name].load()
     if "." not in name and ":" not in name:
         names = sorted(installed.names)
-        hint = suggest(name, names) or f"Use {', '.join(names)}, or a dotted path such as myplugins.MyClass."
+        choices = ", or ".join([*names, "a dotted path such as myplugins.MyClass"])
+        hint = suggest(name, names) or f"Use {choices}."
         raise LookupError(f'no plugin is called "{name}". {hint}')
     if str(folder) not in sys.path:
         sys.path.append(str(folder))  # last, so that a file beside the crawl file cannot shadow a library

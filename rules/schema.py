@@ -99,6 +99,7 @@ class Limits(Section):
 class StopAfter(Section):
     pages: values.Count | None = Field(default=None, gt=0)
     time: Duration | None = Field(default=None, gt=0)
+    harvest_rate: float | None = Field(default=None, gt=0, le=1)
 
 
 class Politeness(Section):
@@ -137,6 +138,8 @@ class PluginUse(Section):
 class Plugins(Section):
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
+    link_scorer: PluginUse | None = None
+    page_classifier: PluginUse = Field(default_factory=lambda: PluginUse(use="topic"))
     revisit_policy: PluginUse = Field(default_factory=lambda: PluginUse(use="chk"))
 
 
@@ -187,6 +190,61 @@ class Dedup(Section):
 
 class Traps(Section):
     exempt: Many[Pattern] = []
+
+
+class ExampleSource(Section):
+    url: values.WebUrl | None = None
+    file: values.LocalPath | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _url_or_file(cls, data: object) -> object:
+        return data if isinstance(data, dict) else {"url" if "://" in str(data) else "file": data}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.url is None) == (self.file is None):
+            raise ValueError("expected a URL, or the path of a file or a folder.")
+        return self
+
+
+class Examples(Section):
+    relevant: Many[ExampleSource] = []
+    irrelevant: Many[ExampleSource] = []
+
+    def all(self) -> list[tuple[ExampleSource, bool]]:
+        """Each with whether it is relevant."""
+        return [*((each, True) for each in self.relevant), *((each, False) for each in self.irrelevant)]
+
+
+class TopicOptions(Section):
+    keywords: Many[values.Phrase] = []
+    examples: Examples = Field(default_factory=Examples)
+    language: Many[values.LanguageTag] = []
+    region: Many[values.Phrase] = []
+    focus: Literal["soft", "hard"] = "soft"
+    tunnel: values.Count = Field(default=2, le=100)
+
+    @property
+    def detours(self) -> int | None:
+        """The most off-topic pages in a row whose links are followed."""
+        return self.tunnel if self.focus == "hard" else None
+
+    @field_validator("keywords", "language", "region", mode="before")
+    @classmethod
+    def _commas_part_entries(cls, value: object) -> object:
+        """`keywords: a, b` is one text to YAML, and so is a list with Chinese commas."""
+        entries = (
+            re.split("[,，、]", each) if isinstance(each, str) else [each]
+            for each in (value if isinstance(value, list) else [value])
+        )
+        return [entry for some in entries for entry in some if not isinstance(entry, str) or entry.strip()]
+
+    @model_validator(mode="after")
+    def _tunnel_is_for_hard_focus(self) -> Self:
+        if "tunnel" in self.model_fields_set and self.focus != "hard":
+            raise ValueError('tunnel goes with "focus: hard". Soft focus follows every link in its turn.')
+        return self
 
 
 class Recrawl(Section):
@@ -247,7 +305,8 @@ class CrawlOptions(SiteOptions):
     seeds: Many[SeedSource] = Field(min_length=1)
     scope: Many[values.Domain] = Field(default=["seeds"], min_length=1)
     stop_after: StopAfter = Field(default_factory=StopAfter)
-    order: Literal["breadth", "depth"] = "breadth"
+    order: Literal["graded", "breadth", "depth", "pagerank"] = "graded"
+    topic: TopicOptions | None = None
     extraction: Literal["fast", "precise"] = "fast"
     recrawl: Recrawl = Field(default_factory=Recrawl)
     traffic: Shares = Field(default_factory=Shares)
@@ -258,6 +317,14 @@ class CrawlOptions(SiteOptions):
     store: Stores = Field(default_factory=Stores)
     partition: Partition = Field(default_factory=Partition)
     weight: float = Field(default=1.0, ge=0.001, le=1000)
+
+    @model_validator(mode="after")
+    def _plugins_have_a_use(self) -> Self:
+        if self.plugins.link_scorer and self.order != "graded":
+            raise ValueError(f'plugins.link_scorer goes with "order: graded", not {self.order}.')
+        if "page_classifier" in self.plugins.model_fields_set and not self.topic:
+            raise ValueError('plugins.page_classifier needs a topic. "topic: {}" will do.')
+        return self
 
     @field_validator("name")
     @classmethod

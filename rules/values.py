@@ -160,6 +160,21 @@ def _text_pattern(text: str) -> str:
     return compile_regex(text).pattern
 
 
+def _phrase(text: str) -> str:
+    if not re.search(r"\w", text):
+        raise ValueError(f'"{text}" has no letter or digit in it.')
+    return " ".join(text.split())
+
+
+def _language_tag(value: object) -> str:
+    tag = "no" if value is False else str(value).strip()  # YAML reads the code for Norwegian as false
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", tag):
+        raise ValueError(f'"{value}" is not a language code. Write one such as en, zh or pt-BR.')
+    return tag
+
+
+Phrase = Annotated[str, AfterValidator(_phrase)]
+LanguageTag = Annotated[str, BeforeValidator(_language_tag)]
 Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=0, le=10**12)]
 Domain = Annotated[str, AfterValidator(_domain)]
 AddressRange = Annotated[Any, PlainValidator(_address_range), PlainSerializer(str)]

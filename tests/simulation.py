@@ -43,7 +43,7 @@ class Simulation:
         options["politeness"] = {"delay": "0s", **options.get("politeness", {})}
         options.setdefault("recrawl", {"min": "300d", "max": "300d"})
         path = self.folder / f"{name}.yaml"
-        path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], **options}))
+        path.write_text(yaml.safe_dump({"seeds": ["http://a.test/"], "order": "breadth", **options}))
         self.crawl_file = crawl_file = CrawlFile(path)
         store = Store.open(self.database, name, self.search)
         self.store = store if name == "crawl" else self.store
@@ -89,6 +89,8 @@ class Simulation:
         fetches = []
         for lease in leases:
             result = without_unchanged_page(lease, outcome or self._outcome(lease))
+            if result.page and (judge := (frontier or self.frontier).learning.judge):
+                result.page.relevance = judge.judge(lease.link, result.page, result.reading)
             lease.visit = Visit(time.monotonic(), **{"status": 200, **visit})
             fetches.append(Fetch(lease, result))
         self.turn(frontier, 0, fetches)

@@ -5,9 +5,10 @@ from random import Random
 
 import pytest
 
+from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
 from silkline.scoring.classifier import TopicClassifier
-from silkline.scoring.examples import ON_TOPIC, SAMPLE_SIDE, Sample, excerpt, is_article, pack_page, unpack_page
+from silkline.scoring.examples import SAMPLE_SIDE, Sample, excerpt, is_article, pack_page, unpack_page
 from silkline.scoring.words import Phrases, fold, terms
 
 SENTENCES = {

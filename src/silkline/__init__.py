@@ -4,7 +4,32 @@ The names exported here are what plugins need. The other modules are internal an
 """
 
 from silkline.pages import Page
-from silkline.plugins import FoundLink, LinkFilter, PageSink
+from silkline.plugins import (
+    Evidence,
+    FoundLink,
+    LinkFilter,
+    LinkScorer,
+    PageClassifier,
+    PageSink,
+    PageText,
+    PendingLink,
+    RevisitPolicy,
+    Topic,
+    VisitedPage,
+)
 
 __version__ = "0.1.0"
-__all__ = ["FoundLink", "LinkFilter", "Page", "PageSink"]
+__all__ = [
+    "Evidence",
+    "FoundLink",
+    "LinkFilter",
+    "LinkScorer",
+    "Page",
+    "PageClassifier",
+    "PageSink",
+    "PageText",
+    "PendingLink",
+    "RevisitPolicy",
+    "Topic",
+    "VisitedPage",
+]

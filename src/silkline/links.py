@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from silkline.urls import Url
 
+BEHIND_THE_REST = 2**29
+"""A priority, for links that are likely to give junk."""
+
 
 class State(StrEnum):
     REJECTED = "rejected"
@@ -73,6 +76,9 @@ class Link(NamedTuple):
     trap: int | None = None  # the id of the pattern that holds it back, or did until this try
     fresh: bool = False  # a hub has just given it
     worth: float | None = None  # of its page, from 0 to 1; an index page is worth what its links have given
+    is_index: bool = False  # as its page turned out
+    evidence: bytes | None = None  # what its parents say of it
+    cash: float | None = None  # the importance that its parents have passed on to it
 
 
 class Verdict(NamedTuple):

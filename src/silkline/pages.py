@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
+ON_TOPIC = 0.5
+"""The least relevance of a page that is on topic."""
+
 GONE = "gone"
 """The label of a page that its site no longer has."""
 
@@ -29,6 +32,7 @@ class Page:
     encoding: str
     depth: int
     fetched_at: datetime
+    relevance: float | None = None  # to the crawl's topic, from 0 to 1
 
     @property
     def html(self) -> str:
@@ -52,12 +56,17 @@ class Page:
             "fields": self.fields,
             "links": list(self.links),
             "anchors": {url: text for url, text in self.links.items() if text},
-            "labels": self.labels,
+            "labels": [*self.labels, *(["off_topic"] if is_off_topic(self.relevance) else [])],
+            "relevance": self.relevance,
             "content_type": self.content_type,
             "headers": self.headers,
             "depth": self.depth,
             "fetched_at": iso_time(self.fetched_at.timestamp()),
         }
+
+
+def is_off_topic(relevance: float | None) -> bool:
+    return relevance is not None and relevance < ON_TOPIC
 
 
 def iso_time(timestamp: float) -> str:

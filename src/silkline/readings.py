@@ -25,6 +25,8 @@ class Reading:
     canonical: Url | None = None
     links: Sequence[Url] = ()
     featured: Sequence[Url] = ()  # the pages that its headings link to
+    nearby: dict[int, str] = field(default_factory=dict)  # the words around each link, by its key
+    language_tag: str = ""
     is_index: bool = False  # what it offers is its links
     fields: dict[str, str | None] = field(default_factory=dict)
     flaws: dict[str, str] = field(default_factory=dict)  # quality labels, each with its reason

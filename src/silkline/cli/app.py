@@ -118,7 +118,7 @@ def export(
     format: Annotated[
         str | None, typer.Option(metavar="jsonl|csv", help="By default jsonl, or as --output ends.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Add hidden duplicates and pages of low quality.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Add duplicates, junk, off-topic and gone pages.")] = False,
     after: Annotated[str, typer.Option(metavar="CURSOR", help="Only what has changed since this cursor.")] = "",
     html: Annotated[bool, typer.Option("--html", help="Add each page's HTML.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
@@ -132,6 +132,21 @@ def export(
     export_pages(
         file, format="jsonl" if json else format, labelled_too=everything, cursor=after, html=html, output=output
     )
+
+
+@app.command()
+def label(
+    file: File,
+    url: Annotated[str, typer.Argument(metavar="URL", help="A stored page.")],
+    relevant: Annotated[bool, typer.Option("--relevant", help="It is on topic.")] = False,
+    irrelevant: Annotated[bool, typer.Option("--irrelevant", help="It is not.")] = False,
+) -> None:
+    """Correct the topic's classifier with one page. It works during a crawl."""
+    from silkline.cli.label import label_page
+
+    if relevant == irrelevant:
+        raise UsageError("Give one of --relevant and --irrelevant.")
+    label_page(file, url, relevant=relevant)
 
 
 @app.command()

@@ -2,13 +2,15 @@
 
 import time
 from pathlib import Path
+from random import Random
 
 from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
-from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from silkline.rules.plugin_loader import load_link_filters, load_page_sinks, load_revisit_policy
 from silkline.rules.rule_tests import run_rule_tests
+from silkline.runtime.learning import Learning
 
 _MOST_WARNINGS = 5
 
@@ -19,7 +21,10 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     for seeds, url in enumerate(crawl_file.seeds(), 1):  # noqa: B007
         if not (verdict := expansion.judge_seed(url)).accepted and (refused := refused + 1) <= _MOST_WARNINGS:
             err.print(f"{path}: the seed {url.href} will not be fetched: {verdict.reason}.")
-    plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file))
+    load_revisit_policy(crawl_file)
+    Learning(crawl_file, Random())  # which reads the topic's examples
+    single = crawl_file.options.plugins.model_fields_set - {"link_filters", "page_sinks"}
+    plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file)) + len(single)
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))
     failed = [complaint for complaint in tests if complaint]

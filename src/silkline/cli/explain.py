@@ -4,11 +4,12 @@ import time
 from pathlib import Path
 from typing import Any
 
+from silkline.cli.grades import about_grade
 from silkline.cli.output import counted, out, print_json, print_table
 from silkline.cli.starter import url_argument
 from silkline.cli.status import existing_store, waiting
 from silkline.links import Retry, State
-from silkline.pages import iso_time
+from silkline.pages import is_off_topic, iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.stores.reports import LinkReport
@@ -50,6 +51,7 @@ def explanation_of(crawl_file: CrawlFile, url: Url) -> dict[str, Any]:
 
 def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
     rules, names = crawl_file.policy(url.site).rules, (link.rules or "").split()
+    row = transaction.links.by_url([url])[url.key]
     return {
         "url": link.url,
         "state": link.state,
@@ -57,11 +59,12 @@ def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: Link
         "depth": link.depth,
         "found_on": link.parent,
         "rules": [f"{name} follows {rules[name].follow}" for name in names if name in rules],
-        "kind": link.kind,
+        "kind": link.kind or ("index" if row.is_index else None),
         "http_status": link.http_status,
         "first_seen": iso_time(link.first_seen),
         "fetched_at": link.fetched_at and iso_time(link.fetched_at),
         "next_visit": _next_visit(transaction, url, link),
+        **about_grade(crawl_file, transaction, row),
         **_about_page(transaction, url, link),
         **_about_trap(transaction, link),
     }
@@ -70,7 +73,8 @@ def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: Link
 def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
     if link.labels is None:
         return {}
-    about = {"labels": link.labels, "in_default_export": not link.hidden}
+    labels = [*link.labels, *(["off_topic"] if is_off_topic(link.relevance) else [])]
+    about = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
     entry = transaction.fingerprints.entry(url.key)
     if not (entry and entry.kind):
         return about | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])
@@ -80,7 +84,7 @@ def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[st
     verdict = detector.verdict(entry)
     assert verdict
     return about | {
-        "labels": [*link.labels, "duplicate"],
+        "labels": [*labels, "duplicate"],
         "duplicate_of": verdict.original,
         "duplicate_kind": verdict.kind,
         "duplicate_score": verdict.score,
@@ -98,7 +102,7 @@ def _about_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
     what = "changed nothing" if trap.subject.parameter else "gave no new content and no link to any"
     about = {
         "trap": trap.subject.pattern,
-        "evidence": f"the last {trap.streak:,} fetches {what}",
+        "evidence": [f"the last {trap.streak:,} fetches {what}"],
         "to_fetch_it": f"add '{trap.subject.as_regex}' to traps.exempt in the crawl file",
     }
     retry = f"if the links that are tried from {iso_time(trap.retry_at)} give something new" if trap.retry_at else None

@@ -27,7 +27,7 @@ class Progress:
         self._worker = worker
         self._began = time.monotonic()
         self._counts = dict.fromkeys(State, 0)
-        self._stored = self._unsent = 0
+        self._stored = self._checks = self._unsent = 0
         self._count_again_at = 0.0
 
     def line(self) -> str:
@@ -36,6 +36,7 @@ class Progress:
         stored, totals = self._stored, self._counts
         parts = [
             f"{format_duration(elapsed)}: {stored:,} stored ({stored / max(elapsed, 1):.1f}/s)",
+            *([f"{self._checks:,} checked"] if self._checks else []),
             f"{totals[State.QUEUED] + totals[State.FETCHING]:,} queued",
             f"{totals[State.FAILED]:,} failed",
         ]
@@ -76,7 +77,8 @@ class Progress:
         began = time.monotonic()
         if began >= self._count_again_at:
             with suppress(StoreError), self._worker.store.read() as transaction:
-                self._counts, self._stored = transaction.reports.totals(), transaction.crawl.run().pages
+                self._counts, run = transaction.reports.totals(), transaction.crawl.run()
+                self._stored, self._checks = run.pages - run.checks, run.checks
                 self._unsent = transaction.outbox.unsent() if self._worker.relay else 0
             self._count_again_at = began + max(0.5, 50 * (time.monotonic() - began))
 

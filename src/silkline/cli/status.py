@@ -1,19 +1,19 @@
 """`silkline status`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
 from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
-from silkline.links import State
+from silkline.links import State, Traffic
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.runtime.liveness import host_name, is_alive
 from silkline.runtime.storage import embedded_file, find_store
 from silkline.stores.leases import WorkerRow
-from silkline.stores.sites import Site
+from silkline.stores.sites import NEXT_CHECK, Site
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
 from silkline.yields import Tally
@@ -77,7 +77,7 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
     """What keeps a site's queued links from being fetched this moment."""
     if not site.counts[State.QUEUED]:
         return None
-    if site.ready_at is None:
+    if site.ready_at is None or site.waits_for == NEXT_CHECK:
         return "another try at links that failed"
     if site.ready_at > transaction.now and site.waits_for:
         return f"{site.waits_for}, for {format_duration(site.ready_at - transaction.now)} more"
@@ -102,6 +102,9 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
         "problem": site.problem,
         "waiting_for": waiting(transaction, site),
         "slowdown": round(site.pace.slowdown, 3),
+        "harvest_rate": round(min(site.harvested / stored, 1), 3) if (stored := site.counts[State.STORED]) else None,
+        "traffic": {traffic: site.requests.get(traffic, 0) for traffic in Traffic},
+        "next_check": None if site.check_at is None else iso_time(max(site.check_at, transaction.now)),
         "junk_share": round(site.junk_share, 2),
     }
 
@@ -115,6 +118,22 @@ def _trap_record(trap: Tally, held: int) -> dict[str, Any]:
         "held": held,
         "next_try": trap.retry_at and iso_time(trap.retry_at),
     }
+
+
+def _print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
+    requests: Counter[str] = Counter()
+    stored = harvested = 0
+    for site in transaction.sites.in_use():
+        requests.update(site.requests)
+        stored, harvested = stored + site.counts[State.STORED], harvested + site.harvested
+    if stored:
+        what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate
+        lately = "" if recent is None else f"; {recent:.0%} of the latest"
+        out.print(f"Harvest rate: {min(harvested / stored, 1):.0%} of the pages are {what}{lately}.")
+    if requests:
+        shares = (f"{traffic} {requests[traffic] / requests.total():.0%}" for traffic in Traffic if requests[traffic])
+        due = transaction.checks.count_due(transaction.now)
+        out.print(f"Traffic: {', '.join(shares)}." + (f" Due for a check: {counted(due, 'page')}." if due else ""))
 
 
 def _print_traps(transaction: Transaction) -> None:
@@ -156,6 +175,7 @@ def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: b
     out.print("\n" * running + ", ".join(f"{count:,} {state}" for state, count in totals.items()))
     if labels := labelled(transaction.reports.label_counts()):
         out.print(labels)
+    _print_schedule(crawl_file, transaction)
     out.print()
     sites = nlargest(_MOST_SITES + 1, transaction.sites.in_use(), key=lambda site: sum(site.counts.values()))
     if sites:

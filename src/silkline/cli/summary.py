@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from silkline.checks import Difference
 from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
 from silkline.duplicates import Kind
@@ -18,6 +19,7 @@ _HEADLINES = {
     Ending.FINISHED: "Finished",
     Ending.PAGE_LIMIT: "Stopped at stop_after.pages",
     Ending.TIME_LIMIT: "Stopped at stop_after.time",
+    Ending.HARVEST_LIMIT: "Stopped at stop_after.harvest_rate",
     Ending.INTERRUPTED: "Stopped",
 }
 
@@ -29,7 +31,10 @@ class Summary:
         self._seconds = seconds
         self._pause = worker.pause if self._ending is Ending.FINISHED else None
         with worker.store.read() as transaction:
-            self._totals, self._new_pages = transaction.reports.totals(), transaction.crawl.run().pages
+            self._totals, run = transaction.reports.totals(), transaction.crawl.run()
+            self._new_pages, self._checks = run.pages - run.checks, run.checks
+            self._changes = transaction.changes.counts(run.began_at)
+            self._harvest_rate = run.harvest_rate if worker.crawl_file.options.topic else None
             self._labels, self._traps = transaction.reports.label_counts(), len(transaction.tallies.traps())
             self._unsent = transaction.outbox.unsent()
             self._refused = transaction.outbox.refused()
@@ -46,6 +51,10 @@ class Summary:
             "ended": self._ending,
             "seconds": round(self._seconds, 1),
             "new_pages": self._new_pages,
+            "checked": self._checks,
+            "changed": self._changes[Difference.CHANGED],
+            "removed": self._changes[Difference.REMOVED],
+            "harvest_rate": self._harvest_rate,
             **{state.value: count for state, count in self._totals.items()},
             "labelled": self._labels,
             "traps": self._traps,
@@ -57,6 +66,11 @@ class Summary:
     def print(self) -> None:
         run = f"{counted(self._new_pages, 'new page')} in {format_duration(self._seconds)}"
         err.print(f"{_HEADLINES[self._ending]}: {run}.", style="bold")
+        changed, removed = self._changes[Difference.CHANGED], self._changes[Difference.REMOVED]
+        if self._checks or removed:
+            err.print(f"{counted(self._checks, 'check')} of earlier pages; {changed:,} changed, {removed:,} removed.")
+        if self._harvest_rate is not None:
+            err.print(f"Of its latest pages, {self._harvest_rate:.0%} were on topic.")
         counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
         err.print(f"Links in all: {counts}.")
         if labels := labelled(self._labels):
@@ -80,6 +94,8 @@ class Summary:
         steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
         if self._totals[State.STORED]:
             steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
+        if self._checks:
+            steps.append((command("changes", self._path), "see what is new, changed or removed"))
         if any(self._labels[kind] for kind in Kind):
             steps.append((command("duplicates", self._path), "see which pages repeat which"))
         if self._unsent or self._refused:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell
+from silkline.rules.schema import Plugins
 from silkline.rules.yaml_source import Location
 
 _NEVER_CARRIED = ("__pycache__", "silkline-data")
@@ -23,7 +24,8 @@ def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
     found = {folder / crawl_file.path.name, *_named_files(crawl_file)}
     for path in included:
         found.update(_included_files(folder, path))
-    for use in (*plugins.link_filters, *plugins.page_sinks):
+    singles = (plugins.link_scorer, plugins.page_classifier, plugins.revisit_policy)
+    for use in filter(None, (*plugins.link_filters, *plugins.page_sinks, *singles)):
         if dotted := re.match(r"(\w+)[.:]", use.use):
             found.update(_module_files(folder, dotted[1]))
     unread = list(found)
@@ -56,7 +58,8 @@ def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:
     for location, text in texts(crawl_file.source.data):
         written = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on any other text with a ~
         path = crawl_file.folder / written
-        if path in paths or (_is_option_of("link_filters", location) and _is_file(path)):
+        is_input = any(_is_option_of(kind, location) for kind in Plugins.model_fields if kind != "page_sinks")
+        if path in paths or (is_input and _is_file(path)):
             if written.is_absolute() or ".." in written.parts:
                 raise UsageError(
                     f'{crawl_file.source.place(location)}: {spell(location)}: "{text}" would not be found on the '

@@ -21,6 +21,7 @@ _DOWNLOADER_MIDDLEWARES = {
 }
 _ITEM_PIPELINES = {
     "silkline.pipelines.changes.ChangePipeline": 1700,
+    "silkline.pipelines.topic.TopicPipeline": 1750,
     "silkline.pipelines.duplicates.ExactPipeline": 1810,
     "silkline.pipelines.duplicates.NearPipeline": 1820,
     "silkline.pipelines.duplicates.PartialPipeline": 1830,

@@ -11,10 +11,11 @@ from silkline.runtime.claims import Claims
 from silkline.runtime.discovery import Discovery
 from silkline.runtime.gates import follow_redirect_back
 from silkline.runtime.harvest import Harvest
+from silkline.runtime.learning import Learning
 from silkline.runtime.lines import note_yield
 from silkline.runtime.planning import Planning
 from silkline.runtime.site_records import RETRY_WAITS, SiteRecords, owner_of
-from silkline.runtime.yields import barren_ancestors
+from silkline.runtime.yields import ancestors_of
 from silkline.stores.sites import Site
 from silkline.stores.store import Transaction
 
@@ -25,19 +26,23 @@ _LAST_IN_LINE = 2**30
 
 
 class Completion:
-    def __init__(self, crawl_file: CrawlFile, discovery: Discovery, claims: Claims, planning: Planning) -> None:
+    def __init__(
+        self, crawl_file: CrawlFile, discovery: Discovery, claims: Claims, planning: Planning, learning: Learning
+    ) -> None:
+        self._weighs_parents = learning.weighs_parents
         self._discovery = discovery
         self._planning = planning
         self._site_records = SiteRecords(crawl_file, claims)
-        self._harvest = Harvest(crawl_file, discovery, planning)
+        self._harvest = Harvest(crawl_file, discovery, planning, learning)
 
     def record(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
         standing = transaction.leases.redeem(fetch.lease.token for fetch in fetches)
         fetches = [fetch for fetch in fetches if fetch.lease.token in standing]
-        ancestors = barren_ancestors(transaction, (fetch.lease.link for fetch in fetches if fetch.lease.link))
+        ancestors = ancestors_of(transaction, (fetch.lease.link for fetch in fetches if fetch.lease.link))
         sites = [key for fetch in fetches for key in (fetch.lease.site, owner_of(fetch.lease))]
         sites += [link.url.site for link in ancestors.values()]
-        self._discovery.open_sites(transaction, sites, (edge for fetch in fetches for edge in fetch.outcome.edges))
+        edges = (edge for fetch in fetches for edge in fetch.outcome.edges)
+        self._discovery.open_sites(transaction, sites, edges, known_too=self._weighs_parents)
         for fetch in fetches:
             self._site_records.record(transaction, fetch.lease, fetch.outcome)
         self._put_off(transaction, [fetch for fetch in fetches if is_inconclusive(fetch.lease, fetch.outcome)])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from silkline.duplicates import Fingerprint
+from silkline.duplicates import Fingerprint, Kind
 from silkline.links import Link
 from silkline.pages import Page
 from silkline.rules.schema import Dedup
@@ -83,8 +83,10 @@ def _judge(
 def _yield_of(judged: Judged, findings: Findings) -> Yield:
     link, page, fingerprint = judged
     repeated = findings.repeats.get(link.url.key)
+    verdict = findings.verdicts[page.url]
     return Yield(
         link,
+        is_copy=verdict is not None and verdict.kind is not Kind.PARTIAL,
         # Without a fingerprint or a label nothing speaks against the page.
         is_novel=link.url.key in findings.novel or not (fingerprint or page.labels),
         is_junk=bool(page.labels),

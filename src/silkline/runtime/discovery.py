@@ -9,6 +9,7 @@ from silkline.links import Edge, Link, Offer, Relation, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.rules.traps import TrapRules
+from silkline.runtime.grading import Grading
 from silkline.runtime.screening import Screening
 from silkline.stores.links import route_of
 from silkline.stores.store import Transaction
@@ -31,10 +32,12 @@ class Discovery:
     route forgotten, that same step replays a whole crawl under an edited crawl file.
     """
 
-    def __init__(self, crawl_file: CrawlFile, expansion: Expansion) -> None:
+    def __init__(self, crawl_file: CrawlFile, expansion: Expansion, grading: Grading) -> None:
+        self._grading = grading
+        self._keeps_grades = crawl_file.options.order in ("graded", "pagerank")
         self._expansion = expansion
         self._screening = Screening(TrapRules(crawl_file.options.traps.exempt), expansion)
-        self._depth_weight = 2 if crawl_file.options.order == "breadth" else -2
+        self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
         self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
         self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
         self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
@@ -50,9 +53,18 @@ class Discovery:
         scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
 
     def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
+        first = -1 if self._keeps_grades else 0
         while chunk := list(islice(seeds, _SEEDS_AT_ONCE)):
-            self.add(transaction, [Offer(url, self._expansion.judge_seed(url), depth=0, priority=0) for url in chunk])
+            self.add(
+                transaction, [Offer(url, self._expansion.judge_seed(url), depth=0, priority=first) for url in chunk]
+            )
             transaction.sites.close()
+        self._replay(transaction)
+
+    def add_examples(self, transaction: Transaction, urls: Iterable[Url]) -> None:
+        self.add(
+            transaction, [Offer(url, self._expansion.judge_example(url), depth=1, priority=-(2**20)) for url in urls]
+        )
         self._replay(transaction)
 
     def add(self, transaction: Transaction, offers: Sequence[Offer]) -> None:
@@ -87,9 +99,11 @@ class Discovery:
         self._to_replay.extend(sources)
         self._replay(transaction)
 
-    def open_sites(self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge]) -> None:
+    def open_sites(
+        self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge], *, known_too: bool
+    ) -> None:
         """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
-        keys = {*sites, *(edge.url.site for edge in edges if edge.url.key not in self._known)}
+        keys = {*sites, *(edge.url.site for edge in edges if self._may_change(edge.url, known_too=known_too))}
         transaction.sites.open(keys)
         scope = self._expansion.scope
         if scope.follows_seeds:  # another worker may have followed a seed there
@@ -97,6 +111,10 @@ class Discovery:
 
     def accepts(self, source: Link, edge: Edge) -> bool:
         return self._expansion.judge(source, edge).accepted
+
+    def _may_change(self, url: Url, *, known_too: bool) -> bool:
+        known = self._known.get(url.key)
+        return known is None or (known_too and known.depth is not None)
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Gives the id of each target, by its key."""
@@ -127,8 +145,9 @@ class Discovery:
             return {}
         transaction.sites.open({offer.url.site for offer in offers.values()})
         existing = transaction.links.by_url(offer.url for offer in offers.values())
-        untaken = (each for key, each in offers.items() if key not in existing or existing[key].state is State.REJECTED)
-        screened, plainer = self._screening.screen(transaction, untaken, sources)
+        untaken = [key for key in offers if key not in existing or existing[key].state is State.REJECTED]
+        offers |= self._grading.first_priorities(transaction, (offers[key] for key in untaken))
+        screened, plainer = self._screening.screen(transaction, (offers[key] for key in untaken), sources)
         offers |= screened
         for offer in offers.values():
             if offer.depth == 0 and offer.verdict.accepted:
@@ -163,7 +182,8 @@ class Discovery:
             self._moved_seeds.append(link.id)
         elif link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
             self._to_replay.append(link.id)
-        return route_of(offer)
+        keeps_grade = self._keeps_grades and offer.parent_id and not offer.via
+        return route_of(offer) | ({"priority": link.priority} if keeps_grade else {})
 
     def _bring_into_scope(self, transaction: Transaction, key: str) -> None:
         site, scope = transaction.sites[key], self._expansion.scope

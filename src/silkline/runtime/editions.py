@@ -8,12 +8,15 @@ from silkline.errors import SilklineError, UsageError, describe
 from silkline.pages import GONE
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.examples import example_urls
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.changes import digest_of
 from silkline.runtime.deduplication import Judged, judge_stored_pages
 from silkline.runtime.discovery import Discovery
+from silkline.runtime.learning import Learning
 from silkline.runtime.reader import PageReader
+from silkline.runtime.refocusing import refocus
 from silkline.stores.crawls import Edition
 from silkline.stores.store import Store, Transaction
 
@@ -24,13 +27,14 @@ _LINKS_AT_ONCE = 2000
 
 
 def edition_of(
-    crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], store: Store
+    crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], learning: Learning, store: Store
 ) -> Edition:
     return Edition(
-        judging_digest=crawl_file.judging_digest([loaded.digest for loaded in filters]),
+        judging_digest=crawl_file.judging_digest([*(loaded.digest for loaded in filters), learning.digest]),
         access_digest=crawl_file.access_digest(),
         reading_digest=crawl_file.reading_digest(),
         planning_digest=crawl_file.planning_digest(),
+        topic_digest=learning.digest,
         seeds_digest=seeds.digest,
         seed_count=seeds.count,
         search_index=store.search.index if store.search else None,
@@ -65,6 +69,7 @@ def apply_edition(
     seeds: SeedSurvey,
     new: Edition,
     discovery: Discovery,
+    learning: Learning,
     *,
     alone: bool,
 ) -> None:
@@ -72,6 +77,9 @@ def apply_edition(
     old = transaction.crawl.edition()
     discovery.reload(transaction)
     if new == old:
+        if alone and transaction.crawl.take_corrections():
+            logger.info("The topic was corrected: judging the stored pages again.")
+            refocus(transaction, learning)
         return
     if not alone:
         raise SilklineError(
@@ -87,15 +95,25 @@ def apply_edition(
             transaction.links.forget_routes()
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
-    if is_edit and new.access_digest != old.access_digest:
+    discovery.add_examples(transaction, example_urls(crawl_file))
+    if is_edit:
+        _revise(transaction, crawl_file, old, new, learning)
+    transaction.crawl.save_edition(new)
+
+
+def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: Edition, learning: Learning) -> None:
+    if new.access_digest != old.access_digest:
         transaction.links.leave_refused_for_next_run()
-    if is_edit and new.reading_digest != old.reading_digest:
+    if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)
-    if is_edit and (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
+    if (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
         transaction.sites.close()
         transaction.checks.hold_within(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
-    transaction.crawl.save_edition(new)
+    is_refocused = transaction.crawl.take_corrections() or new.topic_digest != old.topic_digest
+    if is_refocused or (learning.weighs_parents and new.judging_digest != old.judging_digest):
+        logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
+        refocus(transaction, learning)
 
 
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:

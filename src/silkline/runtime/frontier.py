@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Sequence, Set
 from enum import StrEnum
+from random import Random
 from typing import NamedTuple
 
 from silkline.errors import StoreError, describe
@@ -21,8 +22,10 @@ from silkline.runtime.discovery import Discovery
 from silkline.runtime.editions import apply_edition, begin_run, edition_of
 from silkline.runtime.guards import GuardedPolicy
 from silkline.runtime.heartbeat import HEARTBEAT_SECONDS, Heartbeat
+from silkline.runtime.learning import Learning
 from silkline.runtime.leasing import Grant, Leasing
 from silkline.runtime.planning import Planning
+from silkline.runtime.tuition import Tuition
 from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
@@ -41,6 +44,7 @@ class Ending(StrEnum):
     FINISHED = "finished"
     PAGE_LIMIT = "stop_after.pages"
     TIME_LIMIT = "stop_after.time"
+    HARVEST_LIMIT = "stop_after.harvest_rate"
     INTERRUPTED = "interrupted"
     FAILED = "failed"
 
@@ -68,9 +72,11 @@ class Frontier:
         self._crawl_file = crawl_file
         self._filters = filters
         self._claims = Claims(crawl_file.options.partition, self.me)
-        self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time))
+        self.learning = Learning(crawl_file, Random())
+        self._tuition = Tuition(store, self.learning)
+        self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time), self.learning.grading)
         self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)))
-        self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning)
+        self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning, self.learning)
         self._leasing = Leasing(crawl_file, self._claims)
         self._fetches = 0
         self._poll = _POLL_SOON
@@ -83,12 +89,14 @@ class Frontier:
 
     def join(self, seeds: SeedSurvey, *, as_helper: bool = False, watch: bool = False) -> float:
         """Gives the seconds for which the run has been going. Whoever begins a run says whether it watches."""
-        edition = edition_of(self._crawl_file, seeds, self._filters, self._store)
+        edition = edition_of(self._crawl_file, seeds, self._filters, self.learning, self._store)
 
         def join() -> float:
             with self._store.write(exclusive=True) as transaction:
                 alone = not liveness.remove_dead_workers(transaction) and not as_helper
-                apply_edition(transaction, self._crawl_file, seeds, edition, self._discovery, alone=alone)
+                apply_edition(
+                    transaction, self._crawl_file, seeds, edition, self._discovery, self.learning, alone=alone
+                )
                 if alone:
                     begin_run(transaction, watch=watch)
                 self._leasing.run = run = transaction.crawl.run()
@@ -120,12 +128,14 @@ class Frontier:
 
     def leave(self) -> None:
         def leave() -> None:
+            self._tuition.share(len(self._claims.crew))
             with self._store.write() as transaction:
                 liveness.remove_worker(transaction, self.me.id, died=False)
 
         self._store.persistently(leave)
 
     def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
+        self._tuition.prepare_for(fetches)
         for batch in _batches(fetches):
             self._record(batch)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
@@ -143,8 +153,8 @@ class Frontier:
                 pause: Pause | None = Pause(grant.halt.until - transaction.now, grant.halt.reason)
             else:
                 pause = _next_pause(transaction, self._claims.site_filter(transaction.now))
-        if grant.at_page_limit:
-            return Turn([], ending=Ending.PAGE_LIMIT)
+        if grant.at_page_limit or grant.harvest_has_fallen:
+            return Turn([], ending=Ending.PAGE_LIMIT if grant.at_page_limit else Ending.HARVEST_LIMIT)
         if not (held or grant.leases or self.watches) and (pause is None or pause.seconds > HORIZON):
             is_over, last_pause = self._is_over(pause if grant.halt else None)
             if is_over:
@@ -169,6 +179,7 @@ class Frontier:
 
     def _beat(self, held: Set[int]) -> None:
         self._claims.update(self._heartbeat.beat(held, self._fetches))
+        self._tuition.catch_up(len(self._claims.crew))
         if self._store.search:
             with self._store.read() as transaction:
                 self._outbox_is_full = transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT

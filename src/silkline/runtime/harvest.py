@@ -2,26 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 
-from silkline.checks import Difference
-from silkline.fetches import Fetch
+from silkline.checks import Check, Difference
+from silkline.fetches import Fetch, Outcome
 from silkline.links import Link, State
+from silkline.pages import ON_TOPIC
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import TrapRules
 from silkline.runtime.changes import differences, log_changes
 from silkline.runtime.deduplication import Judged, store_pages
 from silkline.runtime.discovery import Discovery
+from silkline.runtime.learning import Learning, Lesson
 from silkline.runtime.lines import note_yield
 from silkline.runtime.planning import Planning, Seen
+from silkline.runtime.topic import text_of
 from silkline.runtime.yields import Yield, Yields
 from silkline.stores.store import Transaction
 
+_UNPROVEN_INDEX = 0.5
+
 
 class Harvest:
-    def __init__(self, crawl_file: CrawlFile, discovery: Discovery, planning: Planning) -> None:
+    def __init__(self, crawl_file: CrawlFile, discovery: Discovery, planning: Planning, learning: Learning) -> None:
         self._dedup = crawl_file.options.dedup
         self._trap_rules = TrapRules(crawl_file.options.traps.exempt)
         self._discovery = discovery
         self._planning = planning
+        self._learning = learning
 
     def gather(
         self,
@@ -34,22 +40,62 @@ class Harvest:
         checks = transaction.checks.by_id(link.id for link in fetches)
         found = differences(outcomes, checks)
         log_changes(transaction, found, outcomes)
+        yields = self._store(transaction, outcomes, checks, found)
+        firsts = [each for each in yields if each.link.id not in checks]
+        barren = {id: link for id, link in ancestors.items() if not link.fruitful}
+        Yields(transaction, self._trap_rules, barren).record(firsts, self._discovery)
+        lessons = {
+            each.link: self._lesson(transaction, each, outcomes[each.link], is_first=each.link.id not in checks)
+            for each in yields
+            if each.counts
+        }
+        visits = []
+        for link, lesson in lessons.items():
+            news, outcome = new_links.get(link.id, ()), outcomes[link]
+            paid = lesson.value if lesson.is_first else float(link in found or bool(news))
+            note_yield(transaction.sites[link.url.site], fetches[link].lease.traffic, paid)
+            if outcome.page or not lesson.is_first:
+                visits.append(Seen(link, checks.get(link.id), outcome, found.get(link), news, lesson.value))
+        self._count_harvest(
+            transaction, [each for each in lessons.values() if each.is_first and outcomes[each.link].page]
+        )
+        self._learning.learn(transaction, list(lessons.values()), ancestors)
+        if visits:
+            self._planning.plan(transaction, visits)
+
+    def _store(
+        self,
+        transaction: Transaction,
+        outcomes: Mapping[Link, Outcome],
+        checks: Mapping[int, Check],
+        found: Mapping[Link, Difference],
+    ) -> list[Yield]:
         stored = [link for link, outcome in outcomes.items() if outcome.state is State.STORED]
         # From here until the commit, other workers wait.
         last_cursor = transaction.crawl.count_pages(len(stored), sum(link.id in checks for link in stored))
         pages = [Judged(link, each.page, each.fingerprint) for link, each in outcomes.items() if each.page]
         gone = [link for link, change in found.items() if change is Difference.REMOVED and not outcomes[link].page]
         yields = store_pages(transaction, pages, gone, last_cursor, self._dedup) if pages or gone else []
-        yields += [Yield(link, counts=not each.retry) for link, each in outcomes.items() if not each.page]
-        firsts = [each for each in yields if each.link.id not in checks]
-        Yields(transaction, self._trap_rules, ancestors).record(firsts, self._discovery)
-        worths = {each.link: float(each.is_novel) for each in firsts}
-        visits = []
-        for link, fetch in fetches.items():
-            news, worth = new_links.get(link.id, ()), worths.get(link, link.worth or 1.0)
-            paid = worth if link in worths else float(link in found or bool(news))
-            note_yield(transaction.sites[link.url.site], fetch.lease.traffic, paid)
-            if fetch.outcome.page or (link.id in checks and not fetch.outcome.retry):
-                visits.append(Seen(link, checks.get(link.id), fetch.outcome, found.get(link), news, worth))
-        if visits:
-            self._planning.plan(transaction, visits)
+        return yields + [Yield(link, counts=not each.retry) for link, each in outcomes.items() if not each.page]
+
+    def _lesson(self, transaction: Transaction, found: Yield, outcome: Outcome, *, is_first: bool) -> Lesson:
+        """With a topic a page is worth its relevance; without one, whether it is new and good."""
+        link, page, reading, judge = found.link, outcome.page, outcome.reading, self._learning.judge
+        is_index, text = reading.is_index if reading else link.is_index, None
+        if not is_first and outcome.state is State.STORED and (is_index or not page):
+            value = 1.0 if link.worth is None else link.worth
+        elif not page or page.labels or found.is_copy:
+            value = 0.0
+        elif judge and page.relevance is not None:
+            value, text = page.relevance, text_of(page, reading)
+            judge.offer_to_sample(transaction, link, text, value)
+        else:
+            value = _UNPROVEN_INDEX if is_index else float(found.is_novel or not is_first)
+        return Lesson(link, value, outcome.edges, text, reading.nearby if reading else {}, is_index, is_first)
+
+    def _count_harvest(self, transaction: Transaction, lessons: Sequence[Lesson]) -> None:
+        hits = [each.value >= ON_TOPIC and (bool(self._learning.judge) or not each.is_index) for each in lessons]
+        for lesson, is_hit in zip(lessons, hits, strict=True):
+            transaction.sites[lesson.link.url.site].harvested += is_hit
+        if beyond_seeds := [is_hit for each, is_hit in zip(lessons, hits, strict=True) if each.link.parent_id]:
+            transaction.crawl.note_harvest(beyond_seeds)

@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 from math import inf
+from random import Random
 
 from silkline.cookies import cookie_domains
 from silkline.fetches import Lease
@@ -13,8 +14,9 @@ from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
 from silkline.runtime.lines import Candidate, Lines
 from silkline.runtime.robots_cache import Robots, RobotsCache
+from silkline.scoring.levels import protected_start
 from silkline.scoring.traffic import Bounds
-from silkline.stores.crawls import Run
+from silkline.stores.crawls import HARVEST_WINDOW, Run
 from silkline.stores.sites import NEXT_CHECK, Site
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -38,6 +40,7 @@ class Grant:
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # what keeps back the links of every site
     at_page_limit: bool = False
+    harvest_has_fallen: bool = False
     moved_on: bool = False  # a site has left the line, so that others may now be seen
     spare_at: float = inf  # when the budget next has a request to spend
 
@@ -65,17 +68,14 @@ class Leasing:
         self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
         shares = crawl_file.options.traffic.by_type()
         self._bounds = {traffic: Bounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
-        self.run = Run(0.0, 0, 0, watches=False)
+        self.run = Run(0.0, 0, 0, watches=False, harvest="")
+        self._random = Random() if crawl_file.options.order == "graded" and crawl_file.options.seeds else None
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
-        if most := self._crawl_file.options.stop_after.pages:
-            stored = transaction.crawl.lock_run_pages()
-            grant.at_page_limit = stored >= most
-            grant.room = min(grant.room, most - stored - transaction.leases.count())
-            if grant.room <= 0:
-                grant.halt = Wait(transaction.now + _BUSY_POLL, "the last pages of stop_after.pages")
-                return
+        self._apply_stops(transaction, grant)
+        if grant.halt:
+            return
         count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
         for site in transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now)):
             if not grant.is_closed and site.ready_at is not None:
@@ -89,6 +89,18 @@ class Leasing:
         )
         transaction.leases.add(self._claims.me.id, grant.leases)
         _hand_out_cookies(transaction, grant.leases)
+
+    def _apply_stops(self, transaction: Transaction, grant: Grant) -> None:
+        stop_after, soon = self._crawl_file.options.stop_after, transaction.now + _BUSY_POLL
+        if stop_after.harvest_rate and len((run := transaction.crawl.run()).harvest) >= HARVEST_WINDOW:
+            grant.harvest_has_fallen = (run.harvest_rate or 0) < stop_after.harvest_rate
+            grant.halt = Wait(soon, "stop_after.harvest_rate") if grant.harvest_has_fallen else None
+        if stop_after.pages:
+            stored = transaction.crawl.lock_run_pages()
+            grant.at_page_limit = stored >= stop_after.pages
+            grant.room = min(grant.room, stop_after.pages - stored - transaction.leases.count())
+            if grant.room <= 0:
+                grant.halt = Wait(soon, "the last pages of stop_after.pages")
 
     def _serve(self, transaction: Transaction, site: Site, grant: Grant) -> None:
         self._claims.forget_departed(site)
@@ -155,10 +167,20 @@ class Leasing:
     def _lines_of(self, transaction: Transaction, site: Site, count: int) -> Lines:
         lines = Lines(transaction, site, self._bounds)
         if site.counts[State.QUEUED]:
-            lines.add_links(transaction.links.best(site.key, count), count)
+            best = transaction.links.best(site.key, count)
+            lines.add_links(self._with_protected_share(transaction, best), count)
         # A run that does not watch checks only what was due when it began. So it ends.
         lines.add_checks(count, transaction.now if self.run.watches else self.run.began_at)
         return lines
+
+    def _with_protected_share(self, transaction: Transaction, best: list[Link]) -> list[Link]:
+        """Now and then a link of a lower level takes the place of a better one, in case its grade is wrong."""
+        if not self._random or not best or best[0].priority < 0:
+            return best
+        starts = (protected_start(self._random) for _ in best)
+        lower = (transaction.links.best(best[0].url.site, 1, start) if start else [] for start in starts)
+        chosen = [some[0] if some else link for some, link in zip(lower, best, strict=True)]
+        return list(dict.fromkeys([*chosen, *best]))
 
     def _charge(self, transaction: Transaction, site: Site, lease: Lease) -> None:
         transaction.rates.spend(self._crawl_file.policy(site.key).rates)

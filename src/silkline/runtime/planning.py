@@ -11,6 +11,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import pattern_subjects
 from silkline.runtime.changes import digest_of
 from silkline.scoring.change_rate import PatternChanges
+from silkline.scoring.revisit_policy import ChkPolicy
 from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
 from silkline.stores.store import Transaction
 from silkline.urls import Url
@@ -73,12 +74,6 @@ class Planning:
             check.due_at = check.visited_at
         self._save(transaction, [*failed, *put_back])
 
-    def change_rate(self, transaction: Transaction, url: Url, check: Check) -> float:
-        """For reports: changes a second."""
-        transaction.tallies.open(patterns := pattern_subjects(url))
-        histories = PageHistory(*check.history), PatternChanges(*transaction.tallies[patterns[0]].history)
-        return self._revisits(transaction).rate(*histories, CrawlHistory(*transaction.crawl.history())).of_page
-
     def _revisits(self, transaction: Transaction) -> Revisits:
         budget, politeness = self.budget, self._crawl_file.options.politeness
         if budget and politeness.delay and not self._crawl_file.options.sites:
@@ -93,6 +88,15 @@ class Planning:
             assert check.due_at is not None
             transaction.sites[check.site].expect_check(check.due_at)
         transaction.checks.save(checks)
+
+
+def change_rate(crawl_file: CrawlFile, transaction: Transaction, url: Url, check: Check) -> float:
+    """For reports: a page's estimated changes a second."""
+    options, patterns = crawl_file.options.recrawl, pattern_subjects(url)
+    transaction.tallies.open(patterns)
+    histories = PageHistory(*check.history), PatternChanges(*transaction.tallies[patterns[0]].history)
+    revisits = Revisits(policy=ChkPolicy(), shortest=options.min, longest=options.max)
+    return revisits.rate(*histories, CrawlHistory(*transaction.crawl.history())).of_page
 
 
 def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:

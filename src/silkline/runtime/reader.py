@@ -11,6 +11,7 @@ from silkline.content.fields import read_fields
 from silkline.content.hidden_text import concealed_text
 from silkline.content.language import page_language
 from silkline.content.media_types import is_html, media_type
+from silkline.content.nearby import nearby_words
 from silkline.content.quality import quality_labels
 from silkline.fetches import NoPage, Outcome
 from silkline.links import Edge, Link, Relation, State
@@ -33,6 +34,8 @@ class PageReader:
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
         self._precise = crawl_file.options.extraction == "precise"
+        options = crawl_file.options
+        self._needs_nearby = options.order == "graded" and bool(options.topic or options.plugins.link_scorer)
         self._has_fields = any(rule.fields for policy in crawl_file.policies() for rule in policy.rules.values())
 
     def is_quick(self, body: bytes) -> bool:
@@ -89,7 +92,7 @@ class PageReader:
         fields = read_fields(document, selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
         headline, canonical = document.headline(), document.canonical()
-        concealed = concealed_text(document)
+        concealed, nearby = concealed_text(document), nearby_words(document) if self._needs_nearby else {}
         blocks = document.blocks()
         is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
         if self._precise:
@@ -115,6 +118,8 @@ class PageReader:
             canonical=canonical,
             links=[edge.url for edge in edges],
             featured=[edge.url for edge in edges if edge.text in linked_headings] if linked_headings else (),
+            nearby=nearby,
+            language_tag=language,
             is_index=is_index,
             fields=fields,
             flaws=flaws,

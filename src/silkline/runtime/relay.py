@@ -79,7 +79,7 @@ class Relay:
 
     def _read(self, ids: list[int]) -> list[StoredPage]:
         with self._store.read() as transaction:
-            pages = transaction.pages.unsent(ids)
+            pages = transaction.pages.by_id(ids)
         if lost := set(ids).difference(page.link.id for page in pages):
             with self._store.write() as transaction:
                 transaction.outbox.refuse(lost, "it was relabelled, and the server no longer has its text")

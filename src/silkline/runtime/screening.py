@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from silkline.links import Edge, Link, Offer, State
+from silkline.links import BEHIND_THE_REST, Edge, Link, Offer, State
 from silkline.rules.expansion import Expansion
 from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects
 from silkline.stores.store import Transaction
@@ -11,7 +11,6 @@ from silkline.url_patterns import without
 from silkline.urls import Url
 from silkline.yields import Tally
 
-_BEHIND_THE_REST = 2**29
 _SWEPT_AT_ONCE = 2000
 
 
@@ -43,7 +42,7 @@ class Screening:
                 verdict = offer.verdict._replace(accepted=False, reason=trap.reason, trap=trap.subject.id)
                 changed[url.key] = offer._replace(verdict=verdict)
             elif _is_junky(transaction, url):
-                changed[url.key] = offer._replace(priority=_BEHIND_THE_REST)
+                changed[url.key] = offer._replace(priority=BEHIND_THE_REST)
         return changed, plainer
 
     def sweep(self, transaction: Transaction, site: str) -> tuple[int, set[int]]:
@@ -60,8 +59,8 @@ class Screening:
                 to_judge_again.add(source.id)  # which offers the link without the parameter
             if trap := idle[0] if idle else self._rules.trap_between(transaction.tallies, source, link.url):
                 changes.append((link, _held_by(trap)))
-            elif _is_junky(transaction, link.url) and link.priority < _BEHIND_THE_REST:
-                changes.append((link, {"priority": _BEHIND_THE_REST}))
+            elif _is_junky(transaction, link.url) and link.priority < BEHIND_THE_REST:
+                changes.append((link, {"priority": BEHIND_THE_REST}))
         transaction.links.change(changes)
         return len(changes), to_judge_again
 

@@ -24,18 +24,20 @@ class Yield(NamedTuple):
     counts: bool = True  # False when it failed for a reason that may pass
     is_novel: bool = False
     is_junk: bool = False
+    is_copy: bool = False  # an exact or near duplicate
     is_distinct: bool = False  # a page that no other page of its site is a copy of
     repeats: Url | None = None  # the page of its site that it is a copy of
 
 
-def barren_ancestors(transaction: Transaction, links: Iterable[Link]) -> dict[int, Link]:
-    """The pages that would earn credit if these links gave something new."""
+def ancestors_of(transaction: Transaction, links: Iterable[Link]) -> dict[int, Link]:
+    """The pages that may earn credit from what these links give."""
     found: dict[int, Link] = {}
     for _ in range(_CREDITED_HOPS):
         if not (ids := {link.parent_id for link in links if link.parent_id and link.parent_id not in found}):
             break
-        links = transaction.links.barren(ids)
-        found |= {link.id: link for link in links}
+        parents = transaction.links.owed_credit(ids)
+        found |= {link.id: link for link in parents}
+        links = [link for link in parents if not link.fruitful]
     return found
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
-from silkline.scoring.examples import ON_TOPIC, excerpt
+from silkline.scoring.examples import excerpt
 from silkline.scoring.region import Region, language_of
 from silkline.scoring.subject import Subject
 

@@ -2,8 +2,8 @@
 
 import struct
 
+from silkline.pages import ON_TOPIC
 from silkline.plugins import Evidence
-from silkline.scoring.examples import ON_TOPIC
 
 _MOST_ANCHORS, _MOST_MARKS = 3, 4
 _ANCHOR_BYTES, _NEARBY_BYTES = 80, 180

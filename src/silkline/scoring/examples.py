@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 
 from silkline.plugins import PageText
 
-ON_TOPIC = 0.5
 SAMPLE_SIDE = 200
 """Pages kept on each side of ON_TOPIC, so that a rare topic is not crowded out of the sample."""
 

@@ -32,6 +32,10 @@ def priority_for(weight: float, random: Random, current: int | None = None) -> i
     return level * _LEVEL_SPAN + int(random.random() * _LEVEL_SPAN)
 
 
+def start_within(level: int, random: Random) -> int:
+    return level * _LEVEL_SPAN + random.randrange(_LEVEL_SPAN)
+
+
 def protected_start(random: Random, share: float = PROTECTED_SHARE) -> int | None:
     """For one lease in 1/`share`, the priority to start looking from. If no link is that low, take the best."""
     return random.randrange(1, LEVELS) * _LEVEL_SPAN if random.random() < share else None

@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import exp, hypot, log, log1p, sqrt
 
+from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
-from silkline.scoring.examples import ON_TOPIC, excerpt
+from silkline.scoring.examples import excerpt
 from silkline.scoring.odds import chance, log_odds
 from silkline.scoring.page_terms import page_terms
 from silkline.scoring.words import Phrases, fold, path_words

@@ -63,10 +63,10 @@ class CheckTable:
         first = select(func.min(checks.c.due_at)).where(_OF_CRAWL, checks.c.site == queues.c.site).scalar_subquery()
         self._connection.execute(update(queues).where(queues.c.crawl_id == self._crawl).values(check_at=first), named)
 
-    def due_by_site(self, now: float) -> dict[str, int]:
+    def count_due(self, now: float) -> int:
         """For reports."""
-        statement = select(checks.c.site, func.count()).where(_OF_CRAWL, checks.c.due_at <= now).group_by(checks.c.site)
-        return dict(self._connection.execute(statement, {"crawl": self._crawl}).all())
+        statement = select(func.count()).where(_OF_CRAWL, checks.c.due_at <= now)
+        return self._connection.execute(statement, {"crawl": self._crawl}).scalar_one()
 
 
 def _check(row: Row[*tuple[Any, ...]]) -> Check:

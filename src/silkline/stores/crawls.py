@@ -1,11 +1,14 @@
 """The crawl's own row."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Text, bindparam, case, func, select, update
 
 from silkline.stores.schema import crawls
 from silkline.stores.statements import for_dialect
+
+HARVEST_WINDOW = 100
 
 _ADD = for_dialect(lambda insert: insert(crawls).on_conflict_do_nothing())
 _THIS = crawls.c.id == bindparam("crawl")
@@ -14,6 +17,9 @@ _TAKE_CURSORS = _CHANGE.values(last_cursor=crawls.c.last_cursor + bindparam("cou
 _COUNT_PAGES = _CHANGE.values(
     run_pages=crawls.c.run_pages + bindparam("count"), run_checks=crawls.c.run_checks + bindparam("checks")
 )
+_harvest = crawls.c.run_harvest + bindparam("hits", type_=Text)
+_too_many = func.length(_harvest) - HARVEST_WINDOW
+_NOTE_HARVEST = _CHANGE.values(run_harvest=func.substr(_harvest, case((_too_many > 0, _too_many + 1), else_=1)))
 _HISTORY = select(crawls.c.history).where(_THIS)
 _LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS).with_for_update()
 
@@ -25,6 +31,7 @@ class Edition(NamedTuple):
     access_digest: str | None
     reading_digest: str | None
     planning_digest: str | None
+    topic_digest: str | None
     seeds_digest: str | None
     seed_count: int
     search_index: str | None  # where the pages go, if not into this database
@@ -37,6 +44,11 @@ class Run(NamedTuple):
     pages: int  # fetched or checked
     checks: int
     watches: bool  # it goes on until it is stopped
+    harvest: str  # 1 or 0 for each of its last pages: whether it was on topic
+
+    @property
+    def harvest_rate(self) -> float | None:
+        return self.harvest.count("1") / len(self.harvest) if self.harvest else None
 
 
 def find_crawl(connection: Connection, name: str) -> int | None:
@@ -66,7 +78,19 @@ class CrawlRow:
         return Run._make(self._connection.execute(statement, self._this).one())
 
     def begin_run(self, now: float, *, watch: bool) -> None:
-        self._set(run_began_at=now, run_pages=0, run_checks=0, run_watches=watch)
+        self._set(run_began_at=now, run_pages=0, run_checks=0, run_watches=watch, run_harvest="")
+
+    def note_harvest(self, hits: Iterable[bool]) -> None:
+        self._connection.execute(_NOTE_HARVEST, self._this | {"hits": "".join("01"[hit] for hit in hits)}).close()
+
+    def take_corrections(self) -> bool:
+        """Whether the topic was corrected since this was last asked."""
+        return bool(
+            self._connection.execute(_CHANGE.where(crawls.c.corrected).values(corrected=False), self._this).all()
+        )
+
+    def note_correction(self) -> None:
+        self._set(corrected=True)
 
     def history(self) -> list[float]:
         return list(self._connection.execute(_HISTORY, self._this).scalar_one())

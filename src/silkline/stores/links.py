@@ -33,11 +33,15 @@ LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
 _ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
 _BY_ID = select(*LINK_COLUMNS).where(among(links.c.id, select(_ids.c.id))).order_by(links.c.id)
-_BARREN = _BY_ID.where(~links.c.fruitful)
+_OWED_CREDIT = _BY_ID.where(~links.c.fruitful | links.c.is_index)
 # A subquery for each identity, so that no planner can choose to scan the table instead.
 _id_of = select(links.c.id).where(_OF_CRAWL, links.c.site == _identities.c.site, links.c.key == _identities.c.key)
 link_ids = select(_id_of.correlate(_identities).scalar_subquery()).select_from(_identities)
 _BY_IDENTITY = select(*LINK_COLUMNS).where(among(links.c.id, link_ids))
+_WAITING = _BY_IDENTITY.where(
+    (links.c.state == State.QUEUED)
+    | ((links.c.state == State.REJECTED) & (links.c.reason == bindparam("rejected_for")))
+)
 _new = batch(
     site=Text, key=BigInteger, url=Text, state=Text, reason=Text, request=Text, depth=Integer,
     priority=Integer, kind=Text, rules=Text, via=Text, parent_id=BigInteger, trap=BigInteger,
@@ -55,6 +59,7 @@ _ADD = (
 _CHANGE = update(links).where(links.c.id == bindparam("link"))
 _READY_ON_SITE = (_OF_CRAWL, links.c.site == bindparam("site_key"), READY)
 _BEST = select(*LINK_COLUMNS).where(*_READY_ON_SITE).order_by(links.c.priority, links.c.id).limit(bindparam("count"))
+_BEST_FROM = _BEST.where(links.c.priority >= bindparam("start"))
 _FRESH = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.site == bindparam("site_key"), FRESH).order_by(links.c.id)
 _FRESH = _FRESH.limit(bindparam("count"))
 _DUE = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.due_at <= bindparam("now")).order_by(links.c.due_at)
@@ -87,19 +92,26 @@ class LinkTable:
     def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
         return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
 
-    def barren(self, ids: Iterable[int]) -> list[Link]:
-        return self._select(_BARREN, batch=pack([each] for each in ids))
+    def owed_credit(self, ids: Iterable[int]) -> list[Link]:
+        """Those that are barren so far, or are index pages."""
+        return self._select(_OWED_CREDIT, batch=pack([each] for each in ids))
 
     def by_url(self, urls: Iterable[Url]) -> dict[int, Link]:
         """The links that exist, by their key."""
         return {link.url.key: link for link in self._select(_BY_IDENTITY, batch=pack((u.site, u.key) for u in urls))}
 
-    def best(self, site: str, count: int) -> list[Link]:
+    def waiting(self, urls: Iterable[Url], *, rejected_for: str) -> dict[int, Link]:
+        """By key: those that are queued, or were rejected for that reason."""
+        found = self._select(_WAITING, batch=pack((url.site, url.key) for url in urls), rejected_for=rejected_for)
+        return {link.url.key: link for link in found}
+
+    def best(self, site: str, count: int, start: int | None = None) -> list[Link]:
+        """The first in the site's queue, or the first from the priority `start` on."""
         if self._may_sort and self._connection.dialect.name == "postgresql":
             # With stale statistics it would read a site's whole queue and sort it, and keep that plan.
             self._connection.exec_driver_sql("SET LOCAL enable_sort = off")
             self._may_sort = False
-        return self._select(_BEST, site_key=site, count=count)
+        return self._select(_BEST if start is None else _BEST_FROM, site_key=site, count=count, start=start)
 
     def fresh(self, site: str, count: int) -> list[Link]:
         return self._select(_FRESH, site_key=site, count=count)
@@ -167,6 +179,11 @@ class LinkTable:
     def leave_refused_for_next_run(self) -> None:
         refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]))
         self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
+
+    def forget_evidence(self) -> None:
+        """Of the links that have not been fetched."""
+        waiting = update(links).where(_OF_CRAWL, links.c.state.in_([State.QUEUED, State.REJECTED]))
+        self._connection.execute(waiting.values(evidence=None, cash=None), {"crawl": self._crawl})
 
     def forget_routes(self) -> None:
         """Make every link unreached, ready to be judged afresh. What was fetched for good keeps its outcome."""

@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, Connection, Row, Select, bindparam, select, u
 from silkline.duplicates import Kind
 from silkline.errors import StoreError
 from silkline.links import Link
-from silkline.pages import GONE, Page, iso_time
+from silkline.pages import GONE, Page, is_off_topic, iso_time
 from silkline.stores.crawls import CrawlRow
 from silkline.stores.edges import EdgeTable
 from silkline.stores.links import LINK_COLUMNS, link_from, link_ids
@@ -22,9 +22,22 @@ from silkline.stores.statements import among, listed, pack, upsert
 from silkline.urls import site_name, split
 
 _CHUNK = 100
-_AS_THEY_ARE = ("title", "text", "language", "published_at", "fields", "labels", "content_type", "headers", "encoding")
+_AS_THEY_ARE = (
+    "title",
+    "text",
+    "language",
+    "published_at",
+    "fields",
+    "labels",
+    "content_type",
+    "headers",
+    "encoding",
+    "relevance",
+)
 _SAVE = upsert(pages, keep=["first_cursor"])
-_LABELS = select(pages.c.link_id, links.c.url, pages.c.labels).join_from(pages, links, links.c.id == pages.c.link_id)
+_LABELS = select(pages.c.link_id, links.c.url, pages.c.labels, pages.c.relevance).join_from(
+    pages, links, links.c.id == pages.c.link_id
+)
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
 _TEXTS = select(pages.c.link_id, pages.c.text, pages.c.packed_text).where(among(pages.c.link_id, listed(BigInteger)))
 _RELABEL = update(pages).where(pages.c.link_id == bindparam("link"))
@@ -52,7 +65,7 @@ class StoredPage(NamedTuple):
     def record(self, *, hidden_too: bool) -> dict[str, Any]:
         """A line of `silkline export`."""
         gone = GONE in self.page.labels or (self.hidden and not hidden_too)
-        return {**self._stored_record(), "gone": gone, "relevance": None, "fetched_at": iso_time(self.checked_at)}
+        return {**self._stored_record(), "gone": gone, "fetched_at": iso_time(self.checked_at)}
 
     def document(self) -> Document:
         """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
@@ -62,9 +75,10 @@ class StoredPage(NamedTuple):
         return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
 
     def _stored_record(self) -> dict[str, Any]:
+        record = self.page.record()
         return {
-            **self.page.record(),
-            "labels": [*self.page.labels, *(["duplicate"] if self.copy else [])],
+            **record,
+            "labels": [*record["labels"], *(["duplicate"] if self.copy else [])],
             "duplicate_of": self.copy and self.copy.of,
             "duplicate_kind": self.copy and self.copy.kind,
             "kind": self.link.kind,
@@ -85,7 +99,7 @@ class PageTable:
         """Store each page under its link's id, with a new cursor."""
         if not batch:
             return
-        rows = [self._row(link_id, page) | _verdict(page.labels, copy) for link_id, page, copy in batch]
+        rows = [self._row(link_id, page) | _verdict(page.labels, page.relevance, copy) for link_id, page, copy in batch]
         for row, cursor in zip(rows, self._take_cursors([link_id for link_id, _, _ in batch]), strict=True):
             row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
@@ -98,16 +112,27 @@ class PageTable:
         by_key = {split(url).key: copy for url, copy in copies.items()}
         found = self._connection.execute(_LABELS, named).all()
         rows = [
-            {"link": link_id, "cursor": cursor, **_verdict(labels, by_key[split(url).key])}
-            for (link_id, url, labels), cursor in zip(found, self._take_cursors([row[0] for row in found]), strict=True)
+            {"link": link_id, "cursor": cursor, **_verdict(labels, relevance, by_key[split(url).key])}
+            for (link_id, url, labels, relevance), cursor in zip(
+                found, self._take_cursors([row[0] for row in found]), strict=True
+            )
         ]
         self._connection.execute(_RELABEL, rows)
 
     def mark_gone(self, link_ids: Sequence[int]) -> None:
         if link_ids:
-            gone = {"changed_at": self._now, **_verdict([GONE], None), "labels": [GONE]}
+            gone = {"changed_at": self._now, **_verdict([GONE], None, None), "labels": [GONE]}
             cursors = zip(link_ids, self._take_cursors(link_ids), strict=True)
             self._connection.execute(_RELABEL, [{"link": id, "cursor": cursor, **gone} for id, cursor in cursors])
+
+    def set_relevance(self, changes: Sequence[tuple[StoredPage, float | None]]) -> None:
+        if changes:
+            cursors = self._take_cursors([stored.link.id for stored, _ in changes])
+            rows = [
+                {"link": stored.link.id, "cursor": cursor, **_verdict(stored.page.labels, relevance, stored.copy)}
+                for (stored, relevance), cursor in zip(changes, cursors, strict=True)
+            ]
+            self._connection.execute(_RELABEL, rows)
 
     def texts(self, link_ids: Sequence[int]) -> dict[int, str]:
         """It never asks the search server."""
@@ -116,8 +141,8 @@ class PageTable:
             id: unpacked(kept).decode() if text is None else text for id, text, kept in rows if kept or text is not None
         }
 
-    def unsent(self, ids: Sequence[int]) -> list[StoredPage]:
-        """A page that was only relabelled is read back from the search server, and left out if that has lost it."""
+    def by_id(self, ids: Sequence[int]) -> list[StoredPage]:
+        """A page that the search server has taken is read back from it, and left out if it has lost it."""
         rows = self._connection.execute(_selection(bodies=True).where(pages.c.link_id.in_(ids))).all()
         return self._whole(rows, bodies=True, all_needed=False)
 
@@ -176,9 +201,16 @@ class PageTable:
         }
 
 
-def _verdict(labels: Sequence[str], copy: Copy | None) -> dict[str, Any]:
-    of, kind, hidden = copy or (None, None, False)
-    return {"duplicate_of": of, "duplicate_kind": kind, "hidden": hidden or bool(labels)}
+def _verdict(labels: Sequence[str], relevance: float | None, copy: Copy | None) -> dict[str, Any]:
+    of, kind, hides = copy or (None, None, False)
+    hidden = hides or bool(labels) or is_off_topic(relevance)
+    return {
+        "duplicate_of": of,
+        "duplicate_kind": kind,
+        "hidden_as_copy": hides,
+        "relevance": relevance,
+        "hidden": hidden,
+    }
 
 
 def _selection(*, bodies: bool) -> Select[*tuple[Any, ...]]:
@@ -206,7 +238,9 @@ def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: d
         **{name: columns[f"page_{name}"] for name in _AS_THEY_ARE},
     )
     copy = (
-        Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden) if row.page_duplicate_of else None
+        Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden_as_copy)
+        if row.page_duplicate_of
+        else None
     )
     times = row.first_seen, row.page_changed_at, max(row.fetched_at or 0, row.page_fetched_at)
     return StoredPage(link, page, row.page_cursor, *times, row.page_first_cursor, row.page_hidden, copy)

@@ -27,6 +27,7 @@ class LinkReport(NamedTuple):
     trap: int | None
     labels: list[str] | None  # None without a page
     hidden: bool | None
+    relevance: float | None
     parent: str | None
 
 
@@ -38,7 +39,13 @@ class Reports:
     def link(self, url: Url) -> LinkReport | None:
         parents = links.alias()
         row = self._connection.execute(
-            select(*(links.c[name] for name in LinkReport._fields[:-3]), pages.c.labels, pages.c.hidden, parents.c.url)
+            select(
+                *(links.c[name] for name in LinkReport._fields[:-4]),
+                pages.c.labels,
+                pages.c.hidden,
+                pages.c.relevance,
+                parents.c.url,
+            )
             .outerjoin_from(links, parents, parents.c.id == links.c.parent_id)
             .outerjoin(pages, pages.c.link_id == links.c.id)
             .where(links.c.crawl_id == self._crawl, links.c.site == url.site, links.c.key == url.key)

@@ -59,6 +59,10 @@ crawls = Table(
     _required("run_pages", BigInteger, "0"),
     _required("last_cursor", BigInteger, "0"),
     Column("planning_digest", Text),
+    Column("topic_digest", Text),
+    _required("corrected", Boolean, "false"),  # since the stored pages were last held against the topic
+    _required("examples_version", BigInteger, "0"),
+    _required("run_harvest", Text, "''"),  # 1 or 0 for each of the last pages
     _required("run_watches", Boolean, "false"),
     _required("run_checks", BigInteger, "0"),  # those of `run_pages` that were fetched before
     _required("history", JSON, "'[]'"),  # of changes, over all pages
@@ -110,6 +114,7 @@ queues = Table(
     _required("wary", Boolean, "false"),  # some pattern of the site is a trap, or gives junk
     _required("junk_share", Double, "0"),
     Column("check_at", Double),  # no check is due before it
+    _required("harvested", BigInteger, "0"),  # pages on topic; without a topic, new and good ones
     _required("has_fresh", Boolean, "false"),
     _required("mix", JSON, "'[]'"),  # each traffic type's credit and recent yield
     _required("requests", JSON, "'{}'"),  # by traffic type
@@ -147,6 +152,9 @@ links = Table(
     Column("trap", BigInteger),  # the id in `tallies` of the pattern that holds it back, or did until it was tried
     _required("fresh", Boolean, "false"),
     Column("worth", Double),
+    _required("is_index", Boolean, "false"),
+    Column("evidence", LargeBinary),
+    Column("cash", Double),
     Index("links_identity", "crawl_id", "site", "key", unique=True),
     _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
     _partial_index("links_fresh", "crawl_id", "site", "id", where="fresh AND state = 'queued' AND due_at IS NULL"),
@@ -199,8 +207,10 @@ pages = Table(
     _required("title", Text),
     _required("labels", JSON),
     _required("fields", JSON),
+    Column("relevance", Double),
     Column("duplicate_of", Text),
     Column("duplicate_kind", Text),
+    _required("hidden_as_copy", Boolean, "false"),
     # These four are NULL once a search server holds the page.
     Column("headings", JSON),
     Column("headers", JSON),
@@ -267,6 +277,23 @@ tallies = Table(
     Column("last_page", BigInteger),
     _required("history", JSON, "'[]'"),
     _required("worth", Double, "0"),
+)
+
+examples = Table(
+    "examples",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    _required("source", Text),
+    _required("relevant", Boolean),
+    _required("page", LargeBinary),
+)
+
+link_models = Table(
+    "link_models",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True, autoincrement=False),
+    _required("weights", LargeBinary),
 )
 
 checks = Table(

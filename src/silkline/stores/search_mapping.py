@@ -34,6 +34,7 @@ MAPPING: dict[str, Any] = {
         "links": _KEYWORD | {"doc_values": False},
         "anchors": _OPAQUE,
         "labels": _KEYWORD,
+        "relevance": {"type": "float"},
         "hidden": {"type": "boolean"},
         "duplicate_of": _KEYWORD,
         "duplicate_kind": _KEYWORD,

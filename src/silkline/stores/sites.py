@@ -8,8 +8,9 @@ from sqlalchemy import Connection, Integer, Result, Row, Select, Text, bindparam
 
 from silkline.links import State
 from silkline.pace import Pace, Wait
+from silkline.pages import ON_TOPIC
 from silkline.partition import site_bucket
-from silkline.stores.schema import leases, links, queues, sites
+from silkline.stores.schema import leases, links, pages, queues, sites
 from silkline.stores.statements import among, batch, for_dialect, pack
 
 NEXT_CHECK = "its next check"
@@ -46,6 +47,7 @@ class Site:
     wary: bool  # some pattern of it is a trap, or gives junk
     junk_share: float  # of its recent pages
     check_at: float | None  # no check is due before it
+    harvested: int  # pages on topic; without a topic, new and good ones
     has_fresh: bool  # links that a hub has given may be waiting
     mix: list[dict[str, float]]  # it and the next are replaced, never changed in place
     requests: dict[str, int]  # by traffic type
@@ -144,6 +146,9 @@ class SiteBook:
     def __getitem__(self, key: str) -> Site:
         return self._open[key]
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._open
+
     def open(self, keys: Iterable[str]) -> None:
         """Read these sites, adding those that are new."""
         if missing := self._read({key for key in keys if key not in self._open}):
@@ -212,6 +217,14 @@ class SiteBook:
         self._connection.execute(
             statement.values(ready_at=ready_at, failures=0, paused_until=0, handed_to=None), {"crawl": self._crawl}
         )
+
+    def count_harvest(self) -> None:
+        self.close()
+        here = (links.c.crawl_id == queues.c.crawl_id, links.c.site == queues.c.site, links.c.state == State.STORED)
+        by_topic = select(pages.c.relevance).where(pages.c.link_id == links.c.id).scalar_subquery()
+        value = func.coalesce(by_topic, case((links.c.is_index, 0.0), else_=links.c.worth))
+        counted = select(func.count()).where(*here, value >= ON_TOPIC).scalar_subquery()
+        self._connection.execute(update(queues).where(_OF_CRAWL).values(harvested=counted), {"crawl": self._crawl})
 
     def reset(self) -> None:
         """Count each site's links afresh, and forget which sites hold seeds."""

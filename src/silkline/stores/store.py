@@ -15,6 +15,7 @@ from silkline.stores.cookies import CookieTable
 from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
 from silkline.stores.edges import EdgeTable
+from silkline.stores.examples import ExampleTable
 from silkline.stores.faults import Interrupted
 from silkline.stores.fingerprints import FingerprintIndex
 from silkline.stores.held_links import HeldLinks
@@ -50,6 +51,7 @@ class Transaction:
         self.fingerprints = FingerprintIndex(connection, crawl)
         self.checks = CheckTable(connection, crawl)
         self.changes = ChangeLog(connection, crawl, now)
+        self.examples = ExampleTable(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

@@ -32,15 +32,25 @@ def upgrade() -> None:
 def _add_columns() -> None:
     for table, name, kind, default in (
         ("crawls", "planning_digest", sa.Text(), None),
+        ("crawls", "topic_digest", sa.Text(), None),
+        ("crawls", "corrected", sa.Boolean(), "false"),
+        ("crawls", "examples_version", sa.BigInteger(), "0"),
+        ("crawls", "run_harvest", sa.Text(), "''"),
         ("crawls", "run_watches", sa.Boolean(), "false"),
         ("crawls", "run_checks", sa.BigInteger(), "0"),
         ("crawls", "history", sa.JSON(), "'[]'"),
         ("queues", "check_at", sa.Double(), None),
+        ("queues", "harvested", sa.BigInteger(), "0"),
         ("queues", "has_fresh", sa.Boolean(), "false"),
         ("queues", "mix", sa.JSON(), "'[]'"),
         ("queues", "requests", sa.JSON(), "'{}'"),
         ("links", "fresh", sa.Boolean(), "false"),
         ("links", "worth", sa.Double(), None),
+        ("links", "is_index", sa.Boolean(), "false"),
+        ("links", "evidence", sa.LargeBinary(), None),
+        ("links", "cash", sa.Double(), None),
+        ("pages", "hidden_as_copy", sa.Boolean(), "false"),
+        ("pages", "relevance", sa.Double(), None),
         ("pages", "packed_text", sa.LargeBinary(), None),
         ("tallies", "history", sa.JSON(), "'[]'"),
         ("tallies", "worth", sa.Double(), "0"),
@@ -49,6 +59,21 @@ def _add_columns() -> None:
 
 
 def _add_tables() -> None:
+    op.create_table(
+        "examples",
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("relevant", sa.Boolean(), nullable=False),
+        sa.Column("page", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("crawl_id", "key"),
+    )
+    op.create_table(
+        "link_models",
+        sa.Column("crawl_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("weights", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("crawl_id"),
+    )
     op.create_table(
         "checks",
         sa.Column("link_id", _ROW_ID, autoincrement=False, nullable=False),

@@ -1,0 +1,14 @@
+"""Gives each page its relevance to the crawl file's topic."""
+
+import asyncio
+
+from silkline.fetches import Fetch
+from silkline.runtime.component import Component
+
+
+class TopicPipeline(Component):
+    async def process_item(self, item: Fetch) -> Fetch:
+        judge, link, page = self.worker.frontier.learning.judge, item.lease.link, item.outcome.page
+        if judge and link and page:  # in a thread, as it waits while the classifier is being fitted
+            page.relevance = await asyncio.to_thread(judge.judge, link, page, item.outcome.reading)
+        return item

@@ -1,0 +1,51 @@
+"""The example pages that a crawl file's topic names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from silkline.content.charset import decode_html
+from silkline.content.document import Document
+from silkline.content.media_types import is_html
+from silkline.errors import UsageError
+from silkline.plugins import PageText
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.saved_text import open_text
+from silkline.text import one_line
+from silkline.urls import Url, split
+
+_NOWHERE = split("http://example.invalid/")
+
+
+def example_urls(crawl_file: CrawlFile) -> dict[Url, bool]:
+    """Each with whether it is relevant."""
+    topic = crawl_file.options.topic
+    return {each.url: is_relevant for each, is_relevant in topic.examples.all() if each.url} if topic else {}
+
+
+def example_files(crawl_file: CrawlFile) -> list[tuple[PageText, bool]]:
+    topic = crawl_file.options.topic
+    found = []
+    for example, is_relevant in topic.examples.all() if topic else ():
+        if example.file and not (files := list(_files_at(example.file))):
+            place = crawl_file.source.place(("topic", "examples", "relevant" if is_relevant else "irrelevant"))
+            raise UsageError(f"{place}: there is no example at {example.file}. A URL must start with http.")
+        found += [(_read(path), is_relevant) for path in files] if example.file else []
+    return found
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    inside = sorted(each for each in path.iterdir() if not each.name.startswith(".")) if path.is_dir() else [path]
+    return filter(Path.is_file, inside)
+
+
+def _read(path: Path) -> PageText:
+    with open_text(path) as file:
+        title, text = "", file.read()
+    if path.suffix.lower() in (".html", ".htm", ".xhtml") or is_html("", text[:1024].encode()):
+        document = Document(_NOWHERE, decode_html(path.read_bytes(), "")[0])
+        title, lines = document.title, [block.text for block in document.blocks()]
+    else:
+        lines = list(map(one_line, text.splitlines()))
+    if not any(lines):
+        raise UsageError(f"{path}: this example has no text.")
+    return PageText(url="", title=title, text="\n".join(filter(None, lines)))
