@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from random import Random
 from unittest import mock
 
 import yaml
@@ -48,7 +49,7 @@ class Simulation:
         store = Store.open(self.database, name, self.search)
         self.store = store if name == "crawl" else self.store
         with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
-            frontier = Frontier(store, crawl_file, [], capacity)
+            frontier = Frontier(store, crawl_file, [], capacity, Random(len(self.held)))
         self.held[frontier] = set()
         frontier.join(SeedSurvey(crawl_file), watch=watch)
         return frontier

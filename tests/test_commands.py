@@ -94,7 +94,7 @@ class TestAfterACrawl:
 
 def test_export_after_feeds_an_index_step_by_step(web, project):
     site = web.site(star(3) | {"/2": page("two", "<b>Desk</b>")})
-    options = {"seeds": [site.url + "/"], "politeness": {"connections": 1}}
+    options = {"seeds": [site.url + "/"], "politeness": {"connections": 1}, "order": "breadth"}
     project.write(**options, stop_after={"pages": 2}).crawl()
     first = project.lines("export")
     project.write(**options).crawl()

@@ -1,6 +1,7 @@
 """The manual's examples work, and it leaves nothing out."""
 
 import re
+from datetime import datetime
 
 import pytest
 import typer
@@ -43,6 +44,21 @@ def test_the_plugin_example_crawls(web, project):
     project.crawl()
     assert (project.folder / "titles.txt").read_text() == "links\nshort\n"
     assert "more than 4 path segments" in project.fate(site.url + "/a/b/c/d/e")[1]
+
+
+def test_the_example_of_a_scorer_a_classifier_and_a_policy_crawls(web, project):
+    others = {f"/{n}": page(f"other {n}") for n in range(3)}
+    site = web.site({"/": linking("/menu", *others, "/recipe"), "/menu": page("menu"), **others})
+    site.pages["/recipe"] = page("soup", "<h2>Ingredients</h2><p>Two leeks, some water and a pinch of salt.</p>")
+    text = blocks("plugins.md", "yaml")[1].replace("https://example.com", site.url)
+    project.file.write_text(text + "politeness: {delay: 0s}\n")
+    (project.folder / "kitchen.py").write_text(blocks("plugins.md", "python")[1])
+    assert "failed with" not in project.crawl().stderr
+    assert project.pages(labelled_too=False).keys() == {site.url + "/recipe"}
+    [recipe], [menu] = (project.lines("explain", site.url + path) for path in ("/recipe", "/menu"))
+    assert (recipe["level"], recipe["evidence"]) == (1, ["its URL says recipe"])
+    wait = datetime.fromisoformat(menu["next_visit"]) - datetime.fromisoformat(menu["fetched_at"])
+    assert wait.total_seconds() == 3600
 
 
 def test_the_news_portal_example_crawls_channels_and_articles(web, project):

@@ -170,3 +170,15 @@ def test_a_page_that_the_server_holds_is_relabelled_there(web, project, opensear
     project.crawl()
     [source] = SearchServer(store["pages"], index).get([before["id"]], bodies=False).values()
     assert (source["duplicate_of"], source["hidden"], source["text"]) == (site.url + "/whole", True, before["text"])
+
+
+def test_changes_are_diffed_and_gone_pages_hidden_with_a_search_server(web, project, opensearch, index):
+    site = web.site({"/": link_list("/a", "/b"), "/a": page("a", "<p>Old line.</p>"), "/b": page("b")})
+    store = {"pages": "opensearch+" + opensearch.url, "index": index}
+    project.write(seeds=[site.url + "/"], store=store, recrawl={"min": "1ms", "max": "1ms"}).crawl()
+    site.pages["/a"] = page("a", "<p>New line.</p>")
+    del site.pages["/b"]
+    project.crawl()
+    assert "-Old line.\n+New line." in [line["diff"] for line in project.lines("changes")]
+    [source] = SearchServer(store["pages"], index).get([parse(site.url + "/b").id], bodies=False).values()
+    assert (source["hidden"], source["labels"]) == (True, ["gone"])

@@ -105,15 +105,16 @@ def traps(sim):
 
 
 @pytest.mark.parametrize("trap", TRAPS)
-def test_a_trap_is_cut_off_and_costs_no_story(sim, trap):
+@pytest.mark.parametrize("order", ["breadth", "graded"])
+def test_a_trap_is_cut_off_and_costs_no_story(sim, trap, order):
     with_stories(sim, trap)
-    fetched = sim.restart().run(most=300)
+    fetched = sim.restart(order=order).run(most=300)
     assert set(STORIES) <= set(fetched)
     assert len(fetched) < 130
     assert traps(sim)
 
 
-@pytest.mark.parametrize("order", ["breadth", "depth"])
+@pytest.mark.parametrize("order", ["breadth", "depth", "graded"])
 def test_a_deep_archive_with_a_gap_is_no_trap(sim, order):
     def archive(path):
         n = number_in(path)
@@ -178,9 +179,10 @@ def brief_products(path):
         (brief_products, 120),
     ],
 )
-def test_a_real_site_is_crawled_whole(sim, site, count):
+@pytest.mark.parametrize("order", ["breadth", "graded"])
+def test_a_real_site_is_crawled_whole(sim, site, count, order):
     sim.otherwise = site
-    assert sum("wanted" in path for path in sim.restart().run()) == count
+    assert sum("wanted" in path for path in sim.restart(order=order).run()) == count
 
 
 def test_the_empty_days_of_empty_months_are_not_all_fetched(sim):

@@ -19,6 +19,9 @@ politeness:
 #     fields:
 #       author: {css: .byline}
 
+# topic:                            # fetch first what is about this, and export only that
+#   keywords: [battery, lithium]
+
 # deny: ['/login', '\?share=']
 
 # limits:

@@ -45,8 +45,11 @@ class Completion:
         self._discovery.open_sites(transaction, sites, edges, known_too=self._weighs_parents)
         for fetch in fetches:
             self._site_records.record(transaction, fetch.lease, fetch.outcome)
-        self._put_off(transaction, [fetch for fetch in fetches if is_inconclusive(fetch.lease, fetch.outcome)])
-        ended = self._settle(transaction, [each for each in fetches if not is_inconclusive(each.lease, each.outcome)])
+        conclusive: dict[bool, list[Fetch]] = {True: [], False: []}
+        for fetch in fetches:
+            conclusive[not is_inconclusive(fetch.lease, fetch.outcome)].append(fetch)
+        self._put_off(transaction, conclusive[False])
+        ended = self._settle(transaction, conclusive[True])
         found = {link: fetch.outcome.edges for link, fetch in ended.items() if fetch.outcome.edges}
         new_links = self._discovery.follow(transaction, found)
         for link, fetch in ended.items():

@@ -65,19 +65,19 @@ class Turn(NamedTuple):
 
 class Frontier:
     def __init__(
-        self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int
+        self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int, random: Random
     ) -> None:
         self.me = liveness.this_worker(store.crawl, capacity)
         self._store = store
         self._crawl_file = crawl_file
         self._filters = filters
         self._claims = Claims(crawl_file.options.partition, self.me)
-        self.learning = Learning(crawl_file, Random())
+        self.learning = Learning(crawl_file, random)
         self._tuition = Tuition(store, self.learning)
         self._discovery = Discovery(crawl_file, Expansion(crawl_file, filters, time.time), self.learning.grading)
         self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)))
         self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning, self.learning)
-        self._leasing = Leasing(crawl_file, self._claims)
+        self._leasing = Leasing(crawl_file, self._claims, random)
         self._fetches = 0
         self._poll = _POLL_SOON
         self._outbox_is_full = False

@@ -62,14 +62,14 @@ class Grant:
 class Leasing:
     """Grants only what can start at once, so no request waits in Scrapy's downloader."""
 
-    def __init__(self, crawl_file: CrawlFile, claims: Claims) -> None:
+    def __init__(self, crawl_file: CrawlFile, claims: Claims, random: Random) -> None:
         self._crawl_file = crawl_file
         self._claims = claims
         self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
         shares = crawl_file.options.traffic.by_type()
         self._bounds = {traffic: Bounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
         self.run = Run(0.0, 0, 0, watches=False, harvest="")
-        self._random = Random() if crawl_file.options.order == "graded" and crawl_file.options.seeds else None
+        self._random = random if crawl_file.options.order == "graded" and crawl_file.options.seeds else None
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)

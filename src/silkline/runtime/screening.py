@@ -34,7 +34,7 @@ class Screening:
         changed, plainer = {}, {}
         for offer, source in ways:
             url, trap = offer.url, self._rules.trap_between(transaction.tallies, source, offer.url)
-            if idle := self._rules.idle_parameters(transaction.tallies, url):
+            if not trap and (idle := self._rules.idle_parameters(transaction.tallies, url)):
                 plain = without(url, {tally.subject.parameter for tally in idle})
                 if self._expansion.judge(source, Edge(plain)).accepted:  # a rule may ask for the parameter
                     trap, plainer[plain.key] = idle[0], offer._replace(url=plain)
@@ -55,9 +55,11 @@ class Screening:
             source = sources[link.parent_id or 0]
             if link.via:
                 continue
-            if idle := self._rules.idle_parameters(transaction.tallies, link.url):
+            trap = self._rules.trap_between(transaction.tallies, source, link.url)
+            if not trap and (idle := self._rules.idle_parameters(transaction.tallies, link.url)):
+                trap = idle[0]
                 to_judge_again.add(source.id)  # which offers the link without the parameter
-            if trap := idle[0] if idle else self._rules.trap_between(transaction.tallies, source, link.url):
+            if trap:
                 changes.append((link, _held_by(trap)))
             elif _is_junky(transaction, link.url) and link.priority < BEHIND_THE_REST:
                 changes.append((link, {"priority": BEHIND_THE_REST}))

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from random import Random
 
 from silkline.errors import SilklineError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
@@ -47,7 +48,7 @@ class Worker:
         self.seeds = SeedSurvey(crawl_file)
         filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
         self.store = open_store(crawl_file)
-        self.frontier = Frontier(self.store, crawl_file, filters, capacity)
+        self.frontier = Frontier(self.store, crawl_file, filters, capacity, Random())
         self._run_age = self.frontier.join(self.seeds, as_helper=as_helper, watch=watch)
         self.relay = Relay(self.store, self.store.search, self.frontier.me.id) if self.store.search else None
         self.stop_requested = threading.Event()  # for other threads

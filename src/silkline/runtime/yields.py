@@ -50,6 +50,7 @@ class Yields:
         self._ancestors = ancestors
         self._fruitful: dict[int, Link] = {}
         self._touched: dict[Subject, Tally] = {}
+        self._released: set[str] = set()
 
     def record(self, yields: Sequence[Yield], discovery: Discovery) -> None:
         transaction = self._transaction
@@ -62,6 +63,8 @@ class Yields:
         # Their links were screened before it was known that they are no part of the trap around them.
         in_traps = (link for link in self._fruitful.values() if trap_around(transaction.tallies, link.url))
         discovery.judge_again(transaction, [link.id for link in in_traps])
+        for site in self._released:  # another trap may hold the same links
+            discovery.sweep(transaction, site)
         for tally in self._touched.values():
             self._act_on(tally, discovery)
 
@@ -72,7 +75,7 @@ class Yields:
         for tally in tallies:
             tally.fetched += 1
             tally.junk += found.is_junk
-        # Any page may link to a barren one. Only what barren pages lead to says whether the crawl is in a trap.
+        # Any page may link to a barren one. Only copies, and what barren pages lead to, speak of a trap.
         from_barren = link.parent_id in self._ancestors and link.parent_id not in self._fruitful
         if found.is_novel:
             self._credit(link, revives=from_barren or link.trap is not None)
@@ -80,7 +83,7 @@ class Yields:
                 if (parent := self._ancestors.get(link.parent_id or 0)) is None or parent.id in self._fruitful:
                     break
                 self._credit(link := parent, revives=True)
-        elif from_barren and not self._rules.is_exempt(link.url):
+        elif (from_barren or found.is_copy) and not self._rules.is_exempt(link.url):
             for tally in tallies if tallies[-2].streak < _SCATTERED else tallies[:-1]:
                 tally.miss(self._transaction.now)
 
@@ -88,7 +91,7 @@ class Yields:
         self._fruitful[link.id] = link
         for tally in self._tallies(pattern_subjects(link.url)):
             tally.fruitful += 1
-            if revives:
+            if revives or not tally.is_cut:
                 self._revive(tally)
 
     def _weigh_parameters(self, yields: Sequence[Yield]) -> None:
@@ -117,6 +120,7 @@ class Yields:
     def _revive(self, tally: Tally) -> None:
         if tally.is_cut:
             self._transaction.held.release(tally.subject)
+            self._released.add(tally.subject.site)
         tally.revive()
 
     def _act_on(self, tally: Tally, discovery: Discovery) -> None:

@@ -27,6 +27,7 @@ _CLOSE_LIKENESS = 0.1  # examples that are more alike than this are narrower tha
 _STEEPNESS = 4
 _KEYWORD_SAY = 0.5  # beside likeness
 _SURE_KEYWORDS = 0.8  # from here up, a page stands in for an example
+_FEW_KEYWORDS, _MOST_UNWORDED = 0.1, 20
 _EXAMPLE_WEIGHT = 4.0
 _FREEDOM = 10.0  # the regression's C
 _HALF_TRUST = 3.0  # the weight of the smaller class at which the model has as much say as the guess
@@ -49,6 +50,11 @@ class Subject:
         sure = [strength >= _SURE_KEYWORDS for strength in by_keywords]
         self._wanted = _Likeness([*relevant, *(v for v, is_sure in zip(unlabelled, sure, strict=True) if is_sure)])
         self._unwanted = _Likeness(irrelevant)
+        # Examples that the keywords miss, as corrections mostly are, show a part of the subject that has other words.
+        missed = [self._keywords and self._by_keywords(page) < _FEW_KEYWORDS for page in topic.relevant]
+        self._unworded = [vector for vector, is_missed in zip(relevant, missed, strict=True) if is_missed][
+            -_MOST_UNWORDED:
+        ]
         guesses = [self._guess(*each) for each in zip(unlabelled, by_keywords, sure, strict=True)]
         self._train(
             [*relevant, *irrelevant, *unlabelled],
@@ -92,6 +98,8 @@ class Subject:
         say = _KEYWORD_SAY + (1 - _KEYWORD_SAY) / (1 + self._wanted.size) if self._keywords else 0.0
         near = self._wanted.cosine(vector, is_member=is_member)
         guess = say * by_keywords + (1 - say) * self._wanted.of(near)
+        if closest := max((_dot(vector, example) for example in self._unworded), default=0.0):
+            guess = max(guess, 1 / (1 + (_USUAL_LIKENESS / closest) ** _STEEPNESS))
         if far := self._unwanted.cosine(vector):  # keywords cannot save a page that is most like those turned down
             guess *= 1 - self._unwanted.of(far) * far**_STEEPNESS / (far**_STEEPNESS + near**_STEEPNESS)
         return guess
