@@ -20,7 +20,7 @@ SAILING = {"keywords": ["sail", "harbour"]}
 def about(subject, key, *links, language="en", head=""):
     """Subject 0 is sailing and 1 is baking. A link is a path, or a path and the subject of its anchor."""
     rng, stock = random.Random(key), STOCK[language][subject].split()
-    text = [" ".join(f"{rng.choice(stock)} {words(f'{key} {n} {k}', 3)}" for k in range(12)) + "." for n in range(4)]
+    text = [" ".join(f"{rng.choice(stock)} {words(f'{key} {n} {k}', 1)}" for k in range(12)) + "." for n in range(4)]
     anchors = [
         (each, "next") if isinstance(each, str) else (each[0], rng.choice(STOCK[language][each[1]].split()))
         for each in links

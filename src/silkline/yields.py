@@ -71,7 +71,7 @@ class Tally:
     @property
     def is_proven(self) -> bool:
         """Then a wider pattern that is cut off does not take this one with it."""
-        return self.fruitful > _PROVEN_SHARE * self.fetched
+        return self.fruitful > max(_PROVEN_SHARE * self.fetched, 1)
 
     @property
     def is_junky(self) -> bool:

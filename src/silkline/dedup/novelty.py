@@ -29,7 +29,7 @@ def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders)
     unseen, named = phrases.unseen(words), phrases.unseen(keys.fingerprint.names)
     new_words = _without_digits(unseen)
     if len(new_words) >= _PROSE:
-        phrases.note(sorted(new_words)[:_NOTED_OF_PROSE])
+        phrases.note([*sorted(new_words)[:_NOTED_OF_PROSE], *keys.fingerprint.names])
         return True
     phrases.note([*words, *keys.fingerprint.names])
     figures = sum(word.isdigit() and len(word) > 2 for word in unseen)

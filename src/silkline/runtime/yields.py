@@ -130,7 +130,8 @@ class Yields:
         transaction.sites[subject.site].wary = True
         progress = tally.streak + tally.junk
         if progress >= tally.sweep_at:
-            tally.sweep_at = progress + 1 if discovery.sweep(transaction, subject.site) else 2 * progress
+            # A search that finds nothing is repeated ever more rarely.
+            tally.sweep_at = progress + (1 if discovery.sweep(transaction, subject.site) else 2 + progress // 8)
         if tally.is_cut and (tally.retry_at or 0) <= transaction.now:
             when = tally.next_retry(transaction.now)
             tally.retry_at = when if transaction.held.try_some(subject, _TRIED_AGAIN, when) else None
