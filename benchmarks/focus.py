@@ -1,6 +1,6 @@
 """The harvest rate of a focused crawl, replayed on Wikispeedia: the share of fetched pages that are on topic.
 
-    python benchmarks/focus.py pages.jsonl.bz2 [--topics main|tuning|unseen] [--given both|examples|keywords]
+    python -m benchmarks.focus pages.jsonl.bz2 [--topics main|tuning|unseen] [--given both|examples|keywords]
 
 A crawl starts from five on-topic articles, or with `--given keywords` from 200 articles on other subjects. It then
 fetches two thirds as many pages as the topic has, at most 200. As in the scheduler, a link is scored when a parent
@@ -18,8 +18,7 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-from wikispeedia import Encyclopedia
-
+from benchmarks.wikispeedia import Encyclopedia
 from silkline.pages import ON_TOPIC
 from silkline.plugins import PendingLink, Topic
 from silkline.scoring.classifier import TopicClassifier

@@ -12,7 +12,8 @@ from silkline.duplicates import FINGERPRINT_VERSION
 from silkline.errors import UsageError
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
-from silkline.rules.schema import CrawlOptions, Section
+from silkline.rules.schema import CrawlOptions
+from silkline.rules.section import Section
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
 from silkline.urls import Url, enclosing_domains

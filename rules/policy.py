@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from silkline.robots import product_token
 from silkline.rules.patterns import UrlPattern
-from silkline.rules.schema import Limits, Network, Politeness, Rule, Section, SiteOptions
+from silkline.rules.schema import Limits, Network, Politeness, Rule, SiteOptions
+from silkline.rules.section import Section
 from silkline.urls import site_name
 
 _Section = TypeVar("_Section", bound=Section)

@@ -2,35 +2,21 @@
 
 import re
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from silkline import __version__
 from silkline.duplicates import Kind
-from silkline.links import Traffic
 from silkline.robots import product_token
 from silkline.rules import values
 from silkline.rules.patterns import Pattern
-from silkline.rules.units import Duration, Rate, Size, format_duration
+from silkline.rules.schedule_schema import Recrawl, Shares, TopicOptions
+from silkline.rules.section import Many, Section
+from silkline.rules.units import Duration, Rate, Size
 from silkline.urls import LONGEST_URL
 
-_Item = TypeVar("_Item")
-Many = Annotated[list[_Item], BeforeValidator(values.listed)]
 Render = Literal["never"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_keys_are_absent(cls, data: object) -> object:
-        """A key whose lines were all commented out is left with no value."""
-        if not isinstance(data, dict):
-            return data
-        known = {field.alias or name for name, field in cls.model_fields.items()}
-        return {key: value for key, value in data.items() if value is not None or key not in known}
 
 
 class SeedSource(Section):
@@ -190,103 +176,6 @@ class Dedup(Section):
 
 class Traps(Section):
     exempt: Many[Pattern] = []
-
-
-class ExampleSource(Section):
-    url: values.WebUrl | None = None
-    file: values.LocalPath | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _url_or_file(cls, data: object) -> object:
-        return data if isinstance(data, dict) else {"url" if "://" in str(data) else "file": data}
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.url is None) == (self.file is None):
-            raise ValueError("expected a URL, or the path of a file or a folder.")
-        return self
-
-
-class Examples(Section):
-    relevant: Many[ExampleSource] = []
-    irrelevant: Many[ExampleSource] = []
-
-    def all(self) -> list[tuple[ExampleSource, bool]]:
-        """Each with whether it is relevant."""
-        return [*((each, True) for each in self.relevant), *((each, False) for each in self.irrelevant)]
-
-
-class TopicOptions(Section):
-    keywords: Many[values.Phrase] = []
-    examples: Examples = Field(default_factory=Examples)
-    language: Many[values.LanguageTag] = []
-    region: Many[values.Phrase] = []
-    focus: Literal["soft", "hard"] = "soft"
-    tunnel: values.Count = Field(default=2, le=100)
-
-    @property
-    def detours(self) -> int | None:
-        """The most off-topic pages in a row whose links are followed."""
-        return self.tunnel if self.focus == "hard" else None
-
-    @field_validator("keywords", "language", "region", mode="before")
-    @classmethod
-    def _commas_part_entries(cls, value: object) -> object:
-        """`keywords: a, b` is one text to YAML, and so is a list with Chinese commas."""
-        entries = (
-            re.split("[,，、]", each) if isinstance(each, str) else [each]
-            for each in (value if isinstance(value, list) else [value])
-        )
-        return [entry for some in entries for entry in some if not isinstance(entry, str) or entry.strip()]
-
-    @model_validator(mode="after")
-    def _tunnel_is_for_hard_focus(self) -> Self:
-        if "tunnel" in self.model_fields_set and self.focus != "hard":
-            raise ValueError('tunnel goes with "focus: hard". Soft focus follows every link in its turn.')
-        return self
-
-
-class Recrawl(Section):
-    min: Duration = Field(default=300.0, gt=0)
-    max: Duration = Field(default=30 * 86400.0, gt=0)
-    budget: Rate | None = Field(default=None, gt=0)
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.min > self.max:
-            raise ValueError(f"min ({format_duration(self.min)}) is more than max ({format_duration(self.max)}).")
-        return self
-
-
-class Share(Section):
-    min: float = Field(default=0.02, ge=0, le=1)
-    max: float = Field(default=1.0, ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.min > self.max and "min" in self.model_fields_set:
-            raise ValueError("min is more than max.")
-        return self
-
-
-class Shares(Section):
-    """Of each traffic type, in a site's requests."""
-
-    coverage_get: Share = Field(default_factory=Share)
-    coverage_chk: Share = Field(default_factory=Share)
-    freshness_get: Share = Field(default_factory=Share)
-    freshness_chk: Share = Field(default_factory=Share)
-    update_chk: Share = Field(default_factory=Share)
-
-    def by_type(self) -> dict[Traffic, Share]:
-        return {traffic: getattr(self, traffic.name.lower()) for traffic in Traffic}
-
-    @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
-        if sum(min(share.min, share.max) for share in self.by_type().values()) > 1 + 1e-9:
-            raise ValueError("the least shares add up to more than 1. A type that is not named has 0.02.")
-        return self
 
 
 class SiteOptions(Section):

@@ -7,7 +7,7 @@ import pytest
 import typer
 
 from silkline.cli.app import app
-from silkline.rules import schema
+from silkline.rules import schedule_schema, schema
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
@@ -82,7 +82,11 @@ def test_the_news_portal_example_crawls_channels_and_articles(web, project):
 
 
 def test_every_key_of_the_crawl_file_is_documented():
-    sections = [each for each in vars(schema).values() if isinstance(each, type) and issubclass(each, schema.Section)]
+    sections = [
+        each
+        for each in (*vars(schema).values(), *vars(schedule_schema).values())
+        if isinstance(each, type) and issubclass(each, schema.Section)
+    ]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     assert {key for key in keys if not any(f"`{key}`" in text for text in DOCS.values())} == set()
 

@@ -1,11 +1,12 @@
 """`silkline status`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
 from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
+from silkline.cli.yields import print_schedule, print_traps, trap_record
 from silkline.links import State, Traffic
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
@@ -16,7 +17,6 @@ from silkline.stores.leases import WorkerRow
 from silkline.stores.sites import NEXT_CHECK, Site
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
-from silkline.yields import Tally
 
 _MOST_SITES = 30
 _MOST_REASONS = 8
@@ -46,7 +46,7 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
             refused = transaction.outbox.refused_by_site()
             traps = defaultdict(list)
             for trap, held in transaction.tallies.traps():
-                traps[trap.subject.site].append(_trap_record(trap, held))
+                traps[trap.subject.site].append(trap_record(trap, held))
             sites = (
                 _record(transaction, site) | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
                 for site in transaction.sites.in_use()
@@ -69,7 +69,7 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
             print_table(out, rows, ["worker", "load", "fetches", "heartbeat"])
         if not only_workers:
             _print_status(crawl_file, transaction, running=bool(workers))
-            _print_traps(transaction)
+            print_traps(transaction)
             _print_outbox(crawl_file, transaction)
 
 
@@ -109,50 +109,6 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
     }
 
 
-def _trap_record(trap: Tally, held: int) -> dict[str, Any]:
-    return {
-        "pattern": trap.subject.pattern,
-        "parameter": trap.subject.parameter or None,
-        "exempt": trap.subject.as_regex,
-        "barren": trap.streak,
-        "held": held,
-        "next_try": trap.retry_at and iso_time(trap.retry_at),
-    }
-
-
-def _print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
-    requests: Counter[str] = Counter()
-    stored = harvested = 0
-    for site in transaction.sites.in_use():
-        requests.update(site.requests)
-        stored, harvested = stored + site.counts[State.STORED], harvested + site.harvested
-    if stored:
-        what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate
-        lately = "" if recent is None else f"; {recent:.0%} of the latest"
-        out.print(f"Harvest rate: {min(harvested / stored, 1):.0%} of the pages are {what}{lately}.")
-    if requests:
-        shares = (f"{traffic} {requests[traffic] / requests.total():.0%}" for traffic in Traffic if requests[traffic])
-        due = transaction.checks.count_due(transaction.now)
-        out.print(f"Traffic: {', '.join(shares)}." + (f" Due for a check: {counted(due, 'page')}." if due else ""))
-
-
-def _print_traps(transaction: Transaction) -> None:
-    if traps := transaction.tallies.traps():
-        rows = (
-            [
-                site_name(trap.subject.site),
-                str(trap.subject),
-                trap.streak,
-                held,
-                trap.retry_at and f"in {format_duration(max(trap.retry_at - transaction.now, 0))}",
-            ]
-            for trap, held in traps[:_MOST_SITES]
-        )
-        out.print()
-        print_table(out, rows, ["site", "trap", "barren fetches", "links held", "next try"])
-        out.print("To crawl one all the same, `silkline explain` gives the line to add for any of its links.")
-
-
 def _worker_record(worker: WorkerRow, now: float) -> dict[str, Any]:
     counts = {"load": worker.load, "capacity": worker.capacity, "fetches": worker.fetches}
     silent_for = round(max(now - worker.heartbeat_at, 0), 1)
@@ -175,7 +131,7 @@ def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: b
     out.print("\n" * running + ", ".join(f"{count:,} {state}" for state, count in totals.items()))
     if labels := labelled(transaction.reports.label_counts()):
         out.print(labels)
-    _print_schedule(crawl_file, transaction)
+    print_schedule(crawl_file, transaction)
     out.print()
     sites = nlargest(_MOST_SITES + 1, transaction.sites.in_use(), key=lambda site: sum(site.counts.values()))
     if sites:

@@ -10,8 +10,8 @@ from silkline.links import Link
 from silkline.pages import Page
 from silkline.rules.schema import Dedup
 from silkline.runtime.yields import Yield
-from silkline.stores.pages import Copy, StoredPage
 from silkline.stores.store import Transaction
+from silkline.stores.stored_pages import Copy, StoredPage
 from silkline.urls import enclosing_domains, split
 
 if TYPE_CHECKING:

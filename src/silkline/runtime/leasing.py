@@ -12,9 +12,8 @@ from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
-from silkline.runtime.lines import Candidate, Lines
+from silkline.runtime.lines import Candidate, Lines, bring_a_check_forward
 from silkline.runtime.robots_cache import Robots, RobotsCache
-from silkline.scoring.levels import protected_start
 from silkline.scoring.traffic import Bounds
 from silkline.stores.crawls import HARVEST_WINDOW, Run
 from silkline.stores.sites import NEXT_CHECK, Site
@@ -26,7 +25,6 @@ TRIED_ALONE_AFTER = 3
 
 _SITES_AT_ONCE = 32
 _DUE_AT_ONCE = 500
-_COMING_AT_ONCE = 16
 _BUSY_POLL = 1.0  # the crawl's own completions wake a site sooner
 _RIVAL_POLL, _RIVAL_LATE = 0.03, 0.5  # another crawl's do not
 
@@ -69,7 +67,8 @@ class Leasing:
         shares = crawl_file.options.traffic.by_type()
         self._bounds = {traffic: Bounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
         self.run = Run(0.0, 0, 0, watches=False, harvest="")
-        self._random = random if crawl_file.options.order == "graded" and crawl_file.options.seeds else None
+        has_levels = crawl_file.options.order == "graded" and crawl_file.options.seeds  # own spiders set priorities
+        self._random = random if has_levels else None
 
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
@@ -108,24 +107,13 @@ class Leasing:
         grant.moved_on |= wait is None or wait.until > transaction.now
 
     def _spend_the_rest(self, transaction: Transaction, grant: Grant) -> None:
-        """When nothing is due and the budget has a request left, the checks that are due next come early."""
+        """When nothing is due and the budget has a request left, the check that is due next comes early."""
         now, rates = transaction.now, {"": self._crawl_file.policy("").rates[""]}
-        if not grant.is_closed and not grant.leases and transaction.rates.free_at(rates) <= now:
-            rested = now - self._crawl_file.options.recrawl.min
-            for check in transaction.checks.coming(now, _COMING_AT_ONCE):
-                if check.visited_at > rested or check.failures or not self._bounds[check.traffic].most:
-                    continue
-                site = transaction.sites.open_if_free(check.site)
-                # The check is read again, as another worker may have taken it before the site was locked.
-                if (
-                    site
-                    and site.waits_for in (None, NEXT_CHECK)
-                    and check in transaction.checks.by_id([check.link_id]).values()
-                ):
-                    transaction.checks.set_due([check.link_id], now)
-                    site.expect_check(now)
-                    self._serve(transaction, site, grant)
-                    break
+        has_room = not (grant.is_closed or grant.leases) and transaction.rates.free_at(rates) <= now
+        if has_room and (
+            site := bring_a_check_forward(transaction, self._crawl_file.options.recrawl.min, self._bounds)
+        ):
+            self._serve(transaction, site, grant)
         free_at = transaction.rates.free_at(rates)
         grant.spare_at = free_at if free_at > now or grant.leases else now + 1 / rates[""]
 
@@ -167,20 +155,10 @@ class Leasing:
     def _lines_of(self, transaction: Transaction, site: Site, count: int) -> Lines:
         lines = Lines(transaction, site, self._bounds)
         if site.counts[State.QUEUED]:
-            best = transaction.links.best(site.key, count)
-            lines.add_links(self._with_protected_share(transaction, best), count)
+            lines.add_links(count, self._random)
         # A run that does not watch checks only what was due when it began. So it ends.
         lines.add_checks(count, transaction.now if self.run.watches else self.run.began_at)
         return lines
-
-    def _with_protected_share(self, transaction: Transaction, best: list[Link]) -> list[Link]:
-        """Now and then a link of a lower level takes the place of a better one, in case its grade is wrong."""
-        if not self._random or not best or best[0].priority < 0:
-            return best
-        starts = (protected_start(self._random) for _ in best)
-        lower = (transaction.links.best(best[0].url.site, 1, start) if start else [] for start in starts)
-        chosen = [some[0] if some else link for some, link in zip(lower, best, strict=True)]
-        return list(dict.fromkeys([*chosen, *best]))
 
     def _charge(self, transaction: Transaction, site: Site, lease: Lease) -> None:
         transaction.rates.spend(self._crawl_file.policy(site.key).rates)

@@ -2,15 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable
+from random import Random
 from typing import NamedTuple
 
 from silkline.checks import Check
 from silkline.links import Link, State, Traffic
+from silkline.scoring.levels import protected_start
 from silkline.scoring.traffic import ShareBounds, TrafficMix
-from silkline.stores.sites import Site
+from silkline.stores.sites import NEXT_CHECK, Site
 from silkline.stores.store import Transaction
 
 _CHECKS = (Traffic.FRESHNESS_CHK, Traffic.COVERAGE_CHK, Traffic.UPDATE_CHK)
+_COMING_AT_ONCE = 16
 _NOT_TO_CHECK = (State.QUEUED, State.FETCHING, State.REJECTED)
 
 
@@ -32,15 +35,18 @@ class Lines:
         self._beyond = dict.fromkeys(Traffic, 0)  # how many more wait behind each line
         self.next_check = site.check_at  # of those that are not in a line
 
-    def add_links(self, best: list[Link], count: int) -> None:
-        site = self._site
+    def add_links(self, count: int, random: Random | None) -> None:
+        """With `random`, low levels get their protected share."""
+        site, best = self._site, self._transaction.links.best(self._site.key, count)
+        if random and best and best[0].priority >= 0:
+            best = [*(self._or_a_lower_one(link, random) for link in best), *best]
         fresh = self._transaction.links.fresh(site.key, count) if site.has_fresh else []
         site.has_fresh = bool(fresh)
         for link in dict.fromkeys([*fresh, *best]):
             traffic = Traffic.FRESHNESS_GET if link.fresh else Traffic.COVERAGE_GET
             self._lines[traffic].append(Candidate(traffic, link))
         if self._lines[Traffic.COVERAGE_GET]:
-            self._beyond[Traffic.COVERAGE_GET] = max(site.counts[State.QUEUED] - len(best) - len(fresh), 0)
+            self._beyond[Traffic.COVERAGE_GET] = max(site.counts[State.QUEUED] - 2 * count, 0)
 
     def add_checks(self, count: int, due_by: float) -> None:
         transaction, site = self._transaction, self._site
@@ -76,8 +82,29 @@ class Lines:
         self._lines[candidate.traffic].popleft()
         self._site.mix = [dict(self._mix.credits), self._mix.yields]
 
+    def _or_a_lower_one(self, link: Link, random: Random) -> Link:
+        start = protected_start(random)
+        return next(iter(self._transaction.links.best(self._site.key, 1, start) if start else []), link)
+
     def _waiting(self) -> dict[Traffic, int]:
         return {traffic: len(line) + self._beyond[traffic] for traffic, line in self._lines.items() if line}
+
+
+def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: ShareBounds) -> Site | None:
+    """Make the crawl's next check due now, on a site that has nothing else to wait for. Gives that site."""
+    now = transaction.now
+    for check in transaction.checks.coming(now, _COMING_AT_ONCE):
+        if check.visited_at > now - shortest or check.failures or not bounds[check.traffic].most:
+            continue
+        site = transaction.sites.open_if_free(check.site)
+        if site is None or site.waits_for not in (None, NEXT_CHECK):
+            continue
+        # Another worker may have taken it before the site was locked.
+        if transaction.checks.by_id([check.link_id]).get(check.link_id) == check:
+            transaction.checks.set_due([check.link_id], now)
+            site.expect_check(now)
+            return site
+    return None
 
 
 def note_yield(site: Site, traffic: Traffic, worth: float) -> None:

@@ -8,8 +8,8 @@ from silkline.pages import GONE, ON_TOPIC
 from silkline.readings import Reading
 from silkline.runtime.learning import Learning, Lesson
 from silkline.runtime.topic import TopicJudge, text_of
-from silkline.stores.pages import StoredPage
 from silkline.stores.store import Transaction
+from silkline.stores.stored_pages import StoredPage
 
 _PAGES_AT_ONCE = 50
 _WORTH_A_CURSOR = 0.1

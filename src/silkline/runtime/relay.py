@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from silkline.errors import StoreError
-from silkline.stores.pages import StoredPage
 from silkline.stores.search_server import Receipt, SearchServer, SearchUnavailable
 from silkline.stores.store import Store
+from silkline.stores.stored_pages import StoredPage
 
 PATIENCE, PATIENCE_AT_THE_END = 600.0, 60.0
 """Seconds for which the server may take no page: while a crawl goes on, and when only the outbox is left."""

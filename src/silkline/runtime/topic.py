@@ -12,7 +12,7 @@ from silkline.readings import Reading
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_files, example_urls
 from silkline.rules.plugin_loader import load_page_classifier
-from silkline.rules.schema import TopicOptions
+from silkline.rules.schedule_schema import TopicOptions
 from silkline.runtime.guards import GuardedClassifier
 from silkline.scoring.examples import Sample, is_article, pack_page, unpack_page
 from silkline.stores.examples import Example, Source

@@ -1,25 +1,25 @@
 """The page store. A page is committed with the outcome of its fetch, and a search server gets it from there."""
 
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Row, Select, bindparam, select, update
 
 from silkline.duplicates import Kind
 from silkline.errors import StoreError
-from silkline.links import Link
-from silkline.pages import GONE, Page, is_off_topic, iso_time
+from silkline.pages import GONE, Page, is_off_topic
 from silkline.stores.crawls import CrawlRow
 from silkline.stores.edges import EdgeTable
 from silkline.stores.links import LINK_COLUMNS, link_from, link_ids
 from silkline.stores.outbox import Outbox
 from silkline.stores.packing import packed, unpacked
 from silkline.stores.schema import links, pages
-from silkline.stores.search_server import Document, SearchServer
+from silkline.stores.search_server import SearchServer
 from silkline.stores.statements import among, listed, pack, upsert
-from silkline.urls import site_name, split
+from silkline.stores.stored_pages import Copy, StoredPage
+from silkline.urls import split
 
 _CHUNK = 100
 _AS_THEY_ARE = (
@@ -41,51 +41,6 @@ _LABELS = select(pages.c.link_id, links.c.url, pages.c.labels, pages.c.relevance
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
 _TEXTS = select(pages.c.link_id, pages.c.text, pages.c.packed_text).where(among(pages.c.link_id, listed(BigInteger)))
 _RELABEL = update(pages).where(pages.c.link_id == bindparam("link"))
-
-
-class Copy(NamedTuple):
-    """That a page is a duplicate."""
-
-    of: str
-    kind: Kind
-    hidden: bool
-
-
-class StoredPage(NamedTuple):
-    link: Link
-    page: Page
-    cursor: int
-    first_seen: float
-    changed_at: float
-    checked_at: float
-    first_cursor: int
-    hidden: bool
-    copy: Copy | None
-
-    def record(self, *, hidden_too: bool) -> dict[str, Any]:
-        """A line of `silkline export`."""
-        gone = GONE in self.page.labels or (self.hidden and not hidden_too)
-        return {**self._stored_record(), "gone": gone, "fetched_at": iso_time(self.checked_at)}
-
-    def document(self) -> Document:
-        """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
-        body = b64encode(packed(self.page.body)).decode()
-        source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
-        relabelled = self.cursor - self.first_cursor
-        return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
-
-    def _stored_record(self) -> dict[str, Any]:
-        record = self.page.record()
-        return {
-            **record,
-            "labels": [*record["labels"], *(["duplicate"] if self.copy else [])],
-            "duplicate_of": self.copy and self.copy.of,
-            "duplicate_kind": self.copy and self.copy.kind,
-            "kind": self.link.kind,
-            "first_seen": iso_time(self.first_seen),
-            "changed_at": iso_time(self.changed_at),
-            "cursor": f"{self.cursor:012}",  # text to users, padded so that it sorts
-        }
 
 
 class PageTable:

@@ -1,0 +1,23 @@
+"""What every section of a crawl file has in common."""
+
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from silkline.rules import values
+
+_Item = TypeVar("_Item")
+Many = Annotated[list[_Item], BeforeValidator(values.listed)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_keys_are_absent(cls, data: object) -> object:
+        """A key whose lines were all commented out is left with no value."""
+        if not isinstance(data, dict):
+            return data
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        return {key: value for key, value in data.items() if value is not None or key not in known}

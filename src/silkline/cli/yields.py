@@ -1,0 +1,59 @@
+"""The part of `silkline status` that says what the requests went on, and what they gave."""
+
+from collections import Counter
+from typing import Any
+
+from silkline.cli.output import counted, out, print_table
+from silkline.links import State, Traffic
+from silkline.pages import iso_time
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.units import format_duration
+from silkline.stores.store import Transaction
+from silkline.urls import site_name
+from silkline.yields import Tally
+
+_MOST_TRAPS = 30
+
+
+def trap_record(trap: Tally, held: int) -> dict[str, Any]:
+    return {
+        "pattern": trap.subject.pattern,
+        "parameter": trap.subject.parameter or None,
+        "exempt": trap.subject.as_regex,
+        "barren": trap.streak,
+        "held": held,
+        "next_try": trap.retry_at and iso_time(trap.retry_at),
+    }
+
+
+def print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
+    requests: Counter[str] = Counter()
+    stored = harvested = 0
+    for site in transaction.sites.in_use():
+        requests.update(site.requests)
+        stored, harvested = stored + site.counts[State.STORED], harvested + site.harvested
+    if stored:
+        what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate
+        lately = "" if recent is None else f"; {recent:.0%} of the latest"
+        out.print(f"Harvest rate: {min(harvested / stored, 1):.0%} of the pages are {what}{lately}.")
+    if requests:
+        shares = (f"{traffic} {requests[traffic] / requests.total():.0%}" for traffic in Traffic if requests[traffic])
+        due = transaction.checks.count_due(transaction.now)
+        out.print(f"Traffic: {', '.join(shares)}." + (f" Due for a check: {counted(due, 'page')}." if due else ""))
+
+
+def print_traps(transaction: Transaction) -> None:
+    if traps := transaction.tallies.traps():
+        rows = (
+            [
+                site_name(trap.subject.site),
+                str(trap.subject),
+                trap.streak,
+                held,
+                trap.retry_at and f"in {format_duration(max(trap.retry_at - transaction.now, 0))}",
+            ]
+            for trap, held in traps[:_MOST_TRAPS]
+        )
+        out.print()
+        print_table(out, rows, ["site", "trap", "barren fetches", "links held", "next try"])
+        out.print("To crawl one all the same, `silkline explain` gives the line to add for any of its links.")
