@@ -5,6 +5,8 @@ import random
 import pytest
 
 from silkline.errors import UsageError
+from silkline.fetches import Outcome
+from silkline.links import State
 from silkline.scoring.levels import level_of
 from silkline.urls import parse
 from tests.product import wait_until
@@ -89,6 +91,33 @@ def test_hard_focus_tunnels_so_far_and_takes_up_a_nearer_route(sim):
     assert "topic.tunnel" in sim.link("/3").reason
     assert sim.restart(topic=topic, seeds=["http://a.test/", "http://a.test/near"]).run() == ["/near", "/3", "/4"]
     assert sim.restart(topic=SAILING, seeds=["http://a.test/", "http://a.test/near"]).run() == ["/5", "/6"]
+
+
+def test_hard_focus_follows_a_page_that_turns_on_topic(sim):
+    sim.web = {"/": about(0, 0, "/1"), "/1": about(1, 1, "/2"), "/2": about(0, 2)}
+    options = {"topic": {**SAILING, "focus": "hard", "tunnel": 0}, "recrawl": {"min": "1h", "max": "1h"}}
+    assert sim.restart(**options).run() == ["/", "/1"]
+    sim.web["/1"] = about(0, 1, "/2")
+    sim.web["/"] = Outcome(State.FAILED, "HTTP 404")
+    sim.now += 3601
+    assert "/2" in sim.restart(**options).run()
+    with sim.store.read() as transaction:
+        assert [site.harvested for site in transaction.sites.in_use()] == [2]
+
+
+def test_hard_focus_measures_its_detours_afresh_for_another_topic(sim):
+    sim.web = {"/": link_list("/1"), "/1": about(1, 1, "/2"), "/2": article("Other", after=link_list("/3"))}
+    focus = {"focus": "hard", "tunnel": 1}
+    sim.restart(topic={"keywords": ["sail"], **focus}).run()
+    assert sim.restart(topic={"keywords": ["oven", "flour"], **focus}).run() == ["/3"]
+
+
+def test_the_copy_that_is_on_topic_is_the_original(sim):
+    sim.otherwise = lambda url: article("Story")
+    seeds = ["http://example.de/story", "http://example.fr/story"]
+    for seed, region in ((seeds[1], "FR"), (seeds[0], "DE")):
+        sim.restart(seeds=seeds, topic={"region": region}).run()
+        assert [each.page.url for each in sim.stored() if not each.hidden] == [seed]
 
 
 def test_a_topic_that_is_added_later_applies_to_what_is_known(sim):

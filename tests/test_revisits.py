@@ -10,7 +10,7 @@ from silkline.links import Retry, State, Traffic
 from silkline.runtime import liveness
 from tests.product import wait_until
 from tests.simulation import redirect
-from tests.web import Answer, article, link_list, paragraphs
+from tests.web import Answer, article, link_list, moved, paragraphs
 
 HOURLY = {"recrawl": {"min": "1h", "max": "1h"}}
 STORY = paragraphs("story", 4)
@@ -114,9 +114,50 @@ def test_a_temporary_redirect_is_believed_the_third_time(crawled):
     for wanted in ("stored", "stored", "redirected"):
         crawled.now += 3601
         for lease in crawled.restart(**HOURLY, politeness={"connections": 4}).lease():
-            moved = {"outcome": redirect("/b"), "status": 302} if lease.url.path == "/a" else {}
-            crawled.answer([lease], **moved)
+            crawled.answer([lease], **({"outcome": redirect("/b"), "status": 302} if lease.url.path == "/a" else {}))
         assert crawled.link("/a").state == wanted
+
+
+def test_failures_do_not_count_as_redirects(crawled):
+    crawled.web["/a"] = Outcome(State.FAILED, "HTTP 503", Retry.SOON)
+    again(crawled)
+    again(crawled)
+    crawled.now += 3601
+    for lease in crawled.restart(**HOURLY, politeness={"connections": 4}).lease():
+        crawled.answer([lease], **({"outcome": redirect("/b"), "status": 302} if lease.url.path == "/a" else {}))
+    assert changes(crawled) == []
+
+
+def test_a_soft_404_is_removed_once(crawled):
+    log = []
+    for n in range(2):
+        crawled.web["/a"] = f"<title>Page not found</title><p>Sorry, this page does not exist. Request {n}.</p>"
+        again(crawled)
+        log += changes(crawled)
+    assert log == [("/a", "removed", None)]
+
+
+@pytest.mark.parametrize("home", [lambda path: '<meta name="robots" content="noindex">' + link_list(path), redirect])
+def test_what_only_leads_on_is_checked_too(sim, home):
+    sim.web = {"/": home("/issue/1")}
+    sim.restart(**HOURLY).run()
+    sim.web = {"/": home("/issue/2")}
+    assert "/issue/2" in again(sim)
+
+
+def test_a_watch_tries_again_what_a_run_would_leave(sim):
+    sim.web = {"/": Outcome(State.FAILED, "HTTP 503", Retry.SOON)}
+    sim.restart(watch=True, recrawl={"min": "10s", "max": "60s"})
+    assert len(watch(sim, 50)) == 6
+    sim.web = {}
+    watch(sim, 40)
+    assert sim.link("/").state == "stored"
+
+
+def test_an_idle_watch_sleeps_whatever_its_budget(sim):
+    sim.restart(watch=True, recrawl={"budget": "200/s"})
+    watch(sim, 2)
+    assert sim.turn().sleep > 0.5
 
 
 def test_a_check_survives_the_death_of_its_worker(crawled):
@@ -172,6 +213,21 @@ def test_a_budget_is_spent_mostly_on_what_changes_and_that_is_remembered(sim, wo
     visits = Counter(lease.url.path for _, lease in watch(sim, 30, crew))
     assert 54 <= visits.total() <= 62
     assert min(visits[path] for path in paths[:2]) > 1.5 * max(visits[path] for path in paths[2:])
+
+
+def test_a_check_passes_a_cookie_gate_whose_cookie_has_run_out(web, project):
+    valid = ["first"]
+
+    def guarded(hit):
+        return article("Home") if valid[0] in hit.headers.get("cookie", "") else moved("/gate")
+
+    site = web.site({"/": guarded, "/gate": lambda hit: moved("/", **{"Set-Cookie": f"pass={valid[0]}"})})
+    project.write(seeds=[site.url + "/"], recrawl={"min": "1ms", "max": "1ms"}).crawl()
+    valid[0] = "second"
+    for _ in range(3):
+        project.crawl()
+    assert [line["change"] for line in project.lines("changes")] == ["new"]
+    assert project.fate(site.url + "/") == ("stored", "checked, and unchanged")
 
 
 def test_watching_with_validators_and_listing_the_changes(web, project):

@@ -17,6 +17,7 @@ class Check:
     due_at: float | None = None  # None while it is leased, and while the seeds do not lead to it
     visited_at: float = 0.0  # when it last gave an answer
     failures: int = 0  # checks since then
+    redirects: int = 0  # those of them that met a temporary redirect
     digest: int | None = None  # of what counts as a change; None for a page that is gone
     etag: str | None = None
     last_modified: str | None = None

@@ -17,7 +17,18 @@ _MOST_LINKS = 1000
 _MOST_NAMED = 200  # characters
 _NAME_OF_SITE = re.compile(r"\s+[-|–—·»:]+\s+|[|｜]|(?<=[^\x00-\x7f])[-_]")
 _PARAMETER = re.compile(r"[?&;]([^=&;?/]+)=[^&;?/]*")
-_PLAIN_VALUES = ("subject", "links", "featured", "fields", "is_index", "canonical", "digest", "bands", "headings")
+_PLAIN_VALUES = (
+    "subject",
+    "links",
+    "featured",
+    "fields",
+    "is_index",
+    "is_off_topic",
+    "canonical",
+    "digest",
+    "bands",
+    "headings",
+)
 _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "layers": "u1"}
 
 

@@ -26,6 +26,7 @@ def compare(this: Rival, other: Rival, preference: Callable[[str], int]) -> Matc
     def claim(one: Rival, rival: Rival) -> tuple[object, ...]:
         name, theirs = one.entry.name, rival.entry.name
         return (
+            not one.text.fingerprint.is_off_topic,  # or neither would be exported
             one.entry.id in rival.text.fingerprint.featured,  # the rival is a listing that shows it
             one.text.is_fuller_than(rival.text),
             favour(one, rival),

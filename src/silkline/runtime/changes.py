@@ -12,11 +12,14 @@ from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.stores.store import Transaction
 
+_MISSING = 1  # the digest of every soft 404, whatever its words
 _TEMPORARY_FOR = 2  # checks; then the redirect is taken at its word
 
 
 def digest_of(page: Page, reading: Reading | None) -> int:
     """What counts as a change: the main text and fields of a page, and the set of links of an index page."""
+    if "soft_404" in page.labels:
+        return _MISSING
     if reading and reading.is_index:
         said = repr(sorted(url.key for url in reading.links))
     else:
@@ -35,7 +38,9 @@ def is_inconclusive(lease: Lease, outcome: Outcome) -> bool:
     if lease.check is None:
         return False
     status = lease.visit and lease.visit.status
-    is_detour = status in statuses.TEMPORARY_REDIRECT and lease.check.failures < _TEMPORARY_FOR
+    is_detour = (
+        status in statuses.TEMPORARY_REDIRECT and _has_page(lease.check) and lease.check.redirects < _TEMPORARY_FOR
+    )
     return outcome.state is State.QUEUED or outcome.retry is not None or is_detour
 
 
@@ -43,12 +48,16 @@ def differences(outcomes: Mapping[Link, Outcome], checks: Mapping[int, Check]) -
     """For each fetch that has made one."""
     found = {}
     for link, outcome in outcomes.items():
-        had_page = link.id in checks and checks[link.id].digest is not None
-        if outcome.page and not (had_page and "soft_404" in outcome.page.labels):
+        had_page = link.id in checks and _has_page(checks[link.id])
+        if outcome.page and "soft_404" not in outcome.page.labels:
             found[link] = Difference.CHANGED if had_page else Difference.NEW
         elif had_page and (outcome.page or outcome.state is not State.STORED) and not outcome.retry:
             found[link] = Difference.REMOVED
     return found
+
+
+def _has_page(check: Check) -> bool:
+    return check.digest not in (None, _MISSING)
 
 
 def log_changes(transaction: Transaction, found: Mapping[Link, Difference], outcomes: Mapping[Link, Outcome]) -> None:

@@ -9,7 +9,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.changes import is_inconclusive
 from silkline.runtime.claims import Claims
 from silkline.runtime.discovery import Discovery
-from silkline.runtime.gates import follow_redirect_back
+from silkline.runtime.gates import follow_redirect_back, reopen_gate
 from silkline.runtime.harvest import Harvest
 from silkline.runtime.learning import Learning
 from silkline.runtime.lines import note_yield
@@ -72,7 +72,11 @@ class Completion:
             link = links[lease.link.id]
             if outcome.state is State.REDIRECTED and len(link.via) >= MOST_REDIRECTS:
                 outcome = Outcome(State.FAILED, f"more than {MOST_REDIRECTS} redirects in a row")
-            changes.append((link, _link_columns(transaction.now, transaction.sites[lease.site], link, lease, outcome)))
+            columns = _link_columns(transaction.now, transaction.sites[lease.site], link, lease, outcome)
+            if self._planning.watches and columns.get("retry") is Retry.NEXT_RUN:  # a watch has no next run
+                wait = self._planning.wait_after(max(link.attempts - len(RETRY_WAITS), 0))
+                columns |= {"due_at": transaction.now + wait, "attempts": link.attempts + 1}
+            changes.append((link, columns))
             ended[link] = Fetch(lease, outcome)
         transaction.links.change(changes)
         return ended
@@ -87,6 +91,9 @@ class Completion:
                 put_back.append(lease.check)
                 continue
             failed.append(lease.check)
+            if outcome.state is State.REDIRECTED:
+                lease.check.redirects += 1
+                reopen_gate(transaction, lease.link, outcome.edges[0])
             note_yield(transaction.sites[lease.site], lease.traffic, 0.0)
             transaction.links.change([(lease.link, {"reason": f"its last check failed: {outcome.reason}", "lost": 0})])
         self._planning.put_off(transaction, failed, put_back)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from silkline.duplicates import Fingerprint, Kind
 from silkline.links import Link
-from silkline.pages import Page
+from silkline.pages import Page, is_off_topic
 from silkline.rules.schema import Dedup
 from silkline.runtime.yields import Yield
 from silkline.stores.store import Transaction
@@ -67,6 +67,9 @@ def _judge(
 ) -> tuple[Findings, dict[str, Copy | None]]:
     from silkline.dedup.detector import Arrival, Detector
 
+    for _, page, fingerprint in pages:
+        if fingerprint:
+            fingerprint.is_off_topic = is_off_topic(page.relevance)
     arrivals = [
         Arrival(link.url.key, page.url, link.url.site, number, fingerprint)
         for (link, page, fingerprint), number in zip(pages, numbers, strict=True)

@@ -45,7 +45,7 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
     """What an earlier run gave up on gets another try."""
     while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
         transaction.sites.open(link.url.site for link in left)
-        transaction.links.queue_again(left)
+        transaction.links.queue_again(left, attempts=0)
         transaction.sites.close()
     transaction.robots.forget_unread()
     transaction.sites.give_fresh_start(transaction.now, watch=watch)
@@ -79,7 +79,7 @@ def apply_edition(
     if new == old:
         if alone and transaction.crawl.take_corrections():
             logger.info("The topic was corrected: judging the stored pages again.")
-            refocus(transaction, learning)
+            _refocus(transaction, crawl_file, learning)
         return
     if not alone:
         raise SilklineError(
@@ -113,7 +113,14 @@ def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: 
     is_refocused = transaction.crawl.take_corrections() or new.topic_digest != old.topic_digest
     if is_refocused or (learning.weighs_parents and new.judging_digest != old.judging_digest):
         logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
-        refocus(transaction, learning)
+        _refocus(transaction, crawl_file, learning)
+
+
+def _refocus(transaction: Transaction, crawl_file: CrawlFile, learning: Learning) -> None:
+    refocus(transaction, learning)
+    counts = transaction.reports.label_counts()
+    if any(counts[kind] for kind in crawl_file.options.dedup.hide):  # an original may now be off topic
+        _read_pages_again(transaction, crawl_file)
 
 
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:

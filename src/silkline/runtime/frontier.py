@@ -106,6 +106,7 @@ class Frontier:
                 return age
 
         age = self._store.persistently(join)
+        self._planning.watches = self.watches
         if watch and not self.watches:
             logger.warning("This worker joins a run that was begun without --watch, and will end with it.")
         if self.watches and (budget := self._crawl_file.options.recrawl.budget):

@@ -15,6 +15,13 @@ def follow_redirect_back(transaction: Transaction, link: Link, edge: Edge, *, se
         _open_gate(transaction, link, target.url.site)
 
 
+def reopen_gate(transaction: Transaction, link: Link, edge: Edge) -> None:
+    """A check of `link` was sent along `edge`. If that leads to a gate, its cookie has run out."""
+    gate = transaction.links.by_url([edge.url]).get(edge.url.key)
+    if gate and gate.state is State.REDIRECTED and gate.retry is Retry.AS_GATE:
+        _queue(transaction, gate, (link.url.key,), url=edge.url.href, retry=gate.retry)
+
+
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
     """A gate leads back to one page, but its cookie serves all that were sent to it."""
     transaction.links.change([(gate, {"retry": Retry.AS_GATE})])

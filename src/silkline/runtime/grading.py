@@ -19,6 +19,7 @@ TOO_FAR = "too many off-topic pages in a row lead to it (topic.tunnel)"
 
 _REGRADED_BEST = _REGRADED_OTHERS = 100
 _STEPS_A_HALVING = 1024
+_WAITING = (State.QUEUED, State.REJECTED)
 
 
 class Grading:
@@ -46,7 +47,7 @@ class Grading:
     def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[dict[str, Any]]:
         """For each link, the columns that its evidence and its cash now change."""
         columns: list[dict[str, Any]] = [self._focus_on(link) for link in links]
-        places = [place for place, link in enumerate(links) if _has_a_grade(link)]
+        places = [place for place, link in enumerate(links) if link.state in _WAITING and _has_a_grade(link)]
         if self._order == "graded" and places:
             weights = self._scorer.score(self.pending(transaction, [links[place] for place in places]))
             priorities = [
@@ -73,7 +74,7 @@ class Grading:
             )
 
     def _focus_on(self, link: Link) -> dict[str, Any]:
-        if self._most_detour is None:
+        if self._most_detour is None or link.state not in _WAITING:
             return {}
         is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
         if is_too_far == (link.state is State.REJECTED):

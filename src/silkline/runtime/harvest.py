@@ -54,10 +54,14 @@ class Harvest:
             news, outcome = new_links.get(link.id, ()), outcomes[link]
             paid = lesson.value if lesson.is_first else float(link in found or bool(news))
             note_yield(transaction.sites[link.url.site], fetches[link].lease.traffic, paid)
-            if outcome.page or not lesson.is_first:
+            leads_on = outcome.edges and (outcome.state is State.SKIPPED or link.depth == 0)  # noindex, or a moved seed
+            if outcome.page or leads_on or not lesson.is_first:
                 visits.append(Seen(link, checks.get(link.id), outcome, found.get(link), news, lesson.value))
         self._count_harvest(
             transaction, [each for each in lessons.values() if each.is_first and outcomes[each.link].page]
+        )
+        self._recount_harvest(
+            transaction, [each for each in lessons.values() if not each.is_first and each.link in found]
         )
         self._learning.learn(transaction, list(lessons.values()), ancestors)
         if visits:
@@ -94,8 +98,17 @@ class Harvest:
         return Lesson(link, value, outcome.edges, text, reading.nearby if reading else {}, is_index, is_first)
 
     def _count_harvest(self, transaction: Transaction, lessons: Sequence[Lesson]) -> None:
-        hits = [each.value >= ON_TOPIC and (bool(self._learning.judge) or not each.is_index) for each in lessons]
+        hits = [self._is_hit(each.value, is_index=each.is_index) for each in lessons]
         for lesson, is_hit in zip(lessons, hits, strict=True):
             transaction.sites[lesson.link.url.site].harvested += is_hit
         if beyond_seeds := [is_hit for each, is_hit in zip(lessons, hits, strict=True) if each.link.parent_id]:
             transaction.crawl.note_harvest(beyond_seeds)
+
+    def _recount_harvest(self, transaction: Transaction, lessons: Sequence[Lesson]) -> None:
+        for lesson in lessons:
+            link = lesson.link
+            was_hit = self._is_hit(link.worth or 0.0, is_index=link.is_index)
+            transaction.sites[link.url.site].harvested += self._is_hit(lesson.value, is_index=lesson.is_index) - was_hit
+
+    def _is_hit(self, value: float, *, is_index: bool) -> bool:
+        return value >= ON_TOPIC and (bool(self._learning.judge) or not is_index)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from silkline.links import Edge, Link, Relation
+from silkline.links import Edge, Link, Relation, State
 from silkline.plugins import Evidence, PageText
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_scorer
@@ -71,23 +72,20 @@ class Learning:
             if self._is_time_to_regrade(sum(transaction.sites[key].requests.values()), count):
                 self.grading.regrade(transaction, key)
 
-    def pass_on(self, transaction: Transaction, lessons: Sequence[Lesson]) -> None:
+    def pass_on(self, transaction: Transaction, lessons: Sequence[Lesson], *, to_all: bool = False) -> None:
         """Tell the waiting links of these pages what their parents were worth, and grade them again."""
         self._catch_up_with_judge()
-        urls = {edge.url.key: edge.url for lesson in lessons for edge in lesson.edges}
-        waiting = transaction.links.waiting(urls.values(), rejected_for=TOO_FAR) if urls else {}
-        if unopened := {link.url.site for link in waiting.values() if link.url.site not in transaction.sites}:
-            transaction.sites.open(unopened)
-            waiting = transaction.links.waiting(urls.values(), rejected_for=TOO_FAR)
-        told = dict(waiting)
+        before = _targets(transaction, lessons, to_all=to_all)
+        told = dict(before)
         for lesson in lessons:
+            lesson = lesson._replace(link=told.get(lesson.link.url.key, lesson.link))
             for edge in lesson.edges:
                 if edge.url.key in told and edge.relation is not Relation.NOFOLLOW:
                     told[edge.url.key] = self._tell(told[edge.url.key], lesson, edge)
         read = [(lesson.text, lesson.value) for lesson in lessons if lesson.text and lesson.is_first]
         if self._model and read:
             self._model.read_pages(*zip(*read, strict=True))
-        links = list(told.values())
+        links = [link for key, link in told.items() if link != before[key]]
         transaction.links.change(
             (link, {"evidence": link.evidence, "cash": link.cash, **columns})
             for link, columns in zip(links, self.grading.grade(transaction, links), strict=True)
@@ -118,10 +116,15 @@ class Learning:
             link = link._replace(
                 cash=(link.cash or 0.0) + cash * (1.0 if is_redirect else _PASSED_ON / len(lesson.edges))
             )
-        if self._keeps_evidence and (lesson.is_first or link.evidence is None):
-            said = unpack_evidence(parent.evidence) if is_redirect else self._said_by(lesson, edge)
-            link = link._replace(evidence=pack_evidence(merge(unpack_evidence(link.evidence), said)))
-        return link
+        if not self._keeps_evidence:
+            return link
+        known = unpack_evidence(link.evidence)
+        said = unpack_evidence(parent.evidence) if is_redirect else self._said_by(lesson, edge)
+        if lesson.is_first or link.evidence is None:
+            return link._replace(evidence=pack_evidence(merge(known, said)))
+        # This parent may have been counted before, but it may also have changed.
+        known = replace(known, detour=min(known.detour, said.detour), best_value=max(known.best_value, said.best_value))
+        return link._replace(evidence=pack_evidence(known))
 
     def _said_by(self, lesson: Lesson, edge: Edge) -> Evidence:
         parent, nearby = lesson.link, lesson.nearby.get(edge.url.key, "")
@@ -166,3 +169,18 @@ class Learning:
             else min(2 ** max(requests.bit_length() - 2, 2), _REGRADE_PATTERNS_EVERY)
         )
         return requests // every > (requests - new) // every
+
+
+def _targets(transaction: Transaction, lessons: Sequence[Lesson], *, to_all: bool) -> dict[int, Link]:
+    """By key, with their sites open: the links of these pages that are waiting, or with `to_all` also fetched."""
+    urls = {edge.url for lesson in lessons for edge in lesson.edges}
+    while urls:
+        found = transaction.links.waiting(urls, rejected_for=TOO_FAR)
+        if to_all:
+            found |= {
+                key: link for key, link in transaction.links.by_url(urls).items() if link.state is not State.REJECTED
+            }
+        if not (unopened := {link.url.site for link in found.values() if link.url.site not in transaction.sites}):
+            return found
+        transaction.sites.open(unopened)
+    return {}

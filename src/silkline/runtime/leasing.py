@@ -115,7 +115,8 @@ class Leasing:
         ):
             self._serve(transaction, site, grant)
         free_at = transaction.rates.free_at(rates)
-        grant.spare_at = free_at if free_at > now or grant.leases else now + 1 / rates[""]
+        idle_for = max(1 / rates[""], self._crawl_file.options.recrawl.min / 10)  # until more pages have rested
+        grant.spare_at = free_at if free_at > now or grant.leases else now + idle_for
 
     def _lease_on(self, transaction: Transaction, site: Site, grant: Grant) -> Wait | None:
         """Lease what can start on one site. Gives what its next link waits for, or None if it has no more."""

@@ -22,7 +22,7 @@ _SITES_COUNTED_EVERY = 10.0
 
 
 class Seen(NamedTuple):
-    """A visit that gave an answer, to a page that is stored or once was."""
+    """A visit that gave an answer, to a page that is stored or once was, or that is there for its links."""
 
     link: Link
     check: Check | None  # None for its first
@@ -38,6 +38,7 @@ class Planning:
         self._options = crawl_file.options.recrawl
         self._policy = policy
         self._sites, self._counted_at = 0, 0.0
+        self.watches = False
         self.budget: float | None = None  # requests a second; only while watching
 
     def plan(self, transaction: Transaction, visits: Sequence[Seen]) -> None:
@@ -57,7 +58,7 @@ class Planning:
             importance = max(seen.worth, _LEAST_IMPORTANCE)
             interval = revisits.after_visit(link.url.href, page, pattern, crawl, recheck, importance)
             check.history, tally.history = _numbers(page), _numbers(pattern)
-            check.visited_at, check.due_at, check.failures = now, now + interval, 0
+            check.visited_at, check.due_at, check.failures, check.redirects = now, now + interval, 0, 0
             _note_page(check, seen, is_hub=page.is_hub)
             if page.is_hub:
                 transaction.links.hurry(seen.new_links)
@@ -68,11 +69,14 @@ class Planning:
     def put_off(self, transaction: Transaction, failed: Sequence[Check], put_back: Sequence[Check]) -> None:
         """A check that failed waits twice as long each time."""
         for check in failed:
-            check.due_at = transaction.now + min(self._options.min * 2 ** min(check.failures, 30), self._options.max)
+            check.due_at = transaction.now + self.wait_after(check.failures)
             check.failures += 1
         for check in put_back:
             check.due_at = check.visited_at
         self._save(transaction, [*failed, *put_back])
+
+    def wait_after(self, failures: int) -> float:
+        return min(self._options.min * 2.0 ** min(failures, 30), self._options.max)
 
     def _revisits(self, transaction: Transaction) -> Revisits:
         budget, politeness = self.budget, self._crawl_file.options.politeness
@@ -106,6 +110,8 @@ def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:
         check.traffic = Traffic.COVERAGE_CHK if reading and reading.is_index else Traffic.UPDATE_CHK
     elif seen.difference is Difference.REMOVED:
         check.digest = None
+    elif seen.check is None:
+        check.traffic = Traffic.COVERAGE_CHK
     if page or seen.outcome.headers or seen.difference:
         headers = page.headers if page else seen.outcome.headers
         check.etag, check.last_modified = (_validator(headers.get(name)) for name in ("etag", "last-modified"))

@@ -47,12 +47,13 @@ def _pass_on(
     transaction: Transaction, learning: Learning, chunk: list[StoredPage], relevances: list[float | None]
 ) -> None:
     edges, lessons = transaction.edges.leaving(each.link.id for each in chunk), []
+    links = transaction.links.by_id(each.link.id for each in chunk)  # with what earlier pages have told them
     for stored, relevance in zip(chunk, relevances, strict=True):
         if stored.link.depth is not None:
             value = (stored.link.worth or 0.0) if relevance is None else relevance
-            lessons.append(Lesson(stored.link, value, edges[stored.link.id]))
+            lessons.append(Lesson(links[stored.link.id], value, edges[stored.link.id]))
     transaction.links.change((each.link, {"worth": each.value}) for each in lessons if not each.link.is_index)
-    learning.pass_on(transaction, lessons)
+    learning.pass_on(transaction, lessons, to_all=True)
 
 
 def _has_moved(stored: StoredPage, relevance: float | None) -> bool:

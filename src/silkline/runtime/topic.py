@@ -18,6 +18,7 @@ from silkline.scoring.examples import Sample, is_article, pack_page, unpack_page
 from silkline.stores.examples import Example, Source
 from silkline.stores.store import Transaction
 
+_MOST_SEEDS = 200
 _REFITS_FOR_SEEDS = 1.25  # each fit for a seed waits until there are this many times the examples of the last
 
 
@@ -62,8 +63,14 @@ class TopicJudge:
 
     def examples_among(self, pages: Iterable[tuple[Link, Page, Reading | None]]) -> list[Example]:
         """Those that the crawl file makes examples."""
-        found = []
+        found: list[Example] = []
         for link, page, reading in pages:
+            if (
+                link.depth == 0
+                and link.url.key not in self._named
+                and self._examples + self._unfitted + len(found) >= _MOST_SEEDS
+            ):
+                continue
             text = text_of(page, reading)
             if (
                 link.url.key not in self._corrections
@@ -75,7 +82,6 @@ class TopicJudge:
     def keep(self, transaction: Transaction, examples: Sequence[Example]) -> None:
         transaction.examples.add(examples)
         self._unfitted += len(examples)
-        self._version = None if self._version is None else self._version + len(examples)
 
     def offer_to_sample(self, transaction: Transaction, link: Link, text: PageText, relevance: float) -> None:
         if self._sample.admit(link.url.key, text, on_topic=relevance >= ON_TOPIC):
@@ -87,8 +93,8 @@ class TopicJudge:
         return bool(has_more_examples) or self._sample.calls_for_refit
 
     def is_behind(self, transaction: Transaction) -> bool:
-        """Whether it has examples to catch up with, its own or those of a correction or another worker."""
-        return bool(self._unfitted) or transaction.examples.version() != self._version
+        """Whether it has a correction to catch up with. What other workers add comes with the next fit."""
+        return transaction.examples.version() != self._version
 
     def fit(self, version: int, kept: Sequence[Example]) -> list[int]:
         """This can take a second. Gives the keys of the pages that the sample no longer needs."""

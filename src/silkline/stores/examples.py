@@ -36,7 +36,7 @@ class ExampleTable:
         return sorted(Example(key, Source(source), relevant, page) for key, source, relevant, page in rows)
 
     def version(self) -> int:
-        """It rises with each change that is not to the sample."""
+        """It rises with each correction."""
         statement = select(crawls.c.examples_version).where(crawls.c.id == self._crawl)
         return int(self._connection.execute(statement).scalar_one())
 
@@ -44,9 +44,12 @@ class ExampleTable:
         """A page of the sample never replaces another example."""
         for example in sorted(some):
             row = {"crawl_id": self._crawl, **example._asdict()}
-            if example.source is not Source.SAMPLE:
+            if example.source is Source.CORRECTION:
                 self._raise_version()
-            elif self._connection.execute(select(1).where(self._here, examples.c.key == example.key)).first():
+            elif (
+                example.source is Source.SAMPLE
+                and self._connection.execute(select(1).where(self._here, examples.c.key == example.key)).first()
+            ):
                 continue
             self._connection.execute(_SAVE(self._connection), row)
 
@@ -56,7 +59,6 @@ class ExampleTable:
 
     def keep_only_corrections(self) -> None:
         self._connection.execute(delete(examples).where(self._here, examples.c.source != Source.CORRECTION))
-        self._raise_version()
 
     def model(self, *, locked: bool = False) -> bytes | None:
         statement = select(link_models.c.weights).where(link_models.c.crawl_id == self._crawl)

@@ -181,9 +181,9 @@ class LinkTable:
         self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
 
     def forget_evidence(self) -> None:
-        """Of the links that have not been fetched."""
-        waiting = update(links).where(_OF_CRAWL, links.c.state.in_([State.QUEUED, State.REJECTED]))
-        self._connection.execute(waiting.values(evidence=None, cash=None), {"crawl": self._crawl})
+        self._connection.execute(
+            update(links).where(_OF_CRAWL).values(evidence=None, cash=None), {"crawl": self._crawl}
+        )
 
     def forget_routes(self) -> None:
         """Make every link unreached, ready to be judged afresh. What was fetched for good keeps its outcome."""

@@ -306,6 +306,7 @@ checks = Table(
     Column("due_at", Double),
     _required("visited_at", Double),
     _required("failures", Integer),
+    _required("redirects", Integer, "0"),
     Column("digest", BigInteger),
     Column("etag", Text),
     Column("last_modified", Text),

@@ -83,6 +83,7 @@ def _add_tables() -> None:
         sa.Column("due_at", sa.Double()),
         sa.Column("visited_at", sa.Double(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("redirects", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("digest", sa.BigInteger()),
         sa.Column("etag", sa.Text()),
         sa.Column("last_modified", sa.Text()),
