@@ -41,6 +41,8 @@ def _files_at(path: Path) -> Iterator[Path]:
 def _read(path: Path) -> PageText:
     with open_text(path) as file:
         title, text = "", file.read()
+    if "\0" in text:
+        raise UsageError(f"{path}: this example is not HTML or text.")
     if path.suffix.lower() in (".html", ".htm", ".xhtml") or is_html("", text[:1024].encode()):
         document = Document(_NOWHERE, decode_html(path.read_bytes(), "")[0])
         title, lines = document.title, [block.text for block in document.blocks()]

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from silkline.links import Traffic
 from silkline.rules import values
 from silkline.rules.section import Many, Section
-from silkline.rules.units import Duration, Rate, format_duration
+from silkline.rules.units import Duration, Rate
 
 
 class ExampleSource(Section):
@@ -31,6 +31,19 @@ class Examples(Section):
     relevant: Many[ExampleSource] = []
     irrelevant: Many[ExampleSource] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _names_a_side(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            raise ValueError("list them under relevant or irrelevant, as in {relevant: [page.html]}.")
+        return data
+
+    @model_validator(mode="after")
+    def _on_one_side(self) -> Self:
+        if both := next((each for each in self.relevant if each in self.irrelevant), None):
+            raise ValueError(f"{both.url.href if both.url else both.file} is both relevant and irrelevant.")
+        return self
+
     def all(self) -> list[tuple[ExampleSource, bool]]:
         """Each with whether it is relevant."""
         return [*((each, True) for each in self.relevant), *((each, False) for each in self.irrelevant)]
@@ -48,6 +61,13 @@ class TopicOptions(Section):
     def detours(self) -> int | None:
         """The most off-topic pages in a row whose links are followed."""
         return self.tunnel if self.focus == "hard" else None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_its_parts(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            raise ValueError("say what these are, as in {keywords: [battery, lithium]}.")
+        return data
 
     @field_validator("keywords", "language", "region", mode="before")
     @classmethod
@@ -74,7 +94,7 @@ class Recrawl(Section):
     @model_validator(mode="after")
     def _in_order(self) -> Self:
         if self.min > self.max:
-            raise ValueError(f"min ({format_duration(self.min)}) is more than max ({format_duration(self.max)}).")
+            raise ValueError("min is more than max. Unless they are set, they are 5m and 30d.")
         return self
 
 

@@ -87,6 +87,12 @@ class StopAfter(Section):
     time: Duration | None = Field(default=None, gt=0)
     harvest_rate: float | None = Field(default=None, gt=0, le=1)
 
+    @field_validator("harvest_rate", mode="before")
+    @classmethod
+    def _may_be_a_percentage(cls, value: object) -> object:
+        percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
+        return float(percent[1]) / 100 if percent else value
+
 
 class Politeness(Section):
     delay: Duration = 1.0

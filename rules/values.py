@@ -167,8 +167,11 @@ def _phrase(text: str) -> str:
 
 
 def _language_tag(value: object) -> str:
+    from babel import Locale
+
     tag = "no" if value is False else str(value).strip()  # YAML reads the code for Norwegian as false
-    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*", tag):
+    code = re.fullmatch(r"([A-Za-z]{2,3})([-_][A-Za-z0-9]{2,8})*", tag)
+    if not code or code[1].lower() not in Locale("en").languages:
         raise ValueError(f'"{value}" is not a language code. Write one such as en, zh or pt-BR.')
     return tag
 

@@ -10,6 +10,7 @@ from silkline.links import State
 from silkline.scoring.levels import level_of
 from silkline.urls import parse
 from tests.product import wait_until
+from tests.simulation import redirect
 from tests.web import article, link_list, words
 
 STOCK = {
@@ -142,9 +143,17 @@ def test_examples_are_urls_files_and_folders(sim):
     assert "http://b.test/more" not in sim.restart(topic={"examples": examples}).run()
     found = relevances(sim)
     assert (found["http://b.test/yes"], found["http://b.test/no"]) == (1, 0)
+    assert sorted(sim.fetched[:2]) == ["http://b.test/no", "http://b.test/yes"]
     assert found["/baking"] < 0.5 < found["/sailing"]
     with pytest.raises(UsageError, match="there is no example at"):
         sim.restart(topic={"examples": {"relevant": "missing.html"}})
+
+
+def test_an_example_that_has_moved_is_followed_before_other_pages(sim):
+    sim.web = {"/": about(1, 0), "http://b.test/old": redirect("http://c.test/new"), "http://c.test/new": about(0, 1)}
+    fetched = sim.restart(order="graded", topic={"examples": {"relevant": "http://b.test/old"}}).run()
+    assert fetched == ["http://b.test/old", "http://c.test/new", "/"]
+    assert relevances(sim)["http://c.test/new"] == 1
 
 
 def test_language_and_region(sim):
@@ -207,7 +216,9 @@ def test_a_faulty_plugin_is_named_once_and_costs_no_page(sim, caplog, kind):
     ("options", "message"),
     [
         ({"topic": {"tunnel": 1}}, 'tunnel goes with "focus: hard"'),
-        ({"topic": {"language": "English"}}, "not a language code"),
+        ({"topic": {"language": "cn"}}, "not a language code"),
+        ({"topic": "battery"}, "keywords: "),
+        ({"topic": {"examples": {"relevant": "a.txt", "irrelevant": "a.txt"}}}, "both relevant and irrelevant"),
         ({"plugins": {"link_scorer": "x.Y"}}, 'goes with "order: graded"'),
         ({"plugins": {"page_classifier": "topic"}}, "needs a topic"),
         ({"recrawl": {"min": "2d", "max": "1d"}}, "is more than max"),

@@ -69,7 +69,7 @@ class Summary:
         changed, removed = self._changes[Difference.CHANGED], self._changes[Difference.REMOVED]
         if self._checks or removed:
             err.print(f"{counted(self._checks, 'check')} of earlier pages; {changed:,} changed, {removed:,} removed.")
-        if self._harvest_rate is not None:
+        if self._harvest_rate is not None and self._ending is not Ending.HARVEST_LIMIT:
             err.print(f"Of its latest pages, {self._harvest_rate:.0%} were on topic.")
         counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
         err.print(f"Links in all: {counts}.")

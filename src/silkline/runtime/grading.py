@@ -34,7 +34,7 @@ class Grading:
         if self._order in ("breadth", "depth"):
             return {}
         accepted = [offer for offer in offers if offer.verdict.accepted and offer.parent_id]
-        graded = {offer.url.key: offer._replace(priority=-1) for offer in accepted if offer.via}
+        graded = {offer.url.key: offer._replace(priority=-2) for offer in accepted if offer.via}
         if self._order == "graded" and (found := [offer for offer in accepted if not offer.via]):
             pending = self._pending(transaction, [(offer.url, offer.depth, None) for offer in found])
             for offer, weight in zip(found, PatternYield().score(pending), strict=True):

@@ -54,9 +54,11 @@ class Harvest:
             news, outcome = new_links.get(link.id, ()), outcomes[link]
             paid = lesson.value if lesson.is_first else float(link in found or bool(news))
             note_yield(transaction.sites[link.url.site], fetches[link].lease.traffic, paid)
+            # A page that has just gone may soon be back.
+            worth = link.worth or 0.0 if found.get(link) is Difference.REMOVED else lesson.value
             leads_on = outcome.edges and (outcome.state is State.SKIPPED or link.depth == 0)  # noindex, or a moved seed
             if outcome.page or leads_on or not lesson.is_first:
-                visits.append(Seen(link, checks.get(link.id), outcome, found.get(link), news, lesson.value))
+                visits.append(Seen(link, checks.get(link.id), outcome, found.get(link), news, worth))
         self._count_harvest(
             transaction, [each for each in lessons.values() if each.is_first and outcomes[each.link].page]
         )

@@ -10,6 +10,7 @@ from silkline.fetches import Lease
 from silkline.links import Link, State
 from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.examples import example_urls
 from silkline.rules.units import format_duration
 from silkline.runtime.claims import Claims
 from silkline.runtime.lines import Candidate, Lines, bring_a_check_forward
@@ -25,6 +26,7 @@ TRIED_ALONE_AFTER = 3
 
 _SITES_AT_ONCE = 32
 _DUE_AT_ONCE = 500
+_EXAMPLES_AWAITED = 30.0
 _BUSY_POLL = 1.0  # the crawl's own completions wake a site sooner
 _RIVAL_POLL, _RIVAL_LATE = 0.03, 0.5  # another crawl's do not
 
@@ -66,6 +68,7 @@ class Leasing:
         self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
         shares = crawl_file.options.traffic.by_type()
         self._bounds = {traffic: Bounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
+        self._examples = set(example_urls(crawl_file))
         self.run = Run(0.0, 0, 0, watches=False, harvest="")
         has_levels = crawl_file.options.order == "graded" and crawl_file.options.seeds  # own spiders set priorities
         self._random = random if has_levels else None
@@ -73,6 +76,7 @@ class Leasing:
     def fill(self, transaction: Transaction, grant: Grant) -> None:
         _wake_due_links(transaction)
         self._apply_stops(transaction, grant)
+        self._await_examples(transaction)
         if grant.halt:
             return
         count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
@@ -100,6 +104,16 @@ class Leasing:
             grant.room = min(grant.room, stop_after.pages - stored - transaction.leases.count())
             if grant.room <= 0:
                 grant.halt = Wait(soon, "the last pages of stop_after.pages")
+
+    def _await_examples(self, transaction: Transaction) -> None:
+        """Other pages wait for the topic's examples, as they would be judged without them. But not for long."""
+        if self._examples and transaction.now < self.run.began_at + _EXAMPLES_AWAITED:
+            links = transaction.links.by_url(self._examples).values()
+            moved = transaction.edges.leaving(link.id for link in links if link.state is State.REDIRECTED)
+            self._examples = {link.url for link in links if link.state in (State.QUEUED, State.FETCHING)}
+            self._examples |= {edges[0].url for edges in moved.values()}
+        else:
+            self._examples = set()
 
     def _serve(self, transaction: Transaction, site: Site, grant: Grant) -> None:
         self._claims.forget_departed(site)
@@ -130,14 +144,14 @@ class Leasing:
         all_claimable = lines.keep(self._claims.may_take)
         while candidate := lines.first():
             link = candidate.link
+            if self._examples and all(link.url.key != url.key for url in self._examples):
+                return Wait(now + _RIVAL_POLL, "the topic's examples")
             robots = self._robots.get(transaction, link.url.origin, policy.token)
             lease = self._draft(transaction, site, candidate, robots)
             if wait := self._wait(transaction, site, lease, robots) or self._rivals_first(transaction, site):
                 return wait
-            if (free_at := transaction.rates.free_at(policy.rates)) > now:
-                if policy.rates.keys() != {""}:
-                    return Wait(free_at, "limits.rate")
-                grant.halt = Wait(free_at, "limits.rate")
+            if wait := _rate_wait(transaction, policy.rates, grant):
+                return wait
             if grant.admit(lease, link, now):
                 self._charge(transaction, site, lease)
                 its_turn = Wait(now, "its turn")
@@ -214,6 +228,15 @@ class Leasing:
         if wait and robots.crawl_delay > policy.politeness.delay and wait.until > asked.pace.held_until:
             return Wait(wait.until, f"Crawl-delay of {format_duration(robots.crawl_delay)} in robots.txt")
         return wait
+
+
+def _rate_wait(transaction: Transaction, rates: dict[str, float], grant: Grant) -> Wait | None:
+    """What a domain's own ceiling makes its sites wait for. The whole crawl's halts the grant instead."""
+    if (free_at := transaction.rates.free_at(rates)) > transaction.now:
+        if rates.keys() != {""}:
+            return Wait(free_at, "limits.rate")
+        grant.halt = Wait(free_at, "limits.rate")
+    return None
 
 
 def _wake_due_links(transaction: Transaction) -> None:
