@@ -19,6 +19,7 @@ from silkline.scoring.words import Phrases, fold, path_words
 Vector = Mapping[str, float]
 
 _TITLE_MENTIONS = 4  # what a keyword in the title or the URL is worth
+_UNSPACED_SAY = 4 / 3  # a Chinese keyword is mostly a compound: narrower than an English word, and repeated less
 _USUAL_BYTES = 3000  # in a longer text a mention counts for less
 _HALF_STRENGTH = 2.0  # of keywords, at which a page is as likely on topic as not
 _USUAL_LIKENESS = 0.15  # the cosine between pages on one subject, until the examples show their own
@@ -86,8 +87,8 @@ class Subject:
         in_text = self._keywords.counts(fold(page.text))
         in_title = self._keywords.counts(f"{fold(page.title)} {path_words(page.url)}")
         strength = sum(
-            log1p(count / dilution + _TITLE_MENTIONS * bool(titled))
-            for count, titled in zip(in_text, in_title, strict=True)
+            log1p(count / dilution + _TITLE_MENTIONS * bool(titled)) * (_UNSPACED_SAY if is_unspaced else 1)
+            for count, titled, is_unspaced in zip(in_text, in_title, self._keywords.is_unspaced, strict=True)
         )
         half = _HALF_STRENGTH * min(len(self._keywords) / 5, 1) ** 0.25  # fewer keywords have fewer chances
         return 1 - exp(-log(2) * (strength / half) ** 2)

@@ -45,6 +45,7 @@ class Phrases:
     def __init__(self, phrases: Iterable[str], *, inflected: bool) -> None:
         spellings = dict.fromkeys(" ".join(fold(phrase).split()) for phrase in phrases)
         sources = [_pattern(phrase, inflected) for phrase in spellings if phrase]
+        self.is_unspaced = [bool(_UNSPACED_RUN.search(phrase)) for phrase in spellings if phrase]
         self._each = [re.compile(source) for source in sources]
         self._any = re.compile("|".join(sources) or "(?!)")
 
