@@ -1,6 +1,6 @@
 """What duplicate detection costs for each page, and whether that grows with the collection.
 
-Usage: python -m benchmarks.dedup_cost [--sizes 10000 100000] [--links URL] [FOLDER...]
+Usage: python -m benchmarks.dedup_cost [--sizes 10000 100000] [FOLDER...]
 
 The folders hold real sites. Each is read as the crawl reads it, and what gets a label is listed.
 """
@@ -26,7 +26,7 @@ from silkline.stores.store import Store
 from silkline.urls import parse
 
 PAGES_A_TRANSACTION = 12  # as in a crawl of three sites with four connections each
-TIMED_PAGES = 2400
+TIMED_PAGES, PAGES_A_TURN = 4800, 240
 VOCABULARY = [f"w{number:x}" for number in range(30_000)]
 ZIPF = list(accumulate(1 / (rank + 2) for rank in range(len(VOCABULARY))))
 
@@ -87,16 +87,18 @@ def made_up(count: int, first: int, rng: random.Random) -> list[Reading]:
     return readings
 
 
-def as_it_grows(sizes: Sequence[int], store: Store) -> None:
-    rng, stored, costs = random.Random(1), 0, []
-    for size in sizes:
-        while stored < size:
-            detect(store, made_up(count := min(size - stored, TIMED_PAGES), stored, rng))
-            stored += count
-        costs.append(detect(store, made_up(TIMED_PAGES, stored, rng)))
-        stored += TIMED_PAGES
-        cpu, clock = (1000 * seconds / TIMED_PAGES for seconds in costs[-1])
-        print(f"{size:>9,} pages stored: {cpu:.2f} ms of CPU and {clock:.2f} ms in all for one more", flush=True)
+def as_it_grows(sizes: Sequence[int], stores: Sequence[Store]) -> None:
+    """The stores take turns at the timed pages, so that a change in the machine's speed falls on all alike."""
+    rng = random.Random(1)
+    for size, store in zip(sizes, stores, strict=True):
+        for first in range(0, size, PAGES_A_TURN):
+            detect(store, made_up(min(size - first, PAGES_A_TURN), first, rng))
+    turns = [made_up(PAGES_A_TURN, max(sizes) + first, rng) for first in range(0, TIMED_PAGES, PAGES_A_TURN)]
+    timings = [[detect(store, pages) for store in stores] for pages in turns]
+    costs = [[sum(each) for each in zip(*of_store, strict=True)] for of_store in zip(*timings, strict=True)]
+    for size, cost in zip(sizes, costs, strict=True):
+        cpu, clock = (1000 * seconds / TIMED_PAGES for seconds in cost)
+        print(f"{size:>9,} pages stored: {cpu:.2f} ms of CPU and {clock:.2f} ms in all for one more")
     print(f"last to first: {costs[-1][0] / costs[0][0]:.2f} times the CPU, {costs[-1][1] / costs[0][1]:.2f} the time")
 
 
@@ -104,17 +106,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--sizes", nargs="*", type=int, default=[10_000, 100_000])
-    parser.add_argument("--links", help="the URL of an empty PostgreSQL database")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        database = Database.on_server(options.links) if options.links else Database.in_file(folder / "crawl.db")
-        detect(Store.open(database, "imports"), made_up(1, 0, random.Random()))
+
+        def new_store(name: object) -> Store:
+            return Store.open(Database.in_file(Path(scratch, f"{name}.db")), "crawl")
+
+        detect(new_store("imports"), made_up(1, 0, random.Random()))
         if options.folders:
-            on_real_sites(options.folders, Store.open(database, "real"), folder)
+            on_real_sites(options.folders, new_store("real"), Path(scratch))
         if options.sizes:
-            as_it_grows(options.sizes, Store.open(database, "made up"))
-        database.close()
+            as_it_grows(options.sizes, list(map(new_store, options.sizes)))
 
 
 if __name__ == "__main__":

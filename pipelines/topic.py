@@ -2,11 +2,19 @@
 
 import asyncio
 
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
 from silkline.fetches import Fetch
 from silkline.runtime.component import Component
 
 
 class TopicPipeline(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if self.worker.frontier.learning.judge is None:
+            raise NotConfigured
+
     async def process_item(self, item: Fetch) -> Fetch:
         judge, link, page = self.worker.frontier.learning.judge, item.lease.link, item.outcome.page
         if judge and link and page:  # in a thread, as it waits while the classifier is being fitted

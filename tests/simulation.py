@@ -8,7 +8,7 @@ from random import Random
 from unittest import mock
 
 import yaml
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from silkline.dedup.stages import fingerprinted
 from silkline.fetches import Fetch, NoPage, Outcome, Visit
@@ -20,7 +20,8 @@ from silkline.runtime import liveness
 from silkline.runtime.changes import without_unchanged_page
 from silkline.runtime.frontier import Frontier
 from silkline.runtime.reader import PageReader
-from silkline.stores.schema import links
+from silkline.stores import versions
+from silkline.stores.schema import links, metadata
 from silkline.stores.store import Store
 from silkline.urls import parse
 
@@ -154,6 +155,15 @@ class Simulation:
         if outcome.page and not outcome.page.labels:
             outcome.fingerprint = fingerprinted(outcome.reading, self.crawl_file.options.dedup.stages)
         return outcome
+
+
+def go_back_to(database, revision):
+    """An empty store, as the migrations up to `revision` make it."""
+    versions.bring_up_to_date(database)
+    with database.write() as connection:
+        for name in [*metadata.tables, versions.VERSION_TABLE]:
+            connection.execute(text(f"DROP TABLE {name}"))
+        versions.upgrade(connection, revision)
 
 
 def redirect(href):

@@ -1,6 +1,7 @@
 """The detector, through its Python API."""
 
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
@@ -211,4 +212,11 @@ def test_words(text, wanted):
 def test_fingerprints_do_not_drift():
     """If this fails, stored fingerprints no longer match new ones: raise FINGERPRINT_VERSION."""
     fingerprint = fingerprinted(read_plain_text(" ".join(f"word{n}" for n in range(300))), Kind)
-    assert (fingerprint.digest, fingerprint.bands[0]) == (70622525932370, 68072353732347)
+    assert (fingerprint.digest, fingerprint.bands[0]) == (101488280807189, 72279520847038)
+
+
+def test_datasketch_can_still_be_imported_whole(project):
+    program = "from silkline.deduplicator import *; Deduplicator().add('a', 'word ' * 99); import sys"
+    project.execute(
+        sys.executable, "-c", f"{program}; assert 'scipy' not in sys.modules; from datasketch import MinHashLSH"
+    )

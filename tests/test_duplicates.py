@@ -3,12 +3,10 @@
 import json
 
 import pytest
-from alembic import command
 from sqlalchemy import inspect, text
 
-from silkline.stores import versions
-from silkline.stores.schema import metadata
 from tests.product import BIN
+from tests.simulation import go_back_to
 from tests.web import article, link_list, linking, paragraphs
 
 STORY = paragraphs("story", 9)
@@ -153,19 +151,13 @@ def test_workers_share_the_index(sim):
     assert copies(sim) == {"http://a.test/a": ("http://a.test/b", "exact")}
 
 
-def test_a_store_of_the_first_format_is_upgraded_and_its_pages_judged(sim, monkeypatch):
+def test_a_store_of_the_first_format_is_upgraded_and_its_pages_judged(sim):
     sim.web = {"/": article("Story", STORY, link_list("/copy")), "/copy": article("Story", STORY)}
     sim.restart(dedup={"stages": []}).run()
     sim.frontier.leave()
-    upgrade = command.upgrade
     with sim.database.read() as connection:
         rows = {name: connection.execute(text(f"SELECT * FROM {name}")).mappings().all() for name in FIRST_TABLES}
-    with sim.database.write() as connection:
-        for name in [*metadata.tables, versions.VERSION_TABLE]:
-            connection.execute(text(f"DROP TABLE {name}"))
-    with monkeypatch.context() as patch:
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
-        versions.bring_up_to_date(sim.database)
+    go_back_to(sim.database, "0001")
     with sim.database.write() as connection:
         for name, old in rows.items():
             columns = [column["name"] for column in inspect(connection).get_columns(name)]

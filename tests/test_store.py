@@ -15,7 +15,7 @@ from silkline.stores import versions
 from silkline.stores.database import Database
 from silkline.stores.schema import metadata
 from silkline.stores.store import Store
-from tests.simulation import page_at
+from tests.simulation import go_back_to, page_at
 from tests.web import article, link_list, paragraphs
 
 
@@ -27,7 +27,7 @@ def embedded(tmp_path):
 
 
 def test_the_migrations_make_the_schema(database):
-    Store.open(database, "crawl")
+    go_back_to(database, "head")
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": versions.VERSION_TABLE})
         assert compare_metadata(context, metadata) == []

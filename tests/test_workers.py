@@ -140,7 +140,7 @@ class TestOnPostgresql:
         running = True
         while running:
             running = process.poll() is None
-            taken += project.lines("export", "--after", cursor)
+            taken += project.lines("export", "--all", "--after", cursor)
             cursor = taken[-1]["cursor"] if taken else cursor
         assert sorted(line["url"] for line in taken) == sorted(all_urls(sites))
 

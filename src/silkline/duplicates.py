@@ -35,7 +35,7 @@ class Fingerprint:
     is_index: bool
     canonical: int | None  # the id of the page that it calls its original
     is_off_topic: bool = False
-    tokens: list[bytes] = field(default_factory=list, repr=False)  # what the words were hashed from; not stored
+    plain: bytes = field(default=b"", repr=False)  # what the words were hashed from; not stored
     names: list[bytes] = field(default_factory=list, repr=False)  # the words of its headline and fields; likewise
 
     # What the stages add.

@@ -134,7 +134,7 @@ def _read_marks(pieces: list[str], upcoming: Iterator[Box]) -> tuple[list[Line],
             open_links -= 1
         else:
             if text and not text.isspace() and (text := one_line(text)):
-                size = len(text.encode())
+                size = len(text) if text.isascii() else len(text.encode())
                 lines.append(Line(text, size, linked if linked < size else size, box))
             text, linked = "", 0
             if mark == _OPEN:
@@ -152,9 +152,10 @@ def _read_marks(pieces: list[str], upcoming: Iterator[Box]) -> tuple[list[Line],
                     box.end = len(lines)
                     boxes.append(box)
                 box = page if box.parent is None else box.parent
-        text += piece[1:]
-        if open_links:
-            linked += len(piece[1:].strip().encode())
+        if len(piece) > 1:
+            text += piece[1:]
+            if open_links:
+                linked += len(piece[1:].strip().encode())
     page.end = len(lines)
     return lines, [*boxes, page]
 

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from silkline.dedup.words import PARAGRAPH_END, SENTENCE_END, hashes_of, tokens_of, words_of
+from silkline.dedup.words import PARAGRAPH_END, hashes_of, plain_form, words_of
 from silkline.duplicates import Fingerprint
 from silkline.readings import Block, Reading
 from silkline.urls import Url
@@ -34,24 +34,23 @@ _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "lay
 
 def fingerprint_of(reading: Reading) -> Fingerprint:
     """What all stages share. Each then adds its own part."""
-    tokens = tokens_of(block.text for block in body_of(reading))
-    hashes = hashes_of(tokens)
-    ends_paragraph = hashes == crc32(PARAGRAPH_END)
-    is_word = ~(ends_paragraph | (hashes == crc32(SENTENCE_END)))
+    plain = plain_form([block.text for block in body_of(reading)])
+    hashes, initials = hashes_of(plain)
+    ends_paragraph, is_word = initials == ord(PARAGRAPH_END), initials > ord(PARAGRAPH_END)
     words_so_far = np.cumsum(is_word, dtype=np.int32)
-    words = hashes[is_word].astype(np.uint16)
+    words = hashes[is_word]
     headline, values = words_of(headline_of(reading)), " ".join(filter(None, reading.fields.values()))
     return Fingerprint(
         words=words,
         sentence_ends=words_so_far[1:][is_word[:-1] & ~is_word[1:]],
         paragraph_ends=words_so_far[ends_paragraph],
-        subject=sorted({crc32(word) & 0xFFFF for word in headline}),
+        subject=sorted(set(hashes_of(b" ".join(headline))[0].tolist())),
         links=_link_hashes(reading) if reading.is_index or len(words) < _BRIEF else [],
         fields=crc32(values.encode()) if values else None,
         featured=[url.key for url in reading.featured[:_MOST_LINKS]],
         is_index=reading.is_index,
         canonical=reading.canonical.key if reading.canonical else None,
-        tokens=tokens,
+        plain=plain,
         names=[*headline, *words_of(values[:_MOST_NAMED])],
     )
 

@@ -6,7 +6,7 @@ from itertools import compress, filterfalse
 
 import numpy as np
 
-from silkline.dedup.hashing import OPENING, key_of, lengths_of, opening_keys, sentence_keys
+from silkline.dedup.hashing import key_of, lengths_of, opening_keys, sentence_keys
 from silkline.dedup.phrases import Boilerplate
 from silkline.dedup.tree import draw_sentences, sentences_to_draw
 from silkline.duplicates import Fingerprint, Holder
@@ -14,6 +14,7 @@ from silkline.duplicates import Fingerprint, Holder
 MOST_HOLDERS = 8
 """No more texts are listed under one key, so a look-up takes no longer in a larger collection."""
 
+_LONG_SENTENCE = 10  # words
 _MOST_CANDIDATES = 64
 _WORTH_COMPARING = 0.2  # of the smaller text, as estimated from the sentences that the two share
 _LIKE_SIZES = 0.6
@@ -35,7 +36,7 @@ class Keys:
         self.openings: list[int] = openings.tolist()
         self.lengths: list[int] = lengths.tolist()
         self.exact = [] if fingerprint.digest is None else [fingerprint.digest]
-        self._is_long = lengths >= OPENING
+        self._is_long = lengths >= _LONG_SENTENCE
         self._long = set() if fingerprint.layers is None else set(openings[self._is_long].tolist())
         named = id if fingerprint.canonical is None else fingerprint.canonical
         self._hint = key_of(b"canonical %d" % named)  # a page meets those that name it, or name what it names

@@ -1,6 +1,11 @@
 """The second stage: MinHash over shingles, cut into bands for locality-sensitive hashing."""
 
+import sys
+import threading
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +19,7 @@ from silkline.readings import Reading
 # Texts with a Jaccard similarity of 0.8 share a band about 98 times in 100; at 0.3, 6 times.
 _BANDS, _ROWS = 8, 4
 _SAMPLE = 160  # the lowest hashes; two long texts have about as many of those in common as of all
+_IMPORTING = threading.Lock()
 
 
 def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
@@ -32,7 +38,18 @@ def _signature(shingles: NDArray[Any]) -> NDArray[Any]:
 
 @cache
 def _blank() -> Any:
-    from datasketch import MinHash
-
     # The scheme and the seed are part of the stored format.
-    return MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=int)
+    return _minhash_module().MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=int)
+
+
+def _minhash_module() -> ModuleType:
+    """Without the package's __init__, which loads much of SciPy for other sketches: 60 MB and a third of a second."""
+    with _IMPORTING:
+        if "datasketch" in sys.modules or (package := find_spec("datasketch")) is None:
+            return import_module("datasketch.minhash")
+        sys.modules["datasketch"] = module_from_spec(package)
+        try:
+            return import_module("datasketch.minhash")
+        finally:  # whoever imports the package later gets all of it
+            for name in [name for name in list(sys.modules) if name.partition(".")[0] == "datasketch"]:
+                del sys.modules[name]

@@ -1,14 +1,13 @@
 """Whether a page says anything that its site has not said before. Traps are told by this."""
 
 from collections.abc import Iterable
-from itertools import islice
 from urllib.parse import unquote
 
 from silkline.dedup.keys import MOST_HOLDERS, Holders, Keys
 from silkline.dedup.phrases import Phrases
-from silkline.dedup.words import words_among, words_of
+from silkline.dedup.words import words_in, words_of
 
-_PLENTY, _MOST_READ = 50, 300  # words
+_PLENTY, _MOST_READ = 50, 200  # words
 _LEAST_SHARE = 0.3  # below it, the page is put together from others, as search results are
 # One new word may be a token, and a few new figures a year, a counter and a time stamp.
 _NEW_WORDS, _NEW_FIGURES = 2, 5
@@ -24,7 +23,7 @@ def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders)
     if _PLENTY <= size < enough:
         return False
     # New sentences are not enough: a calendar makes them from old words, and a shop from those of the URL.
-    spelt = list(islice(words_among(keys.fingerprint.tokens), fresh[-1].stop if fresh else 0))
+    spelt = words_in(keys.fingerprint.plain, fresh[-1].stop if fresh else 0)
     words = {word for sentence in fresh for word in spelt[sentence]}.difference(words_of(unquote(url)))
     unseen, named = phrases.unseen(words), phrases.unseen(keys.fingerprint.names)
     new_words = _without_digits(unseen)

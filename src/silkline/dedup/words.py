@@ -2,17 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from itertools import filterfalse
+from collections.abc import Iterable
+from functools import cache
 from string import ascii_letters, digits
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 SENTENCE_END, PARAGRAPH_END = b"\1", b"\2"
 
+_BASE, _USUAL_LENGTH = 0x9E3779B1, 2**18
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, Chinese characters and Hangul: each character counts as a word.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
@@ -43,22 +43,45 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
-def tokens_of(paragraphs: Iterable[str]) -> list[bytes]:
-    """The words, with SENTENCE_END and PARAGRAPH_END among them. The text must be without control codes."""
+def plain_form(paragraphs: Iterable[str]) -> bytes:
+    """Words with spaces between them, and SENTENCE_END and PARAGRAPH_END among them. Give it no control codes."""
     text = " \2 ".join([*(each if each.isascii() else _BEYOND_ASCII.sub(_folded, each) for each in paragraphs), ""])
-    return text.encode().translate(_PLAIN).replace(b". ", b" \1 ").replace(b".", b" ").split()
+    return text.encode().translate(_PLAIN).replace(b". ", b" \1 ").replace(b".", b" ")
 
 
-def words_among(tokens: list[bytes]) -> Iterator[bytes]:
-    return filterfalse({SENTENCE_END, PARAGRAPH_END}.__contains__, tokens)
+def words_in(plain: bytes, most: int = -1) -> list[bytes]:
+    words = plain.translate(None, SENTENCE_END + PARAGRAPH_END).split(maxsplit=most)
+    return words if most < 0 else words[:most]
 
 
 def words_of(text: str) -> list[bytes]:
-    return list(words_among(tokens_of([text])))
+    return words_in(plain_form([text]))
 
 
-def hashes_of(tokens: list[bytes]) -> NDArray[Any]:
-    return np.fromiter(map(crc32, tokens), np.uint32, len(tokens))
+def hashes_of(plain: bytes) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A 16-bit hash of each word or mark of a plain form, and its first byte.
+
+    Each is a polynomial in the word's bytes, read off one running sum. That is far quicker than a call for each.
+    """
+    data = np.frombuffer(b" " + plain + b" ", np.uint8)
+    is_space = data == ord(" ")
+    edges = np.flatnonzero(is_space[1:] != is_space[:-1])
+    before, last = edges[::2], edges[1::2]
+    powers, inverses = _powers(len(data)) if len(data) > _USUAL_LENGTH else _usual_powers()
+    sums = np.cumsum(data * powers[: len(data)], dtype=np.uint32)
+    hashes = (sums[last] - sums[before]) * inverses[before]
+    return (hashes >> 16).astype(np.uint16), data[before + 1]
+
+
+def _powers(count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    bases = (np.full(count, base, np.uint32) for base in (_BASE, pow(_BASE, -1, 2**32)))
+    powers, inverses = (np.cumprod(each, dtype=np.uint32) for each in bases)
+    return powers, inverses
+
+
+@cache
+def _usual_powers() -> tuple[NDArray[Any], NDArray[Any]]:
+    return _powers(_USUAL_LENGTH)
 
 
 def _folded(run: re.Match[str]) -> str:

@@ -28,7 +28,7 @@ DEFAULT_CAPACITY = 64
 STUCK_SECONDS = 300.0
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
-_LULL, _LONGEST_BURST = 0.002, 0.06
+_LULL, _LONGEST_BURST = 0.002, 0.25
 
 
 class Worker:

@@ -22,7 +22,7 @@ SCHEMA = "silkline"
 _LOCK_POLL = 0.2  # short, so that a stop is noticed while another program holds the lock
 _SETTINGS = {
     # With NORMAL a commit survives the process's death. A power cut can undo the last few, which are fetched again.
-    "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA cache_size = -32000", "PRAGMA wal_autocheckpoint = 4000"],
+    "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA cache_size = -32000", "PRAGMA wal_autocheckpoint = 20000"],
     "postgresql": [
         f"SET search_path = {SCHEMA}",
         # A frozen worker must not keep its locks.

@@ -9,6 +9,7 @@ from sqlalchemy.schema import CreateSchema
 from silkline import __version__
 from silkline.errors import StoreError
 from silkline.stores.database import SCHEMA, Database
+from silkline.stores.schema import metadata
 
 REVISIONS = ("0001", "0002", "0003")
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
@@ -36,16 +37,26 @@ def bring_up_to_date(database: Database) -> None:
         database.allow_readers_while_writing()
         with database.write() as connection:  # one transaction: a kill leaves the old format whole
             database.take_turns(connection, _UPGRADING)  # of workers that start together, the others find it done
-            _upgrade(connection, embedded=database.embedded)
+            if not (database.embedded or inspect(connection).has_schema(SCHEMA)):
+                connection.execute(CreateSchema(SCHEMA))
+            if inspect(connection).has_table(VERSION_TABLE):
+                upgrade(connection)
+            else:
+                _create(connection)
 
 
-def _upgrade(connection: Connection, *, embedded: bool) -> None:
+def _create(connection: Connection) -> None:
+    """What the migrations would make, without the time that it takes to load Alembic."""
+    metadata.create_all(connection)
+    connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
+    connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES (:revision)"), {"revision": REVISIONS[-1]})
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
-    if not (embedded or inspect(connection).has_schema(SCHEMA)):
-        connection.execute(CreateSchema(SCHEMA))
     logging.getLogger("alembic").setLevel(logging.WARNING)
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
