@@ -23,12 +23,13 @@ class CompletionPipeline(Component):
         crawler.signals.connect(self._dropped, signals.item_dropped)
         crawler.signals.connect(self._pipeline_failed, signals.item_error)
         crawler.signals.connect(self._spider_failed, signals.spider_error)
+        self._has_readers = bool(crawler.settings["EXTENSIONS_BASE"])  # `silkline crawl` runs without feed exports
 
     def process_item(self, item: Fetch) -> dict[str, Any]:
         self.worker.complete(item)
         if item.outcome.page is None:
             raise DropItem("recorded, but not a page", log_level="DEBUG")
-        return item.outcome.page.record()
+        return item.outcome.page.record() if self._has_readers else {"url": item.outcome.page.url}
 
     def _dropped(self, item: object, exception: Exception) -> None:
         if isinstance(item, Fetch):

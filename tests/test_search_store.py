@@ -150,7 +150,7 @@ def test_a_page_that_changes_while_it_is_being_sent_is_sent_again(sim, proxy, in
         monkeypatch.undo()
         stored.page.text, sim.now = "newer", sim.now + 1
         with sim.store.write() as transaction:
-            transaction.pages.save([(stored.link.id, stored.page)])
+            transaction.pages.save([(stored.link.id, stored.page, None)])
         return send(documents)
 
     monkeypatch.setattr(server, "send", send_and_change)

@@ -15,6 +15,8 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Printable `text` with each run of white space made one space."""
+    if text.isprintable() and "  " not in text:  # then it has no other white space than single spaces
+        return text.strip()
     return printable(" ".join(text.split()))
 
 

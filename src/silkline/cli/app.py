@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own code when it runs, so that `--help` stays quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -76,10 +77,13 @@ def crawl(
     json: Json = False,
 ) -> None:
     """Crawl, or resume. Ctrl-C stops it, and loses nothing."""
+    gc.disable()  # until the imports are done: they make no garbage
     try:
         from silkline.cli.crawl import run_crawl, run_helper
         from silkline.cli.starter import crawl_file_for
 
+        gc.freeze()
+        gc.enable()
         if helper:
             run_helper(Path(target), capacity=capacity, verbose=verbose)
         else:

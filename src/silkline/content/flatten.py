@@ -96,7 +96,7 @@ def _insert_marks(root: LexborNode) -> list[Box]:
             node.insert_before(link_mark)
             node.insert_after(unlink_mark)
         elif tag in ("b", "strong"):
-            boxes[-1].bold = node.text()
+            boxes[-1].bold = node.text().strip()
         elif tag == "br":
             node.insert_before(_BR)
     return boxes
@@ -109,8 +109,11 @@ def _notable_nodes(root: LexborNode) -> list[tuple[str, LexborNode]]:
         textless = [node for tag, node in nodes if tag in _TEXTLESS_TAGS or (tag == "span" and _is_hidden(node))]
         if not textless:
             return nodes
+        hold_elements = any(next(node.iter(), None) for node in textless)
         for node in textless:
             node.decompose(recursive=False)  # unlinking is enough, and leaves the later nodes valid
+        if not hold_elements:  # none of those that are left in the list gets a mark
+            return nodes
 
 
 def _is_hidden(span: LexborNode) -> bool:

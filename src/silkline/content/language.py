@@ -9,6 +9,7 @@ except ImportError:
 
 _TAG = re.compile(r"\s*(?!und)([a-z]{2,3})(?![a-z])", re.I)
 _SAMPLE = 800
+_PLAINLY_ENGLISH = 4
 _TEMPLATE_DEFAULT = "en"
 _RETIRED_CODES = {"iw": "he", "jw": "jv"}
 
@@ -20,6 +21,8 @@ def page_language(declared: str, text: str) -> str | None:
     """
     claim = _code(declared)
     if claim not in (None, _TEMPLATE_DEFAULT) or pycld2 is None:
+        return claim
+    if claim and text.count(" the ", 0, _SAMPLE) >= _PLAINLY_ENGLISH and text[:_SAMPLE].count(" of "):
         return claim
     try:
         reliable, _, languages = pycld2.detect(text[:_SAMPLE], isPlainText=True)

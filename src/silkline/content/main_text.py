@@ -32,7 +32,7 @@ def main_text(tree: LexborHTMLParser, title: str) -> list[Block]:
     # A page that is nothing but noise still says something.
     chosen = _choose_lines(Outline(lines, boxes, title)) or lines
     return [
-        Block(line.text, HEADING_LEVELS.get(line.box.tag, 0), line.linked, line.text == line.box.bold.strip())
+        Block(line.text, HEADING_LEVELS.get(line.box.tag, 0), line.linked, line.text == line.box.bold)
         for line in chosen
     ]
 

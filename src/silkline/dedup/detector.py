@@ -69,7 +69,7 @@ class Detector:
         for arrival in arrivals:
             self._admit(arrival, keys.get(arrival.id))
         for site in sites:
-            self._index.put_phrases(site, bytes(self._phrases_of(site)))
+            self._index.put_phrases(site, self._phrases_of(site).dump())
         now = {name: self.verdict(self._index.entry(id)) for id, name in self._before}
         changed = {name: now[name] for (_, name), before in self._before.items() if now[name] != before}
         arrived = {arrival.name: self.verdict(self._index.entry(arrival.id)) for arrival in arrivals}
@@ -193,5 +193,5 @@ class Detector:
 
     def _phrases_of(self, site: str) -> Phrases:
         if site not in self._phrases:
-            self._phrases[site] = Phrases(self._index.phrases(site))
+            self._phrases[site] = Phrases.load(self._index.phrases(site))
         return self._phrases[site]

@@ -19,7 +19,7 @@ from silkline.readings import Reading
 # Texts with a Jaccard similarity of 0.8 share a band about 98 times in 100; at 0.3, 6 times.
 _BANDS, _ROWS = 8, 4
 _SAMPLE = 160  # the lowest hashes; two long texts have about as many of those in common as of all
-_IMPORTING = threading.Lock()
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
@@ -31,25 +31,27 @@ def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
 
 
 def _signature(shingles: NDArray[Any]) -> NDArray[Any]:
-    minhash = _blank().copy()
-    minhash.update_batch((np.partition(shingles, _SAMPLE)[:_SAMPLE] if len(shingles) > _SAMPLE else shingles).tolist())
-    return np.asarray(minhash.hashvalues)
+    sample = np.partition(shingles, _SAMPLE)[:_SAMPLE] if len(shingles) > _SAMPLE else shingles
+    with _ONE_AT_A_TIME:
+        minhash = _minhash()
+        minhash.clear()
+        minhash.update_batch(sample.tolist())
+        return np.array(minhash.hashvalues)
 
 
 @cache
-def _blank() -> Any:
+def _minhash() -> Any:
     # The scheme and the seed are part of the stored format.
     return _minhash_module().MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=int)
 
 
 def _minhash_module() -> ModuleType:
     """Without the package's __init__, which loads much of SciPy for other sketches: 60 MB and a third of a second."""
-    with _IMPORTING:
-        if "datasketch" in sys.modules or (package := find_spec("datasketch")) is None:
-            return import_module("datasketch.minhash")
-        sys.modules["datasketch"] = module_from_spec(package)
-        try:
-            return import_module("datasketch.minhash")
-        finally:  # whoever imports the package later gets all of it
-            for name in [name for name in list(sys.modules) if name.partition(".")[0] == "datasketch"]:
-                del sys.modules[name]
+    if "datasketch" in sys.modules or (package := find_spec("datasketch")) is None:
+        return import_module("datasketch.minhash")
+    sys.modules["datasketch"] = module_from_spec(package)
+    try:
+        return import_module("datasketch.minhash")
+    finally:  # whoever imports the package later gets all of it
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] == "datasketch"]:
+            del sys.modules[name]

@@ -9,6 +9,8 @@ _MANY_PAGES = 5
 _MOST_RECENT, _MOST_BOILERPLATE, _MOST_WORDS = 600, 600, 400
 _FROM_EACH_END = 50  # sentences of a page; boilerplate that is neither at its ends nor most of it does no harm
 _COUNT_BITS = 3
+_MOST_DUMPED = 32
+_DUMPED: dict[bytes, "Phrases"] = {}
 
 Boilerplate = dict[int, None]  # the keys of sentences, oldest first
 
@@ -26,15 +28,25 @@ class Phrases:
         self._words = dict.fromkeys(stock)
         self.boilerplate: Boilerplate = dict.fromkeys(boilerplate)
 
+    @classmethod
+    def load(cls, data: bytes) -> "Phrases":
+        """A site's phrases are mostly those that this process has just dumped."""
+        return _DUMPED.pop(data, None) or cls(data)
+
     def __contains__(self, key: int) -> bool:
         return key in self._recent or key in self.boilerplate
 
-    def __bytes__(self) -> bytes:
+    def dump(self) -> bytes:
+        """The object must not be used afterwards."""
         recent, words = self._recent, self._words
         for known, most in ((recent, _MOST_RECENT), (words, _MOST_WORDS), (self.boilerplate, _MOST_BOILERPLATE)):
             for key in list(islice(known, max(len(known) - most, 0))):
                 del known[key]
-        return array("q", [len(recent), len(words), *recent, *recent.values(), *words, *self.boilerplate]).tobytes()
+        data = array("q", [len(recent), len(words), *recent, *recent.values(), *words, *self.boilerplate]).tobytes()
+        if len(_DUMPED) >= _MOST_DUMPED:
+            _DUMPED.clear()
+        _DUMPED[data] = self
+        return data
 
     def learn(self, sentences: Sequence[int], subject: Sequence[int]) -> bool:
         """Gives whether any sentence has just turned out to be boilerplate."""

@@ -155,7 +155,7 @@ def _refresh_edge(document: Document, headers: Headers, *, nofollow: bool) -> Ed
 
 def _is_list_of_links(blocks: list[Block]) -> bool:
     linked = sum([block.linked for block in blocks])
-    return linked > 0 and linked >= _LINKED_SHARE_OF_INDEX * sum([len(block.text.encode()) for block in blocks])
+    return linked > 0 and linked >= _LINKED_SHARE_OF_INDEX * len("".join([block.text for block in blocks]).encode())
 
 
 def _headings(headline: str, blocks: list[Block]) -> list[tuple[int, str]]:
