@@ -210,8 +210,13 @@ def test_two_sites_with_one_calendar_do_not_keep_each_other_going(sim):
     assert len(sim.restart(seeds=["http://a.test/trap/0", "http://b.test/trap/0"]).run(most=400)) < 150
 
 
-def test_a_mirror_is_crawled_whole(sim):
-    sim.otherwise = lambda path: article(number_in(path), after=link_list(f"/{min(number_in(path) + 1, 59)}"))
+@pytest.mark.parametrize("length", [3, 300])
+def test_a_mirror_is_crawled_whole(sim, length):
+    def site(path):
+        n = number_in(path)
+        return article(n, [words(n, length)], link_list(f"/{min(n + 1, 59)}"))
+
+    sim.otherwise = site
     assert len(sim.restart(seeds=["http://a.test/0", "http://b.test/0"]).run()) == 120
 
 

@@ -98,7 +98,8 @@ class Detector:
         if keys:
             number = earlier.arrival if earlier else arrival.number
             entry = Entry(id=arrival.id, name=arrival.name, site=arrival.site, arrival=number, fingerprint=data)
-            is_novel = says_something_new(arrival.name, keys, self._phrases_of(entry.site), self._index.holders)
+            holders = {} if keys.twins(self._index.holders) else self._index.holders  # its twin may be on another site
+            is_novel = says_something_new(arrival.name, keys, self._phrases_of(entry.site), holders)
             self._learn(entry, keys)
             self._judge(entry, keys)
             self._note_yield(entry, is_novel=is_novel, is_index=keys.fingerprint.is_index)
@@ -108,7 +109,7 @@ class Detector:
         if original := self._original_of(entry):
             repeated = original.name if original.site == entry.site else self._index.fellow_copy(entry)
             # A mirror is no trap: its first copy of each page is new to it.
-            is_novel = not (repeated or is_index) and entry.size >= FEW_WORDS
+            is_novel = not (repeated or is_index) and (is_novel or entry.size >= FEW_WORDS)
             if repeated and entry.kind is not Kind.PARTIAL:
                 self._repeats[entry.id] = repeated
         if is_novel:
