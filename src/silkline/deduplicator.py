@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
-from hashlib import blake2b
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -18,7 +17,7 @@ from silkline.duplicates import Duplicate, Fingerprint, Kind
 from silkline.errors import UsageError
 from silkline.stores.database import Database
 from silkline.stores.store import Store
-from silkline.text import printable
+from silkline.text import hash64, printable
 from silkline.urls import parse
 
 __all__ = ["Deduplicator", "Duplicate"]
@@ -93,7 +92,7 @@ def _number_of(id: str) -> int:
         raise TypeError(f"the id must be a str, not {type(id).__name__}")
     if not id or printable(id) != id:
         raise ValueError(f"the id {id!r} is empty or has control codes in it")
-    return int.from_bytes(blake2b(id.encode(), digest_size=8).digest(), signed=True)
+    return hash64(id)
 
 
 def _database(store: str) -> Database:

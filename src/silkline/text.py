@@ -2,6 +2,7 @@
 
 import json
 import re
+from hashlib import blake2b
 
 # Databases refuse NUL and lone surrogates, and terminals obey the other control codes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -18,6 +19,11 @@ def one_line(text: str) -> str:
     if text.isprintable() and "  " not in text:  # then it has no other white space than single spaces
         return text.strip()
     return printable(" ".join(text.split()))
+
+
+def hash64(text: str) -> int:
+    """A hash that fits a signed 64-bit column, and is the same in every process and release."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def json_line(value: object) -> str:

@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
-from hashlib import blake2b
 from string import ascii_letters, digits
 from typing import NamedTuple
 from urllib.parse import quote
 
 from ada_url import join_url, normalize_url
+
+from silkline.text import hash64
 
 LONGEST_URL = 32_768
 """Anything longer is not a link, whatever `limits.url_length` says."""
@@ -61,7 +62,7 @@ def split(href: str) -> Url:
     scheme, authority, host, path, query = parts.groups("")
     origin = scheme + authority
     identity = origin + _plain_escapes(path) + _plain_query(query)
-    key = int.from_bytes(blake2b(identity.encode(), digest_size=8).digest(), signed=True)
+    key = hash64(identity)
     return Url(origin + path + query, origin, host, site_key(host), key)
 
 

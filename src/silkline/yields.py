@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import NamedTuple
 from zlib import crc32
 
+from silkline.text import hash64
 from silkline.url_patterns import REPEATED_PATH, WHOLE_SITE
 from silkline.urls import site_name
 
@@ -39,7 +39,7 @@ class Subject(NamedTuple):
 
     @property
     def id(self) -> int:
-        return int.from_bytes(blake2b("\0".join(self).encode(), digest_size=8).digest(), signed=True)
+        return hash64("\0".join(self))
 
 
 @dataclass(slots=True)

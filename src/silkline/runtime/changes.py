@@ -1,7 +1,6 @@
 """Telling what a check has found, and logging new, changed and removed pages."""
 
 from collections.abc import Mapping
-from hashlib import blake2b
 
 from silkline import statuses
 from silkline.checks import Check, Difference
@@ -11,6 +10,7 @@ from silkline.links import Link, State
 from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.stores.store import Transaction
+from silkline.text import hash64
 
 _MISSING = 1  # the digest of every soft 404, whatever its words
 _TEMPORARY_FOR = 2  # checks; then the redirect is taken at its word
@@ -24,7 +24,7 @@ def digest_of(page: Page, reading: Reading | None) -> int:
         said = repr(sorted(url.key for url in reading.links))
     else:
         said = page.text + repr(sorted(page.fields.items()))
-    return int.from_bytes(blake2b(said.encode(), digest_size=8).digest(), signed=True)
+    return hash64(said)
 
 
 def without_unchanged_page(lease: Lease, outcome: Outcome) -> Outcome:

@@ -35,9 +35,9 @@ def store_pages(
     yields = [_yield_of(each, findings) for each in pages]
     transaction.pages.save([(link.id, page, copies.pop(page.url)) for link, page, _ in pages])
     transaction.pages.mark_gone([link.id for link in gone])
-    transaction.pages.relabel(
-        {url: copy for url, copy in copies.items() if url not in {link.url.href for link in gone}}
-    )
+    for link in gone:
+        copies.pop(link.url.href, None)
+    transaction.pages.relabel(copies)
     return yields
 
 

@@ -52,7 +52,7 @@ class Lines:
         transaction, site = self._transaction, self._site
         if site.check_at is None or site.check_at > due_by:
             return
-        wanted = (traffic for traffic in _CHECKS if traffic not in self._bounds or self._bounds[traffic].most)
+        wanted = (traffic for traffic in _CHECKS if self._bounds[traffic].most)
         checks = [check for traffic in wanted for check in transaction.checks.next_on(site.key, traffic, count)]
         due = [check for check in checks if (check.due_at or 0) <= due_by]
         links = transaction.links.by_id(check.link_id for check in due) if due else {}

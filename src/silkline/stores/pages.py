@@ -35,7 +35,7 @@ _AS_THEY_ARE = (
     "relevance",
 )
 _SAVE = upsert(pages, keep=["first_cursor"])
-_LABELS = select(pages.c.link_id, links.c.url, pages.c.labels, pages.c.relevance).join_from(
+_LABELS = select(pages.c.link_id, links.c.key, pages.c.labels, pages.c.relevance).join_from(
     pages, links, links.c.id == pages.c.link_id
 )
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
@@ -60,34 +60,21 @@ class PageTable:
         self._connection.execute(_SAVE(self._connection), rows)
 
     def relabel(self, copies: Mapping[str, Copy | None]) -> None:
-        """Give the pages at these URLs another verdict, and a new cursor."""
+        """Give the pages at these URLs another verdict."""
         if not copies:
             return
-        named = {"crawl": self._crawl, "batch": pack((url.site, url.key) for url in map(split, copies))}
-        by_key = {split(url).key: copy for url, copy in copies.items()}
+        urls = list(map(split, copies))
+        by_key = {url.key: copy for url, copy in zip(urls, copies.values(), strict=True)}
+        named = {"crawl": self._crawl, "batch": pack((url.site, url.key) for url in urls)}
         found = self._connection.execute(_LABELS, named).all()
-        rows = [
-            {"link": link_id, "cursor": cursor, **_verdict(labels, relevance, by_key[split(url).key])}
-            for (link_id, url, labels, relevance), cursor in zip(
-                found, self._take_cursors([row[0] for row in found]), strict=True
-            )
-        ]
-        self._connection.execute(_RELABEL, rows)
+        self._revise({id: _verdict(labels, relevance, by_key[key]) for id, key, labels, relevance in found})
 
     def mark_gone(self, link_ids: Sequence[int]) -> None:
-        if link_ids:
-            gone = {"changed_at": self._now, **_verdict([GONE], None, None), "labels": [GONE]}
-            cursors = zip(link_ids, self._take_cursors(link_ids), strict=True)
-            self._connection.execute(_RELABEL, [{"link": id, "cursor": cursor, **gone} for id, cursor in cursors])
+        gone = {"changed_at": self._now, **_verdict([GONE], None, None), "labels": [GONE]}
+        self._revise(dict.fromkeys(link_ids, gone))
 
     def set_relevance(self, changes: Sequence[tuple[StoredPage, float | None]]) -> None:
-        if changes:
-            cursors = self._take_cursors([stored.link.id for stored, _ in changes])
-            rows = [
-                {"link": stored.link.id, "cursor": cursor, **_verdict(stored.page.labels, relevance, stored.copy)}
-                for (stored, relevance), cursor in zip(changes, cursors, strict=True)
-            ]
-            self._connection.execute(_RELABEL, rows)
+        self._revise({each.link.id: _verdict(each.page.labels, relevance, each.copy) for each, relevance in changes})
 
     def texts(self, link_ids: Sequence[int]) -> dict[int, str]:
         """It never asks the search server."""
@@ -120,6 +107,14 @@ class PageTable:
         while rows := self._connection.execute(statement.where(pages.c.cursor > cursor)).all():
             yield from self._whole(rows, bodies=bodies)
             cursor = rows[-1].page_cursor
+
+    def _revise(self, columns: Mapping[int, dict[str, Any]]) -> None:
+        """Set columns, by the link's id, and give each page a new cursor."""
+        if columns:
+            cursors = zip(columns, self._take_cursors(list(columns)), strict=True)
+            self._connection.execute(
+                _RELABEL, [{"link": id, "cursor": cursor, **columns[id]} for id, cursor in cursors]
+            )
 
     def _take_cursors(self, link_ids: Sequence[int]) -> range:
         cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(link_ids))
