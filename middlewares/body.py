@@ -12,7 +12,7 @@ from silkline.errors import describe
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
 from silkline.rules.units import format_size
-from silkline.runtime.component import Component, lease_of
+from silkline.runtime.component import SUB_REQUEST, Component, lease_of
 from silkline.runtime.reader import not_html
 from silkline.text import one_line
 
@@ -32,8 +32,8 @@ class BodyMiddleware(Component):
         self._compression.process_request(request)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
-        if response.status not in statuses.CONTENT:  # nobody reads its body, which is often not packed as it claims
-            return response
+        if response.status not in statuses.CONTENT:
+            return self._unpacked_if_it_can_be(request, response)
         if "download_stopped" in response.flags:
             raise not_html(_content_type(response.headers))
         if "too_large" in response.flags and lease_of(request).link:
@@ -45,8 +45,15 @@ class BodyMiddleware(Component):
         except Exception as error:
             raise NoPage(State.FAILED, f"its body could not be unpacked: {describe(error)}", Retry.NEXT_RUN) from None
 
+    def _unpacked_if_it_can_be(self, request: Request, response: Response) -> Request | Response:
+        """The status says what matters, and the body of an error is often not packed as it claims."""
+        try:
+            return self._compression.process_response(request, response) if response.body else response
+        except Exception:
+            return response.replace(body=b"")
+
     def _leave_other_types(self, headers: Headers, request: Request) -> None:
-        if lease_of(request).link and not may_be_html(_content_type(headers)):
+        if lease_of(request).link and SUB_REQUEST not in request.meta and not may_be_html(_content_type(headers)):
             raise StopDownload(fail=False)
 
 

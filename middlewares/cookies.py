@@ -41,8 +41,10 @@ class CookieMiddleware:
             jar.extract_cookies(carried, UrlRequest(request.url))
             held = [_stored(cookie) for cookie in jar if _is_acceptable(cookie, lease.url.host)]
             held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:_MOST_FOR_A_HOST]  # new ones first
-            lease.visit.cookies_set = [cookie for cookie in held if cookie not in lease.cookies]
-            lease.visit.cookies_removed = [cookie for cookie in lease.cookies if cookie not in held]
+            lease.keep_cookies(
+                saved=[cookie for cookie in held if cookie not in lease.cookies],
+                removed=[cookie for cookie in lease.cookies if cookie not in held],
+            )
         return response
 
 

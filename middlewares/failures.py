@@ -14,6 +14,7 @@ from scrapy.http import Response
 from silkline import statuses
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
+from silkline.runtime.component import SUB_REQUEST
 
 _PASSING_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
@@ -22,7 +23,7 @@ _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 class FailureMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status
-        if status in statuses.CONTENT:
+        if status in statuses.CONTENT or SUB_REQUEST in request.meta:
             return response
         reason = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
         if statuses.may_pass(status):

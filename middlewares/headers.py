@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from silkline.rules.scope import Scope
-from silkline.runtime.component import Component, lease_of
+from silkline.runtime.component import ANONYMOUS, Component, lease_of
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt", "From", "Referer"})
@@ -22,9 +22,11 @@ class HeaderMiddleware(Component):
         https_seed, http_seed = seeds.on_site(url, tls=True), seeds.on_site(url, tls=False)
         named = https_seed or http_seed or self._scope.lists(url.site)
         given = (policy.crawl_headers if named else _without_secrets(policy.crawl_headers)) | policy.network.headers
-        if not (url.has_tls or http_seed or (seeds.any_without_tls and not https_seed)):
+        if request.meta.get(ANONYMOUS) or not (url.has_tls or http_seed or (seeds.any_without_tls and not https_seed)):
             given = _without_secrets(given)
-        request.headers.update({"Accept": _ACCEPT, **given, "User-Agent": policy.user_agent})
+        for name, value in {"Accept": _ACCEPT, **given}.items():
+            request.headers.setdefault(name, value)  # a script's own headers stand
+        request.headers["User-Agent"] = policy.user_agent
 
 
 def _without_secrets(headers: dict[str, str]) -> dict[str, str]:

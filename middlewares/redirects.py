@@ -4,11 +4,11 @@ from scrapy import Request
 from scrapy.http import Response
 
 from silkline.fetches import NoPage
-from silkline.runtime.component import lease_of, redirect_target
+from silkline.runtime.component import SUB_REQUEST, lease_of, redirect_target
 
 
 class RedirectMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
-        if target := redirect_target(response, lease_of(request).url):
+        if SUB_REQUEST not in request.meta and (target := redirect_target(response, lease_of(request).url)):
             raise NoPage.redirect(f"HTTP {response.status}", target)
         return response

@@ -5,7 +5,7 @@ from scrapy.http import Response
 
 from silkline import statuses
 from silkline.fetches import NoPage
-from silkline.runtime.component import lease_of
+from silkline.runtime.component import SUB_REQUEST, lease_of, redirect_target
 
 
 class RobotsMiddleware:
@@ -16,4 +16,6 @@ class RobotsMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         missing = lease_of(request).link is None and statuses.means_no_robots_file(response.status)
+        if SUB_REQUEST in request.meta and redirect_target(response, lease_of(request).url):
+            return response
         return response.replace(status=200, body=b"") if missing else response

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import TypeVar
 
 from silkline.robots import product_token
+from silkline.rules.login_schema import Login
 from silkline.rules.patterns import UrlPattern
-from silkline.rules.schema import Limits, Network, Politeness, Rule, SiteOptions
+from silkline.rules.schema import Limits, Network, Politeness, Render, Rule, SiteEntry, SiteOptions
 from silkline.rules.section import Section
 from silkline.urls import site_name
 
@@ -22,6 +23,8 @@ class SitePolicy:
     politeness: Politeness
     network: Network  # its headers are those given for this domain
     crawl_headers: dict[str, str]
+    render: Render
+    login: Login | None = None
 
     @classmethod
     def of_crawl(cls, options: SiteOptions) -> "SitePolicy":
@@ -33,9 +36,10 @@ class SitePolicy:
             politeness=options.politeness,
             network=options.network.model_copy(update={"headers": {}}),
             crawl_headers=options.network.headers,
+            render=options.render,
         )
 
-    def under(self, domain: str, entry: SiteOptions) -> "SitePolicy":
+    def under(self, domain: str, entry: SiteEntry) -> "SitePolicy":
         """Rules replace, `deny`, `allow` and `headers` add, and other keys override one by one."""
         added = {
             "allow": self.network.allow + entry.network.allow,
@@ -49,6 +53,8 @@ class SitePolicy:
             politeness=_overridden(self.politeness, entry.politeness),
             network=_overridden(self.network, entry.network).model_copy(update=added),
             crawl_headers=self.crawl_headers,
+            render=entry.render if "render" in entry.model_fields_set else self.render,
+            login=entry.login or self.login,
         )
 
     @cached_property

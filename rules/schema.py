@@ -10,13 +10,14 @@ from silkline import __version__
 from silkline.duplicates import Kind
 from silkline.robots import product_token
 from silkline.rules import values
+from silkline.rules.login_schema import Login
 from silkline.rules.patterns import Pattern
 from silkline.rules.schedule_schema import Recrawl, Shares, TopicOptions
 from silkline.rules.section import Many, Section
 from silkline.rules.units import Duration, Rate, Size
 from silkline.urls import LONGEST_URL
 
-Render = Literal["never"]
+Render = Literal["auto", "always", "never"]
 
 
 class SeedSource(Section):
@@ -70,7 +71,7 @@ class Rule(Section):
     kind: Literal["index", "detail"] | None = None
     fields: dict[str, FieldSelector] = {}
     test: RuleTest = Field(default_factory=RuleTest)
-    render: Render = "never"
+    render: Render | None = None
 
 
 class Limits(Section):
@@ -192,7 +193,11 @@ class SiteOptions(Section):
     limits: Limits = Field(default_factory=Limits)
     politeness: Politeness = Field(default_factory=Politeness)
     network: Network = Field(default_factory=Network)
-    render: Render = "never"
+    render: Render = "auto"
+
+
+class SiteEntry(SiteOptions):
+    login: Login | None = None
 
 
 class CrawlOptions(SiteOptions):
@@ -207,7 +212,7 @@ class CrawlOptions(SiteOptions):
     traffic: Shares = Field(default_factory=Shares)
     dedup: Dedup = Field(default_factory=Dedup)
     traps: Traps = Field(default_factory=Traps)
-    sites: dict[values.Domain, SiteOptions] = {}
+    sites: dict[values.Domain, SiteEntry] = {}
     plugins: Plugins = Field(default_factory=Plugins)
     store: Stores = Field(default_factory=Stores)
     partition: Partition = Field(default_factory=Partition)

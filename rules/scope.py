@@ -8,12 +8,12 @@ class Scope:
 
     def __init__(self, entries: list[str]) -> None:
         self.follows_seeds = "seeds" in entries
-        self._everywhere = "web" in entries
+        self.is_web = "web" in entries
         self._domains = frozenset(entries) - {"seeds", "web"}
         self.seed_sites: set[str] = set()  # the seeds' own, and those that they redirect to
 
     def holds(self, site: str) -> bool:
-        return self._everywhere or (self.follows_seeds and site in self.seed_sites) or self.lists(site)
+        return self.is_web or (self.follows_seeds and site in self.seed_sites) or self.lists(site)
 
     def lists(self, site: str) -> bool:
         return bool(self._domains) and not self._domains.isdisjoint(enclosing_domains(site))

@@ -185,6 +185,7 @@ WebUrl = Annotated[Url, PlainValidator(_url), PlainSerializer(lambda url: url.hr
 LocalPath = Annotated[Path, AfterValidator(_beside_the_crawl_file), PlainSerializer(lambda path: path.name)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, _secret(_header_value)]
+Secret = Annotated[str, _secret(str)]
 Proxy = Annotated[str, _secret(_proxy)]
 CaFile = Annotated[LocalPath, AfterValidator(_certificates)]
 STORE_CHECKS = {"links": _link_store, "pages": _page_store, "api_key": _header_value}

@@ -1,7 +1,8 @@
 """The spider behind every silkline crawl."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,9 @@ from silkline.links import Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
-from silkline.runtime.reader import PageReader
+from silkline.runtime.framing import Framing
+from silkline.runtime.reader import Assembled, PageReader
+from silkline.runtime.subrequests import SubRequests
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
 
@@ -82,11 +85,33 @@ class FocusedSpider(Spider):
     async def _read(self, lease: Lease, response: Response) -> Outcome:
         if lease.link is None:
             return Outcome.robots_read(response.body)
-        headers = header_lists(response)
+        link, headers = lease.link, header_lists(response)
+
+        async def read_assembled(assembled: Assembled) -> Outcome:
+            return await self._in_thread(lambda: self._reader.read_assembled(link, headers, assembled))
+
         if self._reader.is_quick(response.body):
-            return self._reader.read(lease.link, headers, response.body)
+            plain = self._reader.read(link, headers, response.body)
+        else:
+            plain = await self._in_thread(lambda: self._reader.read(link, headers, response.body))
+        stitched = await self._with_frames(lease, plain)
+        return await read_assembled(stitched) if stitched else plain
+
+    async def _with_frames(self, lease: Lease, plain: Outcome) -> Assembled | None:
+        page, reading = plain.page, plain.reading
+        if not (page and reading and (reading.frames or reading.has_inline_frames)):
+            return None
+        framing = Framing(self._requests, self._reading_threads, lease)
+        is_wanted = reading.has_inline_frames or any(map(framing.wants, reading.frames))
+        return await framing.stitch(page.html, page.encoding) if is_wanted else None
+
+    async def _in_thread(self, read: Callable[[], Outcome]) -> Outcome:
         async with self.worker.until_stopped():
-            return await self._reading_threads.run(self._reader.read, lease.link, headers, response.body)
+            return await self._reading_threads.run(read)
+
+    @cached_property
+    def _requests(self) -> SubRequests:
+        return SubRequests(self.crawler)
 
 
 def _is_yes(argument: object) -> bool:

@@ -11,6 +11,10 @@ class Cookie(NamedTuple):
     secure: bool
     expires: float | None
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.domain, self.path, self.name
+
 
 def cookie_domains(host: str) -> list[str]:
     """The `domain` of every cookie that may be sent to `host`."""

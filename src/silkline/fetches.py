@@ -1,6 +1,7 @@
 """One fetch, from its lease to its outcome."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from silkline.checks import Check
@@ -41,6 +42,7 @@ class Visit:
     strained: bool = False  # the site said that it is overloaded, or timed out
     retry_after: float = 0.0
     connect_time: float | None = None  # None when an open connection was used
+    goes_on: bool = False  # further requests or a browser are at work on it
     cookies_set: list[Cookie] = field(default_factory=list, repr=False)
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
@@ -65,6 +67,14 @@ class Lease:
     @property
     def site(self) -> str:
         return self.url.site
+
+    def keep_cookies(self, saved: Sequence[Cookie], removed: Sequence[Cookie]) -> None:
+        """For the visit's further requests, and for the store."""
+        assert self.visit
+        names = {cookie.identity for cookie in (*saved, *removed)}
+        self.cookies = [*(each for each in self.cookies if each.identity not in names), *saved]
+        self.visit.cookies_set = [*(each for each in self.visit.cookies_set if each.identity not in names), *saved]
+        self.visit.cookies_removed += removed
 
     def robots_refusal(self) -> "Outcome | None":
         if self.rules is None:

@@ -45,6 +45,15 @@ class Relation(StrEnum):
     ANCHOR = "a"
     NOFOLLOW = "n"
     REDIRECT = "r"
+    MEDIA = "m"  # an image, a sound or a video in a page; the edge's text is its alt text
+    SITEMAP = "s"  # that robots.txt names
+    FEED = "f"
+    PART = "p"  # of a sitemap index
+    ENTRY = "e"  # of a sitemap or a feed
+
+
+OF_THE_SITE = frozenset({Relation.SITEMAP, Relation.FEED})
+"""Edges that a page passes on for its site. They are not among its links."""
 
 
 class Edge(NamedTuple):
@@ -53,6 +62,7 @@ class Edge(NamedTuple):
     url: Url
     text: str = ""
     relation: Relation = Relation.ANCHOR
+    modified: float | None = None  # when the target last changed, by a sitemap or a feed
 
 
 class Link(NamedTuple):

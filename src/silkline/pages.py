@@ -33,6 +33,17 @@ class Page:
     depth: int
     fetched_at: datetime
     relevance: float | None = None  # to the crawl's topic, from 0 to 1
+    details: dict[str, Any] = field(default_factory=dict)  # of a document or media file, or how it was assembled
+
+    @property
+    def is_assembled(self) -> bool:
+        """Whether `body` is what a browser made of the page, or has frames stitched in."""
+        return "rendered" in self.details or "frames" in self.details
+
+    @property
+    def validators(self) -> dict[str, str]:
+        """The headers that show whether it has changed. Those of a shell say nothing of what is put into it."""
+        return {name: "" if self.is_assembled else self.headers.get(name, "") for name in ("etag", "last-modified")}
 
     @property
     def html(self) -> str:
@@ -59,6 +70,7 @@ class Page:
             "labels": [*self.labels, *(["off_topic"] if is_off_topic(self.relevance) else [])],
             "relevance": self.relevance,
             "content_type": self.content_type,
+            "details": self.details,
             "headers": self.headers,
             "depth": self.depth,
             "fetched_at": iso_time(self.fetched_at.timestamp()),

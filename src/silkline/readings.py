@@ -28,5 +28,7 @@ class Reading:
     nearby: dict[int, str] = field(default_factory=dict)  # the words around each link, by its key
     language_tag: str = ""
     is_index: bool = False  # what it offers is its links
+    frames: Sequence[Url] = ()
+    has_inline_frames: bool = False
     fields: dict[str, str | None] = field(default_factory=dict)
     flaws: dict[str, str] = field(default_factory=dict)  # quality labels, each with its reason

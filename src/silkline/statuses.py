@@ -3,6 +3,7 @@
 CONTENT = frozenset({200, 203})
 REDIRECT = frozenset({301, 302, 303, 307, 308})
 TEMPORARY_REDIRECT = REDIRECT - {301, 308}
+REDIRECT_OF_THE_SAME_REQUEST = frozenset({307, 308})
 OVERLOADED = frozenset({429, 503})
 UNAVAILABLE = OVERLOADED | {502, 504}  # said of the site, more than of one URL
 FORBIDDEN = frozenset({401, 403})

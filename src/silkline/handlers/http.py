@@ -62,9 +62,11 @@ class HttpHandler(Component):
         try:
             async with (
                 self.worker.until_stopped(),
-                self._session.get(
+                self._session.request(
+                    request.method,
                     URL(request.url, encoded=True),
                     headers=request.headers.to_tuple_list(),
+                    data=request.body or None,
                     allow_redirects=False,
                     proxy=proxy or None,
                     proxy_headers={"User-Agent": policy.user_agent} if proxy else None,

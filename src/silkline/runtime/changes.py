@@ -29,7 +29,7 @@ def digest_of(page: Page, reading: Reading | None) -> int:
 
 def without_unchanged_page(lease: Lease, outcome: Outcome) -> Outcome:
     if lease.check and outcome.page and digest_of(outcome.page, outcome.reading) == lease.check.digest:
-        return Outcome(State.STORED, "checked, and unchanged", edges=outcome.edges, headers=outcome.page.headers)
+        return Outcome(State.STORED, "checked, and unchanged", edges=outcome.edges, headers=outcome.page.validators)
     return outcome
 
 

@@ -29,6 +29,13 @@ ADDRESSES = "silkline_addresses"
 """The key of the IP addresses that the guard has cleared for a request."""
 
 
+SUB_REQUEST = "silkline_sub_request"
+"""The key that marks a further request of a visit. Whoever made it gets its response, whatever the status or type."""
+
+ANONYMOUS = "silkline_anonymous"
+"""The key that marks a request which must carry none of the crawl file's credentials."""
+
+
 class Component:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler

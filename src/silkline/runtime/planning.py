@@ -113,7 +113,7 @@ def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:
     elif seen.check is None:
         check.traffic = Traffic.COVERAGE_CHK
     if page or seen.outcome.headers or seen.difference:
-        headers = page.headers if page else seen.outcome.headers
+        headers = page.validators if page else seen.outcome.headers
         check.etag, check.last_modified = (_validator(headers.get(name)) for name in ("etag", "last-modified"))
     if is_hub:
         check.traffic = Traffic.FRESHNESS_CHK

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh, robots_directives
 from silkline.content.document import Document
 from silkline.content.fields import read_fields
+from silkline.content.frames import frame_urls, has_inline_frames
 from silkline.content.hidden_text import concealed_text
 from silkline.content.language import page_language
 from silkline.content.media_types import is_html, media_type
@@ -30,6 +31,13 @@ _QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
 _NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
 
 
+class Assembled(NamedTuple):
+    """A page with its frames stitched in, or as a browser has made it."""
+
+    html: str
+    details: dict[str, Any]
+
+
 class PageReader:
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
@@ -46,16 +54,27 @@ class PageReader:
         content_type = headers.get("content-type", [""])[-1]
         if not is_html(content_type, body):
             raise not_html(content_type)
-        html, encoding = decode_html(body, content_type)
+        return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
+
+    def read_assembled(self, link: Link, headers: Headers, assembled: Assembled) -> Outcome:
+        return self._read_html(link, headers, assembled.html.encode(), assembled.html, "utf-8", assembled.details)
+
+    def _read_html(
+        self, link: Link, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]
+    ) -> Outcome:
+        content_type = headers.get("content-type", [""])[-1]
         document = Document(link.url, html, encoding)
         directives = self._directives(document, headers)
         edges = document.edges(nofollow="nofollow" in directives)
         if later := _refresh_edge(document, headers, nofollow="nofollow" in directives):
             edges = [*edges, later] if all(edge.url.key != later.url.key for edge in edges) else edges
+        frames, inline = frame_urls(document), has_inline_frames(document)
+        edges += [Edge(url) for url in frames if all(edge.url.key != url.key for edge in edges)]
         if "noindex" in directives:
             return Outcome(State.SKIPPED, "the page says noindex", edges=edges)
         language = ", ".join(headers.get("content-language", ()))
         contents, reading = self._contents(link, document, language, edges)
+        reading.frames, reading.has_inline_frames = frames, inline
         page = Page(
             id=link.url.id,
             url=link.url.href,
@@ -66,6 +85,7 @@ class PageReader:
             encoding=encoding,
             depth=link.depth or 0,
             fetched_at=datetime.now(UTC),
+            details=details,
             **contents,
         )
         reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from random import Random
+from typing import TypeVar
 
 from silkline.errors import SilklineError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
@@ -21,8 +22,11 @@ from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
 from silkline.runtime.sinks import Sinks
 from silkline.runtime.storage import open_store
 from silkline.runtime.threads import Threads
+from silkline.stores.store import Transaction
 
 logger = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
 
 DEFAULT_CAPACITY = 64
 STUCK_SECONDS = 300.0
@@ -101,6 +105,16 @@ class Worker:
         self._changed.set()
         logger.debug("%s %s: %s", fetch.outcome.state, fetch.lease.url.href, fetch.outcome.reason)
 
+    async def in_store(self, work: Callable[[Transaction], _Result]) -> _Result:
+        """Run `work` in a transaction of its own. It must be safe to do twice."""
+
+        def attempt() -> _Result:
+            with self.store.write() as transaction:
+                return work(transaction)
+
+        async with self.until_stopped():
+            return await self._store_thread.run(self.store.persistently, attempt)
+
     def oldest_request(self) -> str | None:
         """The URL that has been under way for longest. Any thread may ask."""
         return next((lease.url.href for lease in self._out.copy().values()), None)
@@ -171,7 +185,7 @@ class Worker:
         until = time.monotonic() + _LONGEST_BURST
         while self._out and time.monotonic() < until:
             await asyncio.sleep(_LULL)
-            if not any(lease.visit for lease in self._out.values()):  # none is answered and still being read
+            if not any(lease.visit and not lease.visit.goes_on for lease in self._out.values()):  # still being read
                 break
 
     def _give_up_on_stuck_leases(self) -> None:

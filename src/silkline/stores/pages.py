@@ -33,6 +33,7 @@ _AS_THEY_ARE = (
     "headers",
     "encoding",
     "relevance",
+    "details",
 )
 _SAVE = upsert(pages, keep=["first_cursor"])
 _LABELS = select(pages.c.link_id, links.c.key, pages.c.labels, pages.c.relevance).join_from(

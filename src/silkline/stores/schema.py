@@ -118,6 +118,8 @@ queues = Table(
     _required("has_fresh", Boolean, "false"),
     _required("mix", JSON, "'[]'"),  # each traffic type's credit and recent yield
     _required("requests", JSON, "'{}'"),  # by traffic type
+    _required("challenges", Integer, "0"),  # challenge and block pages since its last real page
+    Column("blocked_by", Text),  # what paused it until the operator resumes it
     *(_required(state.value, BigInteger, "0") for state in State),
     Index("queues_site", "site"),
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
@@ -172,6 +174,7 @@ edges = Table(
     _required("target_id", BigInteger),
     _required("relation", Text),
     _required("anchor", Text),
+    Column("modified", Double),  # what a sitemap or feed says of the target
     sqlite_with_rowid=False,
 )
 
@@ -211,6 +214,7 @@ pages = Table(
     Column("duplicate_of", Text),
     Column("duplicate_kind", Text),
     _required("hidden_as_copy", Boolean, "false"),
+    _required("details", JSON, "'{}'"),
     # These four are NULL once a search server holds the page.
     Column("headings", JSON),
     Column("headers", JSON),
@@ -277,6 +281,15 @@ tallies = Table(
     Column("last_page", BigInteger),
     _required("history", JSON, "'[]'"),
     _required("worth", Double, "0"),
+)
+
+# What rendering has added to the pages of each URL pattern. `id` is as in `tallies`.
+renderings = Table(
+    "renderings",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("id", BigInteger, primary_key=True),
+    _required("history", JSON),
 )
 
 examples = Table(

@@ -40,6 +40,7 @@ MAPPING: dict[str, Any] = {
         "duplicate_kind": _KEYWORD,
         "content_type": _KEYWORD,
         "headers": _OPAQUE,
+        "details": _OPAQUE,
         "depth": {"type": "integer"},
         "fetched_at": _DATE,
         "first_seen": _DATE,

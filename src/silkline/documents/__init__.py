@@ -1,0 +1,1 @@
+"""Readers for what is not HTML: PDF, DOCX, plain text and media."""

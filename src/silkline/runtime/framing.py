@@ -1,0 +1,76 @@
+"""Fetching a page's frames without a browser."""
+
+import logging
+
+from silkline import statuses
+from silkline.content.charset import decode_html
+from silkline.content.directives import robots_directives
+from silkline.content.document import Document
+from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES, frame_urls, framed, stitched
+from silkline.content.media_types import is_html
+from silkline.fetches import Lease, NoPage
+from silkline.links import State
+from silkline.runtime.component import header_lists
+from silkline.runtime.reader import Assembled
+from silkline.runtime.subrequests import Ask, SubRequests
+from silkline.runtime.threads import Threads
+from silkline.urls import Url
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_DELAY = 30.0  # on a slower site, frames are left to be pages of their own
+
+
+class Framing:
+    """It serves one visit."""
+
+    def __init__(self, requests: SubRequests, threads: Threads, page: Lease) -> None:
+        self._requests = requests
+        self._threads = threads
+        self._page = page
+        self._policy = requests.worker.crawl_file.policy(page.site)
+        self._asked = {page.url.key}
+        self._stitched: list[str] = []
+        self._bytes_left = self._policy.limits.body
+
+    def wants(self, url: Url) -> bool:
+        has_room = len(self._asked) <= MOST_FRAMES and self._page.delay <= _LONGEST_DELAY
+        is_new = url.key not in self._asked
+        return has_room and is_new and self._requests.worker.frontier.expansion.may_frame(self._page.url, url)
+
+    async def stitch(self, html: str, encoding: str) -> Assembled:
+        document = await self._threads.run(Document, self._page.url, html, encoding)
+        shown = await self._fetch_frames(document, depth=1)
+        return Assembled(await self._threads.run(stitched, document, shown), {"frames": self._stitched})
+
+    async def _fetch_frames(self, document: Document, depth: int) -> dict[int, str]:
+        shown = {}
+        for url in frame_urls(document) if depth <= DEEPEST_FRAME else ():
+            if self.wants(url):
+                self._asked.add(url.key)
+                try:
+                    shown[url.key] = await self._fetch_frame(url, depth)
+                except NoPage as refusal:
+                    if refusal.outcome.state is State.QUEUED:
+                        raise
+                    logger.debug("The frame %s of %s is left out: %s", url.href, self._page.url.href, refusal)
+        return shown
+
+    async def _fetch_frame(self, url: Url, depth: int) -> str:
+        expansion, page = self._requests.worker.frontier.expansion, self._page
+        url, response = await self._requests.fetch(
+            page, Ask(url), paced=True, may_follow=lambda target: expansion.may_frame(page.url, target)
+        )
+        headers = header_lists(response)
+        content_type = headers.get("content-type", [""])[-1]
+        self._bytes_left -= len(response.body)
+        if response.status not in statuses.CONTENT or not is_html(content_type, response.body) or self._bytes_left < 0:
+            raise NoPage(State.SKIPPED, f"HTTP {response.status}, {content_type}, {len(response.body)} bytes")
+        document = await self._threads.run(lambda: Document(url, *decode_html(response.body, content_type)))
+        said = [*document.metas.get("robots", ()), *document.metas.get(self._policy.token, ())]
+        directives = robots_directives([*said, *headers.get("x-robots-tag", ())], self._policy.token)
+        if "noindex" in directives and "indexifembedded" not in directives:
+            raise NoPage(State.SKIPPED, "it says noindex")
+        self._stitched.append(url.href)
+        shown = await self._fetch_frames(document, depth + 1)
+        return await self._threads.run(lambda: framed(document, shown, nofollow="nofollow" in directives))
