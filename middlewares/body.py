@@ -7,13 +7,13 @@ from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Headers, Response
 
 from silkline import statuses
+from silkline.content.listings import may_be_listing
 from silkline.content.media_types import may_be_html
 from silkline.errors import describe
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
-from silkline.rules.units import format_size
 from silkline.runtime.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.reader import not_html
+from silkline.runtime.reader import not_html, too_large
 from silkline.text import one_line
 
 _LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first
@@ -53,13 +53,16 @@ class BodyMiddleware(Component):
             return response.replace(body=b"")
 
     def _leave_other_types(self, headers: Headers, request: Request) -> None:
-        if lease_of(request).link and SUB_REQUEST not in request.meta and not may_be_html(_content_type(headers)):
+        if lease_of(request).link and SUB_REQUEST not in request.meta and not _may_be_read(_content_type(headers)):
             raise StopDownload(fail=False)
 
 
+def _may_be_read(content_type: str) -> bool:
+    return may_be_html(content_type) or may_be_listing(content_type)
+
+
 def _too_large(request: Request) -> NoPage:
-    limit = format_size(request.meta["download_maxsize"])
-    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({limit})", Retry.ON_EDIT)
+    return too_large(request.meta["download_maxsize"])
 
 
 def _content_type(headers: Headers) -> str:

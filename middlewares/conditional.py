@@ -17,7 +17,10 @@ class ConditionalMiddleware:
             request.headers.update({name: value for name, value in validators.items() if value})
 
     def process_response(self, request: Request, response: Response) -> Response:
-        check = lease_of(request).check
-        if response.status == HTTPStatus.NOT_MODIFIED and check and check.digest is not None:
-            raise NoPage(State.STORED, "checked, and the site says that it has not changed")
+        check, link = lease_of(request).check, lease_of(request).link
+        if response.status == HTTPStatus.NOT_MODIFIED and check and link:
+            if check.digest is not None:
+                raise NoPage(State.STORED, "checked, and the site says that it has not changed")
+            if link.state is State.SKIPPED and link.is_index:
+                raise NoPage(State.SKIPPED, "a sitemap or feed, which the site says has not changed")
         return response

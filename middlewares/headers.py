@@ -22,6 +22,7 @@ class HeaderMiddleware(Component):
         https_seed, http_seed = seeds.on_site(url, tls=True), seeds.on_site(url, tls=False)
         named = https_seed or http_seed or self._scope.lists(url.site)
         given = (policy.crawl_headers if named else _without_secrets(policy.crawl_headers)) | policy.network.headers
+        given |= policy.login.all_headers() if policy.login else {}
         if request.meta.get(ANONYMOUS) or not (url.has_tls or http_seed or (seeds.any_without_tls and not https_seed)):
             given = _without_secrets(given)
         for name, value in {"Accept": _ACCEPT, **given}.items():

@@ -8,15 +8,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from silkline.cookies import Cookie
 from silkline.duplicates import FINGERPRINT_VERSION
 from silkline.errors import UsageError
+from silkline.rules.login_schema import Login
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
+from silkline.rules.saved_sessions import read_browser_state
 from silkline.rules.schema import CrawlOptions
 from silkline.rules.section import Section
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
-from silkline.urls import Url, enclosing_domains
+from silkline.urls import Url, enclosing_domains, site_name
 
 
 class CrawlFile:
@@ -64,6 +67,20 @@ class CrawlFile:
     def policies(self) -> list[SitePolicy]:
         return list(self._policies.values())
 
+    def logins(self) -> dict[str, Login]:
+        return {domain: entry.login for domain, entry in self.options.sites.items() if entry.login}
+
+    def saved_cookies(self) -> list[Cookie]:
+        """From the files that the logins name."""
+        cookies = []
+        for domain, login in self.logins().items():
+            for path in filter(None, (login.browser_state, login.cookies)):
+                session = read_browser_state(path)
+                if not (session.cookies_for(domain) or session.local_storage):
+                    raise UsageError(f"{path} holds no cookie for {site_name(domain)}.")
+                cookies += session.cookies_for(domain)
+        return cookies
+
     def cap_rate(self, rate: float) -> None:
         """Lower the ceiling on the whole crawl's requests."""
         for policy in self._policies.values():
@@ -86,11 +103,13 @@ class CrawlFile:
                 {name: _dump(rule, "source", "follow", "kind") for name, rule in policy.rules.items()},
                 [pattern.source for pattern in policy.deny],
                 _dump(policy.limits, "depth", "pages_per_site", "max_age", "url_length"),
+                *([_dump(policy.login, "logout"), policy.login.form and policy.login.form.url] if policy.login else []),
             ]
             for domain, policy in self._policies.items()
         }
         exempt = _dump(self.options.traps, "exempt")
-        return _digest([self.options.scope, self.options.order, plugins, exempt, _telling(by_domain)])
+        sources = sorted(self.options.links_from)
+        return _digest([self.options.scope, self.options.order, plugins, exempt, sources, _telling(by_domain)])
 
     def access_digest(self) -> str:
         """Changes with any edit after which a refused request might succeed."""
@@ -100,10 +119,11 @@ class CrawlFile:
                 policy.limits.body,
                 policy.crawl_headers,
                 _dump(policy.network, "allow", "headers", "proxy"),
+                *([_dump(policy.login, "basic", "headers", "form")] if policy.login else []),
             ]
             for domain, policy in self._policies.items()
         }
-        return _digest(_telling(by_domain))
+        return _digest([_telling(by_domain), self.saved_cookies()])
 
     def planning_digest(self) -> str:
         return _digest([_dump(self.options.recrawl, "min", "max"), self.options.traffic.model_dump()])

@@ -8,6 +8,7 @@ from functools import lru_cache
 from silkline.content.dates import latest_day_in_path
 from silkline.links import Edge, Link, Relation, Verdict
 from silkline.plugins import FoundLink, LinkFilter
+from silkline.rules.account_links import is_login_form, logs_out, says_log_out
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
 from silkline.rules.patterns import SlowPattern, found_in
@@ -26,6 +27,14 @@ _NOT_A_PAGE = re.compile(
 )
 _IN_SCOPE = Verdict(True, "in scope")
 _NOFOLLOW = Verdict(False, "every link to it is marked nofollow")
+_LOGS_OUT = Verdict(False, "it would log the crawl out")
+_TO_LISTINGS = {
+    Relation.SITEMAP: ("sitemaps", "robots.txt names it as a sitemap"),
+    Relation.PART: ("sitemaps", "a sitemap index names it"),
+    Relation.FEED: ("feeds", "a page names it as its feed"),
+}
+_ADD_NO_DEPTH = (Relation.REDIRECT, Relation.PART)
+_DAY = 86_400
 
 
 class Expansion:
@@ -37,6 +46,7 @@ class Expansion:
         self.scope = Scope(crawl_file.options.scope)
         self._crawl_file = crawl_file
         self._filters = filters
+        self._sources = crawl_file.options.links_from
         self._clock = clock
         self._examples = {url.key for url in example_urls(crawl_file)}
         # Most links of a page are also on its neighbours, and all of them share their source.
@@ -52,13 +62,15 @@ class Expansion:
 
     def judge(self, source: Link, edge: Edge) -> Verdict:
         url, depth = edge.url, depth_through(source, edge)
-        seed_moved = depth == 0 and self.scope.follows_seeds
+        seed_moved = depth == 0 and self.scope.follows_seeds and edge.relation is Relation.REDIRECT
         is_wanted = edge.relation is Relation.REDIRECT and not self._examples.isdisjoint((source.url.key, *source.via))
         if refusal := (None if seed_moved or is_wanted else self._scope_refusal(url)) or self._standing_refusal(url):
             return refusal
         redirected = edge.relation is Relation.REDIRECT
         if redirected:  # the rule that led to the old address holds for the new one
             verdict = Verdict(True, "the target of a redirect", source.kind, source.rules)
+        elif edge.relation in _TO_LISTINGS:
+            return self._judge_listing(edge, depth)
         else:
             verdict = self._judge_anchor(source, edge, depth)
         if verdict.accepted and self._filters and depth:
@@ -67,6 +79,13 @@ class Expansion:
             )
             return self._filter_refusal(found) or verdict
         return verdict
+
+    def age_refusal(self, edge: Edge) -> Verdict | None:
+        """By the date that a sitemap or a feed gives."""
+        max_age = self._crawl_file.policy(edge.url.site).limits.max_age
+        if max_age and edge.modified and edge.modified < self._clock() - max_age - _DAY * (edge.modified % _DAY == 0):
+            return Verdict(False, f"a sitemap or feed dates it before limits.max_age ({format_duration(max_age)})")
+        return None
 
     def may_frame(self, page: Url, url: Url) -> bool:
         """Whether `url` is stitched into `page`. Where all the web is in scope, so are adverts: those are left out."""
@@ -100,16 +119,32 @@ class Expansion:
         policy = self._crawl_file.policy(edge.url.site)
         if edge.relation is Relation.NOFOLLOW:
             return _NOFOLLOW
-        verdict = (
-            self._judge_by_rules(source.url, edge.url) if policy.rules else _file_type_refusal(edge.url) or _IN_SCOPE
-        )
+        if edge.relation is Relation.TEXT and "text" not in self._sources:
+            return Verdict(False, "it is written in a page's text, which links_from leaves out")
+        if policy.login and says_log_out(edge.text):
+            return _LOGS_OUT
+        if policy.rules:  # an entry has no page to match "from"
+            verdict = self._judge_by_rules(None if edge.relation is Relation.ENTRY else source.url, edge.url)
+        else:
+            verdict = _file_type_refusal(edge.url) or _IN_SCOPE
         if verdict.accepted and policy.limits.depth is not None and depth > policy.limits.depth:
             return Verdict(False, f"deeper than limits.depth ({policy.limits.depth})")
-        return (self._age_refusal(policy, edge.url) or verdict) if verdict.accepted else verdict
+        if not verdict.accepted:
+            return verdict
+        return (self.age_refusal(edge) if edge.modified else self._age_refusal(policy, edge.url)) or verdict
 
-    def _judge_by_rules(self, source: Url, url: Url) -> Verdict:
+    def _judge_listing(self, edge: Edge, depth: int) -> Verdict:
+        """Rules and link filters choose pages, so they have no say in which sitemaps and feeds are read."""
+        (kind, reason), most = _TO_LISTINGS[edge.relation], self._crawl_file.policy(edge.url.site).limits.depth
+        if kind not in self._sources and edge.relation is not Relation.PART:
+            return Verdict(False, f"links_from leaves out {kind}")
+        if most is not None and depth + 1 > most:
+            return Verdict(False, f"its entries would be deeper than limits.depth ({most})")
+        return self.age_refusal(edge) or Verdict(True, reason)
+
+    def _judge_by_rules(self, source: Url | None, url: Url) -> Verdict:
         try:
-            candidates = self._rules_from(source.href, url.site)
+            candidates = self._rules_from(source and source.href, url.site)
             matched = {name: rule for name, rule in candidates if rule.follow.matches(url.href)}
         except SlowPattern as slow:
             return Verdict(False, str(slow))
@@ -120,17 +155,21 @@ class Expansion:
         if not candidates:
             return Verdict(False, 'the page that links to it matches no rule\'s "from"')
         patterns = ", ".join(str(rule.follow) for _, rule in candidates)
-        return Verdict(False, f"matches no rule for the page that links to it: {patterns[:300]}")
+        return Verdict(False, f"matches no rule{' for the page that links to it' if source else ''}: {patterns[:300]}")
 
-    def _find_rules_from(self, source: str, site: str) -> list[tuple[str, Rule]]:
+    def _find_rules_from(self, source: str | None, site: str) -> list[tuple[str, Rule]]:
         rules = self._crawl_file.policy(site).rules.items()
-        return [(name, rule) for name, rule in rules if rule.source is None or found_in(rule.source, source)]
+        return [(name, rule) for name, rule in rules if not (rule.source and source) or found_in(rule.source, source)]
 
     def _standing_refusal(self, url: Url) -> Verdict | None:
         """What refuses a URL wherever it was found."""
         policy = self._crawl_file.policy(url.site)
         if len(url.href) > policy.limits.url_length:
             return Verdict(False, f"longer than limits.url_length ({policy.limits.url_length})")
+        if policy.login and logs_out(policy.login, url):
+            return _LOGS_OUT
+        if policy.login and is_login_form(policy.login, url):
+            return Verdict(False, "it is the login form")
         return self._denial(url) if policy.deny else None
 
     def _find_denial(self, url: Url) -> Verdict | None:
@@ -163,9 +202,9 @@ class Expansion:
 
 
 def depth_through(source: Link, edge: Edge) -> int:
-    """A redirect adds no depth, so depth 0 is the seeds and where they moved to."""
+    """A redirect adds no depth, nor does a sitemap index. So depth 0 is the seeds, and what stands for them."""
     assert source.depth is not None
-    return source.depth + (edge.relation is not Relation.REDIRECT)
+    return source.depth + (edge.relation not in _ADD_NO_DEPTH)
 
 
 def fields_for(policy: SitePolicy, link: Link) -> dict[str, FieldSelector]:

@@ -1,5 +1,6 @@
 """The keys under `login`."""
 
+from base64 import b64encode
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -35,3 +36,9 @@ class Login(Section):
         if self.basic and "Authorization" in self.headers:
             raise ValueError("basic sets the Authorization header, and so does headers. Keep one.")
         return self
+
+    def all_headers(self) -> dict[str, str]:
+        if not self.basic:
+            return self.headers
+        token = b64encode(f"{self.basic.user}:{self.basic.password}".encode(errors="surrogateescape")).decode()
+        return self.headers | {"Authorization": f"Basic {token}"}

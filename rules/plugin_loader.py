@@ -50,6 +50,10 @@ def load_page_sinks(crawl_file: CrawlFile) -> list[Loaded[PageSink]]:
     return _load_all(crawl_file, "page_sinks", "write")
 
 
+def load_listeners(crawl_file: CrawlFile) -> list[Loaded[Any]]:
+    return _load_all(crawl_file, "listeners", "site_paused")
+
+
 def load_revisit_policy(crawl_file: CrawlFile) -> Loaded[RevisitPolicy]:
     return _load(crawl_file, crawl_file.options.plugins.revisit_policy, ("plugins", "revisit_policy"), ["interval"])
 

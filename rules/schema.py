@@ -18,6 +18,7 @@ from silkline.rules.units import Duration, Rate, Size
 from silkline.urls import LONGEST_URL
 
 Render = Literal["auto", "always", "never"]
+LinkSource = Literal["sitemaps", "feeds", "text"]
 
 
 class SeedSource(Section):
@@ -131,6 +132,7 @@ class PluginUse(Section):
 class Plugins(Section):
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
+    listeners: Many[PluginUse] = []
     link_scorer: PluginUse | None = None
     page_classifier: PluginUse = Field(default_factory=lambda: PluginUse(use="topic"))
     revisit_policy: PluginUse = Field(default_factory=lambda: PluginUse(use="chk"))
@@ -204,6 +206,7 @@ class CrawlOptions(SiteOptions):
     name: str | None = None
     seeds: Many[SeedSource] = Field(min_length=1)
     scope: Many[values.Domain] = Field(default=["seeds"], min_length=1)
+    links_from: Many[LinkSource] = ["sitemaps", "feeds", "text"]
     stop_after: StopAfter = Field(default_factory=StopAfter)
     order: Literal["graded", "breadth", "depth", "pagerank"] = "graded"
     topic: TopicOptions | None = None

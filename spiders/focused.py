@@ -14,7 +14,7 @@ from twisted.python.failure import Failure
 
 from silkline.errors import UsageError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
-from silkline.links import Retry, State
+from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
@@ -23,6 +23,7 @@ from silkline.runtime.reader import Assembled, PageReader
 from silkline.runtime.subrequests import SubRequests
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
+from silkline.urls import parse
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +96,10 @@ class FocusedSpider(Spider):
         else:
             plain = await self._in_thread(lambda: self._reader.read(link, headers, response.body))
         stitched = await self._with_frames(lease, plain)
-        return await read_assembled(stitched) if stitched else plain
+        outcome = await read_assembled(stitched) if stitched else plain
+        if not outcome.listing:
+            outcome.edges += _sitemap_edges(lease, link)
+        return outcome
 
     async def _with_frames(self, lease: Lease, plain: Outcome) -> Assembled | None:
         page, reading = plain.page, plain.reading
@@ -112,6 +116,14 @@ class FocusedSpider(Spider):
     @cached_property
     def _requests(self) -> SubRequests:
         return SubRequests(self.crawler)
+
+
+def _sitemap_edges(lease: Lease, link: Link) -> list[Edge]:
+    """robots.txt is not a link, so seeds and home pages pass on the sitemaps that it names."""
+    if not (lease.rules and (link.depth == 0 or link.url.href == f"{link.url.origin}/")):
+        return []
+    urls = (parse(written, link.url.origin) for written in lease.rules.sitemaps)
+    return [Edge(url, relation=Relation.SITEMAP) for url in urls if url and url.key != link.url.key]
 
 
 def _is_yes(argument: object) -> bool:

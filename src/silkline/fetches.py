@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from silkline.checks import Check
 from silkline.cookies import Cookie
 from silkline.duplicates import Fingerprint
-from silkline.links import Edge, Link, Relation, Retry, State, Traffic
+from silkline.links import Edge, Link, Listing, Relation, Retry, State, Traffic
 from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.robots import LARGEST_FILE, RobotsRules
@@ -86,6 +87,13 @@ class Lease:
         )
 
 
+class Barrier(Enum):
+    """A refusal that only the operator can lift."""
+
+    CHALLENGE = auto()  # it may guard only some URLs
+    LOGIN = auto()  # a failed one: another try could lock the account
+
+
 @dataclass(slots=True)
 class Outcome:
     state: State
@@ -94,9 +102,14 @@ class Outcome:
     edges: list[Edge] = field(default_factory=list, repr=False)
     page: Page | None = field(default=None, repr=False)
     robots_body: bytes | None = field(default=None, repr=False)
-    headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a page that has not changed
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a listing, or of an unchanged page
     reading: Reading | None = field(default=None, repr=False)  # of the page
     fingerprint: Fingerprint | None = field(default=None, repr=False)
+    listing: Listing | None = None
+    barrier: Barrier | None = None
+    # These two are found out as it is recorded.
+    paused_its_site: bool = False
+    tells_of_changes: bool = False  # a listing whose dates have made a page due
 
     @classmethod
     def robots_read(cls, body: bytes) -> "Outcome":
@@ -121,6 +134,16 @@ class NoPage(Exception):
     @classmethod
     def redirect(cls, how: str, target: Url) -> "NoPage":
         return cls(State.REDIRECTED, f"{how} to {target.href}", edges=[Edge(target, relation=Relation.REDIRECT)])
+
+    @classmethod
+    def barred(cls, barrier: Barrier, reason: str) -> "NoPage":
+        refusal = cls(State.FAILED, reason, Retry.NEXT_RUN)
+        refusal.outcome.barrier = barrier
+        return refusal
+
+    @classmethod
+    def challenged(cls, by: str) -> "NoPage":
+        return cls.barred(Barrier.CHALLENGE, f"the site answered with {by}")
 
     @classmethod
     def put_back(cls) -> "NoPage":

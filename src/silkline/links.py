@@ -26,6 +26,7 @@ class Retry(StrEnum):
     NEXT_RUN = "run"
     NEW_ROBOTS = "robots"
     ON_EDIT = "edit"  # of the crawl file
+    WHEN_MODIFIED = "modified"  # a sitemap or a feed dates it before `limits.max_age`
     AS_GATE = "gate"  # it sets a cookie and sends the visitor back: for whichever link is sent to it next
 
 
@@ -45,6 +46,7 @@ class Relation(StrEnum):
     ANCHOR = "a"
     NOFOLLOW = "n"
     REDIRECT = "r"
+    TEXT = "t"  # written out in the text, and not marked up as a link
     MEDIA = "m"  # an image, a sound or a video in a page; the edge's text is its alt text
     SITEMAP = "s"  # that robots.txt names
     FEED = "f"
@@ -54,6 +56,14 @@ class Relation(StrEnum):
 
 OF_THE_SITE = frozenset({Relation.SITEMAP, Relation.FEED})
 """Edges that a page passes on for its site. They are not among its links."""
+
+
+class Listing(StrEnum):
+    """A file that is read for its links alone."""
+
+    SITEMAP = "sitemap"
+    SITEMAP_INDEX = "sitemap index"
+    FEED = "feed"
 
 
 class Edge(NamedTuple):

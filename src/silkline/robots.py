@@ -9,9 +9,11 @@ LARGEST_FILE = 512 * 1024
 """RFC 9309 asks for at least 500 KiB to be read."""
 
 LONGEST_CRAWL_DELAY = 600.0
+MOST_SITEMAPS = 1000
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _DIRECTIVE = re.compile(r"\s*(user[- ]?agent|[a-z-]+)\s*[:\s]\s*(.*)", re.I)
+_SITEMAP = re.compile(r"(?:^|(?<=\r))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)", re.I | re.M)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _ENDS_AGENT_LIST = re.compile(r"allow|di[sa]+l+[oa]w|crawl", re.I)
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(\xbb\xbf?)?")  # some editors leave only a part of it
@@ -28,7 +30,9 @@ class RobotsRules:
     """What one robots.txt says to one crawler."""
 
     def __init__(self, body: bytes, token: str) -> None:
-        self._parser = Protego.parse("\n".join(["User-agent: *", *_lines_for(token, _decode(body))]))
+        text = _decode(body)
+        self._parser = Protego.parse("\n".join(["User-agent: *", *_lines_for(token, text)]))
+        self.sitemaps: list[str] = _SITEMAP.findall(text)[:MOST_SITEMAPS]  # as written; they belong to no group
         self.crawl_delay = min(self._parser.crawl_delay("*") or 0.0, LONGEST_CRAWL_DELAY)
 
     def allows(self, url: str) -> bool:

@@ -174,6 +174,18 @@ def duplicates(file: File, json: Json = False) -> None:
 
 
 @app.command()
+def resume(
+    file: File,
+    site: Annotated[str, typer.Argument(metavar="SITE", help="Such as example.com.")],
+    cookies: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own cookies for the site.")] = None,
+) -> None:
+    """Carry on with a site that was paused by a CAPTCHA, a block page or a failed login. It works during a crawl."""
+    from silkline.cli.resume import resume_site
+
+    resume_site(file, site, cookies)
+
+
+@app.command()
 def migrate(file: File) -> None:
     """Copy a crawl from its embedded store to the servers under `store`. Nothing is fetched again."""
     from silkline.cli.migrate import migrate_crawl

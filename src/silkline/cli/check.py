@@ -8,7 +8,7 @@ from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
-from silkline.rules.plugin_loader import load_link_filters, load_page_sinks, load_revisit_policy
+from silkline.rules.plugin_loader import load_link_filters, load_listeners, load_page_sinks, load_revisit_policy
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.runtime.learning import Learning
 
@@ -23,8 +23,10 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
             err.print(f"{path}: the seed {url.href} will not be fetched: {verdict.reason}.")
     load_revisit_policy(crawl_file)
     Learning(crawl_file, Random())  # which reads the topic's examples
-    single = crawl_file.options.plugins.model_fields_set - {"link_filters", "page_sinks"}
+    single = crawl_file.options.plugins.model_fields_set - {"link_filters", "page_sinks", "listeners"}
     plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file)) + len(single)
+    plugins += len(load_listeners(crawl_file))
+    crawl_file.saved_cookies()
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))
     failed = [complaint for complaint in tests if complaint]

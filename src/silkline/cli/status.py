@@ -77,6 +77,8 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
     """What keeps a site's queued links from being fetched this moment."""
     if not site.counts[State.QUEUED]:
         return None
+    if site.blocked_by:
+        return "`silkline resume`"
     if site.ready_at is None or site.waits_for == NEXT_CHECK:
         return "another try at links that failed"
     if site.ready_at > transaction.now and site.waits_for:
@@ -100,6 +102,7 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
         "last_success": site.last_success and iso_time(site.last_success),
         "last_new_page": site.last_new_page and iso_time(site.last_new_page),
         "problem": site.problem,
+        "paused": site.blocked_by is not None,
         "waiting_for": waiting(transaction, site),
         "slowdown": round(site.pace.slowdown, 3),
         "harvest_rate": round(min(site.harvested / stored, 1), 3) if (stored := site.counts[State.STORED]) else None,
@@ -152,7 +155,7 @@ def _print_status(crawl_file: CrawlFile, transaction: Transaction, *, running: b
 
 
 def _row(transaction: Transaction, site: Site) -> list[object]:
-    wait = waiting(transaction, site)
+    wait = None if site.blocked_by else waiting(transaction, site)
     junk = "slowed down: mostly junk" if site.gives_junk else None
     note = "; ".join(filter(None, [wait and f"waiting: {wait}", site.problem, junk]))
     counts = (site.counts[state] for state in (State.STORED, State.QUEUED, State.FAILED))

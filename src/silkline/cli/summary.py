@@ -1,5 +1,6 @@
 """What a run came to, and what to try next."""
 
+from itertools import islice
 from typing import Any
 
 from silkline.checks import Difference
@@ -40,6 +41,7 @@ class Summary:
             self._refused = transaction.outbox.refused()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
+            self._paused = {site_name(site.key): site.blocked_by for site in transaction.sites.blocked()}
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
             only_seeds = fetched <= worker.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
@@ -61,6 +63,7 @@ class Summary:
             "unsent": self._unsent,
             "refused": self._refused,
             "empty_sites": self._empty_sites,
+            "paused_sites": self._paused,
         }
 
     def print(self) -> None:
@@ -86,12 +89,17 @@ class Summary:
         if self._empty_sites:
             err.print(f"\n{counted(self._empty_count, 'site')} gave nothing:")
             print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))
+        if self._paused:
+            err.print(f"\n{counted(len(self._paused), 'site')} paused until you resume:")
+            print_table(err, ([f"  {site}", why] for site, why in islice(self._paused.items(), _MOST_SITES_NAMED)))
         if self._rejections:
             err.print("\nThe crawl got no further than its seeds. Links were rejected because:")
             print_table(err, ([count, reason, example] for reason, count, example in self._rejections))
 
     def print_next_steps(self) -> None:
         steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
+        if self._paused:
+            steps.insert(0, (command("resume", self._path, "SITE"), "let a paused site be asked again"))
         if self._totals[State.STORED]:
             steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
         if self._checks:

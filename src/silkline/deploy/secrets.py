@@ -12,7 +12,7 @@ from silkline.rules.yaml_source import Location, YamlSource
 
 _VARIABLE = re.compile(r"\$\{(\w+)}")
 _URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@|://\S*[?&]password=([^&\s]+)")
-_SECRET_KEY = re.compile(r"(.*[-_])?(authorization|cookie|password|secret|token|api[-_]?key)", re.I)
+_SECRET_KEY = re.compile(r"(.*[-_])?(authorization|cookie|pass(word|wd)?|pwd|secret|token|api[-_]?key)", re.I)
 _SHORTEST_HIDDEN = 4  # hiding a value such as "1" would only garble the log
 
 
@@ -20,7 +20,7 @@ def literal_secrets(source: YamlSource) -> Iterator[tuple[Location, str]]:
     """Passwords and the like that are written out, where `${NAME}` could stand."""
     for location, text in texts(source.data):
         key = str(location[-1]) if location else ""
-        if _SECRET_KEY.fullmatch(key) and "fields" not in location:
+        if _SECRET_KEY.fullmatch(key) and ("fields" not in location or "login" in location):
             found = [text]
         else:
             found = _url_passwords(f"http://{text}" if key == "proxy" and "://" not in text else text)

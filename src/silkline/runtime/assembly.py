@@ -11,6 +11,8 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.failures.FailureMiddleware": 100,
     "silkline.middlewares.robots.RobotsMiddleware": 200,
     "silkline.middlewares.redirects.RedirectMiddleware": 300,
+    "silkline.middlewares.login.LoginMiddleware": 340,
+    "silkline.middlewares.challenges.ChallengeMiddleware": 360,
     "silkline.middlewares.headers.HeaderMiddleware": 400,
     "silkline.middlewares.conditional.ConditionalMiddleware": 500,
     "silkline.middlewares.body.BodyMiddleware": 590,

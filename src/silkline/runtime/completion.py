@@ -51,7 +51,11 @@ class Completion:
         self._put_off(transaction, conclusive[False])
         ended = self._settle(transaction, conclusive[True])
         found = {link: fetch.outcome.edges for link, fetch in ended.items() if fetch.outcome.edges}
+        listings = [link for link in found if ended[link].outcome.listing]
+        listed_before = transaction.edges.leaving(link.id for link in listings) if listings else {}
         new_links = self._discovery.follow(transaction, found)
+        for link in listings:
+            self._planning.heed_dates(transaction, listed_before[link.id], ended[link].outcome)
         for link, fetch in ended.items():
             if fetch.outcome.state is State.REDIRECTED and self._discovery.accepts(link, found[link][0]):
                 set_cookies = bool(fetch.lease.visit and fetch.lease.visit.cookies_set)

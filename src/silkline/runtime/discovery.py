@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from silkline.links import Edge, Link, Offer, Relation, State
+from silkline.links import Edge, Link, Offer, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.rules.traps import TrapRules
 from silkline.runtime.grading import Grading
+from silkline.runtime.listed_dates import hold_back, release
 from silkline.runtime.screening import Screening
 from silkline.stores.links import route_of
 from silkline.stores.store import Transaction
@@ -39,6 +40,7 @@ class Discovery:
         self._screening = Screening(TrapRules(crawl_file.options.traps.exempt), expansion)
         self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
         self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
+        self._age_decides = any(policy.limits.max_age for policy in crawl_file.policies())
         self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
         self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
         self._to_replay: deque[int] = deque()
@@ -103,7 +105,7 @@ class Discovery:
         self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge], *, known_too: bool
     ) -> None:
         """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
-        keys = {*sites, *(edge.url.site for edge in edges if self._may_change(edge.url, known_too=known_too))}
+        keys = {*sites, *(edge.url.site for edge in edges if self._may_change(edge, known_too=known_too))}
         transaction.sites.open(keys)
         scope = self._expansion.scope
         if scope.follows_seeds:  # another worker may have followed a seed there
@@ -112,14 +114,15 @@ class Discovery:
     def accepts(self, source: Link, edge: Edge) -> bool:
         return self._expansion.judge(source, edge).accepted
 
-    def _may_change(self, url: Url, *, known_too: bool) -> bool:
-        known = self._known.get(url.key)
-        return known is None or (known_too and known.depth is not None)
+    def _may_change(self, edge: Edge, *, known_too: bool) -> bool:
+        known = self._known.get(edge.url.key)
+        return known is None or edge.modified is not None or (known_too and known.depth is not None)
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Gives the id of each target, by its key."""
         ids: dict[int, int] = {}
         offers: dict[int, Offer] = {}
+        too_old = self._weigh_dates(transaction, found) if self._age_decides else {}
         for source, edges in found.items():
             for edge in edges:
                 key, depth = edge.url.key, depth_through(source, edge)
@@ -138,7 +141,19 @@ class Discovery:
                     offers[key] = Offer(
                         edge.url, verdict, depth, self._depth_weight * depth - redirected, source.id, via
                     )
-        return ids | self._merge(transaction, offers, {source.id: source for source in found})
+        ids |= self._merge(transaction, offers, {source.id: source for source in found})
+        if too_old:
+            hold_back(transaction, too_old)
+        return ids
+
+    def _weigh_dates(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[Edge, str]:
+        """Gives the edges whose targets are too old, and lets go of those that no longer are."""
+        dated = {edge.url.key: edge for edges in found.values() for edge in edges if edge.modified}
+        too_old = {edge: refusal.reason for edge in dated.values() if (refusal := self._expansion.age_refusal(edge))}
+        if recent := [edge for edge in dated.values() if edge not in too_old]:
+            for key in release(transaction, recent):
+                self._known.pop(key, None)
+        return too_old
 
     def _merge(self, transaction: Transaction, offers: dict[int, Offer], sources: Mapping[int, Link]) -> dict[int, int]:
         if not offers:
@@ -169,13 +184,15 @@ class Discovery:
 
     def _improve(self, link: Link, offer: Offer) -> dict[str, Any]:
         """The columns that `offer` changes."""
+        if link.retry is Retry.WHEN_MODIFIED and offer.parent_id:
+            return {}
         if link.state is State.REJECTED:
             is_newly_held = offer.verdict.trap and not link.trap
             if not (offer.verdict.accepted or is_newly_held) and link.depth is not None:
                 return {}
             # The spelling that was judged is the one to request.
             judged = {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, "due_at": None}
-            return judged | route_of(offer)
+            return judged | {"retry": None} | route_of(offer)
         if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
             return {}
         if link.state is State.REDIRECTED and offer.depth == 0:

@@ -96,6 +96,8 @@ def apply_edition(
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
     discovery.add_examples(transaction, example_urls(crawl_file))
+    if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
+        transaction.cookies.update(crawl_file.saved_cookies(), [])
     if is_edit:
         _revise(transaction, crawl_file, old, new, learning)
     transaction.crawl.save_edition(new)
@@ -104,6 +106,9 @@ def apply_edition(
 def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: Edition, learning: Learning) -> None:
     if new.access_digest != old.access_digest:
         transaction.links.leave_refused_for_next_run()
+        for key in [site.key for site in transaction.sites.blocked() if crawl_file.policy(site.key).login]:
+            transaction.sites.open([key])
+            transaction.sites[key].resume(transaction.now)
     if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)

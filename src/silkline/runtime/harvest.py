@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from silkline.checks import Check, Difference
 from silkline.fetches import Fetch, Outcome
-from silkline.links import Link, State
+from silkline.links import Link, Listing, State
 from silkline.pages import ON_TOPIC
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import TrapRules
@@ -19,6 +19,7 @@ from silkline.runtime.yields import Yield, Yields
 from silkline.stores.store import Transaction
 
 _UNPROVEN_INDEX = 0.5
+_UNPROVEN_LISTING = 0.25  # for a topic: it lists all of its site, on topic or not
 
 
 class Harvest:
@@ -41,6 +42,7 @@ class Harvest:
         found = differences(outcomes, checks)
         log_changes(transaction, found, outcomes)
         yields = self._store(transaction, outcomes, checks, found)
+        yields += [_yield_without_page(link, each, new_links) for link, each in outcomes.items() if not each.page]
         firsts = [each for each in yields if each.link.id not in checks]
         barren = {id: link for id, link in ancestors.items() if not link.fruitful}
         Yields(transaction, self._trap_rules, barren).record(firsts, self._discovery)
@@ -57,7 +59,7 @@ class Harvest:
             # A page that has just gone may soon be back.
             worth = link.worth or 0.0 if found.get(link) is Difference.REMOVED else lesson.value
             leads_on = outcome.edges and (outcome.state is State.SKIPPED or link.depth == 0)  # noindex, or a moved seed
-            if outcome.page or leads_on or not lesson.is_first:
+            if outcome.page or outcome.listing or leads_on or not lesson.is_first:
                 visits.append(Seen(link, checks.get(link.id), outcome, found.get(link), news, worth))
         self._count_harvest(
             transaction, [each for each in lessons.values() if each.is_first and outcomes[each.link].page]
@@ -81,15 +83,17 @@ class Harvest:
         last_cursor = transaction.crawl.count_pages(len(stored), sum(link.id in checks for link in stored))
         pages = [Judged(link, each.page, each.fingerprint) for link, each in outcomes.items() if each.page]
         gone = [link for link, change in found.items() if change is Difference.REMOVED and not outcomes[link].page]
-        yields = store_pages(transaction, pages, gone, last_cursor, self._dedup) if pages or gone else []
-        return yields + [Yield(link, counts=not each.retry) for link, each in outcomes.items() if not each.page]
+        return store_pages(transaction, pages, gone, last_cursor, self._dedup) if pages or gone else []
 
     def _lesson(self, transaction: Transaction, found: Yield, outcome: Outcome, *, is_first: bool) -> Lesson:
         """With a topic a page is worth its relevance; without one, whether it is new and good."""
         link, page, reading, judge = found.link, outcome.page, outcome.reading, self._learning.judge
-        is_index, text = reading.is_index if reading else link.is_index, None
-        if not is_first and outcome.state is State.STORED and (is_index or not page):
+        is_index, text = reading.is_index if reading else link.is_index or bool(outcome.listing), None
+        still_lists = is_index and outcome.state is State.SKIPPED
+        if not is_first and (still_lists or (outcome.state is State.STORED and (is_index or not page))):
             value = 1.0 if link.worth is None else link.worth
+        elif outcome.listing:
+            value = _UNPROVEN_LISTING if judge else _UNPROVEN_INDEX
         elif not page or page.labels or found.is_copy:
             value = 0.0
         elif judge and page.relevance is not None:
@@ -114,3 +118,9 @@ class Harvest:
 
     def _is_hit(self, value: float, *, is_index: bool) -> bool:
         return value >= ON_TOPIC and (bool(self._learning.judge) or not is_index)
+
+
+def _yield_without_page(link: Link, outcome: Outcome, new_links: Mapping[int, Sequence[int]]) -> Yield:
+    """An index of sitemaps earns its credit through its parts, so an endless chain of them is a trap like any other."""
+    lists_pages = outcome.listing in (Listing.SITEMAP, Listing.FEED)
+    return Yield(link, counts=not outcome.retry, is_novel=lists_pages and bool(new_links.get(link.id)))

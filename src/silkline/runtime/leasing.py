@@ -117,7 +117,7 @@ class Leasing:
 
     def _serve(self, transaction: Transaction, site: Site, grant: Grant) -> None:
         self._claims.forget_departed(site)
-        site.look_again(wait := self._lease_on(transaction, site, grant))
+        site.look_again(wait := None if site.blocked_by else self._lease_on(transaction, site, grant))
         grant.moved_on |= wait is None or wait.until > transaction.now
 
     def _spend_the_rest(self, transaction: Transaction, grant: Grant) -> None:

@@ -97,7 +97,7 @@ def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: Sha
         if check.visited_at > now - shortest or check.failures or not bounds[check.traffic].most:
             continue
         site = transaction.sites.open_if_free(check.site)
-        if site is None or site.waits_for not in (None, NEXT_CHECK):
+        if site is None or site.blocked_by or site.waits_for not in (None, NEXT_CHECK):
             continue
         # Another worker may have taken it before the site was locked.
         if transaction.checks.by_id([check.link_id]).get(check.link_id) == check:

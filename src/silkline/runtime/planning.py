@@ -1,15 +1,17 @@
 """Planning each page's next visit from what this one has shown."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 from typing import NamedTuple
 
 from silkline.checks import Check, Difference
 from silkline.fetches import Outcome
-from silkline.links import Link, Traffic
+from silkline.links import Edge, Link, Listing, Traffic
 from silkline.plugins import RevisitPolicy
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import pattern_subjects
 from silkline.runtime.changes import digest_of
+from silkline.runtime.listed_dates import bring_visits_forward, newly_dated
 from silkline.scoring.change_rate import PatternChanges
 from silkline.scoring.revisit_policy import ChkPolicy
 from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
@@ -17,6 +19,7 @@ from silkline.stores.store import Transaction
 from silkline.urls import Url
 
 _LEAST_IMPORTANCE = 0.1
+_FEED_CREDIT, _DATES_HEEDED = 4.0, 3
 _LONGEST_VALIDATOR = 200
 _SITES_COUNTED_EVERY = 10.0
 
@@ -51,10 +54,15 @@ class Planning:
             link, now = seen.link, transaction.now
             check, recheck = seen.check or Check(link_id=link.id, site=link.url.site), None
             if seen.check:
-                changed, elapsed = seen.difference is not None, now - check.visited_at
+                changed, elapsed = (
+                    seen.difference is not None or seen.outcome.tells_of_changes,
+                    now - check.visited_at,
+                )
                 recheck = Recheck(elapsed=elapsed, changed=changed, new_links=bool(seen.new_links))
             tally = transaction.tallies.changing(patterns[link.id])
             page, pattern = PageHistory(*check.history), PatternChanges(*tally.history)
+            if seen.outcome.listing is Listing.FEED:
+                _take_for_a_hub(page, seen.outcome.edges, now)
             importance = max(seen.worth, _LEAST_IMPORTANCE)
             interval = revisits.after_visit(link.url.href, page, pattern, crawl, recheck, importance)
             check.history, tally.history = _numbers(page), _numbers(pattern)
@@ -65,6 +73,11 @@ class Planning:
             planned.append(check)
         transaction.crawl.save_history(_numbers(crawl))
         self._save(transaction, planned)
+
+    def heed_dates(self, transaction: Transaction, before: Sequence[Edge], listed: Outcome) -> None:
+        """`before` is what the sitemap or feed said last time."""
+        if changed := newly_dated(before, listed.edges):
+            listed.tells_of_changes = bring_visits_forward(transaction, changed, self._options.min)
 
     def put_off(self, transaction: Transaction, failed: Sequence[Check], put_back: Sequence[Check]) -> None:
         """A check that failed waits twice as long each time."""
@@ -101,6 +114,13 @@ def change_rate(crawl_file: CrawlFile, transaction: Transaction, url: Url, check
     histories = PageHistory(*check.history), PatternChanges(*transaction.tallies[patterns[0]].history)
     revisits = Revisits(policy=ChkPolicy(), shortest=options.min, longest=options.max)
     return revisits.rate(*histories, CrawlHistory(*transaction.crawl.history())).of_page
+
+
+def _take_for_a_hub(feed: PageHistory, entries: Sequence[Edge], now: float) -> None:
+    """A feed need not prove that it is one, and its latest dates show its rate before any check has."""
+    feed.hub_credit = max(feed.hub_credit, _FEED_CREDIT)
+    if not feed.watched and (latest := nlargest(_DATES_HEEDED, (at for *_, at in entries if at and at < now))):
+        feed.changes, feed.watched = len(latest), now - latest[-1]
 
 
 def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:

@@ -2,25 +2,31 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
+from silkline.content.challenges import challenge_in_page
 from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh, robots_directives
-from silkline.content.document import Document
+from silkline.content.document import MOST_LINKS, Document
 from silkline.content.fields import read_fields
 from silkline.content.frames import frame_urls, has_inline_frames
 from silkline.content.hidden_text import concealed_text
 from silkline.content.language import page_language
+from silkline.content.listings import TooLarge, is_packed, read_listing
 from silkline.content.media_types import is_html, media_type
 from silkline.content.nearby import nearby_words
+from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.quality import quality_labels
+from silkline.content.text_links import urls_written_in
 from silkline.fetches import NoPage, Outcome
-from silkline.links import Edge, Link, Relation, State
+from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.pages import Page
 from silkline.readings import Block, Reading
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import fields_for
-from silkline.urls import split
+from silkline.rules.units import format_size
+from silkline.urls import Url, split
 
 Headers = dict[str, list[str]]  # names in lower case
 
@@ -48,10 +54,18 @@ class PageReader:
 
     def is_quick(self, body: bytes) -> bool:
         """Whether `read` takes so few milliseconds that handing it to a thread would cost more than it spares."""
-        return not (self._precise or self._has_fields or len(body) > _QUICK_BYTES or body.count(b"<") > _QUICK_TAGS)
+        return not (
+            self._precise
+            or self._has_fields
+            or len(body) > _QUICK_BYTES
+            or body.count(b"<") > _QUICK_TAGS
+            or is_packed(body)
+        )
 
     def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
         content_type = headers.get("content-type", [""])[-1]
+        if listing := self._read_listing(link, headers, body):
+            return listing
         if not is_html(content_type, body):
             raise not_html(content_type)
         return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
@@ -59,21 +73,37 @@ class PageReader:
     def read_assembled(self, link: Link, headers: Headers, assembled: Assembled) -> Outcome:
         return self._read_html(link, headers, assembled.html.encode(), assembled.html, "utf-8", assembled.details)
 
+    def _read_listing(self, link: Link, headers: Headers, body: bytes) -> Outcome | None:
+        most = self._crawl_file.policy(link.url.site).limits.body
+        try:
+            listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, most)
+        except TooLarge:
+            raise too_large(most) from None
+        if listed is None:
+            return None
+        reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_cut_short}"
+        validators = {name: headers.get(name, [""])[-1] for name in ("etag", "last-modified")}
+        return Outcome(State.SKIPPED, reason, edges=listed.edges, headers=validators, listing=listed.kind)
+
     def _read_html(
         self, link: Link, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]
     ) -> Outcome:
         content_type = headers.get("content-type", [""])[-1]
         document = Document(link.url, html, encoding)
         directives = self._directives(document, headers)
-        edges = document.edges(nofollow="nofollow" in directives)
-        if later := _refresh_edge(document, headers, nofollow="nofollow" in directives):
-            edges = [*edges, later] if all(edge.url.key != later.url.key for edge in edges) else edges
+        nofollow = "nofollow" in directives
+        edges, later = document.edges(nofollow=nofollow), _refresh_targets(document, headers, scripts_too=not details)
         frames, inline = frame_urls(document), has_inline_frames(document)
-        edges += [Edge(url) for url in frames if all(edge.url.key != url.key for edge in edges)]
+        _add(edges, [*later, *frames], Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+        written = () if nofollow else islice(urls_written_in(html), max(MOST_LINKS - len(edges), 0))
+        _add(edges, [url for url in written if url.key != link.url.key], Relation.TEXT)
+        feeds = [] if nofollow else feed_urls(document)
         if "noindex" in directives:
-            return Outcome(State.SKIPPED, "the page says noindex", edges=edges)
+            _refuse_challenge(document, "", edges)
+            return Outcome(State.SKIPPED, "the page says noindex", edges=_with_feeds(edges, feeds))
         language = ", ".join(headers.get("content-language", ()))
         contents, reading = self._contents(link, document, language, edges)
+        _refuse_challenge(document, contents["text"], edges)
         reading.frames, reading.has_inline_frames = frames, inline
         page = Page(
             id=link.url.id,
@@ -89,7 +119,7 @@ class PageReader:
             **contents,
         )
         reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
-        return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading)
+        return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds), page=page, reading=reading)
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """A stored page, as the crawl file would now have it read."""
@@ -160,17 +190,37 @@ def not_html(content_type: str) -> NoPage:
     return NoPage(State.SKIPPED, f"not HTML but {media_type(content_type) or 'of no stated type'}")
 
 
-def _refresh_edge(document: Document, headers: Headers, *, nofollow: bool) -> Edge | None:
+def too_large(most: int) -> NoPage:
+    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(most)})", Retry.ON_EDIT)
+
+
+def _refresh_targets(document: Document, headers: Headers, *, scripts_too: bool) -> list[Url]:
     """Where the page goes after a while. Raises a redirect if it goes there at once."""
-    refresh = next(
-        filter(None, map(parse_refresh, [*headers.get("refresh", ()), *document.metas.get("refresh", ())])), None
-    )
+    said = [*headers.get("refresh", ()), *document.metas.get("refresh", ())]
+    how, refresh = "refresh", next(filter(None, map(parse_refresh, said)), None)
+    if refresh is None and scripts_too:
+        how, refresh = "script redirect", script_redirect(document)
     target = document.resolver.resolve(refresh.href) if refresh else None
     if refresh is None or target is None or target.key == document.url.key:
-        return None
+        return []
     if refresh.seconds <= _LONGEST_REDIRECTING_REFRESH:
-        raise NoPage.redirect("refresh", target)
-    return Edge(target, relation=Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+        raise NoPage.redirect(how, target)
+    return [target]
+
+
+def _refuse_challenge(document: Document, main_text: str, edges: list[Edge]) -> None:
+    if challenge := challenge_in_page(document.html, main_text, len(edges)):
+        raise NoPage.challenged(challenge)
+
+
+def _add(edges: list[Edge], urls: list[Url], relation: Relation) -> None:
+    if urls:
+        known = {edge.url.key for edge in edges}
+        edges += {url.key: Edge(url, relation=relation) for url in urls if url.key not in known}.values()
+
+
+def _with_feeds(edges: list[Edge], feeds: list[Url]) -> list[Edge]:
+    return edges + [Edge(url, relation=Relation.FEED) for url in feeds]
 
 
 def _is_list_of_links(blocks: list[Block]) -> bool:

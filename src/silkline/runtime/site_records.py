@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from silkline import statuses
-from silkline.fetches import Lease, Outcome, RobotsFile
+from silkline.fetches import Barrier, Lease, Outcome, RobotsFile
 from silkline.links import Retry, State
 from silkline.robots import RobotsRules
 from silkline.rules.crawl_file import CrawlFile
@@ -19,6 +19,7 @@ _ROBOTS_LIFETIME = 24 * 3600.0
 _UNREAD_ROBOTS_LIFETIME = 3600.0
 _MOST_ROBOTS_REDIRECTS = 5
 _DOWN_AFTER, _DOWN_PAUSE = 16, 600.0
+_CHALLENGES_IN_A_ROW = 3
 
 
 class SiteRecords:
@@ -33,6 +34,7 @@ class SiteRecords:
             self._record_robots(transaction, lease, outcome)
         else:
             _note_on_site(transaction.now, site, lease, outcome)
+            _note_barrier(site, outcome)
 
     def _record_visit(self, transaction: Transaction, site: Site, lease: Lease, outcome: Outcome) -> None:
         policy, visit, now = self._crawl_file.policy(site.key), lease.visit, transaction.now
@@ -87,12 +89,26 @@ def _note_on_site(now: float, site: Site, lease: Lease, outcome: Outcome) -> Non
         if not lease.check:
             site.last_new_page = now
             site.count_page(is_junk=bool(outcome.page and outcome.page.labels))
-    elif outcome.state is State.REDIRECTED:
+    elif outcome.state is State.REDIRECTED or outcome.listing:
         site.last_success, site.problem = now, None
     elif outcome.state is State.FAILED and (outcome.retry or not site.counts[State.STORED]):
         site.problem = outcome.reason  # a dead link on a working site is no problem of the site's
     elif outcome.state is State.SKIPPED and not site.counts[State.STORED]:
         site.problem = outcome.reason
+
+
+def _note_barrier(site: Site, outcome: Outcome) -> None:
+    """A few URLs behind a CAPTCHA, such as a login page, do not mean that a site has closed its doors."""
+    if outcome.barrier:
+        site.challenges += 1
+    elif outcome.state is State.STORED:
+        site.challenges = 0
+    is_closed = outcome.barrier is Barrier.LOGIN or site.challenges >= _CHALLENGES_IN_A_ROW or not site.last_success
+    outcome.paused_its_site = bool(outcome.barrier and is_closed and not site.blocked_by)
+    if outcome.paused_its_site:
+        site.blocked_by = outcome.reason
+    if site.blocked_by:
+        site.problem = f"paused until `silkline resume`: {site.blocked_by}"
 
 
 def _robots_after(file: RobotsFile, outcome: Outcome, now: float) -> RobotsFile:

@@ -13,9 +13,10 @@ from silkline.errors import SilklineError, describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.links import Offer, Retry, State
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from silkline.rules.plugin_loader import load_link_filters, load_listeners, load_page_sinks
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.units import format_duration
+from silkline.runtime.alerts import Alerts
 from silkline.runtime.frontier import Ending, Frontier, Pause
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
 from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
@@ -51,6 +52,7 @@ class Worker:
         self.crawl_file = crawl_file
         self.seeds = SeedSurvey(crawl_file)
         filters, self.sinks = load_link_filters(crawl_file), Sinks(load_page_sinks(crawl_file))
+        self.alerts = Alerts(crawl_file.name, load_listeners(crawl_file))
         self.store = open_store(crawl_file)
         self.frontier = Frontier(self.store, crawl_file, filters, capacity, Random())
         self._run_age = self.frontier.join(self.seeds, as_helper=as_helper, watch=watch)
@@ -81,6 +83,8 @@ class Worker:
             if self.relay:
                 await self._empty_outbox(self.relay)
             await self._store_thread.run(self.frontier.leave)
+            if not self.stop_requested.is_set():
+                await self.alerts.finish()
         except Exception as error:
             self.fail(error)
         finally:
@@ -163,6 +167,7 @@ class Worker:
         if offers:
             await self._store_thread.run(self.frontier.add, offers)
         turn = await self._store_thread.run(self.frontier.exchange, fetches, room, held)
+        self.alerts.announce(fetches)
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
                 self._out[lease.token] = lease

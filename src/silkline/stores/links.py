@@ -126,8 +126,9 @@ class LinkTable:
     def due(self, count: int) -> list[Link]:
         return self._select(_DUE, now=self._now, count=count)
 
-    def left_for_next_run(self, count: int) -> list[Link]:
-        return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, FOR_NEXT_RUN).limit(count))
+    def left_for_next_run(self, count: int, site: str | None = None) -> list[Link]:
+        on_site = [links.c.site == site] if site else []
+        return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, FOR_NEXT_RUN, *on_site).limit(count))
 
     def parents_of_rejected(self, site: str) -> list[int]:
         where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REJECTED, links.c.parent_id.is_not(None))

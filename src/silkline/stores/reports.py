@@ -89,7 +89,7 @@ class Reports:
     def any_seed_answered(self) -> bool:
         answered = (
             links.c.depth == 0,
-            links.c.http_status.between(200, 299),
+            links.c.http_status.between(200, 299) | (links.c.http_status == 304),
             links.c.state.in_([State.STORED, State.SKIPPED]),
         )
         return (

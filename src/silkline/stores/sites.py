@@ -51,6 +51,8 @@ class Site:
     has_fresh: bool  # links that a hub has given may be waiting
     mix: list[dict[str, float]]  # it and the next are replaced, never changed in place
     requests: dict[str, int]  # by traffic type
+    challenges: int  # since its last real page
+    blocked_by: str | None  # why it is paused until the operator resumes it
 
     @property
     def gives_junk(self) -> bool:
@@ -65,6 +67,10 @@ class Site:
         """A link became ready. A site that is already waiting keeps its place and its reason."""
         if self.ready_at is None or self.waits_for == NEXT_CHECK:
             self.ready_at, self.waits_for = min(now, self.ready_at or now), None
+
+    def resume(self, now: float) -> None:
+        self.challenges, self.failures, self.paused_until, self.blocked_by, self.problem = 0, 0, 0.0, None, None
+        self.ready_at, self.waits_for = now, None
 
     def expect_check(self, due_at: float) -> None:
         self.check_at = due_at if self.check_at is None else min(self.check_at, due_at)
@@ -193,6 +199,15 @@ class SiteBook:
         count = self._connection.execute(select(func.count()).select_from(empty.subquery()), {"crawl": self._crawl})
         first = self._connection.execute(empty.order_by(queues.c.site).limit(most), {"crawl": self._crawl})
         return count.scalar_one(), list(map(_site, first))
+
+    def blocked(self) -> list[Site]:
+        """For reports: the sites that wait for the operator."""
+        self.save()
+        statement = _ALL.where(queues.c.blocked_by.is_not(None)).order_by(queues.c.site)
+        return list(map(_site, self._connection.execute(statement, {"crawl": self._crawl})))
+
+    def exists(self, key: str) -> bool:
+        return self._connection.execute(_NAMED, self._named([key])).first() is not None
 
     def peek(self, key: str) -> Site:
         """For reports: a site that is known to exist."""

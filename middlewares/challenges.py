@@ -1,0 +1,32 @@
+"""CAPTCHAs and block pages that show by their status, headers or address, and telling the operator of a pause."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from silkline import signals, statuses
+from silkline.content.challenges import CAPTCHA, challenge_by_status, is_challenge_gate
+from silkline.fetches import NoPage
+from silkline.runtime.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
+
+
+class ChallengeMiddleware(Component):
+    """Those that come with status 200 are found when the page is read."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.worker.alerts.connect(self._send_signal)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        lease, status = lease_of(request), response.status
+        if status in statuses.CONTENT or lease.link is None or SUB_REQUEST in request.meta:
+            return response
+        target = redirect_target(response, lease.url) if status in statuses.TEMPORARY_REDIRECT else None
+        if target and is_challenge_gate(lease.url, target):
+            raise NoPage.challenged(CAPTCHA)
+        if challenge := challenge_by_status(status, header_lists(response), response.body):
+            raise NoPage.challenged(challenge)
+        return response
+
+    async def _send_signal(self, pause: signals.PausedSite) -> None:
+        await self.crawler.signals.send_catch_log_async(signals.site_paused, pause=pause)

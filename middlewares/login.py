@@ -1,0 +1,41 @@
+"""Keeps a crawl logged in to the sites that have a `login`."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from silkline.fetches import Barrier, NoPage
+from silkline.links import Retry, State
+from silkline.rules.login_schema import Login
+from silkline.runtime.component import SUB_REQUEST, Component, lease_of
+from silkline.runtime.logins import FormSession, is_logged_out
+from silkline.runtime.subrequests import SubRequests
+
+
+class LoginMiddleware(Component):
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not (logins := self.worker.crawl_file.logins()):
+            raise NotConfigured
+        requests = SubRequests(crawler)
+        self._sessions = {
+            id(login): FormSession(requests, domain, login.form) for domain, login in logins.items() if login.form
+        }
+
+    async def process_request(self, request: Request) -> None:
+        if session := self._sessions.get(id(self._login_for(request))):
+            await session.admit(lease_of(request))
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        login, lease = self._login_for(request), lease_of(request)
+        if not (login and is_logged_out(login, lease.url, response)):
+            return response
+        if session := self._sessions.get(id(login)):
+            session.note_ended(lease)
+            raise NoPage(State.FAILED, "the site asks to log in again", Retry.SOON)
+        raise NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
+
+    def _login_for(self, request: Request) -> Login | None:
+        is_page = lease_of(request).link and SUB_REQUEST not in request.meta
+        return self.policy(request).login if is_page else None

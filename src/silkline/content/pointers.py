@@ -1,0 +1,54 @@
+"""Where a page points other than by its anchors: feeds, and scripts that only redirect."""
+
+import re
+
+from silkline.content.directives import Refresh
+from silkline.content.document import Document
+from silkline.urls import Url
+
+_MOST_FEEDS = 10
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_COMMENTS = re.compile(r"\bcomments?\b|kommentar|commentaires|comentarios|评论|評論|コメント", re.I)
+
+_LONGEST_SCRIPT = 2500
+_SCRIPT_TYPES = ("", "module", "text/javascript", "application/javascript")
+_REMARK = re.compile(r"^\s*(?:<!--|//).*$|/\*.*?\*/|//\s*-->", re.M)
+_GO = (
+    r"(?:(?:window|document|self|top|parent)\.)*location"
+    r"""(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*(?P<quote>["'])(?P<href>[^"'\n]+)(?P=quote)[\s);]*"""
+)
+_FUNCTION = r"(?:function\s*\(\s*\)|\(\s*\)\s*=>)\s*\{?"
+_REDIRECTS = [
+    re.compile(rf"(?:(?:window\.)?onload\s*=\s*{_FUNCTION}\s*)?{_GO}[\s}};]*"),
+    re.compile(
+        rf"""(?:window\.)?setTimeout\s*\(\s*(?:{_FUNCTION}|["'])\s*{_GO}[}}"']?\s*,\s*(?P<wait>\d{{1,9}})[\s);]*"""
+    ),
+]
+
+
+def feed_urls(document: Document) -> list[Url]:
+    """Feeds of comments are left out: there is one for every post, and they lead nowhere new."""
+    if "+xml" not in document.html:
+        return []
+    urls = {}
+    for link in document.tree.tags("link"):
+        attributes = link.attrs
+        if attributes.sget("type").lower().startswith(_FEED_TYPES) and "alternate" in attributes.sget("rel").lower():
+            url = document.resolver.resolve(attributes.sget("href"))
+            if url and url.key != document.url.key and not _COMMENTS.search(f"{attributes.sget('title')} {url.path}"):
+                urls[url.key] = url
+    return list(urls.values())[:_MOST_FEEDS]
+
+
+def script_redirect(document: Document) -> Refresh | None:
+    """A script that does nothing but go to a fixed URL. One with a condition is for the browser to run."""
+    if "location" not in document.html:
+        return None
+    tree = document.tree
+    scripts = [node.text() for node in tree.tags("script") if node.attrs.sget("type").lower() in _SCRIPT_TYPES]
+    for script in [*scripts, tree.body.attrs.sget("onload") if tree.body else ""]:
+        if "location" in script and len(script) <= _LONGEST_SCRIPT:
+            code = _REMARK.sub("", script).strip().removeprefix("javascript:")
+            if found := next(filter(None, (each.fullmatch(code) for each in _REDIRECTS)), None):
+                return Refresh(int(found.groupdict().get("wait", 0)) // 1000, found["href"].replace(r"\/", "/"))
+    return None
