@@ -35,8 +35,9 @@ def urls_written_in(html: str) -> Iterator[Url]:
         if unseen_start <= place:
             continue
         opening, closing = html.rfind("<", text_end, place), html.rfind(">", text_end, place)
-        text_end = html.find("<", place) % (len(html) + 1)
-        if closing >= opening and not _ANCHOR.match(html, max(opening, 0)):
+        in_tag = opening > closing
+        text_end = html.find(">" if in_tag else "<", place) % (len(html) + 1)
+        if not (in_tag or (opening >= 0 and _ANCHOR.match(html, opening))):
             yield from urls_in_text(unescape(html[closing + 1 : text_end]))
 
 
