@@ -19,10 +19,11 @@ _HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _REFUSING = frozenset({202, 401, 403, 405, 406, 412, 418, 429, 444, 503})
 _MOST_TEXT, _MOST_LINKS = 1500, 12
 _LONGEST_NOTICE, _LONGEST_LABEL = 500, 80  # in characters, like the text
-_WIDGET = re.compile(
-    r"g-recaptcha|h-captcha|cf-turnstile|challenge-form|_cf_chl_opt|px-captcha|captcha-delivery|geetest|awswaf"
-    r"|_incapsula_resource|ddos-guard|anubis_challenge|(?:id|name|src|action|class)=\S{0,80}captcha"
+_MAKERS = (
+    *("cf-turnstile", "challenge-form", "_cf_chl_opt", "geetest", "awswaf", "_incapsula_resource", "ddos-guard"),
+    "anubis_challenge",
 )
+_CAPTCHA_MARKUP = re.compile(r"(?:id|name|src|action|class)=\S{0,80}captcha")
 # Scripts of these makers are on ordinary pages too. Only these elements put a challenge before the visitor.
 _SHOWN_WIDGET = (
     ".g-recaptcha, .h-captcha, .cf-turnstile, #challenge-form, #px-captcha, form img[src*=captcha], "
@@ -61,7 +62,7 @@ def challenge_by_status(status: int, headers: Mapping[str, Sequence[str]], body:
         return None
     html = decode_html(body, headers.get("content-type", [""])[-1])[0].lower()
     page = _substance(html)
-    has_widget = page.shows_widget or (page.is_wordless and _WIDGET.search(html))
+    has_widget = page.shows_widget or (page.is_wordless and _has_widget(html))
     if page.is_brief and (has_widget or _ASKS_FOR_PROOF.search(page.text)):
         return CAPTCHA
     return BLOCK_PAGE if _TURNS_AWAY.search(page.text[:_MOST_TEXT]) else None
@@ -72,18 +73,26 @@ def challenge_in_page(html: str, main_text: str, links: int) -> str | None:
     if len(main_text) > _MOST_TEXT or links > _MOST_LINKS:
         return None
     html = html.lower()
-    has_widget = _WIDGET.search(html)
-    if not (has_widget or _TURNS_AWAY.search(main_text.lower())) or not (page := _substance(html)).is_brief:
+    has_widget = _has_widget(html)
+    if not (has_widget or _may_be_a_notice(main_text, links)) or not (page := _substance(html)).is_brief:
         return None
     speaks_of_it = _ASKS_FOR_PROOF.search(page.text) or _TURNS_AWAY.search(page.text)
     if (has_widget and speaks_of_it) or (page.shows_widget and page.is_wordless):
         return CAPTCHA
-    return BLOCK_PAGE if len(page.text) < _LONGEST_NOTICE and links <= 2 and _TURNS_AWAY.search(page.text) else None
+    return BLOCK_PAGE if _may_be_a_notice(page.text, links) else None
 
 
 def is_challenge_gate(source: Url, target: Url) -> bool:
     """Whether a temporary redirect leads to a CAPTCHA, as far as its URL shows."""
     return bool(_GATE.search(target.origin + target.path)) and "captcha" not in source.href.lower()
+
+
+def _may_be_a_notice(text: str, links: int) -> bool:
+    return len(text) < _LONGEST_NOTICE and links <= 2 and bool(_TURNS_AWAY.search(text.lower()))
+
+
+def _has_widget(html: str) -> bool:
+    return any(mark in html for mark in _MAKERS) or ("captcha" in html and bool(_CAPTCHA_MARKUP.search(html)))
 
 
 def _substance(html: str) -> _Substance:

@@ -55,7 +55,7 @@ def read_listing(url: Url, content_type: str, body: bytes, most_bytes: int) -> L
     """None if it is neither a sitemap nor a feed. The content decides, as servers often state another type."""
     start = _start_of(_unpacked(body, _SNIFFED_BYTES) if is_packed(body) else body[:_SNIFFED_BYTES])
     root = _ROOT.match(start)
-    if not (root or _is_list_of_urls(start.splitlines()[:20])):
+    if not root and (start.startswith("<") or not _is_list_of_urls(start.splitlines()[:20])):
         return None
     if is_packed(body) and len(body := _unpacked(body, most_bytes + 1)) > most_bytes:
         raise TooLarge

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from enum import StrEnum
 from random import Random
@@ -88,6 +89,10 @@ class Frontier:
     def watches(self) -> bool:
         return self._leasing.run.watches
 
+    @property
+    def works_alone(self) -> bool:
+        return self._claims.is_alone and not self._claims.other_crawls
+
     def join(self, seeds: SeedSurvey, *, as_helper: bool = False, watch: bool = False) -> float:
         """Gives the seconds for which the run has been going. Whoever begins a run says whether it watches."""
         edition = edition_of(self._crawl_file, seeds, self._filters, self.learning, self._store)
@@ -107,6 +112,7 @@ class Frontier:
                 return age
 
         age = self._store.persistently(join)
+        self._store.database.expect_small_statements()
         self._planning.watches = self.watches
         if watch and not self.watches:
             logger.warning("This worker joins a run that was begun without --watch, and will end with it.")
@@ -123,10 +129,13 @@ class Frontier:
 
         self._store.persistently(add)
 
-    def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
-        """Record `fetches`, then lease up to `room` links. `held` are the tokens of the leases still under way."""
+    def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease] = ()) -> Turn:
+        """Record `fetches`, then lease up to `room` links.
+
+        `held` are the tokens of the leases that the worker keeps. Of those, the `answered` use no connection.
+        """
         self._fetches += len(fetches)
-        return self._store.persistently(lambda: self._exchange(fetches, room, held))
+        return self._store.persistently(lambda: self._exchange(fetches, room, held, answered))
 
     def leave(self) -> None:
         def leave() -> None:
@@ -136,7 +145,7 @@ class Frontier:
 
         self._store.persistently(leave)
 
-    def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int]) -> Turn:
+    def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease]) -> Turn:
         self._tuition.prepare_for(fetches)
         for batch in _batches(fetches):
             self._record(batch)
@@ -149,7 +158,7 @@ class Frontier:
         with self._store.write() as transaction:
             if self._claims.hands_off:
                 self._claims.update(transaction.leases.all_workers())  # their load changes by the moment
-            grant = Grant(room, idle=not held)
+            grant = Grant(room, idle=not held, answered=Counter(lease.site for lease in answered))
             self._leasing.fill(transaction, grant)
             if grant.halt:
                 pause: Pause | None = Pause(grant.halt.until - transaction.now, grant.halt.reason)
@@ -172,7 +181,7 @@ class Frontier:
 
     def _sleep(self, pause: Pause | None, grant: Grant, *, fetched: bool) -> float:
         seconds = min(pause.seconds, HEARTBEAT_SECONDS) if pause else HEARTBEAT_SECONDS
-        if self._claims.is_alone and not self._claims.other_crawls:
+        if self.works_alone:
             return seconds
         self._poll = _POLL_SOON if fetched or grant.leases else min(1.5 * self._poll, _POLL_IDLE)
         if seconds > 0 or grant.leases or grant.moved_on:

@@ -1,6 +1,8 @@
 """Choosing what to fetch next: a site that is ready, then its best link."""
 
 import secrets
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
 from random import Random
@@ -37,6 +39,7 @@ class Grant:
 
     room: int
     idle: bool  # the worker holds no lease from before
+    answered: Counter[str] = field(default_factory=Counter)  # by site: its leases whose connections are free again
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # what keeps back the links of every site
     at_page_limit: bool = False
@@ -79,8 +82,7 @@ class Leasing:
         self._await_examples(transaction)
         if grant.halt:
             return
-        count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
-        for site in transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now)):
+        for site in self._ready_sites(transaction, grant):
             if not grant.is_closed and site.ready_at is not None:
                 self._serve(transaction, site, grant)
         if self.run.watches and self._crawl_file.options.recrawl.budget:
@@ -92,6 +94,16 @@ class Leasing:
         )
         transaction.leases.add(self._claims.me.id, grant.leases)
         _hand_out_cookies(transaction, grant.leases)
+
+    def _ready_sites(self, transaction: Transaction, grant: Grant) -> Iterable[Site]:
+        count = _SITES_AT_ONCE if self._claims.is_alone else min(grant.room + 2, _SITES_AT_ONCE)  # each gets locked
+        ready = transaction.sites.ready(transaction.now, count, self._claims.site_filter(transaction.now))
+        sites = {site.key: site for site in ready}
+        transaction.sites.open(grant.answered)
+        for key, answered in grant.answered.items():
+            site = sites.setdefault(key, transaction.sites[key])
+            site.busy, site.ready_at = site.busy - answered, transaction.now
+        return sites.values()
 
     def _apply_stops(self, transaction: Transaction, grant: Grant) -> None:
         stop_after, soon = self._crawl_file.options.stop_after, transaction.now + _BUSY_POLL

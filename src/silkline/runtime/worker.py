@@ -17,6 +17,7 @@ from silkline.rules.plugin_loader import load_link_filters, load_listeners, load
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.units import format_duration
 from silkline.runtime.alerts import Alerts
+from silkline.runtime.backlog import Backlog
 from silkline.runtime.frontier import Ending, Frontier, Pause
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
 from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
@@ -64,7 +65,7 @@ class Worker:
         self.error: Exception | None = None
         self._store_thread = Threads("store")
         self._out: dict[int, Lease] = {}
-        self._finished: list[Fetch] = []
+        self._backlog = Backlog(crawl_file)
         self._offers: list[Offer] = []
         self.is_idle = False  # nothing is under way or due soon, for any worker
         self._changed = asyncio.Event()
@@ -103,7 +104,7 @@ class Worker:
         """The one way for a lease to end. A second call for the same lease does nothing."""
         if self._out.pop(fetch.lease.token, None) is None:
             return
-        self._finished.append(fetch)
+        self._backlog.add(fetch)
         self.is_idle = False
         self.last_completion = time.monotonic()
         self._changed.set()
@@ -161,12 +162,17 @@ class Worker:
     async def _take_turn(self, start: Callable[[Lease], None]) -> None:
         self._give_up_on_stuck_leases()
         self._changed.clear()
-        fetches, self._finished = self._finished, []
+        if self.ending or not self.frontier.works_alone:
+            self._backlog.hurry()
+        fetches, answered = self._backlog.take_if_due(), [fetch.lease for fetch in self._backlog.fetches]
         offers, self._offers = self._offers, []
-        room, held = self._room(), set(self._out)  # at the same instant: a lease in neither would be taken back
+        # At the same instant: a lease that is neither recorded nor held would be taken back.
+        room, held = self._room(), {*self._out, *(lease.token for lease in answered)}
         if offers:
             await self._store_thread.run(self.frontier.add, offers)
-        turn = await self._store_thread.run(self.frontier.exchange, fetches, room, held)
+        turn = await self._store_thread.run(self.frontier.exchange, fetches, room, held, answered)
+        if answered and not turn.leases:  # their links may be all that there is to fetch
+            self._backlog.hurry()
         self.alerts.announce(fetches)
         if self.ending is None:  # otherwise `leave` puts these back
             for lease in turn.leases:
@@ -181,7 +187,8 @@ class Worker:
         if turn.ending and self._ends_itself:
             self.stop(turn.ending)
         with suppress(TimeoutError):
-            async with asyncio.timeout(turn.sleep if self.ending is None else 0.05 * bool(self._out)):
+            sleep = turn.sleep if self.ending is None else 0.05 * bool(self._out)
+            async with asyncio.timeout(min(sleep, self._backlog.seconds_left())):
                 await self._changed.wait()
         await self._gather()
 
@@ -227,6 +234,6 @@ class Worker:
         return self.frontier.me.capacity - len(self._out)
 
     def _is_over(self) -> bool:
-        if self.ending is None or self._finished or self._offers:
+        if self.ending is None or self._backlog.fetches or self._offers:
             return False
         return not self._out or time.monotonic() > self._stopped_at + _LAST_CALL

@@ -55,6 +55,7 @@ class Database:
         self.label = str(url.database) if self.embedded else shown
         self.patience = LOCK_PATIENCE if self.embedded else OUTAGE_PATIENCE
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
+        self._settings = _SETTINGS[self._kind]
         self._engine = create_engine(
             url,
             json_serializer=partial(json.dumps, ensure_ascii=False),
@@ -109,6 +110,11 @@ class Database:
     def now(self, connection: Connection) -> float:
         return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())
 
+    def expect_small_statements(self) -> None:
+        """SQLite can then keep each statement's undo log in memory, where it would write a file for every batch."""
+        if self.embedded:
+            self._settings = [*_SETTINGS["sqlite"], "PRAGMA temp_store = MEMORY"]
+
     def allow_readers_while_writing(self) -> None:
         if self.embedded:
             with self._connect() as connection:
@@ -134,11 +140,11 @@ class Database:
     def _connect(self) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
-                if not connection.info.get("tuned"):
-                    for setting in _SETTINGS[self._kind]:
+                if connection.info.get("settings") is not self._settings:
+                    for setting in self._settings:
                         self._when_unlocked(connection, setting)
                     connection.commit()
-                    connection.info["tuned"] = True
+                    connection.info["settings"] = self._settings
                 yield connection
         except exc.DBAPIError as error:
             if fault := explained(error, f"The store {self.label}"):
