@@ -4,7 +4,9 @@ import inspect
 import logging
 import pkgutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from silkline.errors import UsageError, describe
-from silkline.plugins import LinkFilter, LinkScorer, PageClassifier, PageSink, RevisitPolicy
+from silkline.plugins import DocumentReader, LinkFilter, LinkScorer, PageClassifier, PageSink, RevisitPolicy
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell, suggest, usage_error
 from silkline.rules.schema import PluginUse
@@ -31,14 +33,20 @@ class Loaded(Generic[_Plugin]):
     plugin: _Plugin
     digest: str  # of its code and its options
     faults: int = 0
+    build: Callable[[], _Plugin] | None = None  # makes its like; it can be sent to another process
 
     def note_fault(self, kind: str, url: str, error: BaseException) -> str:
         """Gives the reason to keep on the link. The first fault is also a warning, so that nobody misses it."""
+        reason = self.note_raised(kind, url, describe(error))
+        logger.debug("On %s, %s", url, reason, exc_info=error)
+        return reason
+
+    def note_raised(self, kind: str, url: str, described: str) -> str:
+        """The same, for an error in another process."""
         self.faults += 1
-        reason = f"the {kind} {self.name} raised {describe(error)}"
+        reason = f"the {kind} {self.name} raised {described}"
         if self.faults == 1:
             logger.warning("On %s, %s. That costs this URL alone; `silkline status` counts any more.", url, reason)
-        logger.debug("On %s, %s", url, reason, exc_info=error)
         return reason
 
 
@@ -52,6 +60,19 @@ def load_page_sinks(crawl_file: CrawlFile) -> list[Loaded[PageSink]]:
 
 def load_listeners(crawl_file: CrawlFile) -> list[Loaded[Any]]:
     return _load_all(crawl_file, "listeners", "site_paused")
+
+
+def load_document_readers(crawl_file: CrawlFile) -> list[Loaded[DocumentReader]]:
+    readers = _load_all(crawl_file, "document_readers", "read")
+    for position, loaded in enumerate(readers):
+        types = getattr(loaded.plugin, "content_types", None)
+        if not (isinstance(types, list | tuple | set | frozenset) and types and all("/" in str(t) for t in types)):
+            location = ("plugins", "document_readers", position)
+            raise UsageError(
+                f'{crawl_file.source.place(location)}: {spell(location)}: "{loaded.name}" must list the types '
+                'that it reads, as in: content_types = ["text/csv"]'
+            )
+    return readers
 
 
 def load_revisit_policy(crawl_file: CrawlFile) -> Loaded[RevisitPolicy]:
@@ -83,13 +104,14 @@ def _load(crawl_file: CrawlFile, use: PluginUse, location: Location, methods: li
             raise LookupError(
                 f'"{use.use}" has an async method. Use plain def: plugins run in a thread, and may block.'
             )
-        plugin = plugin_class(**_options(crawl_file, plugin_class, use, location))
+        build = partial(plugin_class, **_options(crawl_file, plugin_class, use, location))
+        plugin = build()
     except UsageError:
         raise
     except Exception as error:
         cause = error.args[0] if type(error) is LookupError else f'"{use.use}" did not load: {describe(error)}'
         raise UsageError(f"{crawl_file.source.place(location)}: {spell(location)}: {cause}") from None
-    return Loaded(use.use, plugin, _digest(plugin_class, use))
+    return Loaded(use.use, plugin, _digest(plugin_class, use), build=build)
 
 
 def _find(name: str, kind: str, folder: Path) -> Any:

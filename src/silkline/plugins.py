@@ -1,8 +1,8 @@
 """What a plugin must offer. A plugin is a class; its constructor's parameters are its options."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 from silkline.pages import Page
 
@@ -107,3 +107,43 @@ class LinkScorer(Protocol):
 
     def score(self, links: Sequence[PendingLink]) -> Sequence[float]:
         """The value that each link is expected to have once fetched, from 0 to 1."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DocumentFile:
+    url: str
+    content_type: str  # as sniffed: one of the reader's `content_types`
+    body: bytes = field(repr=False)
+    encoding: str = "utf-8"  # a Python codec; it means something only for the types under text/
+
+
+class TextBlock(NamedTuple):
+    """A heading, a paragraph, a list item with its bullet or number, or a table row with tabs between its cells."""
+
+    text: str
+    level: int = 0  # 1 to 6 for a heading
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DocumentText:
+    blocks: Sequence[TextBlock]
+    title: str = ""
+    published_at: str | None = None  # ISO 8601
+    language: str | None = None  # a tag such as "zh" or "en-GB"
+    links: Mapping[str, str] = field(default_factory=dict)  # URL, which may be relative, to its text
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON values
+
+
+class UnreadableDocument(Exception):
+    """A reader raises it for a file that is at fault. The message is the reason: "it is encrypted"."""
+
+
+class DocumentReader(Protocol):
+    """It runs in a process of its own, with bounds on time and memory."""
+
+    @property
+    def content_types(self) -> Sequence[str]:
+        """Such as `("text/csv",)`. A class attribute will do."""
+
+    def read(self, file: DocumentFile) -> DocumentText:
+        """URLs that are written out in the text need not be among the links."""

@@ -13,8 +13,14 @@ _WRAPPED_LINE = range(50, 121)
 
 
 def read_plain_text(text: str, title: str = "") -> Reading:
+    blocks = list(map(_block, paragraphs_of(_LINK_TARGET.sub("]", text.removeprefix("\ufeff")))))
+    headline = blocks[0].text if blocks and blocks[0].level == 1 else ""
+    return Reading(blocks=blocks, title=one_line(title), headline=headline)
+
+
+def paragraphs_of(text: str) -> list[str]:
     """Each line is a paragraph. In a text with blank lines, lines that look wrapped are joined."""
-    lines = [one_line(line) for line in _LINK_TARGET.sub("]", text.removeprefix("\ufeff")).strip().splitlines()]
+    lines = [one_line(line) for line in text.strip().splitlines()]
     may_be_wrapped, continues = "" in lines, False
     paragraphs: list[list[str]] = []
     for line in lines:
@@ -24,9 +30,7 @@ def read_plain_text(text: str, title: str = "") -> Reading:
         elif line:
             paragraphs.append([line])
         continues = may_be_wrapped and len(line) in _WRAPPED_LINE and not is_heading
-    blocks = [_block(" ".join(paragraph)) for paragraph in paragraphs]
-    headline = blocks[0].text if blocks and blocks[0].level == 1 else ""
-    return Reading(blocks=blocks, title=one_line(title), headline=headline)
+    return [" ".join(paragraph) for paragraph in paragraphs]
 
 
 def _block(paragraph: str) -> Block:

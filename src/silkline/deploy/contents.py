@@ -25,7 +25,8 @@ def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
     for path in included:
         found.update(_included_files(folder, path))
     singles = (plugins.link_scorer, plugins.page_classifier, plugins.revisit_policy)
-    for use in filter(None, (*plugins.link_filters, *plugins.page_sinks, *singles)):
+    lists = (*plugins.link_filters, *plugins.page_sinks, *plugins.listeners, *plugins.document_readers)
+    for use in filter(None, (*lists, *singles)):
         if dotted := re.match(r"(\w+)[.:]", use.use):
             found.update(_module_files(folder, dotted[1]))
     unread = list(found)

@@ -1,0 +1,60 @@
+"""Any stored page as HTML."""
+
+import re
+from collections.abc import Iterable, Iterator
+from html import escape
+from itertools import groupby
+
+from silkline.pages import Page
+from silkline.plugins import TextBlock
+
+_ITEM = re.compile(r"(?:([•◦▪‣●■] ?|[-*+] )|(\d{1,9})[.)] )(?=\S)")
+
+
+def page_as_html(page: Page) -> str | None:
+    """A page's source, or a document's text and links in plain markup. None for an image, a sound or a video."""
+    if not page.is_document:
+        return None if page.is_media else page.html
+    links = "".join(f'<li><a href="{escape(url)}">{escape(text or url)}</a></li>\n' for url, text in page.links.items())
+    return blocks_as_html(page.title, page_blocks(page), f"<nav><ul>\n{links}</ul></nav>\n" if links else "")
+
+
+def page_blocks(page: Page) -> Iterator[TextBlock]:
+    """The lines of the text, each with its level if it is one of the headings."""
+    lines = page.text.split("\n") if page.text else []
+    known = set(lines)
+    headings = iter([(level, text) for level, text in page.headings if text in known])
+    upcoming = next(headings, None)
+    for line in lines:
+        if upcoming and line == upcoming[1]:
+            yield TextBlock(line, upcoming[0])
+            upcoming = next(headings, None)
+        else:
+            yield TextBlock(line)
+
+
+def blocks_as_html(title: str, blocks: Iterable[TextBlock], after: str = "") -> str:
+    body = []
+    for container, run in groupby(map(_element, blocks), key=lambda each: each[0]):
+        elements = "".join(f"{html}\n" for _, html in run)
+        body.append(f"<{container}>\n{elements}</{container}>\n" if container else elements)
+    head = f'<!doctype html>\n<meta charset="utf-8">\n<title>{escape(title)}</title>\n'
+    return f"{head}<main>\n{''.join(body)}</main>\n{after}"
+
+
+def without_marker(line: str) -> str:
+    """A list item without its bullet or number."""
+    return line[item.end() :] if (item := _ITEM.match(line)) else line
+
+
+def _element(block: TextBlock) -> tuple[str, str]:
+    """The tag that it must stand in, if any, and its HTML."""
+    text = block.text
+    if block.level:
+        return "", f"<h{block.level}>{escape(text)}</h{block.level}>"
+    if "\t" in text:
+        return "table", "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in text.split("\t")) + "</tr>"
+    if item := _ITEM.match(text):
+        said = escape(text[item.end() :])
+        return ("ul", f"<li>{said}</li>") if item[1] else ("ol", f'<li value="{item[2]}">{said}</li>')
+    return "", f"<p>{escape(text)}</p>"
