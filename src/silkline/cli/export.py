@@ -1,16 +1,17 @@
 """`silkline export`."""
 
+import codecs
 import csv
-import io
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
+from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.storage import FILE_NAME
 from silkline.text import json_line, printable
@@ -18,17 +19,19 @@ from silkline.text import json_line, printable
 _CSV_COLUMNS = (
     *("id", "cursor", "gone", "url", "title", "text", "text_hash", "fields", "links", "labels", "content_type"),
     *("language", "published_at", "first_seen", "changed_at", "fetched_at", "depth", "kind"),
-    *("relevance", "duplicate_of", "duplicate_kind"),
+    *("relevance", "duplicate_of", "duplicate_kind", "details"),
 )
+_ENDINGS = {".csv": "csv", ".warc": "warc", ".warc.gz": "warc"}
 _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def export_pages(
-    path: Path, *, format: str | None, labelled_too: bool, cursor: str, html: bool, output: Path | None
+    path: Path, *, format: str | None, labelled_too: bool, cursor: str, html: bool, markdown: bool, output: Path | None
 ) -> None:
-    if format not in (None, "jsonl", "csv"):
-        raise UsageError(f'"{format}" is not a format. Use jsonl or csv.')
-    as_csv = format == "csv" or (format is None and output is not None and output.suffix.lower() == ".csv")
+    name = output.name.lower() if output else ""
+    format = format or next((each for ending, each in _ENDINGS.items() if name.endswith(ending)), "jsonl")
+    added = [key for key, is_wanted in (("html", html), ("markdown", markdown)) if is_wanted]
+    _check_format(format, added, output)
     if not re.fullmatch(r"[0-9]{0,18}", cursor):
         raise UsageError(f'"{cursor}" is not a cursor. Pass the "cursor" of the last line that you took.')
     after, crawl_file = int(cursor or 0), CrawlFile(path, fetching=False)
@@ -41,15 +44,36 @@ def export_pages(
             raise UsageError(
                 f"The cursor {after} is not from this store, whose last is {last}. Export without --after."
             )
-        pages = transaction.pages.after(after, hidden_too=labelled_too, bodies=html)
-        records = (
-            stored.record(hidden_too=labelled_too) | ({"html": stored.page.html} if html else {}) for stored in pages
-        )
-        with _opened(output, for_spreadsheet=as_csv) as file:
-            if as_csv:
-                _write_csv(file, records, [*_CSV_COLUMNS, *_field_columns(crawl_file), *(["html"] if html else [])])
+        pages = transaction.pages.after(after, hidden_too=labelled_too, bodies=bool(added) or format == "warc")
+        records = (stored.record(hidden_too=labelled_too) | _renditions(stored.page, added) for stored in pages)
+        with _opened(output) as file:
+            if format == "warc":
+                from silkline.cli.warc import write_warc
+
+                write_warc(file, pages, crawl_file.folder, labelled_too=labelled_too, gzip=name.endswith(".gz"))
+            elif format == "csv":
+                file.write(codecs.BOM_UTF8 if output else b"")  # without it, Excel does not read CSV as UTF-8
+                _write_csv(file, records, [*_CSV_COLUMNS, *_field_columns(crawl_file), *added])
             else:
-                file.writelines(map(json_line, records))
+                file.writelines(json_line(record).encode() for record in records)
+
+
+def _check_format(format: str, added: list[str], output: Path | None) -> None:
+    if format not in ("jsonl", "csv", "warc"):
+        raise UsageError(f'"{format}" is not a format. Use jsonl, csv or warc.')
+    if format == "warc" and added:
+        raise UsageError(f"--{added[0]} goes with jsonl or csv. A WARC file holds the bodies themselves.")
+    if format == "warc" and output is None and sys.stdout.isatty():
+        raise UsageError("A WARC file holds sites' raw bytes, which a terminal would obey. Add --output pages.warc.gz.")
+
+
+def _renditions(page: Page, keys: list[str]) -> dict[str, str | None]:
+    if not keys:
+        return {}
+    from silkline.documents.as_html import page_as_html
+    from silkline.documents.as_markdown import page_as_markdown
+
+    return {key: page_as_html(page) if key == "html" else page_as_markdown(page) for key in keys}
 
 
 def _belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
@@ -59,19 +83,17 @@ def _belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
 
 
 @contextmanager
-def _opened(output: Path | None, *, for_spreadsheet: bool) -> Iterator[TextIO]:
+def _opened(output: Path | None) -> Iterator[BinaryIO]:
     """A file appears under its name only when it is whole."""
     try:
         if output is None:
-            assert isinstance(sys.stdout, io.TextIOWrapper)
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
-            yield sys.stdout
-            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
             return
         is_stream = output.exists() and not output.is_file()
         partial = output if is_stream else output.with_name(f"{output.name}.part")
-        try:  # without a byte-order mark, Excel does not read CSV as UTF-8
-            with partial.open("w", encoding="utf-8-sig" if for_spreadsheet else "utf-8", newline="") as file:
+        try:
+            with partial.open("wb") as file:
                 yield file
             if not is_stream:
                 partial.replace(output)
@@ -89,8 +111,8 @@ def _field_columns(crawl_file: CrawlFile) -> list[str]:
     return list(dict.fromkeys(f"fields.{name}" for rule in rules for name in rule.fields))
 
 
-def _write_csv(file: TextIO, records: Iterable[dict[str, Any]], columns: list[str]) -> None:
-    writer = csv.writer(file)
+def _write_csv(file: BinaryIO, records: Iterable[dict[str, Any]], columns: list[str]) -> None:
+    writer = csv.writer(codecs.getwriter("utf-8")(file))
     writer.writerow(columns)
     for record in records:
         record |= {f"fields.{name}": value for name, value in record["fields"].items()}
