@@ -8,12 +8,13 @@ from scrapy.http import Headers, Response
 
 from silkline import statuses
 from silkline.content.listings import may_be_listing
-from silkline.content.media_types import may_be_html
+from silkline.content.media_types import file_name, may_be_html, media_type
 from silkline.errors import describe
-from silkline.fetches import NoPage
+from silkline.fetches import NoPage, NotRead
 from silkline.links import Retry, State
+from silkline.rules.formats import Formats
 from silkline.runtime.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.reader import not_html, too_large
+from silkline.runtime.reader import too_large
 from silkline.text import one_line
 
 _LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first
@@ -23,6 +24,7 @@ class BodyMiddleware(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._compression = HttpCompressionMiddleware(crawler=crawler)
+        self._formats = Formats(self.worker.crawl_file)
         crawler.signals.connect(self._leave_other_types, signals.headers_received)
 
     def process_request(self, request: Request) -> None:
@@ -35,7 +37,7 @@ class BodyMiddleware(Component):
         if response.status not in statuses.CONTENT:
             return self._unpacked_if_it_can_be(request, response)
         if "download_stopped" in response.flags:
-            raise not_html(_content_type(response.headers))
+            raise NotRead(media_type(_content_type(response.headers)))
         if "too_large" in response.flags and lease_of(request).link:
             raise _too_large(request)
         try:
@@ -53,12 +55,15 @@ class BodyMiddleware(Component):
             return response.replace(body=b"")
 
     def _leave_other_types(self, headers: Headers, request: Request) -> None:
-        if lease_of(request).link and SUB_REQUEST not in request.meta and not _may_be_read(_content_type(headers)):
+        if lease_of(request).link and SUB_REQUEST not in request.meta and not self._may_be_read(headers, request):
             raise StopDownload(fail=False)
 
-
-def _may_be_read(content_type: str) -> bool:
-    return may_be_html(content_type) or may_be_listing(content_type)
+    def _may_be_read(self, headers: Headers, request: Request) -> bool:
+        content_type = _content_type(headers)
+        if may_be_html(content_type) or may_be_listing(content_type):
+            return True
+        name = file_name(lease_of(request).url.path, (headers.get("Content-Disposition") or b"").decode("latin-1"))
+        return self._formats.may_take(content_type, name)
 
 
 def _too_large(request: Request) -> NoPage:

@@ -17,6 +17,6 @@ class TopicPipeline(Component):
 
     async def process_item(self, item: Fetch) -> Fetch:
         judge, link, page = self.worker.frontier.learning.judge, item.lease.link, item.outcome.page
-        if judge and link and page:  # in a thread, as it waits while the classifier is being fitted
+        if judge and link and page and not page.is_media:  # in a thread: it waits while the classifier is being fitted
             page.relevance = await asyncio.to_thread(judge.judge, link, page, item.outcome.reading)
         return item

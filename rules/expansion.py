@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from silkline.content.dates import latest_day_in_path
-from silkline.links import Edge, Link, Relation, Verdict
+from silkline.content.media_types import media_kind, type_by_name
+from silkline.links import MEDIA, Edge, Link, Relation, Verdict
 from silkline.plugins import FoundLink, LinkFilter
 from silkline.rules.account_links import is_login_form, logs_out, says_log_out
 from silkline.rules.crawl_file import CrawlFile
@@ -27,6 +28,7 @@ _NOT_A_PAGE = re.compile(
 )
 _IN_SCOPE = Verdict(True, "in scope")
 _NOFOLLOW = Verdict(False, "every link to it is marked nofollow")
+_SHOWN = Verdict(True, "a page shows it", MEDIA)
 _LOGS_OUT = Verdict(False, "it would log the crawl out")
 _TO_LISTINGS = {
     Relation.SITEMAP: ("sitemaps", "robots.txt names it as a sitemap"),
@@ -71,6 +73,8 @@ class Expansion:
             verdict = Verdict(True, "the target of a redirect", source.kind, source.rules)
         elif edge.relation in _TO_LISTINGS:
             return self._judge_listing(edge, depth)
+        elif edge.relation is Relation.MEDIA:  # a part of its page, so rules and depth have no say
+            verdict = _SHOWN
         else:
             verdict = self._judge_anchor(source, edge, depth)
         if verdict.accepted and self._filters and depth:
@@ -103,8 +107,8 @@ class Expansion:
         if refusal := self._scope_refusal(url) or self._standing_refusal(url) or self._age_refusal(policy, url):
             return f"it would be rejected: {refusal.reason}"
         if not policy.rules:
-            refusal = _file_type_refusal(url)
-            return f"it would be rejected: {refusal.reason}" if refusal else "a link to it would be followed"
+            verdict = self._judge_by_name(url)
+            return "a link to it would be followed" if verdict.accepted else f"it would be rejected: {verdict.reason}"
         for name, rule in policy.rules.items():
             if found_in(rule.follow, url.href):
                 return f"{name} would follow a link to it" + (
@@ -126,7 +130,7 @@ class Expansion:
         if policy.rules:  # an entry has no page to match "from"
             verdict = self._judge_by_rules(None if edge.relation is Relation.ENTRY else source.url, edge.url)
         else:
-            verdict = _file_type_refusal(edge.url) or _IN_SCOPE
+            verdict = self._judge_by_name(edge.url)
         if verdict.accepted and policy.limits.depth is not None and depth > policy.limits.depth:
             return Verdict(False, f"deeper than limits.depth ({policy.limits.depth})")
         if not verdict.accepted:
@@ -141,6 +145,12 @@ class Expansion:
         if most is not None and depth + 1 > most:
             return Verdict(False, f"its entries would be deeper than limits.depth ({most})")
         return self.age_refusal(edge) or Verdict(True, reason)
+
+    def _judge_by_name(self, url: Url) -> Verdict:
+        media = self._crawl_file.options.media
+        if (refusal := _file_type_refusal(url)) and media and media_kind(type_by_name(url.path)) in media:
+            return _IN_SCOPE._replace(kind=MEDIA)
+        return refusal or _IN_SCOPE
 
     def _judge_by_rules(self, source: Url | None, url: Url) -> Verdict:
         try:

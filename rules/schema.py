@@ -132,6 +132,9 @@ class PluginUse(Section):
 class Plugins(Section):
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
+    document_readers: Many[PluginUse] = Field(
+        default_factory=lambda: [PluginUse(use=name) for name in ("pdf", "docx", "text")]
+    )
     listeners: Many[PluginUse] = []
     link_scorer: PluginUse | None = None
     page_classifier: PluginUse = Field(default_factory=lambda: PluginUse(use="topic"))
@@ -211,6 +214,7 @@ class CrawlOptions(SiteOptions):
     order: Literal["graded", "breadth", "depth", "pagerank"] = "graded"
     topic: TopicOptions | None = None
     extraction: Literal["fast", "precise"] = "fast"
+    media: Many[Literal["images", "audio", "video"]] = []
     recrawl: Recrawl = Field(default_factory=Recrawl)
     traffic: Shares = Field(default_factory=Shares)
     dedup: Dedup = Field(default_factory=Dedup)

@@ -13,12 +13,13 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from silkline.errors import UsageError, describe
-from silkline.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.fetches import Fetch, Lease, NoPage, NotRead, Outcome
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
 from silkline.runtime.framing import Framing
+from silkline.runtime.other_types import OtherTypes
 from silkline.runtime.reader import Assembled, PageReader
 from silkline.runtime.subrequests import SubRequests
 from silkline.runtime.threads import Threads
@@ -38,6 +39,7 @@ class FocusedSpider(Spider):
         self.worker = worker
         self._reader = PageReader(self.worker.crawl_file)
         self._reading_threads = Threads("reader", 4)  # so that one slow page does not hold up the rest
+        self._other_types = OtherTypes(worker)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
@@ -82,6 +84,7 @@ class FocusedSpider(Spider):
 
     def closed(self, reason: str) -> None:
         self._reading_threads.close()
+        self._other_types.close()
 
     async def _read(self, lease: Lease, response: Response) -> Outcome:
         if lease.link is None:
@@ -91,10 +94,13 @@ class FocusedSpider(Spider):
         async def read_assembled(assembled: Assembled) -> Outcome:
             return await self._in_thread(lambda: self._reader.read_assembled(link, headers, assembled))
 
-        if self._reader.is_quick(response.body):
-            plain = self._reader.read(link, headers, response.body)
-        else:
-            plain = await self._in_thread(lambda: self._reader.read(link, headers, response.body))
+        try:
+            if self._reader.is_quick(response.body):
+                plain = self._reader.read(link, headers, response.body)
+            else:
+                plain = await self._in_thread(lambda: self._reader.read(link, headers, response.body))
+        except NotRead:
+            plain = await self._other_types.read(lease, headers, response.body)
         stitched = await self._with_frames(lease, plain)
         outcome = await read_assembled(stitched) if stitched else plain
         if not outcome.listing:

@@ -5,6 +5,9 @@ The names exported here are what plugins need. The other modules are internal an
 
 from silkline.pages import Page
 from silkline.plugins import (
+    DocumentFile,
+    DocumentReader,
+    DocumentText,
     Evidence,
     FoundLink,
     LinkFilter,
@@ -14,12 +17,17 @@ from silkline.plugins import (
     PageText,
     PendingLink,
     RevisitPolicy,
+    TextBlock,
     Topic,
+    UnreadableDocument,
     VisitedPage,
 )
 
 __version__ = "0.1.0"
 __all__ = [
+    "DocumentFile",
+    "DocumentReader",
+    "DocumentText",
     "Evidence",
     "FoundLink",
     "LinkFilter",
@@ -30,6 +38,8 @@ __all__ = [
     "PageText",
     "PendingLink",
     "RevisitPolicy",
+    "TextBlock",
     "Topic",
+    "UnreadableDocument",
     "VisitedPage",
 ]

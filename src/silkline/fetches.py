@@ -8,7 +8,7 @@ from enum import Enum, auto
 from silkline.checks import Check
 from silkline.cookies import Cookie
 from silkline.duplicates import Fingerprint
-from silkline.links import Edge, Link, Listing, Relation, Retry, State, Traffic
+from silkline.links import NOT_READ, Edge, Link, Listing, Relation, Retry, State, Traffic
 from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.robots import LARGEST_FILE, RobotsRules
@@ -149,3 +149,8 @@ class NoPage(Exception):
     def put_back(cls) -> "NoPage":
         """The link goes back to its queue as if it had never been leased."""
         return cls(State.QUEUED, "put back before it was fetched")
+
+
+class NotRead(NoPage):
+    def __init__(self, of_type: str, *, as_media: bool = False) -> None:
+        super().__init__(State.SKIPPED, f"{NOT_READ}{' as media' * as_media}: {of_type or 'none is stated'}")

@@ -8,6 +8,12 @@ from silkline.urls import Url
 BEHIND_THE_REST = 2**29
 """A priority, for links that are likely to give junk."""
 
+MEDIA = "media"
+"""The kind of a link that is fetched as an image, a sound or a video."""
+
+NOT_READ = "not a type that this crawl takes"
+"""How the reason begins for a link that a new document reader, or `media`, would give another try."""
+
 
 class State(StrEnum):
     REJECTED = "rejected"

@@ -13,6 +13,11 @@ ON_TOPIC = 0.5
 GONE = "gone"
 """The label of a page that its site no longer has."""
 
+KIND_MARKS = frozenset({"rendered", "frames", "reader", "sha256"})
+"""The keys of `details` that tell what kind of page it is."""
+
+_NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
+
 
 @dataclass(kw_only=True, slots=True)
 class Page:
@@ -41,13 +46,22 @@ class Page:
         return "rendered" in self.details or "frames" in self.details
 
     @property
+    def is_document(self) -> bool:
+        return "reader" in self.details
+
+    @property
+    def is_media(self) -> bool:
+        """Then `body` is empty, and `details` names the file."""
+        return "sha256" in self.details
+
+    @property
     def validators(self) -> dict[str, str]:
         """The headers that show whether it has changed. Those of a shell say nothing of what is put into it."""
         return {name: "" if self.is_assembled else self.headers.get(name, "") for name in ("etag", "last-modified")}
 
     @property
     def html(self) -> str:
-        return self.body.decode(self.encoding, "replace").removeprefix("\ufeff")
+        return "" if self.is_document else self.body.decode(self.encoding, "replace").removeprefix("\ufeff")
 
     @property
     def text_hash(self) -> str:
@@ -75,6 +89,10 @@ class Page:
             "depth": self.depth,
             "fetched_at": iso_time(self.fetched_at.timestamp()),
         }
+
+
+def kept_headers(headers: dict[str, list[str]]) -> dict[str, str]:
+    return {name: ", ".join(values) for name, values in headers.items() if name not in _NEVER_KEPT}
 
 
 def is_off_topic(relevance: float | None) -> bool:

@@ -120,11 +120,12 @@ def explain(
 def export(
     file: File,
     format: Annotated[
-        str | None, typer.Option(metavar="jsonl|csv", help="By default jsonl, or as --output ends.")
+        str | None, typer.Option(metavar="jsonl|csv|warc", help="By default jsonl, or as --output ends.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Add duplicates, junk, off-topic and gone pages.")] = False,
     after: Annotated[str, typer.Option(metavar="CURSOR", help="Only what has changed since this cursor.")] = "",
     html: Annotated[bool, typer.Option("--html", help="Add each page's HTML.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Add each page's main text as Markdown.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
@@ -133,8 +134,9 @@ def export(
 
     if json and format not in (None, "jsonl"):
         raise UsageError(f"--json and --format {format} ask for different things.")
+    format = "jsonl" if json else format
     export_pages(
-        file, format="jsonl" if json else format, labelled_too=everything, cursor=after, html=html, output=output
+        file, format=format, labelled_too=everything, cursor=after, html=html, markdown=markdown, output=output
     )
 
 

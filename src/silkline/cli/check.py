@@ -8,7 +8,13 @@ from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
-from silkline.rules.plugin_loader import load_link_filters, load_listeners, load_page_sinks, load_revisit_policy
+from silkline.rules.plugin_loader import (
+    load_document_readers,
+    load_link_filters,
+    load_listeners,
+    load_page_sinks,
+    load_revisit_policy,
+)
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.runtime.learning import Learning
 
@@ -26,6 +32,7 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     single = crawl_file.options.plugins.model_fields_set - {"link_filters", "page_sinks", "listeners"}
     plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file)) + len(single)
     plugins += len(load_listeners(crawl_file))
+    load_document_readers(crawl_file)
     crawl_file.saved_cookies()
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))

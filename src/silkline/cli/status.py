@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
-from silkline.cli.yields import print_schedule, print_traps, trap_record
+from silkline.cli.yields import media_by_site, print_schedule, print_traps, trap_record
 from silkline.links import State, Traffic
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
@@ -44,11 +44,12 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
         ]
         if as_json:
             refused = transaction.outbox.refused_by_site()
-            traps = defaultdict(list)
+            traps, media = defaultdict(list), media_by_site(crawl_file, transaction)
             for trap, held in transaction.tallies.traps():
                 traps[trap.subject.site].append(trap_record(trap, held))
             sites = (
-                _record(transaction, site) | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
+                _record(transaction, site, media.get(site.key, 0))
+                | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
                 for site in transaction.sites.in_use()
             )
             for record in workers if only_workers else sites:
@@ -95,7 +96,8 @@ def labelled(counts: dict[str, int]) -> str:
     return f"Among the pages: {', '.join(parts)}." if any(counts.values()) else ""
 
 
-def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
+def _record(transaction: Transaction, site: Site, media: int) -> dict[str, Any]:
+    pages = site.counts[State.STORED] - media
     return {
         "site": site_name(site.key),
         **{state.value: count for state, count in site.counts.items()},
@@ -105,7 +107,7 @@ def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
         "paused": site.blocked_by is not None,
         "waiting_for": waiting(transaction, site),
         "slowdown": round(site.pace.slowdown, 3),
-        "harvest_rate": round(min(site.harvested / stored, 1), 3) if (stored := site.counts[State.STORED]) else None,
+        "harvest_rate": round(min(site.harvested / pages, 1), 3) if pages > 0 else None,
         "traffic": {traffic: site.requests.get(traffic, 0) for traffic in Traffic},
         "next_check": None if site.check_at is None else iso_time(max(site.check_at, transaction.now)),
         "junk_share": round(site.junk_share, 2),

@@ -26,13 +26,18 @@ def trap_record(trap: Tally, held: int) -> dict[str, Any]:
     }
 
 
+def media_by_site(crawl_file: CrawlFile, transaction: Transaction) -> dict[str, int]:
+    """They are stored, but have no part in the harvest rate."""
+    return transaction.reports.media_by_site() if crawl_file.options.media else {}
+
+
 def print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
     requests: Counter[str] = Counter()
-    stored = harvested = 0
+    stored, harvested = -sum(media_by_site(crawl_file, transaction).values()), 0
     for site in transaction.sites.in_use():
         requests.update(site.requests)
         stored, harvested = stored + site.counts[State.STORED], harvested + site.harvested
-    if stored:
+    if stored > 0:
         what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate
         lately = "" if recent is None else f"; {recent:.0%} of the latest"
         out.print(f"Harvest rate: {min(harvested / stored, 1):.0%} of the pages are {what}{lately}.")

@@ -20,7 +20,7 @@ from silkline.deploy.egg import CRAWLS_FOLDER, PACKAGE, REFUSAL
 from silkline.deploy.secrets import Secrets
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
+from silkline.rules.plugin_loader import load_document_readers, load_link_filters, load_page_sinks
 from silkline.rules.yaml_source import YamlSource
 
 
@@ -55,6 +55,7 @@ def _problem(path: Path) -> str | None:
         crawl_file = CrawlFile(path)
         load_link_filters(crawl_file)
         load_page_sinks(crawl_file)
+        load_document_readers(crawl_file)
     except SilklineError as error:
         return secrets.hidden_in(" ".join(str(error).splitlines())).replace(f"{path.parent}{os.sep}", "")
     return None

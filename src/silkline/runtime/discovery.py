@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from silkline.links import Edge, Link, Offer, Relation, Retry, State
+from silkline.links import MEDIA, Edge, Link, Offer, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.rules.traps import TrapRules
@@ -172,7 +172,7 @@ class Discovery:
         ids = transaction.links.add([offer for key, offer in offers.items() if key not in existing])
         if self._newly_queued is not None:
             for key, id in ids.items():
-                if offers[key].verdict.accepted:
+                if offers[key].verdict.accepted and offers[key].verdict.kind != MEDIA:
                     self._newly_queued[offers[key].parent_id or 0].append(id)
         ids |= {key: link.id for key, link in existing.items()}
         if len(self._known) > _MOST_KNOWN:

@@ -4,17 +4,21 @@ import logging
 from collections.abc import Sequence
 from itertools import islice
 
+from silkline.documents.processes import ReadingProcesses
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.pages import GONE
 from silkline.plugins import LinkFilter
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
+from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.changes import digest_of
 from silkline.runtime.deduplication import Judged, judge_stored_pages
 from silkline.runtime.discovery import Discovery
+from silkline.runtime.documents import DocumentPages
 from silkline.runtime.learning import Learning
+from silkline.runtime.media import find_media_in_stored_pages
 from silkline.runtime.reader import PageReader
 from silkline.runtime.refocusing import refocus
 from silkline.stores.crawls import Edition
@@ -29,10 +33,11 @@ _LINKS_AT_ONCE = 2000
 def edition_of(
     crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], learning: Learning, store: Store
 ) -> Edition:
+    formats = Formats(crawl_file).digest
     return Edition(
-        judging_digest=crawl_file.judging_digest([*(loaded.digest for loaded in filters), learning.digest]),
-        access_digest=crawl_file.access_digest(),
-        reading_digest=crawl_file.reading_digest(),
+        judging_digest=crawl_file.judging_digest([*(loaded.digest for loaded in filters), learning.digest]) + formats,
+        access_digest=crawl_file.access_digest() + formats,
+        reading_digest=crawl_file.reading_digest() + formats,
         planning_digest=crawl_file.planning_digest(),
         topic_digest=learning.digest,
         seeds_digest=seeds.digest,
@@ -87,6 +92,9 @@ def apply_edition(
         )
     move_pages(transaction, old.search_index, new.search_index)
     is_edit = old.judging_digest is not None
+    is_read_anew = is_edit and new.reading_digest != old.reading_digest
+    if is_read_anew:
+        transaction.links.drop_media_edges()
     if new.judging_digest == old.judging_digest and seeds.begin_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
     else:
@@ -96,6 +104,8 @@ def apply_edition(
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
     discovery.add_examples(transaction, example_urls(crawl_file))
+    if is_read_anew:
+        find_media_in_stored_pages(transaction, crawl_file, discovery)
     if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
         transaction.cookies.update(crawl_file.saved_cookies(), [])
     if is_edit:
@@ -110,7 +120,7 @@ def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: 
             transaction.sites.open([key])
             transaction.sites[key].resume(transaction.now)
     if new.reading_digest != old.reading_digest:
-        logger.info("The fields, the extraction or dedup have changed: reading the stored pages again.")
+        logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)
     if (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
         transaction.sites.close()
@@ -132,16 +142,17 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
     from silkline.dedup.stages import fingerprinted
 
     reader, dedup = PageReader(crawl_file), crawl_file.options.dedup
+    documents = DocumentPages(crawl_file, Formats(crawl_file), processes := ReadingProcesses())
     transaction.fingerprints.forget_verdicts()
     stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
     while chunk := list(islice(stored_pages, _PAGES_AT_ONCE)):
         pages, digests = [], {}
         for stored in chunk:
-            if GONE in stored.page.labels:
+            if GONE in stored.page.labels or stored.page.is_media:
                 pages.append(Judged(stored.link, stored.page, None))
                 continue
             try:
-                page, reading = reader.read_again(stored.link, stored.page)
+                page, reading = (documents if stored.page.is_document else reader).read_again(stored.link, stored.page)
             except Exception as error:
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
                 page, reading = stored.page, None
@@ -150,3 +161,4 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
             digests[stored.link.id] = digest_of(page, reading)
         transaction.checks.set_digests(digests)
         judge_stored_pages(transaction, pages, chunk, dedup)
+    processes.close()

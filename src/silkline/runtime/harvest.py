@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from silkline.checks import Check, Difference
 from silkline.fetches import Fetch, Outcome
-from silkline.links import Link, Listing, State
+from silkline.links import MEDIA, Link, Listing, State
 from silkline.pages import ON_TOPIC
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import TrapRules
@@ -43,6 +43,7 @@ class Harvest:
         log_changes(transaction, found, outcomes)
         yields = self._store(transaction, outcomes, checks, found)
         yields += [_yield_without_page(link, each, new_links) for link, each in outcomes.items() if not each.page]
+        yields = [each for each in yields if each.link.id in checks or not _is_media(each.link, outcomes[each.link])]
         firsts = [each for each in yields if each.link.id not in checks]
         barren = {id: link for id, link in ancestors.items() if not link.fruitful}
         Yields(transaction, self._trap_rules, barren).record(firsts, self._discovery)
@@ -118,6 +119,11 @@ class Harvest:
 
     def _is_hit(self, value: float, *, is_index: bool) -> bool:
         return value >= ON_TOPIC and (bool(self._learning.judge) or not is_index)
+
+
+def _is_media(link: Link, outcome: Outcome) -> bool:
+    """Such a fetch says nothing of which pages are worth having, however it ends."""
+    return link.kind == MEDIA or bool(outcome.page and outcome.page.is_media)
 
 
 def _yield_without_page(link: Link, outcome: Outcome, new_links: Mapping[int, Sequence[int]]) -> Yield:

@@ -14,18 +14,19 @@ from silkline.content.frames import frame_urls, has_inline_frames
 from silkline.content.hidden_text import concealed_text
 from silkline.content.language import page_language
 from silkline.content.listings import TooLarge, is_packed, read_listing
-from silkline.content.media_types import is_html, media_type
+from silkline.content.media_types import HTML, is_html, media_type
 from silkline.content.nearby import nearby_words
 from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_written_in
-from silkline.fetches import NoPage, Outcome
-from silkline.links import Edge, Link, Relation, Retry, State
-from silkline.pages import Page
+from silkline.fetches import NoPage, NotRead, Outcome
+from silkline.links import MEDIA, Edge, Link, Relation, Retry, State
+from silkline.pages import Page, kept_headers
 from silkline.readings import Block, Reading
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import fields_for
 from silkline.rules.units import format_size
+from silkline.runtime.media import media_edges
 from silkline.urls import Url, split
 
 Headers = dict[str, list[str]]  # names in lower case
@@ -34,7 +35,6 @@ _LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is mea
 _LINKED_SHARE_OF_INDEX = 0.5
 _QUICK_BYTES = 300_000
 _QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
-_NEVER_KEPT = frozenset({"set-cookie", "set-cookie2"})
 
 
 class Assembled(NamedTuple):
@@ -66,8 +66,8 @@ class PageReader:
         content_type = headers.get("content-type", [""])[-1]
         if listing := self._read_listing(link, headers, body):
             return listing
-        if not is_html(content_type, body):
-            raise not_html(content_type)
+        if link.kind == MEDIA or not is_html(content_type, body):
+            raise NotRead(media_type(content_type))
         return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
 
     def read_assembled(self, link: Link, headers: Headers, assembled: Assembled) -> Outcome:
@@ -101,6 +101,7 @@ class PageReader:
         if "noindex" in directives:
             _refuse_challenge(document, "", edges)
             return Outcome(State.SKIPPED, "the page says noindex", edges=_with_feeds(edges, feeds))
+        media = media_edges(self._crawl_file, document, directives)
         language = ", ".join(headers.get("content-language", ()))
         contents, reading = self._contents(link, document, language, edges)
         _refuse_challenge(document, contents["text"], edges)
@@ -109,8 +110,8 @@ class PageReader:
             id=link.url.id,
             url=link.url.href,
             links={edge.url.href: edge.text for edge in edges},
-            content_type=media_type(content_type) or "text/html",
-            headers={name: ", ".join(values) for name, values in headers.items() if name not in _NEVER_KEPT},
+            content_type=stated if (stated := media_type(content_type)) in HTML else "text/html",
+            headers=kept_headers(headers),
             body=body,
             encoding=encoding,
             depth=link.depth or 0,
@@ -119,7 +120,7 @@ class PageReader:
             **contents,
         )
         reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
-        return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds), page=page, reading=reading)
+        return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds) + media, page=page, reading=reading)
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """A stored page, as the crawl file would now have it read."""
@@ -184,10 +185,6 @@ class PageReader:
             "labels": list(flaws),
         }
         return contents, reading
-
-
-def not_html(content_type: str) -> NoPage:
-    return NoPage(State.SKIPPED, f"not HTML but {media_type(content_type) or 'of no stated type'}")
 
 
 def too_large(most: int) -> NoPage:

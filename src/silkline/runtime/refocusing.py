@@ -72,8 +72,7 @@ def _reading(stored: StoredPage) -> Reading | None:
 
 
 def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
-    pages = (
-        each for each in transaction.pages.after(0, hidden_too=True, bodies=bodies) if GONE not in each.page.labels
-    )
+    stored = transaction.pages.after(0, hidden_too=True, bodies=bodies)
+    pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
     while chunk := list(islice(pages, _PAGES_AT_ONCE)):
         yield chunk

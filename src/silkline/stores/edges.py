@@ -50,9 +50,16 @@ class EdgeTable:
         """For each source, its targets' URLs with their anchor texts."""
         found: dict[int, dict[str, str]] = defaultdict(dict)
         for source, href, anchor, relation, _ in self._rows(sources):
-            if relation not in OF_THE_SITE:
+            if relation not in OF_THE_SITE and relation != Relation.MEDIA:
                 found[source][href] = anchor
         return found
+
+    def between(self, source: int, target: int) -> dict[str, str]:
+        """The text of each edge from one link to another, by its relation."""
+        statement = select(edges.c.relation, edges.c.anchor).where(
+            edges.c.source_id == source, edges.c.target_id == target
+        )
+        return dict(self._connection.execute(statement).all())
 
     def _rows(self, sources: Iterable[int]) -> Sequence[tuple[int, str, str, str, float | None]]:
         return self._connection.execute(_LEAVING, {"batch": pack([source] for source in sources)}).all()

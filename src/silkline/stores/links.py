@@ -13,6 +13,7 @@ from sqlalchemy import (
     Row,
     Text,
     bindparam,
+    delete,
     exists,
     insert,
     or_,
@@ -20,7 +21,7 @@ from sqlalchemy import (
     update,
 )
 
-from silkline.links import Link, Offer, Retry, State
+from silkline.links import NOT_READ, Link, Offer, Relation, Retry, State
 from silkline.pace import Wait
 from silkline.stores.schema import FOR_NEXT_RUN, FRESH, READY, edges, links
 from silkline.stores.sites import SiteBook
@@ -178,8 +179,14 @@ class LinkTable:
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
 
     def leave_refused_for_next_run(self) -> None:
-        refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]))
+        unread = (links.c.state == State.SKIPPED) & links.c.reason.startswith(NOT_READ)
+        refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]) | unread)
         self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
+
+    def drop_media_edges(self) -> None:
+        sources = select(links.c.id).where(_OF_CRAWL)
+        shown = delete(edges).where(edges.c.source_id.in_(sources), edges.c.relation == Relation.MEDIA)
+        self._connection.execute(shown, {"crawl": self._crawl})
 
     def forget_evidence(self) -> None:
         self._connection.execute(

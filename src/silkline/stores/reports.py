@@ -76,6 +76,11 @@ class Reports:
         junk = self._connection.execute(select(func.sum(tallies.c.junk)).where(*of_sites)).scalar()
         return {kind.value: counts.get(kind, 0) for kind in Kind} | {"low_quality": int(junk or 0)}
 
+    def media_by_site(self) -> dict[str, int]:
+        is_media = (pages.c.crawl_id == self._crawl, pages.c.details["sha256"].as_string().is_not(None))
+        counts = select(links.c.site, func.count()).join_from(pages, links, links.c.id == pages.c.link_id)
+        return dict(self._connection.execute(counts.where(*is_media).group_by(links.c.site)).all())
+
     def _copies(self) -> list[ColumnElement[bool]]:
         return [fingerprints.c.crawl_id == self._crawl, fingerprints.c.original.is_not(None)]
 
