@@ -11,13 +11,14 @@ _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 def printable(text: str) -> str:
     """`text` without control codes. Tabs and line feeds stay."""
-    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
+    return text if text.replace("\n", " ").isprintable() else _UNPRINTABLE.sub("", text)
 
 
 def one_line(text: str) -> str:
     """Printable `text` with each run of white space made one space."""
-    if text.isprintable() and "  " not in text:  # then it has no other white space than single spaces
-        return text.strip()
+    text = text.strip().replace("\n", " ")
+    if "  " not in text and text.isprintable():  # then it has no other white space than single spaces
+        return text
     return printable(" ".join(text.split()))
 
 

@@ -15,6 +15,8 @@ LONGEST_URL = 32_768
 
 _LONGEST_CACHED = 512
 _SPLIT = re.compile(r"(https?://)(?:[^/@]*@)?((\[[^]]*]|[^/:]*)[^/]*)([^?#]*)(\?[^#]*)?")
+# No parser would change this path: it has no dot segments, nothing to escape and no query.
+_PLAIN_URL = re.compile(r"(https?://[\w.:-]+)((?:/(?!\.)[\w.~,+=:@!-]*)+)", re.A)
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _TRACKING = re.compile(
@@ -77,6 +79,7 @@ def proxy_url(text: str) -> str | None:
     return url if parse(url) else None
 
 
+@lru_cache(maxsize=1024)
 def site_key(host: str) -> str:
     """A host without `www.`, reversed so that a domain's sites sort together: `com.example.news`."""
     labels = host.rstrip(".").split(".")
@@ -120,7 +123,24 @@ class Resolver:
         return _parse_cached(href, self._folder)
 
 
-_parse_cached = lru_cache(maxsize=32_768)(parse)
+@lru_cache(maxsize=32_768)
+def _parse_cached(href: str, base: str | None) -> Url | None:
+    """Most links are so plain that only their origin needs the parser."""
+    plain = None if href.startswith("//") else _PLAIN_URL.fullmatch(_joined(base, href) if base else href)
+    if plain and (root := _parse_origin(plain[1])):
+        href = root.origin + plain[2]
+        return Url(href, root.origin, root.host, root.site, hash64(href))
+    return parse(href, base)
+
+
+_parse_origin = lru_cache(maxsize=1024)(parse)
+
+
+def _joined(base: str, href: str) -> str:
+    """`base` is an origin or a folder, whichever `href` is relative to."""
+    while href.startswith("../") and base.count("/") > len("///"):
+        base, href = base[: base.rindex("/", 0, -1) + 1], href[3:]
+    return base + href
 
 
 def _encode_query(href: str, encoding: str) -> str:
