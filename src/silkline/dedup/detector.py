@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from silkline.dedup.comparison import Likeness, OwnText, Section, sections_in
@@ -65,7 +66,7 @@ class Detector:
     def admit(self, arrivals: Sequence[Arrival]) -> Findings:
         keys = {each.id: Keys(each.id, each.fingerprint) for each in arrivals if each.fingerprint}
         sites = {arrival.site for arrival in arrivals}
-        self._index.open((key for each in keys.values() for key in each.all), (each.id for each in arrivals), sites)
+        self._index.open(chain(*(each.all for each in keys.values())), (each.id for each in arrivals), sites)
         for arrival in arrivals:
             self._admit(arrival, keys.get(arrival.id))
         for site in sites:
@@ -120,16 +121,16 @@ class Detector:
             return
         if self._phrases_of(entry.site).learn(keys.sentences, keys.fingerprint.subject):
             # The site's first pages were compared with this boilerplate in them.
-            for other in self._entries(keys.candidates(self._index.holders, {})):
+            for other in self._entries(keys.candidates(self._index.holders, keys.without({}))):
                 if other.site == entry.site:
                     self._release_followers(other)
 
     def _judge(self, entry: Entry, keys: Keys, *, again: bool = False) -> None:
-        holders, boilerplate = self._index.holders, self._phrases_of(entry.site).boilerplate
-        entry.size = keys.size(boilerplate)
+        holders, own = self._index.holders, keys.without(self._phrases_of(entry.site).boilerplate)
+        entry.size = own.size
         twins = self._matches(entry, keys, keys.twins(holders))
         is_copy = any(match.other_wins for match in twins)
-        matches = twins if is_copy else self._matches(entry, keys, keys.candidates(holders, boilerplate))
+        matches = twins if is_copy else self._matches(entry, keys, keys.candidates(holders, own))
         matches.sort(key=lambda match: (-_CLOSENESS[match.likeness.kind], -match.other.size, match.other.arrival))
         for other, digest, other_wins, found in matches:
             copy, original = (entry, other) if other_wins else (other, entry)
@@ -144,7 +145,7 @@ class Detector:
         self._index.put(entry)
         # Copies are not listed, so ten thousand of them cost a look-up no more than one.
         if entry.kind is not Kind.EXACT:
-            self._index.list_under(entry, keys.to_list_under(holders, boilerplate, only_exact=entry.kind is Kind.NEAR))
+            self._index.list_under(entry, keys.to_list_under(holders, own, only_exact=entry.kind is Kind.NEAR))
 
     def _judge_again(self) -> None:
         while self._to_judge_again:
@@ -185,7 +186,8 @@ class Detector:
         return None if entry.original is None else self._index.entry(entry.original)
 
     def _entries(self, ids: Sequence[int]) -> list[Entry]:
-        self._index.open((), ids, ())
+        if ids:
+            self._index.open((), ids, ())
         return [entry for id in ids if (entry := self._index.entry(id))]
 
     def _boilerplate(self, one: Entry, other: Entry) -> Collection[int]:

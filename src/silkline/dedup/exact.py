@@ -11,6 +11,8 @@ from silkline.readings import Reading
 FEW_WORDS = 40
 """A caption or a form's label can be the whole text of many pages. With so few words, the title and fields count."""
 
+_LOWER_CASE = bytes(range(256)).lower()
+
 
 def add_digest(fingerprint: Fingerprint, reading: Reading) -> None:
     """Case, width and white space make no difference. Punctuation does."""
@@ -18,4 +20,4 @@ def add_digest(fingerprint: Fingerprint, reading: Reading) -> None:
     if len(fingerprint.words) < FEW_WORDS:
         parts += reading.title, reading.headline, json.dumps(reading.fields, sort_keys=True)
     plain = "".join([unicodedata.normalize("NFKC", part) for part in parts]).encode()
-    fingerprint.digest = key_of(b"exact", plain.lower().translate(None, b" \t\n"), fingerprint.words.tobytes())
+    fingerprint.digest = key_of(b"exact", plain.translate(_LOWER_CASE, b" \t\n"), fingerprint.words.tobytes())

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from silkline.dedup.words import PARAGRAPH_END, hashes_of, plain_form, words_of
+from silkline.dedup.words import hashed, plain_form, words_of
 from silkline.duplicates import Fingerprint
 from silkline.readings import Block, Reading
 from silkline.urls import Url
@@ -29,29 +29,27 @@ _PLAIN_VALUES = (
     "bands",
     "headings",
 )
+_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "layers": "u1"}
 
 
 def fingerprint_of(reading: Reading) -> Fingerprint:
     """What all stages share. Each then adds its own part."""
     plain = plain_form([block.text for block in body_of(reading)])
-    hashes, initials = hashes_of(plain)
-    ends_paragraph, is_word = initials == ord(PARAGRAPH_END), initials > ord(PARAGRAPH_END)
-    words_so_far = np.cumsum(is_word, dtype=np.int32)
-    words = hashes[is_word]
     headline, values = words_of(headline_of(reading)), " ".join(filter(None, reading.fields.values()))
+    subject, (words, sentence_ends, paragraph_ends) = hashed(headline, plain)
     return Fingerprint(
         words=words,
-        sentence_ends=words_so_far[1:][is_word[:-1] & ~is_word[1:]],
-        paragraph_ends=words_so_far[ends_paragraph],
-        subject=sorted(set(hashes_of(b" ".join(headline))[0].tolist())),
+        sentence_ends=sentence_ends,
+        paragraph_ends=paragraph_ends,
+        subject=sorted(set(subject)),
         links=_link_hashes(reading) if reading.is_index or len(words) < _BRIEF else [],
         fields=crc32(values.encode()) if values else None,
         featured=[url.key for url in reading.featured[:_MOST_LINKS]],
         is_index=reading.is_index,
         canonical=reading.canonical.key if reading.canonical else None,
         plain=plain,
-        names=[*headline, *words_of(values[:_MOST_NAMED])],
+        names=[*headline, *words_of(values[:_MOST_NAMED])] if values else headline,
     )
 
 
@@ -73,7 +71,7 @@ def encode(fingerprint: Fingerprint) -> bytes:
     arrays = {name: array for name in _ARRAYS if (array := getattr(fingerprint, name)) is not None}
     head = [[getattr(fingerprint, name) for name in _PLAIN_VALUES], [len(array) for array in arrays.values()]]
     packed = (array.astype(_ARRAYS[name], copy=False).tobytes() for name, array in arrays.items())
-    return b"".join([json.dumps(head, separators=(",", ":")).encode(), b"\n", *packed])
+    return b"".join([_JSON.encode(head).encode(), b"\n", *packed])
 
 
 def decode(data: bytes) -> Fingerprint:

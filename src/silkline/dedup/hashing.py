@@ -21,21 +21,24 @@ def key_of(*parts: bytes) -> int:
 
 def shingles_of(words: NDArray[Any]) -> NDArray[Any]:
     """A 32-bit hash of each run of SHINGLE words, in order."""
-    count = max(len(words) - SHINGLE + 1, 0)
-    wide = words.astype(np.uint64)
-    total = wide[:count] * _FACTORS[0]
-    for place in range(1, SHINGLE):
-        total += wide[place : place + count] * _FACTORS[place]
-    return np.asarray(total >> np.uint64(32), np.uint32)
+    if len(words) < SHINGLE:
+        return np.zeros(0, np.uint32)
+    totals = np.correlate(words.astype(np.uint64), _FACTORS[:SHINGLE])
+    return (totals >> 32).astype(np.uint32)
 
 
 def sentence_keys(words: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
     if not len(ends):
         return np.zeros(0, np.int64)
     lengths = lengths_of(ends)
-    places = (np.arange(1, len(words) + 1) - np.repeat(ends - lengths, lengths)).astype(np.uint64)
-    mixed = (words + (places << np.uint64(16))) * _FACTORS[0]
-    return _as_keys(np.add.reduceat((mixed ^ mixed >> np.uint64(29)) * _FACTORS[1], ends - lengths))
+    starts = ends - lengths
+    places = np.arange(1, len(words) + 1)
+    places -= starts.repeat(lengths)
+    places <<= 16
+    places += words
+    mixed = places.view(np.uint64) * _FACTORS[0]
+    mixed ^= mixed >> 29
+    return _as_keys(np.add.reduceat(mixed, starts) * _FACTORS[1])
 
 
 def opening_keys(words: NDArray[Any], ends: NDArray[Any]) -> NDArray[Any]:
@@ -51,4 +54,4 @@ def lengths_of(ends: NDArray[Any]) -> NDArray[Any]:
 
 
 def _as_keys(hashes: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(hashes >> np.uint64(64 - _KEY_BITS), np.int64)
+    return np.asarray(hashes >> 64 - _KEY_BITS).view(np.int64)

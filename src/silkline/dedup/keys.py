@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import compress, filterfalse
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ _WORTH_COMPARING = 0.2  # of the smaller text, as estimated from the sentences t
 _LIKE_SIZES = 0.6
 
 Holders = Mapping[int, Sequence[Holder]]
+
+
+class OwnPart(NamedTuple):
+    """What is left of a text without its site's boilerplate."""
+
+    size: int  # in words
+    idle_openings: set[int]  # those of the boilerplate in it
 
 
 class Keys:
@@ -40,17 +48,21 @@ class Keys:
         self._long = set() if fingerprint.layers is None else set(openings[self._is_long].tolist())
         named = id if fingerprint.canonical is None else fingerprint.canonical
         self._hint = key_of(b"canonical %d" % named)  # a page meets those that name it, or name what it names
-        self.all = [*self.exact, *fingerprint.bands, *self._long, self._hint]
+        self.all = {*self.exact, *fingerprint.bands, *self._long, self._hint}
 
-    def size(self, boilerplate: Boilerplate) -> int:
-        return len(self.fingerprint.words) - sum(compress(self.lengths, map(boilerplate.__contains__, self.sentences)))
+    def without(self, boilerplate: Boilerplate) -> OwnPart:
+        if boilerplate.keys().isdisjoint(self.sentences):
+            return OwnPart(len(self.fingerprint.words), set())
+        is_idle = [key in boilerplate for key in self.sentences]
+        size = len(self.fingerprint.words) - sum(compress(self.lengths, is_idle))
+        return OwnPart(size, set(compress(self.openings, is_idle)))
 
     def twins(self, holders: Holders) -> list[int]:
         return [holder.id for key in self.exact for holder in holders.get(key, ()) if holder.id != self._id]
 
-    def candidates(self, holders: Holders, boilerplate: Boilerplate) -> list[int]:
+    def candidates(self, holders: Holders, own: OwnPart) -> list[int]:
         """The ids of the texts that are worth comparing with this one, likeliest first."""
-        size, telling = self.size(boilerplate), (holders.keys() & self._long) - self._openings_of(boilerplate)
+        size, telling = own.size, (holders.keys() & self._long) - own.idle_openings
         votes = Counter([holder for key in telling for holder in holders[key]])
         shares = {
             holder.id: count * holder.size / sentences_to_draw(holder.size) / min(holder.size, size)
@@ -64,17 +76,12 @@ class Keys:
         found = dict.fromkeys([*self.twins(holders), *hinted, *alike, *overlapping])
         return [id for id in found if id != self._id][:_MOST_CANDIDATES]
 
-    def to_list_under(self, holders: Holders, boilerplate: Boilerplate, *, only_exact: bool) -> list[int]:
-        def has_room(key: int) -> bool:
-            return len(holders.get(key, ())) < MOST_HOLDERS
-
+    def to_list_under(self, holders: Holders, own: OwnPart, *, only_exact: bool) -> list[int]:
         keys = self.exact if only_exact else [*self.exact, *self.fingerprint.bands, self._hint]
+        full = {key for key in holders.keys() & self.all if len(holders[key]) >= MOST_HOLDERS}
         if self._long and not only_exact:
-            common = self._openings_of(boilerplate).union(filterfalse(has_room, holders.keys() & self._long))
-            is_common = np.fromiter(map(common.__contains__, self.openings), bool) if common else np.False_
-            drawn = draw_sentences(self.fingerprint, self._is_long & ~is_common)
-            keys = [*keys, *(self.openings[number] for number in drawn)]
-        return list(filter(has_room, dict.fromkeys(keys)))
-
-    def _openings_of(self, boilerplate: Boilerplate) -> set[int]:
-        return set(compress(self.openings, map(boilerplate.__contains__, self.sentences)))
+            eligible = self._is_long
+            if common := self._long & (own.idle_openings | full):
+                eligible = eligible & ~np.fromiter(map(common.__contains__, self.openings), bool, len(eligible))
+            keys = [*keys, *[self.openings[number] for number in draw_sentences(self.fingerprint, eligible)]]
+        return [key for key in dict.fromkeys(keys) if key not in full]

@@ -5,6 +5,7 @@ import threading
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
+from operator import index
 from types import ModuleType
 from typing import Any
 
@@ -26,8 +27,9 @@ def add_bands(fingerprint: Fingerprint, reading: Reading) -> None:
     if fingerprint.is_index:
         fingerprint.bands = [key_of(b"links", repr(fingerprint.links).encode())]
     elif len(fingerprint.words) >= FEW_WORDS:
-        rows = _signature(shingles_of(fingerprint.words)).astype("<u4").reshape(_BANDS, _ROWS)
-        fingerprint.bands = [key_of(b"band %d" % number, row.tobytes()) for number, row in enumerate(rows)]
+        signature = _signature(shingles_of(fingerprint.words)).astype("<u4").tobytes()
+        rows = (signature[start : start + 4 * _ROWS] for start in range(0, len(signature), 4 * _ROWS))
+        fingerprint.bands = [key_of(b"band %d" % number, row) for number, row in enumerate(rows)]
 
 
 def _signature(shingles: NDArray[Any]) -> NDArray[Any]:
@@ -42,7 +44,7 @@ def _signature(shingles: NDArray[Any]) -> NDArray[Any]:
 @cache
 def _minhash() -> Any:
     # The scheme and the seed are part of the stored format.
-    return _minhash_module().MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=int)
+    return _minhash_module().MinHash(num_perm=_BANDS * _ROWS, seed=1, scheme="affine32", hashfunc=index)
 
 
 def _minhash_module() -> ModuleType:

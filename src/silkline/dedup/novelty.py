@@ -1,6 +1,7 @@
 """Whether a page says anything that its site has not said before. Traps are told by this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from urllib.parse import unquote
 
 from silkline.dedup.keys import MOST_HOLDERS, Holders, Keys
@@ -18,21 +19,21 @@ def says_something_new(url: str, keys: Keys, phrases: Phrases, holders: Holders)
     """Call it before the page is learnt and listed."""
     if keys.fingerprint.is_index:
         return False
-    enough = max(_LEAST_SHARE * keys.size(phrases.boilerplate), _PLENTY)
+    enough = max(_LEAST_SHARE * keys.without(phrases.boilerplate).size, _PLENTY)
     fresh, size = _fresh_sentences(keys, phrases, holders, enough)
     if _PLENTY <= size < enough:
         return False
     # New sentences are not enough: a calendar makes them from old words, and a shop from those of the URL.
     spelt = words_in(keys.fingerprint.plain, fresh[-1].stop if fresh else 0)
-    words = {word for sentence in fresh for word in spelt[sentence]}.difference(words_of(unquote(url)))
-    unseen, named = phrases.unseen(words), phrases.unseen(keys.fingerprint.names)
-    new_words = _without_digits(unseen)
+    words = set().union(*[spelt[sentence] for sentence in fresh]).difference(words_of(unquote(url)))
+    new_words = list(islice(_without_digits(phrases.unseen(sorted(words))), _PROSE))
     if len(new_words) >= _PROSE:
-        phrases.note([*sorted(new_words)[:_NOTED_OF_PROSE], *keys.fingerprint.names])
+        phrases.note([*new_words[:_NOTED_OF_PROSE], *keys.fingerprint.names])
         return True
+    is_newly_named = any(_without_digits(phrases.unseen(keys.fingerprint.names)))
+    figures = sum(word.isdigit() and len(word) > 2 for word in phrases.unseen(words))
     phrases.note([*words, *keys.fingerprint.names])
-    figures = sum(word.isdigit() and len(word) > 2 for word in unseen)
-    return len(new_words) >= _NEW_WORDS or figures >= _NEW_FIGURES or bool(_without_digits(named))
+    return len(new_words) >= _NEW_WORDS or figures >= _NEW_FIGURES or is_newly_named
 
 
 def _fresh_sentences(keys: Keys, phrases: Phrases, holders: Holders, enough: float) -> tuple[list[slice], int]:
@@ -41,7 +42,7 @@ def _fresh_sentences(keys: Keys, phrases: Phrases, holders: Holders, enough: flo
     for sentence, opening, length in zip(keys.sentences, keys.openings, keys.lengths, strict=True):
         end += length
         # An opening that very many pages have is a manner of speaking, and says nothing of the rest.
-        if sentence not in phrases and len(holders.get(opening, ())) in (0, MOST_HOLDERS):
+        if sentence not in phrases and (opening not in holders or len(holders[opening]) in (0, MOST_HOLDERS)):
             if size < _MOST_READ:
                 fresh.append(slice(end - length, end))
             size += length
@@ -50,5 +51,5 @@ def _fresh_sentences(keys: Keys, phrases: Phrases, holders: Holders, enough: flo
     return fresh, size
 
 
-def _without_digits(words: Iterable[bytes]) -> list[bytes]:
-    return [word for word in words if word.translate(None, b"0123456789") == word]
+def _without_digits(words: Iterable[bytes]) -> Iterator[bytes]:
+    return (word for word in words if word.isalpha() or word.translate(None, b"0123456789") == word)

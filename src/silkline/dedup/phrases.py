@@ -1,7 +1,7 @@
 """What a site has said lately: which sentences are its boilerplate, and which it has not said before."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 from zlib import crc32
 
@@ -51,11 +51,15 @@ class Phrases:
     def learn(self, sentences: Sequence[int], subject: Sequence[int]) -> bool:
         """Gives whether any sentence has just turned out to be boilerplate."""
         headline, learnt = crc32(repr(subject).encode()), False
+        first_time = headline << _COUNT_BITS | 1
         for key in dict.fromkeys([*sentences[:_FROM_EACH_END], *sentences[-_FROM_EACH_END:]]):
             if key in self.boilerplate:
                 self.boilerplate[key] = self.boilerplate.pop(key)
                 continue
-            last_headline, count = divmod(self._recent.pop(key, 0), 1 << _COUNT_BITS)
+            if key not in self._recent:
+                self._recent[key] = first_time
+                continue
+            last_headline, count = divmod(self._recent.pop(key), 1 << _COUNT_BITS)
             count += last_headline != headline
             if count >= _MANY_PAGES:
                 self.boilerplate[key], learnt = None, True
@@ -63,8 +67,8 @@ class Phrases:
                 self._recent[key] = headline << _COUNT_BITS | count
         return learnt
 
-    def unseen(self, words: Iterable[bytes]) -> list[bytes]:
-        return [word for word in words if crc32(word) not in self._words]
+    def unseen(self, words: Iterable[bytes]) -> Iterator[bytes]:
+        return (word for word in words if crc32(word) not in self._words)
 
     def note(self, words: Iterable[bytes]) -> None:
         for key in map(crc32, words):

@@ -32,7 +32,7 @@ def add_tree(fingerprint: Fingerprint, reading: Reading) -> None:
     open_ranks: list[int] = []
     layers = []
     for number, block in enumerate(body_of(reading)):
-        if rank := block.level or _rank_as_heading(block):
+        if rank := block.level or (len(block.text) <= _LONGEST_HEADING and _rank_as_heading(block)):
             while open_ranks and open_ranks[-1] >= rank:
                 open_ranks.pop()
             layers.append(len(open_ranks))
@@ -55,23 +55,25 @@ def draw_sentences(fingerprint: Fingerprint, eligible: NDArray[Any]) -> list[int
     So any branch that is longer than a stretch or two has one, however its paragraphs are merged or split.
     """
     assert fingerprint.layers is not None
-    numbers = np.flatnonzero(eligible)
+    numbers = eligible.nonzero()[0]
     if not len(numbers):
         return []
     ends = fingerprint.sentence_ends
-    layers = fingerprint.layers[np.searchsorted(fingerprint.paragraph_ends, ends[numbers])]
-    numbers = numbers[np.argsort(layers, kind="stable")]
-    lengths = lengths_of(ends)[numbers]
-    passed = np.cumsum(lengths) - lengths
-    total = int(lengths.sum())
-    stretches = passed * sentences_to_draw(total) // total + np.sort(layers)  # a new layer begins a new stretch
+    layers = fingerprint.layers.take(fingerprint.paragraph_ends.searchsorted(ends.take(numbers)))
+    by_layer = layers.argsort(kind="stable")
+    numbers = numbers.take(by_layer)
+    lengths = lengths_of(ends).take(numbers)
+    reached = lengths.cumsum()
+    total = int(reached[-1])
+    # A new layer begins a new stretch.
+    stretches = (reached - lengths) * sentences_to_draw(total) // total + layers.take(by_layer)
     longest_last = np.lexsort((lengths, stretches))
     return list(dict(zip(stretches.tolist(), numbers[longest_last].tolist(), strict=True)).values())
 
 
 def _rank_as_heading(block: Block) -> int:
-    """Many pages set their headings as paragraphs that are numbered or bold."""
-    if len(block.text) > _LONGEST_HEADING or block.text.endswith(_ENDS_LIKE_A_SENTENCE):
+    """Many pages set their headings as short paragraphs that are numbered or bold."""
+    if block.text.endswith(_ENDS_LIKE_A_SENTENCE):
         return 0
     if number := _NUMBER.match(block.text):
         depth = 2 + number["decimal"].count(".") if number["decimal"] else bool(number["minor"])
