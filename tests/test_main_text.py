@@ -3,6 +3,7 @@ import socket
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from silkline.content.elements import Elements
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
 from silkline.readings import Block
@@ -33,7 +34,7 @@ def page(body):
 
 
 def fast(html):
-    return main_text(LexborHTMLParser(html), "Harbour reopens")
+    return main_text(Elements(LexborHTMLParser(html)), "Harbour reopens")
 
 
 def precise(html):

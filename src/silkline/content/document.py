@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from silkline.content.dates import day_in_path, parse_date
+from silkline.content.elements import Elements, lineage
 from silkline.content.main_text import main_text
 from silkline.links import Edge, Relation
 from silkline.readings import Block
@@ -17,6 +19,7 @@ MOST_LINKS = 50_000
 MOST_LINK_BYTES = 5_000_000  # under a long <base>, a small page can spell gigabytes of URLs
 _LONGEST_TITLE = 1000
 _LONGEST_ANCHOR = 200
+_MOST_HEADLINES = 50
 _DATE_METAS = (
     *("article:published_time", "datepublished", "og:published_time", "og:release_date", "citation_publication_date"),
     *("dcterms.issued", "dc.date.issued", "pubdate", "publishdate", "publish_date", "publish-date", "dc.date", "date"),
@@ -31,8 +34,9 @@ class Document:
         self.url = url
         self.html = html
         self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        self.elements = Elements(self.tree)
         self.metas = self._read_metas()
-        base = next((each for each in self.tree.tags("base") if "href" in each.attrs), None)
+        base = next((each for each in self.elements.tagged("base") if "href" in each.attrs), None)
         base_url = parse(base.attrs.sget("href"), url.href) if base else None
         self.resolver = Resolver(base_url or url, encoding)
         self.title = self._read_title()
@@ -41,26 +45,25 @@ class Document:
         """One edge for each other page that this one links to, in order."""
         edges: dict[int, Edge] = {}
         finished, size = set(), 0
-        for anchor in self.tree.css("[href]"):
-            if anchor.tag not in ("a", "area"):
-                continue
-            attributes = anchor.attrs
-            href = attributes.sget("href").partition("#")[0]
+        resolve, own_key, plain_anchor = self.resolver.resolve, self.url.key, Relation.ANCHOR
+        for anchor in self.elements.tagged("a", "area"):
+            attributes = anchor.attributes
+            href = (attributes.get("href") or "").partition("#")[0]
             if not href or href in finished:
                 continue
-            url = self.resolver.resolve(href)
-            if url is None or url.key == self.url.key:
+            url = resolve(href)
+            if url is None or url.key == own_key:
                 finished.add(href)
                 continue
-            text = one_line(anchor.text()[: 4 * _LONGEST_ANCHOR])
+            text = one_line(anchor.text_lexbor()[: 4 * _LONGEST_ANCHOR])
             if not text:
                 image = anchor.css_first("img[alt]") or anchor
-                text = one_line(image.attrs.sget("alt") or attributes.sget("title"))
-            followed = not nofollow and "nofollow" not in attributes.sget("rel").lower()
+                text = one_line(image.attributes.get("alt") or attributes.get("title") or "")
+            followed = not nofollow and "nofollow" not in (attributes.get("rel") or "").lower()
             if earlier := edges.get(url.key):  # the shorter spelling is the one without tracking parameters
                 url, text = min(earlier.url, url, key=lambda each: len(each.href)), earlier.text or text
-                followed = followed or earlier.relation is Relation.ANCHOR
-            edges[url.key] = Edge(url, text[:_LONGEST_ANCHOR], Relation.ANCHOR if followed else Relation.NOFOLLOW)
+                followed = followed or earlier.relation is plain_anchor
+            edges[url.key] = Edge(url, text[:_LONGEST_ANCHOR], plain_anchor if followed else Relation.NOFOLLOW)
             if text and (followed or nofollow):  # a later copy of this link could add nothing
                 finished.add(href)
             size += len(url.href)
@@ -69,9 +72,9 @@ class Document:
         return list(edges.values())
 
     def headline(self) -> str:
-        candidates = self.tree.tags("h1")
-        element = self.tree.css_first("main h1, article h1") if len(candidates) > 1 else None
-        element = element or next(iter(candidates), None)
+        candidates = self.elements.tagged("h1")
+        in_content = filter(_is_in_content, candidates[:_MOST_HEADLINES] if len(candidates) > 1 else ())
+        element = next(chain(in_content, candidates), None)
         return one_line(element.text())[:_LONGEST_TITLE] if element else ""
 
     def canonical(self) -> Url | None:
@@ -90,12 +93,12 @@ class Document:
         return next(filter(None, map(parse_date, self._date_candidates())), None)
 
     def blocks(self) -> list[Block]:
-        return main_text(self.tree, self.title)
+        return main_text(self.elements, self.title)
 
     def _read_metas(self) -> Mapping[str, list[str]]:
         metas = defaultdict(list)
-        for meta in self.tree.tags("meta"):
-            attributes = meta.attrs
+        for meta in self.elements.tagged("meta"):
+            attributes = meta.attributes
             name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
             if equivalent := attributes.get("http-equiv"):
                 parent = meta.parent
@@ -103,7 +106,7 @@ class Document:
                     continue
                 name = equivalent
             if name and "content" in attributes:
-                metas[name.strip().lower()].append(attributes.sget("content"))
+                metas[name.strip().lower()].append(attributes["content"] or "")
         return metas
 
     def _meta(self, name: str) -> str:
@@ -118,12 +121,18 @@ class Document:
         """The most deliberate statements first."""
         for name in _DATE_METAS:
             yield from self.metas.get(name, ())
-        if "ld+json" in self.html:
-            for script in self.tree.css('script[type="application/ld+json"]'):
+        for script in self.elements.tagged("script"):
+            if (script.attributes.get("type") or "").lower() == "application/ld+json":
                 yield from _JSON_DATE.findall(script.text())
-        if "<time" in self.html or "datePublished" in self.html:
-            for selector in ('[itemprop~="datePublished"]', "time[pubdate], article time, main time, time.published"):
-                if node := self.tree.css_first(selector):
-                    yield node.attrs.get("datetime") or node.attrs.get("content") or node.text()
+        selectors = ['[itemprop~="datePublished"]'] if "datePublished" in self.html else []
+        if self.elements.tagged("time"):
+            selectors.append("time[pubdate], article time, main time, time.published")
+        for selector in selectors:
+            if node := self.tree.css_first(selector):
+                yield node.attrs.get("datetime") or node.attrs.get("content") or node.text()
         if day := day_in_path(self.url.path):
             yield day.isoformat()
+
+
+def _is_in_content(node: LexborNode) -> bool:
+    return any(each.tag in ("main", "article") for each in lineage(node))

@@ -7,9 +7,11 @@ text in one call, and the structure is read back from the marks.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from selectolax.lexbor import LexborNode
 
+from silkline.content.elements import Elements, count_under
 from silkline.text import one_line, printable
 
 HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
@@ -27,15 +29,13 @@ _TEXTLESS_TAGS = {
     *("button", "datalist", "select", "textarea"),
     *("annotation", "rp", "rt"),  # these repeat a formula or a word in another notation
 }
-# Most elements are these three. Leaving them out in lexbor is far quicker than listing the others.
-_NOT_MERE_STYLING = ":not(code, em, span:not([hidden], [style]))"
 
-# A mark is NUL and one character. No page can forge one, since HTML parsers drop or replace NUL.
-_MARK = "\0"
+# A mark is one character between two NULs. No page can forge one, since HTML parsers drop or replace NUL.
 _OPEN, _CLOSE, _LINK, _UNLINK, _BREAK = "{}[]|"
+_MARKS = {mark: f"\0{mark}\0".encode() for mark in (_OPEN, _CLOSE, _LINK, _UNLINK)}
 _BR = "\u2028"  # white space that can be told from the line feeds of the source
 _BLANK_LINE = re.compile(rf"{_BR}[^\S{_BR}]*{_BR}")
-_PERMALINK = re.compile(r"\0\[[¶#§🔗]\0\]")
+_PERMALINK_SIGNS = frozenset("¶#§🔗")
 
 # A table row with a longer cell than this lays out the page, and is not data.
 _MAX_CELL_SIZE = 500
@@ -76,25 +76,33 @@ class Box:
         return boxes
 
 
-def flatten(root: LexborNode) -> tuple[list[Line], list[Box]]:
+def flatten(elements: Elements, root: LexborNode) -> tuple[list[Line], list[Box]]:
     """The lines of `root`, and the boxes that hold any: children before parents, `root` last. Spoils the tree."""
-    boxes = _insert_marks(root)
-    text = _BLANK_LINE.sub(_MARK + _BREAK, _PERMALINK.sub("", root.text()))
-    return _read_marks(f"{_BREAK}{text}{_MARK}{_BREAK}".split(_MARK), iter(boxes))
+    boxes = _insert_marks(root, elements.under(root))
+    text = root.text()
+    if _BR in text:
+        text = _BLANK_LINE.sub(f"\0{_BREAK}\0", text)
+    pieces = iter([_BREAK, *text.split("\0"), _BREAK, ""])
+    return _read_marks(zip(pieces, pieces, strict=True), iter(boxes))
 
 
-def _insert_marks(root: LexborNode) -> list[Box]:
-    """Mark the boxes and links. The boxes come back empty, in document order."""
-    open_mark, close_mark, link_mark, unlink_mark = ((_MARK + c).encode() for c in (_OPEN, _CLOSE, _LINK, _UNLINK))
+def _insert_marks(root: LexborNode, elements: Iterator[tuple[str, LexborNode]]) -> list[Box]:
+    """Mark the boxes and links, and remove what is never text. The boxes come back empty, in document order."""
+    open_mark, close_mark, link_mark, unlink_mark = _MARKS.values()
     boxes = [Box(root.tag or "", root.attributes)]
-    for tag, node in _notable_nodes(root):
+    for tag, node in elements:
         if tag in _BOX_TAGS:
             boxes.append(Box(tag, node.attributes))
             node.insert_before(open_mark)
             node.insert_after(close_mark)
-        elif tag == "a" and "href" in node.attrs:
-            node.insert_before(link_mark)
-            node.insert_after(unlink_mark)
+        elif tag == "a":
+            if "href" in node.attrs:
+                node.insert_before(link_mark)
+                node.insert_after(unlink_mark)
+        elif tag in _TEXTLESS_TAGS or (tag == "span" and _is_hidden(node.attributes)):
+            for _ in islice(elements, count_under(node)):
+                pass
+            node.decompose(recursive=False)  # unlinking is enough
         elif tag in ("b", "strong"):
             boxes[-1].bold = node.text().strip()
         elif tag == "br":
@@ -102,73 +110,61 @@ def _insert_marks(root: LexborNode) -> list[Box]:
     return boxes
 
 
-def _notable_nodes(root: LexborNode) -> list[tuple[str, LexborNode]]:
-    """The elements under `root` that may matter, with their tags, after removing those that are never text."""
-    while True:
-        nodes = [(node.tag or "", node) for node in root.css(_NOT_MERE_STYLING)[1:]]
-        textless = [node for tag, node in nodes if tag in _TEXTLESS_TAGS or (tag == "span" and _is_hidden(node))]
-        if not textless:
-            return nodes
-        hold_elements = any(next(node.iter(), None) for node in textless)
-        for node in textless:
-            node.decompose(recursive=False)  # unlinking is enough, and leaves the later nodes valid
-        if not hold_elements:  # none of those that are left in the list gets a mark
-            return nodes
-
-
-def _is_hidden(span: LexborNode) -> bool:
+def _is_hidden(span: dict[str, str | None]) -> bool:
     """Hidden boxes, unlike spans, are only suspect: a script may reveal the whole page."""
-    return "hidden" in span.attrs or "display:none" in span.attrs.sget("style").replace(" ", "")
+    return "hidden" in span or "display:none" in (span.get("style") or "").replace(" ", "")
 
 
-def _read_marks(pieces: list[str], upcoming: Iterator[Box]) -> tuple[list[Line], list[Box]]:  # noqa: C901
-    """Each piece is a mark's character and the text after it. This is one function because calls would slow it."""
+def _read_marks(pieces: Iterator[tuple[str, str]], upcoming: Iterator[Box]) -> tuple[list[Line], list[Box]]:  # noqa: C901
+    """Each piece is a mark and the text after it. This is one function because calls would slow it."""
     lines: list[Line] = []
     boxes: list[Box] = []
     box = page = next(upcoming)
     text = ""
-    linked = open_links = 0
-    remaining = iter(pieces)
-    for piece in remaining:
-        mark = piece[0]
+    count = linked = open_links = 0
+    for mark, following in pieces:
         if mark == _LINK:
             open_links += 1
+            if len(following) == 1 and following in _PERMALINK_SIGNS:
+                continue
+            text += following
         elif mark == _UNLINK:
             open_links -= 1
+            text += following
         else:
             if text and not text.isspace() and (text := one_line(text)):
                 size = len(text) if text.isascii() else len(text.encode())
                 lines.append(Line(text, size, linked if linked < size else size, box))
-            text, linked = "", 0
+                count += 1
             if mark == _OPEN:
                 parent, box = box, next(upcoming)
-                box.parent, box.start = parent, len(lines)
+                box.parent, box.start = parent, count
                 if box.tag == "pre":
-                    code, piece = _read_code(piece, remaining, upcoming)
+                    code, following = _read_code(following, pieces, upcoming)
                     if code:
                         lines.append(Line(code, len(code.encode()), 0, box))
+                        count += 1
                     mark = _CLOSE
             if mark == _CLOSE:
-                if box.start < len(lines):
+                if box.start < count:
                     if box.tag == "tr":
                         _join_cells(box, lines, boxes)
-                    box.end = len(lines)
+                        count = len(lines)
+                    box.end = count
                     boxes.append(box)
                 box = page if box.parent is None else box.parent
-        if len(piece) > 1:
-            text += piece[1:]
-            if open_links:
-                linked += len(piece[1:].strip().encode())
-    page.end = len(lines)
+            text, linked = following, 0
+        if open_links:
+            linked += len(following.strip().encode())
+    page.end = count
     return lines, [*boxes, page]
 
 
-def _read_code(opening: str, remaining: Iterator[str], upcoming: Iterator[Box]) -> tuple[str, str]:
-    """The text of the <pre> that has just opened, and the piece that closes it. Boxes within it are its lines."""
-    parts, depth = [opening[1:]], 1
-    piece = opening
-    for piece in remaining:
-        mark = piece[0]
+def _read_code(opening: str, pieces: Iterator[tuple[str, str]], upcoming: Iterator[Box]) -> tuple[str, str]:
+    """The text of the <pre> that has just opened, and the text that follows it. Boxes within it are its lines."""
+    parts, depth = [opening], 1
+    following = ""
+    for mark, following in pieces:
         if mark == _OPEN:
             next(upcoming)
             depth += 1
@@ -178,9 +174,9 @@ def _read_code(opening: str, remaining: Iterator[str], upcoming: Iterator[Box]) 
             parts.append("\n\n")
         elif mark in (_OPEN, _CLOSE) and not parts[-1].endswith(("\n", _BR)):
             parts.append("\n")
-        if len(piece) > 1:
-            parts.append(piece[1:])
-    return printable("".join(parts).replace(_BR, "\n")).rstrip().lstrip("\n"), piece
+        if following and not (mark == _LINK and following in _PERMALINK_SIGNS):
+            parts.append(following)
+    return printable("".join(parts).replace(_BR, "\n")).rstrip().lstrip("\n"), following
 
 
 def _join_cells(row: Box, lines: list[Line], boxes: list[Box]) -> None:

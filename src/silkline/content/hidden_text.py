@@ -30,6 +30,7 @@ _MOST_PASSAGES = 60
 _TEXTLESS_TAGS = frozenset(
     {"script", "style", "noscript", "template", "svg", "iframe", "textarea", "select", "pre", "code"}
 )
+_STYLING_TAGS = {"style": "style", "font": "font[color]"}
 _INLINE_TAGS = frozenset({"a", "b", "strong", "i", "em", "u", "span", "font", "br"})
 # Keywords need none of these, so they mark a part of the page proper.
 _FURNISHING_TAGS = frozenset({"img", "button", "input", "form", "nav", "main", "article", "section", "table", "video"})
@@ -62,7 +63,9 @@ class Concealed(NamedTuple):
 def concealed_text(document: Document) -> Concealed:
     """Leaves the tree as it is, and needs it whole."""
     tree = document.tree
-    styled = [(node.tag, node) for node in tree.css("style, [style], [hidden], font[color]")]
+    # Each selector is tried on every node, so those that cannot match are left out.
+    by_tag = [selector for tag, selector in _STYLING_TAGS.items() if document.elements.tagged(tag)]
+    styled = [(node.tag, node) for node in tree.css(", ".join(["[style], [hidden]", *by_tag]))]
     if not styled:
         return Concealed()
     sheet = StyleSheet([node.text() for tag, node in styled if tag == "style" and _applies_to_screens(node)])
@@ -116,8 +119,9 @@ def _applies_to_screens(style: LexborNode) -> bool:
 
 
 def _may_hide_itself(node: LexborNode) -> bool:
-    attributes = node.attrs
-    return "hidden" in attributes or "color" in attributes or bool(MAY_HIDE.search(attributes.sget("style").lower()))
+    attributes = node.attributes
+    style = attributes.get("style") or ""
+    return "hidden" in attributes or "color" in attributes or bool(MAY_HIDE.search(style.lower()))
 
 
 def _passages(document: Document, sheet: StyleSheet, candidates: dict[int, LexborNode]) -> Iterator[Passage]:

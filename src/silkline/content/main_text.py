@@ -1,9 +1,11 @@
 """The main text of a page, without its menus, adverts and other surroundings."""
 
-from itertools import chain
+from itertools import chain, compress, pairwise
+from operator import not_
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from silkline.content.elements import Elements, lineage
 from silkline.content.flatten import HEADING_LEVELS, Box, Line, flatten
 from silkline.content.noise import Noise, is_discussion, is_product, is_reply
 from silkline.content.outline import DATA_TAGS, LABEL_SIZE, Outline
@@ -22,25 +24,35 @@ _REPLY_TAGS = frozenset({"div", "li", "article"})
 _REFERENCE_TAGS = frozenset({"pre", "dt"})
 
 
-def main_text(tree: LexborHTMLParser, title: str) -> list[Block]:
+def main_text(elements: Elements, title: str) -> list[Block]:
     """The main text in document order. `title` is the text of <title>, possibly empty. Spoils the tree."""
-    if tree.body is None:
+    if (body := elements.tree.body) is None:
         return []
-    lines, boxes = flatten(_part_worth_reading(tree.body))
+    lines, boxes = flatten(elements, _part_worth_reading(body))
     if not lines:
         return []
     # A page that is nothing but noise still says something.
     chosen = _choose_lines(Outline(lines, boxes, title)) or lines
+    level_of, make = HEADING_LEVELS.get, tuple.__new__  # half the cost of calling Block
     return [
-        Block(line.text, HEADING_LEVELS.get(line.box.tag, 0), line.linked, line.text == line.box.bold)
-        for line in chosen
+        make(Block, (line.text, level_of(line.box.tag, 0), line.linked, line.text == line.box.bold)) for line in chosen
     ]
 
 
 def _part_worth_reading(body: LexborNode) -> LexborNode:
     """A declared main element that has most of the text, or else `body`. Skipping the menus around it saves time."""
     main = body.css_first("main, div[role=main]")
-    return main if main is not None and 2 * len(main.text()) > len(body.text()) else body
+    return main if main is not None and len(main.text()) > _length_around(main, body) else body
+
+
+def _length_around(node: LexborNode, root: LexborNode) -> int:
+    """The length of the text of `root` that is not in `node`."""
+    length = 0
+    for inner, outer in pairwise(lineage(node)):
+        length += sum([len(child.text()) for child in outer.iter(include_text=True) if child.mem_id != inner.mem_id])
+        if outer.mem_id == root.mem_id:
+            break
+    return length
 
 
 def _choose_lines(outline: Outline) -> list[Line]:
@@ -49,7 +61,7 @@ def _choose_lines(outline: Outline) -> list[Line]:
     noise = _confirmed_noise(outline, ancestry) - comments
     in_noise = outline.covered_by(noise)
     dropped = outline.covered_by(noise | outline.teasers.difference(ancestry, comments))
-    replies = {box for box in outline.boxes if box.tag in _REPLY_TAGS and is_reply(box)}
+    replies = {box for box in outline.described if box.tag in _REPLY_TAGS and is_reply(box)}
     region = widen(outline, ancestry, comments | replies, dropped)
     wider = ancestry[ancestry.index(region) :]
     titled = next((box for box in wider if outline.holds_headline(box) or box is outline.main), region)
@@ -92,7 +104,7 @@ def _confirmed_noise(outline: Outline, ancestry: list[Box]) -> set[Box]:
 
 
 def _lines_of(outline: Outline, box: Box, dropped: list[int]) -> list[Line]:
-    return [outline.lines[index] for index in range(box.start, box.end) if not dropped[index]]
+    return list(compress(outline.lines[box.start : box.end], map(not_, dropped[box.start : box.end])))
 
 
 def _size(lines: list[Line]) -> int:

@@ -16,6 +16,8 @@ class Noise(Enum):
 
 _FURNITURE_TAGS = frozenset({"nav", "aside", "footer", "dialog", "menu"})
 _FURNITURE_ROLES = frozenset({"navigation", "banner", "complementary", "contentinfo", "search", "dialog", "menu"})
+_SUSPECT_TAGS = frozenset({"form", "figcaption"})
+NOISY_TAGS = _FURNITURE_TAGS | _SUSPECT_TAGS
 _NOTE_ROLES = frozenset({"note", "doc-footnote"})
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 
@@ -48,10 +50,8 @@ def noise_of(box: Box) -> Noise | None:
     attributes = box.attributes
     if box.tag in _FURNITURE_TAGS and attributes.get("role") not in _NOTE_ROLES:
         return Noise.FURNITURE
-    if box.tag in ("form", "figcaption"):
+    if box.tag in _SUSPECT_TAGS:
         return Noise.SUSPECT
-    if not attributes:
-        return None
     if attributes.get("role") in _FURNITURE_ROLES:
         return Noise.FURNITURE
     if "hidden" in attributes or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or "")):
@@ -69,8 +69,8 @@ def is_discussion(box: Box) -> bool:
 
 def is_reply(box: Box) -> bool:
     """Whether `box` calls itself a reply or an answer."""
-    classes = box.attributes.get("class")
-    return bool(classes and _REPLY_CLASS.search(classes))
+    classes = box.attributes.get("class") or ""
+    return ("reply" in classes or "answer" in classes) and bool(_REPLY_CLASS.search(classes))
 
 
 def is_product(box: Box) -> bool:

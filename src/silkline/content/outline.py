@@ -8,12 +8,14 @@ from itertools import accumulate
 
 from silkline.content.flatten import HEADING_LEVELS, Box, Line
 from silkline.content.headline import find_headline
-from silkline.content.noise import Noise, noise_of
+from silkline.content.noise import NOISY_TAGS, Noise, noise_of
 
 # Sizes are in UTF-8 bytes.
 LABEL_SIZE = 30  # bylines, dates and buttons are rarely longer, and sentences rarely shorter
 DATA_TAGS = frozenset({"pre", "tr", "dt", "dd"})  # their lines are content however short
 
+_PROSE_TAGS = DATA_TAGS | {"p"}
+_TELLING_TAGS = NOISY_TAGS | {"main"}
 _MAX_TEASER_LINES = 6
 _MAX_TEASER_PARAGRAPHS = 2
 _MIN_TEASER_TITLE_SIZE = 25  # longer than the linked user name above a forum post
@@ -31,10 +33,16 @@ class Outline:
         self.boxes = boxes  # children before parents
         self.page = boxes[-1]
         self.headline = find_headline(lines, title)
-        self.prose = [_prose_size(line) for line in lines]
-        mains = [box for box in boxes if box.tag == "main" or box.attributes.get("role") == "main"]
+        self.prose = _prose_sizes(lines)
+        # Most boxes are bare paragraphs, items and cells, which tell nothing of their purpose.
+        self.described = [box for box in boxes if box.attributes or box.tag in _TELLING_TAGS]
+        mains = [box for box in self.described if box.tag == "main" or box.attributes.get("role") == "main"]
         self.main = max(mains, key=len, default=None)
-        self.noise = {box: kind for box in boxes[:-1] if (kind := noise_of(box)) and not self._is_wrapper(box, kind)}
+        self.noise = {
+            box: kind
+            for box in self.described
+            if (kind := noise_of(box)) is not None and box is not self.page and not self._is_wrapper(box, kind)
+        }
         self.teasers = self._find_teasers()
 
     def holds_headline(self, box: Box) -> bool:
@@ -58,7 +66,7 @@ class Outline:
         """Small boxes of one design that each have a linked title and a little text: they advertise other pages."""
         by_design = defaultdict(list)
         for box in self.boxes:
-            if 2 <= box.end - box.start <= _MAX_TEASER_LINES and box.tag in _TEASER_TAGS and self._is_teaser(box):
+            if box.tag in _TEASER_TAGS and 2 <= box.end - box.start <= _MAX_TEASER_LINES and self._is_teaser(box):
                 by_design[design_of(box)].append(box)
         return {box for alike in by_design.values() if len(alike) >= _MIN_TEASERS for box in alike}
 
@@ -81,14 +89,18 @@ def _first_class(classes: str) -> str:
     return _DIGITS.sub("", classes.lstrip().partition(" ")[0])
 
 
-def _prose_size(line: Line) -> int:
-    """How much a line speaks for the box around it being main text."""
-    if line.linked * 2 >= line.size:
-        return 0
-    unlinked = line.size - line.linked
-    if unlinked > LABEL_SIZE:
-        return unlinked - LABEL_SIZE
-    return unlinked // 2 if line.box.tag in DATA_TAGS or line.box.tag == "p" else 0
+def _prose_sizes(lines: list[Line]) -> list[int]:
+    """How much each line speaks for the box around it being main text."""
+    sizes = []
+    for line in lines:
+        unlinked = line.size - line.linked
+        if unlinked <= line.linked:
+            sizes.append(0)
+        elif unlinked > LABEL_SIZE:
+            sizes.append(unlinked - LABEL_SIZE)
+        else:
+            sizes.append(unlinked // 2 if line.box.tag in _PROSE_TAGS else 0)
+    return sizes
 
 
 def _is_linked_title(line: Line) -> bool:

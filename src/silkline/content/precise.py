@@ -4,6 +4,7 @@ import trafilatura
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
+from silkline.content.elements import Elements
 from silkline.content.flatten import HEADING_LEVELS, flatten
 from silkline.readings import Block
 
@@ -58,8 +59,9 @@ def _extract(html: str) -> list[Block]:
         return []
     if document is None or isinstance(document, dict):
         return []
-    body = LexborHTMLParser(_as_html(document.body)).body
-    lines = [] if body is None else flatten(body)[0]
+    elements = Elements(LexborHTMLParser(_as_html(document.body)))
+    body = elements.tree.body
+    lines = [] if body is None else flatten(elements, body)[0]
     # trafilatura keeps the sign of a permalink, but not the link by which `flatten` would know it.
     blocks = (Block(line.text.removesuffix(_PERMALINK_SIGN), HEADING_LEVELS.get(line.box.tag, 0)) for line in lines)
     return [block for block in blocks if block.text]

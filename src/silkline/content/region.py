@@ -21,21 +21,13 @@ _CONTAINER_TAGS = frozenset({"body", "main", "article", "section", "div", "td", 
 
 def find_core(outline: Outline) -> Box:
     """The box with the most prose close beneath it."""
-    trust = _trust_in_boxes(outline)
     scores = dict.fromkeys(outline.boxes, 0.0)
-    headline, distance = outline.headline, 0.0
-    for index, (line, prose) in enumerate(zip(outline.lines, outline.prose, strict=True)):
-        weight = trust[line.box]
-        if headline is not None and index <= headline:
-            weight *= _TRUST_BEFORE_HEADLINE if index < headline else 0
-        elif headline is not None:
-            nearness = _HALF_TRUST_DISTANCE / (_HALF_TRUST_DISTANCE + distance)
-            distance += line.size * weight
-            weight *= nearness if nearness > _TRUST_FAR_FROM_HEADLINE else _TRUST_FAR_FROM_HEADLINE
+    for line, prose, weight in zip(outline.lines, outline.prose, _weights_of_lines(outline), strict=True):
         scores[line.box] += (prose or line.size * _WORTH_OF_OTHER_TEXT) * weight
     for box, score in scores.items():
         if score and (parent := box.parent) is not None:
-            is_level = box.end - box.start in (1, parent.end - parent.start)  # a paragraph, or a mere wrapper
+            length = box.end - box.start
+            is_level = length == 1 or length == parent.end - parent.start  # a paragraph, or a mere wrapper
             scores[parent] += score if is_level else score * _SHARE_PASSED_UP
     core = max(scores, key=scores.__getitem__)
     if not any(outline.prose[core.start : core.end]):
@@ -46,11 +38,28 @@ def find_core(outline: Outline) -> Box:
     return core if scores[core] else outline.main or outline.page
 
 
-def _trust_in_boxes(outline: Outline) -> dict[Box | None, float]:
+def _weights_of_lines(outline: Outline) -> list[float]:
+    """The trust in each line, lessened by its distance from the headline."""
+    trust, headline = _trust_in_lines(outline), outline.headline
+    if headline is None:
+        return trust
+    weights = [*(level * _TRUST_BEFORE_HEADLINE for level in trust[:headline]), 0.0]
+    distance = 0.0
+    for line, level in zip(outline.lines[headline + 1 :], trust[headline + 1 :], strict=True):
+        nearness = _HALF_TRUST_DISTANCE / (_HALF_TRUST_DISTANCE + distance)
+        if nearness <= _TRUST_FAR_FROM_HEADLINE:
+            break
+        weights.append(level * nearness)
+        distance += line.size * level
+    return weights + [level * _TRUST_FAR_FROM_HEADLINE for level in trust[len(weights) :]]
+
+
+def _trust_in_lines(outline: Outline) -> list[float]:
     main = outline.main
-    trust: dict[Box | None, float] = {None: 1.0 if main is None else _TRUST_IN_NOISE}
-    for box in reversed(outline.boxes):
-        level = trust[box.parent]
+    trust = [1.0 if main is None else _TRUST_IN_NOISE] * len(outline.lines)
+    telling = {main, *outline.noise, *outline.teasers}
+    for box in filter(telling.__contains__, reversed(outline.boxes)):  # from the outside in
+        level = trust[box.start]
         kind = outline.noise.get(box)
         if box is main:
             level = 1.0
@@ -63,7 +72,7 @@ def _trust_in_boxes(outline: Outline) -> dict[Box | None, float]:
             level = min(level, _TRUST_IN_NOISE)
         elif (kind and box.tag != "form") or box in outline.teasers:  # some frameworks put every page in a form
             level *= _TRUST_IN_NOISE
-        trust[box] = level
+        trust[box.start : box.end] = [level] * len(box)
     return trust
 
 
@@ -102,13 +111,15 @@ def _made_like(outline: Outline, ancestry: list[Box]) -> list[Box]:
     designs = [design_of(box) for box in ancestry]
     while designs and not designs[0][1]:  # without a class, being alike means little
         del designs[0]
+    if not designs:
+        return []
     designs.reverse()
     depths: dict[Box | None, int] = {None: 0}
     alike = []
     for box in reversed(outline.boxes):
-        depth = depths.get(box.parent, len(designs))
-        if depth < len(designs) and design_of(box) == designs[depth]:
-            depths[box] = depth + 1
+        if box.parent in depths and design_of(box) == designs[depth := depths[box.parent]]:
             if depth + 1 == len(designs):
                 alike.append(box)
+            else:
+                depths[box] = depth + 1
     return alike
