@@ -219,3 +219,12 @@ def test_precise_neither_remembers_pages_nor_uses_the_network(monkeypatch):
     monkeypatch.setattr(socket, "socket", lambda *_: pytest.fail("opened a socket"))
     html = page(f"<article>{paragraphs(STORY)}</article>")
     assert [texts(precise_text(html, [])) for _ in range(5)] == [STORY] * 5
+
+
+def test_boxes_inside_what_is_never_text_do_not_shift_the_others():
+    html = "<button><div><h3>Menu</h3></div></button><h2>Boats</h2><p><b>Ferries<svg><title>Icon</title></svg></b></p>"
+    assert fast(html) == [Block("Boats", 2), Block("Ferries", bold=True)]
+
+
+def test_a_frameset_that_replaces_the_body_leaves_no_text():
+    assert fast("<p><frameset>") == []

@@ -1,4 +1,5 @@
 from ipaddress import ip_address, ip_network
+from itertools import product
 
 import pytest
 
@@ -80,6 +81,14 @@ def test_enclosing_domains_run_outward():
 def test_the_resolver_cache_never_mixes_up_pages(href):
     for base in ("http://a.test/d/one?1", "http://a.test/d/two?2", "https://c.test/e/"):
         assert Resolver(parse(base)).resolve(href) == parse(href, base)
+
+
+def test_links_that_skip_the_parser_come_out_as_it_would_have_them():
+    parts = ["", "/", "../", "./", "..", "a", "%2e", "%7E", "\\", "?", ":", "@", "http://0x7f.1:80", "https://B.test"]
+    for base in ("http://a.test/", "https://a.test:81/d//e/f?x"):
+        resolver = Resolver(parse(base))
+        for href in map("".join, product(parts, repeat=3)):
+            assert resolver.resolve(href) == parse(href, base), href
 
 
 def test_a_query_is_sent_in_the_encoding_of_its_page():

@@ -6,18 +6,19 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ada_url import join_url, normalize_url
+from ada_url import join_url
 
 from silkline.text import hash64
 
 LONGEST_URL = 32_768
 """Anything longer is not a link, whatever `limits.url_length` says."""
 
+_NO_BASE = "about:blank"  # joining to it is quicker than `normalize_url`
 _LONGEST_CACHED = 512
 _SPLIT = re.compile(r"(https?://)(?:[^/@]*@)?((\[[^]]*]|[^/:]*)[^/]*)([^?#]*)(\?[^#]*)?")
 # No parser would change this path: it has no dot segments, nothing to escape and no query.
 _PLAIN_URL = re.compile(r"(https?://[\w.:-]+)((?:/(?!\.)[\w.~,+=:@!-]*)+)", re.A)
-_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
+_ESCAPE = re.compile(r"%(?![89A-F][0-9A-F])([0-9A-Fa-f]{2})")  # less those that are plain already, as most are
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _TRACKING = re.compile(
     r"(utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl)(=|$)", re.I
@@ -51,7 +52,7 @@ class Url(NamedTuple):
 def parse(text: str, base: str | None = None) -> Url | None:
     """The URL that `text` spells by WHATWG rules, or None if it is not an http or https URL."""
     try:
-        href = normalize_url(text) if base is None else join_url(base, text)
+        href = join_url(base or _NO_BASE, text)
     except ValueError:
         return None
     return split(href) if href.startswith(("http:", "https:")) and len(href) <= LONGEST_URL else None

@@ -47,14 +47,14 @@ class Document:
         finished, size = set(), 0
         resolve, own_key, plain_anchor = self.resolver.resolve, self.url.key, Relation.ANCHOR
         for anchor in self.elements.tagged("a", "area"):
-            attributes = anchor.attributes
-            href = (attributes.get("href") or "").partition("#")[0]
+            href = anchor.attrs.sget("href").partition("#")[0]
             if not href or href in finished:
                 continue
             url = resolve(href)
             if url is None or url.key == own_key:
                 finished.add(href)
                 continue
+            attributes = anchor.attributes
             text = one_line(anchor.text_lexbor()[: 4 * _LONGEST_ANCHOR])
             if not text:
                 image = anchor.css_first("img[alt]") or anchor

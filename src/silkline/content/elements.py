@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 # Half of all elements can be these. Leaving them out in lexbor is far quicker than listing the others.
-_NOT_MERE_STYLING = ":not(span:not([hidden], [style]), code)"
+_NOTABLE = ":not(span:not([hidden], [style]), code, a:not([href]))"
 _STANDARD_TAG_IDS = range(256)  # the id of any other tag holds for one document only
 _TAGS_BY_ID: dict[int, str] = {}  # `node.tag` makes a new string each time
 
@@ -18,7 +18,7 @@ class Elements:
 
     def __init__(self, tree: LexborHTMLParser) -> None:
         self.tree = tree
-        self._nodes = tree.css(_NOT_MERE_STYLING)
+        self._nodes = tree.css(_NOTABLE)
         self._tags = [_TAGS_BY_ID.get(node.tag_id) or _learn_tag(node) for node in self._nodes]
         self._by_tag = by_tag = defaultdict[str, list[LexborNode]](list)
         for tag, node in zip(self._tags, self._nodes, strict=True):
@@ -32,7 +32,8 @@ class Elements:
 
     def under(self, root: LexborNode) -> Iterator[tuple[str, LexborNode]]:
         """The elements inside `root`, with their tags."""
-        start = next(after for after, node in enumerate(self._nodes, 1) if node.mem_id == root.mem_id)
+        places = (after for after, node in enumerate(self._nodes, 1) if node.mem_id == root.mem_id)
+        start = next(places, len(self._nodes))  # a late <frameset> puts an empty body out of the tree
         end = bisect_left(self._nodes, True, start, key=lambda node: not _is_inside(node, root))
         return zip(self._tags[start:end], self._nodes[start:end], strict=True)
 
@@ -41,7 +42,7 @@ def count_under(node: LexborNode) -> int:
     """How many of the elements that follow a listed `node` are inside it."""
     first = node.first_child
     is_leaf = first is None or (first.is_text_node and first.next is None)
-    return 0 if is_leaf else len(node.css(_NOT_MERE_STYLING)) - 1
+    return 0 if is_leaf else len(node.css(_NOTABLE)) - 1
 
 
 def lineage(node: LexborNode | None) -> Iterator[LexborNode]:

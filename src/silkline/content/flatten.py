@@ -90,23 +90,25 @@ def _insert_marks(root: LexborNode, elements: Iterator[tuple[str, LexborNode]]) 
     """Mark the boxes and links, and remove what is never text. The boxes come back empty, in document order."""
     open_mark, close_mark, link_mark, unlink_mark = _MARKS.values()
     boxes = [Box(root.tag or "", root.attributes)]
+    bold: dict[Box, LexborNode] = {}
     for tag, node in elements:
         if tag in _BOX_TAGS:
             boxes.append(Box(tag, node.attributes))
             node.insert_before(open_mark)
             node.insert_after(close_mark)
-        elif tag == "a":
-            if "href" in node.attrs:
-                node.insert_before(link_mark)
-                node.insert_after(unlink_mark)
+        elif tag == "a":  # only those with an href are listed
+            node.insert_before(link_mark)
+            node.insert_after(unlink_mark)
         elif tag in _TEXTLESS_TAGS or (tag == "span" and _is_hidden(node.attributes)):
             for _ in islice(elements, count_under(node)):
                 pass
             node.decompose(recursive=False)  # unlinking is enough
         elif tag in ("b", "strong"):
-            boxes[-1].bold = node.text().strip()
+            bold[boxes[-1]] = node
         elif tag == "br":
             node.insert_before(_BR)
+    for box, node in bold.items():  # only now is it rid of what is never text
+        box.bold = "".join(node.text().split("\0")[::2]).replace(_BR, "").strip()
     return boxes
 
 

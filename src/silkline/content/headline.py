@@ -35,4 +35,5 @@ def _points(line: Line, title_letters: str) -> float:
 
 
 def _letters(text: str) -> str:
-    return _NOT_WORDS.sub("", text.casefold())
+    letters = text.casefold().replace(" ", "")
+    return letters if letters.isalnum() else _NOT_WORDS.sub("", letters)

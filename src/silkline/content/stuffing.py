@@ -6,8 +6,8 @@ letters or a single ideograph.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from silkline.readings import Block
@@ -80,11 +80,11 @@ def stuffing_reason(title: str, blocks: list[Block]) -> str | None:
     sentences = " ".join([text[:_WINDOW] for text in texts[:6] if text.endswith(_SENTENCE_ENDS)])
     long = [text for text in texts if len(text) >= _MIN_LENGTH or not text.isascii()]
     # Stuffing is mostly put last. Elsewhere a text has to give itself away to be read.
-    found = repetition([*long[-2:], sentences[:_WINDOW], *filter(_echoes, long[:-2][:_MOST_TEXTS])])
+    found = repetition(chain(long[-2:], [sentences[:_WINDOW]], filter(_echoes, long[:-2][:_MOST_TEXTS])))
     return f"it {found}" if found and not _SONG.search(title) else None
 
 
-def repetition(texts: list[str]) -> str | None:
+def repetition(texts: Iterable[str]) -> str | None:
     """What is overdone in one of `texts`, as 'repeats ...'. Only so much is read, so the likeliest come first."""
     windows = (window for text in texts for window in _windows(text))
     suspects = filter(_is_monotonous, islice(windows, _MOST_WINDOWS))

@@ -14,8 +14,7 @@ WHITE: Colour = (255, 255, 255)
 _MOST_CSS = 100_000
 _LONGEST_SHEET = 30_000  # a longer one is a framework or a theme
 _LONGEST_STYLE = 1000
-_BRACE = re.compile(r"([{}])")
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SIMPLE_SELECTOR = re.compile(r"(?:[a-z]+\d?)?([.#][a-zA-Z_][\w-]*)|(body)", re.ASCII)
 _NAME = re.compile(r"[.#][\w-]+")
 _LENGTH = re.compile(r"(-?(?:\d+(?:\.\d*)?|\.\d+))(px|pt|r?em|%|v[wh]|)")
@@ -34,7 +33,8 @@ class StyleSheet:
         self._styles: dict[int, Style] = {}  # the same ancestors are asked about again and again
         css = "".join([sheet for sheet in sheets if len(sheet) <= _LONGEST_SHEET])[:_MOST_CSS]
         self.has_other_colours = len(css) < sum(map(len, sheets)) or "@import" in css
-        pieces = _BRACE.split(_COMMENT.sub("", css))
+        css = _COMMENT.sub("", css).replace("<!--", "").replace("-->", "")
+        pieces = css.replace("{", "\0{\0").replace("}", "\0}\0").split("\0")  # far quicker than a regex
         depth = 0
         for index in range(1, len(pieces) - 1, 2):
             if pieces[index] == "{":
@@ -47,13 +47,13 @@ class StyleSheet:
         return self._styles[node.mem_id]
 
     def _read_style(self, node: LexborNode) -> Style:
-        attributes = node.attrs
+        attributes = node.attributes
         declarations = [self.rules.get(name, "") for name in names_of(node)] if self.rules else []
         if node.tag == "font" and "color" in attributes:
-            declarations.insert(0, f"color:{attributes.sget('color')}")
+            declarations.insert(0, f"color:{attributes['color'] or ''}")
         if "bgcolor" in attributes or "background" in attributes:
-            declarations.insert(0, f"background:{attributes.sget('background') or attributes.sget('bgcolor')}")
-        return parse_style(";".join([*declarations, attributes.sget("style")]))
+            declarations.insert(0, f"background:{attributes.get('background') or attributes.get('bgcolor') or ''}")
+        return parse_style(";".join([*declarations, attributes.get("style") or ""]))
 
     def may_restyle(self, node: LexborNode) -> bool:
         """Whether a rule that is not understood, such as one for a state or a screen size, names `node`."""
@@ -75,10 +75,10 @@ class StyleSheet:
 
 def names_of(node: LexborNode) -> list[str]:
     """The simple selectors that match `node`, the weakest first."""
-    attributes = node.attrs
+    attributes = node.attributes
     names = ["body"] if node.tag == "body" else []
-    names += [f".{name}" for name in attributes.sget("class")[:200].split()]
-    return [*names, f"#{attributes.sget('id')}"] if "id" in attributes else names
+    names += [f".{name}" for name in (attributes.get("class") or "")[:200].split()]
+    return [*names, f"#{attributes['id'] or ''}"] if "id" in attributes else names
 
 
 def parse_style(declarations: str) -> Style:

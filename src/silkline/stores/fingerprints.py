@@ -55,7 +55,7 @@ class FingerprintIndex:
     def open(self, keys: Iterable[int], ids: Iterable[int], sites: Iterable[str]) -> None:
         if new_keys := set(keys) - self._open_keys:
             self._open_keys |= new_keys
-            for key, holder, size in self._read(_HOLDERS, sorted(new_keys)):
+            for key, holder, size in self._read(_HOLDERS, new_keys):
                 self.holders.setdefault(key, []).append(Holder(holder, size))
         if new_ids := [id for id in ids if id not in self._entries]:
             self._entries |= dict.fromkeys(new_ids) | {row.id: _entry(row) for row in self._read(_BY_ID, new_ids)}
