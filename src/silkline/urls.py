@@ -6,16 +6,19 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ada_url import join_url, normalize_url
+from ada_url import join_url
 
 from silkline.text import hash64
 
 LONGEST_URL = 32_768
 """Anything longer is not a link, whatever `limits.url_length` says."""
 
+_NO_BASE = "about:blank"  # joining to it is quicker than `normalize_url`
 _LONGEST_CACHED = 512
 _SPLIT = re.compile(r"(https?://)(?:[^/@]*@)?((\[[^]]*]|[^/:]*)[^/]*)([^?#]*)(\?[^#]*)?")
-_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})")
+# No parser would change this path: it has no dot segments, nothing to escape and no query.
+_PLAIN_URL = re.compile(r"(https?://[\w.:-]+)((?:/(?!\.)[\w.~,+=:@!-]*)+)", re.A)
+_ESCAPE = re.compile(r"%(?![89A-F][0-9A-F])([0-9A-Fa-f]{2})")  # less those that are plain already, as most are
 _UNRESERVED = frozenset(ascii_letters + digits + "-._~")
 _TRACKING = re.compile(
     r"(utm_\w+|gclid|gbraid|wbraid|dclid|fbclid|msclkid|yclid|igshid|mc_cid|mc_eid|_ga|_gl)(=|$)", re.I
@@ -49,7 +52,7 @@ class Url(NamedTuple):
 def parse(text: str, base: str | None = None) -> Url | None:
     """The URL that `text` spells by WHATWG rules, or None if it is not an http or https URL."""
     try:
-        href = normalize_url(text) if base is None else join_url(base, text)
+        href = join_url(base or _NO_BASE, text)
     except ValueError:
         return None
     return split(href) if href.startswith(("http:", "https:")) and len(href) <= LONGEST_URL else None
@@ -77,6 +80,7 @@ def proxy_url(text: str) -> str | None:
     return url if parse(url) else None
 
 
+@lru_cache(maxsize=1024)
 def site_key(host: str) -> str:
     """A host without `www.`, reversed so that a domain's sites sort together: `com.example.news`."""
     labels = host.rstrip(".").split(".")
@@ -120,7 +124,24 @@ class Resolver:
         return _parse_cached(href, self._folder)
 
 
-_parse_cached = lru_cache(maxsize=32_768)(parse)
+@lru_cache(maxsize=32_768)
+def _parse_cached(href: str, base: str | None) -> Url | None:
+    """Most links are so plain that only their origin needs the parser."""
+    plain = None if href.startswith("//") else _PLAIN_URL.fullmatch(_joined(base, href) if base else href)
+    if plain and (root := _parse_origin(plain[1])):
+        href = root.origin + plain[2]
+        return Url(href, root.origin, root.host, root.site, hash64(href))
+    return parse(href, base)
+
+
+_parse_origin = lru_cache(maxsize=1024)(parse)
+
+
+def _joined(base: str, href: str) -> str:
+    """`base` is an origin or a folder, whichever `href` is relative to."""
+    while href.startswith("../") and base.count("/") > len("///"):
+        base, href = base[: base.rindex("/", 0, -1) + 1], href[3:]
+    return base + href
 
 
 def _encode_query(href: str, encoding: str) -> str:

@@ -26,7 +26,7 @@ def frame_urls(document: Document) -> list[Url]:
 
 
 def has_inline_frames(document: Document) -> bool:
-    return "srcdoc" in document.html and any("srcdoc" in node.attrs for node in _frames(document))
+    return any("srcdoc" in node.attrs for node in _frames(document))
 
 
 def stitched(document: Document, shown: Mapping[int, str]) -> str:
@@ -49,8 +49,10 @@ def framed(document: Document, shown: Mapping[int, str], *, nofollow: bool = Fal
 
 
 def _frames(document: Document) -> Iterator[LexborNode]:
-    tree = document.tree
-    for node in tree.tags("iframe") if tree.body is not None and tree.body.tag == "body" else tree.tags("frame"):
+    body = document.tree.body
+    for node in document.elements.tagged("iframe" if body is not None and body.tag == "body" else "frame"):
+        if node.parent is None:  # taken out since the page was parsed
+            continue
         attributes = node.attrs
         is_tiny = any(attributes.sget(side).strip().removesuffix("px") in ("0", "1") for side in ("width", "height"))
         in_noscript = node.parent is not None and node.parent.tag == "noscript"  # there it only counts visitors
