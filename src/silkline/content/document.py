@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from silkline.content.dates import day_in_path, parse_date
+from silkline.content.directives import robots_directives
 from silkline.content.elements import Elements, lineage
 from silkline.content.main_text import main_text
 from silkline.links import Edge, Relation
@@ -83,6 +84,10 @@ class Document:
         url = self.resolver.resolve(link.attrs.sget("href")) if link else None
         # Many sites name their home page on every page.
         return url if url and url.key != self.url.key and url.href != f"{url.origin}/" else None
+
+    def directives(self, token: str, in_headers: Iterable[str]) -> set[str]:
+        """What the page and its X-Robots-Tag headers ask of the crawler with this product token."""
+        return robots_directives([*self.metas.get("robots", ()), *self.metas.get(token, ()), *in_headers], token)
 
     def declared_language(self) -> str:
         root = self.tree.root

@@ -19,7 +19,7 @@ _KINDS = {"img": "images", "audio": "audio", "video": "video"}
 def embedded_media(document: Document, kinds: Collection[str]) -> list[Edge]:
     """One edge for each element of these kinds, however many sizes and formats it offers. It needs the tree whole."""
     edges: dict[int, Edge] = {}
-    for element in document.tree.css("img, audio, video"):
+    for element in document.elements.tagged(*_KINDS):
         attributes = element.attrs
         alt = one_line(attributes.sget("alt") or attributes.sget("aria-label") or attributes.sget("title"))
         for kind, sources in ((_KINDS[element.tag or ""], _sources(element)), ("images", [attributes.sget("poster")])):

@@ -19,7 +19,7 @@ class Submission(NamedTuple):
 
 def form_with(document: Document, names: Collection[str]) -> LexborNode | None:
     """The form that has all of these fields. Of several, one that asks for least: the other is for signing up."""
-    forms = [form for form in document.tree.tags("form") if set(names) <= set(field_names(form))]
+    forms = [form for form in document.elements.tagged("form") if set(names) <= set(field_names(form))]
     return min(forms, key=lambda form: len(form.css('input:not([type="hidden" i])')), default=None)
 
 

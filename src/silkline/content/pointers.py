@@ -28,12 +28,10 @@ _REDIRECTS = [
 
 def feed_urls(document: Document) -> list[Url]:
     """Feeds of comments are left out: there is one for every post, and they lead nowhere new."""
-    if "+xml" not in document.html:
-        return []
     urls = {}
-    for link in document.tree.tags("link"):
+    for link in document.elements.tagged("link"):
         attributes = link.attrs
-        if attributes.sget("type").lower().startswith(_FEED_TYPES) and "alternate" in attributes.sget("rel").lower():
+        if "alternate" in attributes.sget("rel").lower() and attributes.sget("type").lower().startswith(_FEED_TYPES):
             url = document.resolver.resolve(attributes.sget("href"))
             if url and url.key != document.url.key and not _COMMENTS.search(f"{attributes.sget('title')} {url.path}"):
                 urls[url.key] = url
@@ -42,11 +40,9 @@ def feed_urls(document: Document) -> list[Url]:
 
 def script_redirect(document: Document) -> Refresh | None:
     """A script that does nothing but go to a fixed URL. One with a condition is for the browser to run."""
-    if "location" not in document.html:
-        return None
-    tree = document.tree
-    scripts = [node.text() for node in tree.tags("script") if node.attrs.sget("type").lower() in _SCRIPT_TYPES]
-    for script in [*scripts, tree.body.attrs.sget("onload") if tree.body else ""]:
+    inline = (node for node in document.elements.tagged("script") if node.first_child)
+    scripts = [node.text() for node in inline if node.attrs.sget("type").lower() in _SCRIPT_TYPES]
+    for script in [*scripts, body.attrs.sget("onload") if (body := document.tree.body) else ""]:
         if "location" in script and len(script) <= _LONGEST_SCRIPT:
             code = _REMARK.sub("", script).strip().removeprefix("javascript:")
             if found := next(filter(None, (each.fullmatch(code) for each in _REDIRECTS)), None):

@@ -4,7 +4,6 @@ import logging
 
 from silkline import statuses
 from silkline.content.charset import decode_html
-from silkline.content.directives import robots_directives
 from silkline.content.document import Document
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES, frame_urls, framed, stitched
 from silkline.content.media_types import is_html
@@ -67,8 +66,7 @@ class Framing:
         if response.status not in statuses.CONTENT or not is_html(content_type, response.body) or self._bytes_left < 0:
             raise NoPage(State.SKIPPED, f"HTTP {response.status}, {content_type}, {len(response.body)} bytes")
         document = await self._threads.run(lambda: Document(url, *decode_html(response.body, content_type)))
-        said = [*document.metas.get("robots", ()), *document.metas.get(self._policy.token, ())]
-        directives = robots_directives([*said, *headers.get("x-robots-tag", ())], self._policy.token)
+        directives = document.directives(self._policy.token, headers.get("x-robots-tag", ()))
         if "noindex" in directives and "indexifembedded" not in directives:
             raise NoPage(State.SKIPPED, "it says noindex")
         self._stitched.append(url.href)

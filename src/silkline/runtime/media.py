@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from silkline.content.directives import robots_directives
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
 from silkline.content.media_types import extension_for, file_name
@@ -42,8 +41,7 @@ def find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, 
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
                 document, token = Document(link.url, page.html, page.encoding), crawl_file.policy(link.url.site).token
-                said = [*document.metas.get("robots", ()), *document.metas.get(token, ())]
-                directives = robots_directives([*said, page.headers.get("x-robots-tag", "")], token)
+                directives = document.directives(token, [page.headers.get("x-robots-tag", "")])
                 if media := media_edges(crawl_file, document, directives):
                     found[link] = [*edges[link.id], *media]
         discovery.follow(transaction, found)

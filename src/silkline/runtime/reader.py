@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from silkline.content.challenges import challenge_in_page
 from silkline.content.charset import decode_html
-from silkline.content.directives import parse_refresh, robots_directives
+from silkline.content.directives import parse_refresh
 from silkline.content.document import MOST_LINKS, Document
 from silkline.content.fields import read_fields
 from silkline.content.frames import frame_urls, has_inline_frames
@@ -90,7 +90,7 @@ class PageReader:
     ) -> Outcome:
         content_type = headers.get("content-type", [""])[-1]
         document = Document(link.url, html, encoding)
-        directives = self._directives(document, headers)
+        directives = document.directives(self._crawl_file.policy(link.url.site).token, headers.get("x-robots-tag", ()))
         nofollow = "nofollow" in directives
         edges, later = document.edges(nofollow=nofollow), _refresh_targets(document, headers, scripts_too=not details)
         frames, inline = frame_urls(document), has_inline_frames(document)
@@ -130,11 +130,6 @@ class PageReader:
             link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
         )
         return replace(page, **contents), reading
-
-    def _directives(self, document: Document, headers: Headers) -> set[str]:
-        token = self._crawl_file.policy(document.url.site).token
-        values = [*document.metas.get("robots", ()), *document.metas.get(token, ()), *headers.get("x-robots-tag", ())]
-        return robots_directives(values, token)
 
     def _contents(
         self, link: Link, document: Document, header_language: str, edges: list[Edge]
