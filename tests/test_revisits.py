@@ -266,3 +266,11 @@ def test_watching_with_validators_and_listing_the_changes(web, project):
     )
     assert project.status()[0]["traffic"]["Coverage-GET"] == 3
     assert "Update-CHK" in project.run("status").stdout
+
+
+def test_a_page_that_loses_all_its_links_keeps_none(web, project):
+    site = web.site({"/": article("home", after=link_list("/a")), "/a": article("a")})
+    project.write(seeds=[site.url], recrawl={"min": "1ms", "max": "1ms"}).crawl()
+    site.pages["/"] = article("home, rewritten")
+    project.crawl()
+    assert project.pages()[f"{site.url}/"]["links"] == []

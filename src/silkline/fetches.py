@@ -111,6 +111,11 @@ class Outcome:
     paused_its_site: bool = False
     tells_of_changes: bool = False  # a listing whose dates have made a page due
 
+    @property
+    def tells_links(self) -> bool:
+        """Whether `edges` replace those that were known. A page that has lost all its links has none."""
+        return bool(self.edges or self.page or self.listing)
+
     @classmethod
     def robots_read(cls, body: bytes) -> "Outcome":
         return cls(State.SKIPPED, "robots.txt was read", robots_body=body[: LARGEST_FILE + 1])

@@ -50,7 +50,7 @@ class Completion:
             conclusive[not is_inconclusive(fetch.lease, fetch.outcome)].append(fetch)
         self._put_off(transaction, conclusive[False])
         ended = self._settle(transaction, conclusive[True])
-        found = {link: fetch.outcome.edges for link, fetch in ended.items() if fetch.outcome.edges}
+        found = {link: fetch.outcome.edges for link, fetch in ended.items() if fetch.outcome.tells_links}
         listings = [link for link in found if ended[link].outcome.listing]
         listed_before = transaction.edges.leaving(link.id for link in listings) if listings else {}
         new_links = self._discovery.follow(transaction, found)

@@ -219,7 +219,7 @@ class Discovery:
 
 
 def _is_moved_seed(source: Link, edges: Sequence[Edge]) -> bool:
-    return source.depth == 0 and edges[0].relation is Relation.REDIRECT
+    return source.depth == 0 and any(edge.relation is Relation.REDIRECT for edge in edges[:1])
 
 
 def _best_depth(link: Link | None, offer: Offer) -> int | None:
