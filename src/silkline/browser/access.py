@@ -1,0 +1,66 @@
+"""The way to the browser for a visit. Until a page is shown, nothing of Playwright is imported."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from silkline.browser import installation
+from silkline.browser.results import CannotStart, Served, Shown
+from silkline.fetches import Lease, NoPage
+from silkline.rules.saved_sessions import SavedSession, read_browser_state
+from silkline.runtime.subrequests import SubRequests
+
+if TYPE_CHECKING:
+    from silkline.browser.pool import BrowserPool
+
+
+class BrowserAccess:
+    def __init__(self, requests: SubRequests) -> None:
+        self._requests = requests
+        self._worker = requests.worker
+        self._pool: BrowserPool | None = None
+        self._sessions: dict[Path, SavedSession] = {}
+
+    @cached_property
+    def remedy(self) -> str | None:
+        """What the user must do to have a browser, or None while there seems to be one."""
+        return installation.remedy()
+
+    @property
+    def has_room(self) -> bool:
+        return not self.remedy and not (self._pool and self._pool.is_full)
+
+    async def show(self, lease: Lease, served: Served | None) -> Shown:
+        """Raises NotShown or CannotStart; NoPage when the crawl stops."""
+        if self.remedy:
+            raise CannotStart(self.remedy)
+        from silkline.browser.pool import BrowserPool
+        from silkline.browser.showing import Showing
+
+        assert lease.visit
+        self._pool = self._pool or BrowserPool(self._requests.crawler)
+        storage = self._local_storage(lease)
+        lease.visit.goes_on = True
+        try:
+            with self._worker.set_aside(lease):
+                async with self._worker.until_stopped():
+                    shown = await self._pool.show(lambda cache: Showing(self._requests, cache, lease, served, storage))
+        except CannotStart as error:
+            self.remedy = f"{error}. Check that it runs on this machine."
+            raise CannotStart(self.remedy) from None
+        if self._worker.ending and shown.unanswered:  # the stop may be what cut its requests short
+            raise NoPage.put_back()
+        return shown
+
+    async def close(self) -> None:
+        if self._pool:
+            await self._pool.close()
+
+    def _local_storage(self, lease: Lease) -> dict[str, str]:
+        """What the site's login has saved for the page's own origin."""
+        login = self._worker.crawl_file.policy(lease.site).login
+        if not (login and login.browser_state):
+            return {}
+        if login.browser_state not in self._sessions:
+            self._sessions[login.browser_state] = read_browser_state(login.browser_state)
+        return self._sessions[login.browser_state].local_storage.get(lease.url.origin, {})

@@ -1,0 +1,83 @@
+"""Comparing a sample of pages with what a browser is shown when it asks for them itself."""
+
+import logging
+from contextlib import suppress
+
+from silkline import statuses
+from silkline.browser.access import BrowserAccess
+from silkline.browser.results import NotShown, Snapshot
+from silkline.browser.stitching import assemble
+from silkline.content.challenges import challenge_in_page
+from silkline.content.charset import decode_html
+from silkline.content.cloaking import LEAST_TEXT, all_text, is_withheld, missing_share
+from silkline.content.document import Document
+from silkline.content.shells import text_size
+from silkline.fetches import Lease, NoPage
+from silkline.readings import Reading
+from silkline.runtime.component import header_lists
+from silkline.runtime.subrequests import Ask, SubRequests
+from silkline.runtime.threads import Threads
+from silkline.urls import Url, enclosing_domains, site_name
+
+logger = logging.getLogger(__name__)
+
+_SHARE_STEPS = 1_000_000
+
+
+def is_sampled(url: Url, share: float) -> bool:
+    """The same pages at every visit, so that a label neither comes nor goes by chance."""
+    return url.key % _SHARE_STEPS < share * _SHARE_STEPS
+
+
+class CloakingCheck:
+    def __init__(self, browser: BrowserAccess, requests: SubRequests, threads: Threads) -> None:
+        self._browser = browser
+        self._requests = requests
+        self._threads = threads
+
+    async def reason(self, lease: Lease, given: Reading) -> str | None:
+        """Why the page that was read as `given` is cloaked. None also where the evidence is unclear."""
+        if text_size(given) < LEAST_TEXT:
+            return None
+        await self._rest(lease)
+        try:
+            shown = await self._browser.show(lease, None)
+        except NotShown as problem:
+            logger.debug("%s was not compared: %s", lease.url.href, problem)
+            return None
+        if (target := shown.went_to) and not _are_kin(target, lease.url):
+            reason = f"a browser is sent on to {site_name(target.site)}"
+        elif shown.snapshot and not any(_are_kin(url, lease.url) for url in shown.unanswered):  # which might hold it
+            text = await self._threads.run(self._text_of, shown.snapshot)
+            if len(text.encode()) < LEAST_TEXT or not is_withheld(given, text):
+                return None
+            reason = f"a browser is not shown {missing_share(given, text):.0%} of its text"
+        else:
+            return None
+        return reason if await self._is_given_again(lease, given) else None
+
+    def _text_of(self, snapshot: Snapshot) -> str:
+        """Empty for a CAPTCHA, which stands before the page and not for it."""
+        document = Document(snapshot.url, assemble(snapshot, "", "").html)
+        links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
+        return "" if challenge_in_page(document.html, text, links) else text
+
+    async def _is_given_again(self, lease: Lease, given: Reading) -> bool:
+        """A page that differs each time, or was edited just now, treats nobody differently."""
+        await self._rest(lease)
+        with suppress(NoPage):
+            _, response = await self._requests.fetch(lease, Ask(lease.url), paced=False, may_follow=lambda _: False)
+            content_type = header_lists(response).get("content-type", [""])[-1]
+            text = await self._threads.run(
+                lambda: all_text(Document(lease.url, *decode_html(response.body, content_type)))
+            )
+            return response.status in statuses.CONTENT and not is_withheld(given, text)
+        return False
+
+    async def _rest(self, lease: Lease) -> None:
+        with self._requests.worker.set_aside(lease):
+            await self._requests.rest(lease, lease.delay)
+
+
+def _are_kin(one: Url, other: Url) -> bool:
+    return one.site in enclosing_domains(other.site) or other.site in enclosing_domains(one.site)

@@ -1,0 +1,194 @@
+"""Deciding whether a page is rendered, and which of its two forms is kept."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from silkline.browser.access import BrowserAccess
+from silkline.browser.cloaking import CloakingCheck, is_sampled
+from silkline.browser.history import Cause, History
+from silkline.browser.installation import shortage
+from silkline.browser.results import CannotStart, NotShown, Served, Shown
+from silkline.browser.stitching import assemble
+from silkline.content.media_types import is_html
+from silkline.content.shells import Look, adds_text, has_scripts, look_of, text_size
+from silkline.errors import SilklineError
+from silkline.fetches import Lease, NoPage, Outcome
+from silkline.links import Edge, Link, Relation, Retry, State
+from silkline.readings import Reading
+from silkline.rules.patterns import found_in
+from silkline.rules.policy import SitePolicy
+from silkline.rules.schema import Render
+from silkline.runtime.reader import Assembled
+from silkline.runtime.site_records import RETRY_WAITS
+from silkline.runtime.subrequests import SubRequests
+from silkline.runtime.threads import Threads
+from silkline.urls import Url
+
+logger = logging.getLogger(__name__)
+
+Read = Callable[[Assembled], Awaitable[Outcome]]
+
+_MOST_LINKS_LOOKED_UP = 500
+_NOTHING = Reading(blocks=())  # of a page that says noindex
+
+
+def mode_for(policy: SitePolicy, link: Link) -> Render:
+    """That of the rules that led to `link`. For a seed, of those that could have. Otherwise the site's."""
+    rules = (
+        (rule for name in link.rules if (rule := policy.rules.get(name)))
+        if link.rules
+        else (rule for rule in policy.rules.values() if rule.render and found_in(rule.follow, link.url.href))
+    )
+    return next((rule.render for rule in rules if rule.render), policy.render)
+
+
+class Rendering:
+    """One for each worker. It costs next to nothing until a page has scripts."""
+
+    def __init__(self, requests: SubRequests, threads: Threads) -> None:
+        self._worker = requests.worker
+        self._threads = threads
+        self._browser = BrowserAccess(requests)
+        self._history = History(self._worker)
+        self._cloaking = CloakingCheck(self._browser, requests, threads)
+        self._unrendered = 0
+        self._has_summary = not requests.crawler.settings["EXTENSIONS_BASE"]  # as `silkline crawl` does
+
+    def is_certain(self, link: Link) -> bool:
+        """Then the browser fetches the page's frames, too."""
+        return mode_for(self._worker.crawl_file.policy(link.url.site), link) == "always"
+
+    async def finish(self, lease: Lease, served: Served, plain: Outcome, read: Read) -> Outcome:
+        """`plain` is what came of reading the page as it was served. Gives what is to be kept."""
+        assert lease.link
+        mode = mode_for(self._worker.crawl_file.policy(lease.site), lease.link)
+        share = self._worker.crawl_file.options.cloaking
+        if (mode == "never" and not share) or not is_html(served.headers.get("content-type", [""])[-1], served.body):
+            return plain
+        try:
+            outcome = plain if mode == "never" else await self._by_mode(mode, lease, served, plain, read)
+            is_compared = share and plain.reading and outcome.page and is_sampled(lease.url, share)
+            if is_compared and plain.reading and (reason := await self._cloaking.reason(lease, plain.reading)):
+                _label_as_cloaked(outcome, reason)
+        except CannotStart as error:
+            self._worker.fail(SilklineError(f"This crawl needs a browser. {error}"))
+            raise NoPage.put_back() from None
+        return outcome
+
+    async def close(self) -> None:
+        await self._browser.close()
+        if self._unrendered and not self._has_summary:
+            logger.warning("%s", shortage(self._unrendered, self._browser.remedy or ""))
+
+    async def _by_mode(self, mode: Render, lease: Lease, served: Served, plain: Outcome, read: Read) -> Outcome:
+        is_scripted = has_scripts(served.body) or bool(plain.page and plain.page.is_assembled)  # or its frames may be
+        if mode == "always":
+            return await self._render(lease, served, plain, read, _look(lease, served, plain), Cause.ALWAYS)
+        if not is_scripted or not (plain.reading or (plain.state is State.SKIPPED and not plain.edges)):
+            return plain
+        look = _look(lease, served, plain)
+        cause = await self._history.cause_to_render(lease, look, may_sample=self._browser.has_room)
+        try:
+            return await self._render(lease, served, plain, read, look, cause) if cause else plain
+        except CannotStart as error:
+            return plain if cause is Cause.SAMPLE else await self._do_without(plain, str(error))
+
+    async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
+        self._unrendered += 1
+        await self._worker.in_store(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
+        return _unrendered(plain, "it seems to need a browser, and there is none")
+
+    async def _render(
+        self, lease: Lease, served: Served, plain: Outcome, read: Read, look: Look, cause: Cause
+    ) -> Outcome:
+        try:
+            shown = await self._browser.show(lease, served)
+        except NotShown as problem:
+            if look is Look.BLANK:
+                raise NoPage(State.FAILED, f"could not be rendered: {problem}", Retry.NEXT_RUN, plain.edges) from None
+            await self._learn(lease, look, cause, plain, plain)
+            return _unrendered(plain, str(problem))
+        if shown.went_to:
+            return await self._follow(lease, plain, shown.went_to, look, cause)
+        assert shown.snapshot
+        token = self._worker.crawl_file.policy(lease.site).token
+        rendered = await read(await self._threads.run(assemble, shown.snapshot, token, cause.value))
+        before, after = plain.reading or _NOTHING, rendered.reading or _NOTHING
+        has_more = await self._threads.run(adds_text, before, after)
+        if not has_more and look is not Look.FULL:
+            _retry_if_cut_short(lease, shown, look)
+        gained = await self._learn(lease, look, cause, plain, rendered, has_more=has_more)
+        if not has_more and look is not Look.BLANK and rendered.page and 2 * text_size(after) < text_size(before):
+            return _unrendered(plain, f"its scripts took its text away{_about_requests(shown)}")
+        if cause is Cause.SAMPLE and not gained:
+            return replace(plain, reason=f"{plain.reason}; rendering it as a sample added nothing")
+        return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_about_requests(shown)}")
+
+    async def _follow(self, lease: Lease, plain: Outcome, target: Url, look: Look, cause: Cause) -> Outcome:
+        """Under `auto`, a page that has text of its own is kept, and links to where its script goes."""
+        if look is Look.FULL and cause is not Cause.ALWAYS:
+            is_known = any(url.key == target.key for url in (lease.url, *(edge.url for edge in plain.edges)))
+            outcome = replace(plain, edges=plain.edges if is_known else [*plain.edges, Edge(target)])
+            await self._learn(lease, look, cause, plain, outcome)
+            return outcome
+        await self._learn(lease, look, cause, plain, plain, has_more=True)
+        raise NoPage.redirect("a script", target)
+
+    async def _learn(
+        self, lease: Lease, look: Look, cause: Cause, plain: Outcome, rendered: Outcome, *, has_more: bool = False
+    ) -> bool:
+        if cause is Cause.ALWAYS:
+            return has_more
+        links = [] if has_more else self._links_worth_having(lease, plain, rendered)
+        return await self._history.learn(lease.url, look, added_text=has_more, added_links=links)
+
+    def _links_worth_having(self, lease: Lease, plain: Outcome, rendered: Outcome) -> list[Url]:
+        """Those that scripts have made. Share buttons and adverts lead to other sites."""
+        known, rules = {edge.url.key for edge in plain.edges}, self._worker.crawl_file.policy(lease.site).rules
+        made = [edge.url for edge in rendered.edges if edge.relation is Relation.ANCHOR and edge.url.key not in known]
+        return [
+            url
+            for url in made[:_MOST_LINKS_LOOKED_UP]
+            if url.site == lease.site
+            and self._worker.frontier.expansion.may_request(url)
+            and (not rules or any(found_in(rule.follow, url.href) for rule in rules.values()))
+        ]
+
+
+def _look(lease: Lease, served: Served, plain: Outcome) -> Look:
+    look = look_of(served.body, plain.reading or _NOTHING)
+    is_dead_end = lease.link and lease.link.depth == 0 and not plain.edges  # no later page could be a sample
+    return Look.SPARSE if look is Look.FULL and is_dead_end else look
+
+
+def _retry_if_cut_short(lease: Lease, shown: Shown, look: Look) -> None:
+    """A shell whose script or data could not be had just now is not an empty page."""
+    assert lease.link
+    for url, outcome in shown.unanswered.items() if lease.link.attempts < len(RETRY_WAITS) else ():
+        may_pass = outcome.state is State.QUEUED or outcome.retry in (Retry.SOON, Retry.NEXT_RUN)
+        if may_pass and (look is Look.BLANK or url.site == lease.site):
+            raise NoPage(State.FAILED, f"its request for {url.href[:200]} failed: {outcome.reason}", Retry.SOON)
+
+
+def _about_requests(shown: Shown) -> str:
+    if not shown.unanswered:
+        return ""
+    url, outcome = next(iter(shown.unanswered.items()))
+    more = f" and {len(shown.unanswered) - 1} more" if len(shown.unanswered) > 1 else ""
+    return f"; it did not get {url.href[:200]} ({outcome.reason}){more}"
+
+
+def _unrendered(plain: Outcome, why: str) -> Outcome:
+    if plain.page:
+        plain.page.details = plain.page.details | {"unrendered_because": why}
+    return replace(plain, reason=f"{plain.reason}; not rendered: {why}")
+
+
+def _label_as_cloaked(outcome: Outcome, reason: str) -> None:
+    assert outcome.page
+    assert outcome.reading
+    outcome.page.details = outcome.page.details | {"cloaking": reason}
+    outcome.page.labels.append("cloaking")
+    outcome.reading.flaws["cloaking"] = reason
+    outcome.reason += f"; cloaking: {reason}"
