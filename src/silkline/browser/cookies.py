@@ -1,6 +1,7 @@
 """Keeping `document.cookie` in step with a lease's cookies. The browser itself never sends one."""
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -23,11 +24,16 @@ class PageCookies:
         self._in_browser: set[Cookie] = set()
         self._given: set[Cookie] | None = None
         self._lock = asyncio.Lock()
+        self._began_at = 0.0  # the latest exchange
         self.were_changed = False  # by a script
 
     async def exchange(self) -> None:
         """Keep what scripts have changed since the last call, and show them what the site has."""
+        called_at = time.monotonic()
         async with self._lock:
+            if self._began_at > called_at:  # one exchange serves a burst of requests
+                return
+            self._began_at = time.monotonic()
             if self._given is not None:
                 self._keep(await self._read())
             if self._visible() != self._given:

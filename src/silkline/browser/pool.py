@@ -1,6 +1,7 @@
 """Sharing one browser among a worker's pages: starting it at need, replacing it, and giving it up when idle."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -19,6 +20,8 @@ _IDLE_SECONDS = 120.0
 class BrowserPool:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        # Leases bound the pages under way. Counted against the same limit, their requests would keep others waiting.
+        crawler.engine.downloader.total_concurrency = 0
         self._cache = ScriptCache()
         self._chromium: Chromium | None = None
         self._has_started = False
@@ -73,7 +76,8 @@ class BrowserPool:
             await chromium.close()
             if not isinstance(error, Exception):
                 raise
-            problem = one_line(str(error).partition("\n")[0])[:200] or "it took too long"
+            said = re.findall(r"\[err] (.+)", str(error)) or str(error).splitlines()[:1] or ["it took too long"]
+            problem = one_line(said[-1])[:200]  # its own last words, if Playwright quotes any
             if self._has_started:
                 raise NotShown(f"Chromium did not start again: {problem}") from None
             self._failure = f"Chromium did not start ({problem})"

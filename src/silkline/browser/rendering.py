@@ -121,8 +121,9 @@ class Rendering:
         gained = await self._learn(lease, look, cause, plain, rendered, has_more=has_more)
         if not has_more and look is not Look.BLANK and rendered.page and 2 * text_size(after) < text_size(before):
             return _unrendered(plain, f"its scripts took its text away{_about_requests(shown)}")
-        if cause is Cause.SAMPLE and not gained:
-            return replace(plain, reason=f"{plain.reason}; rendering it as a sample added nothing")
+        is_same = (before.blocks, before.links, before.title) == (after.blocks, after.links, after.title)
+        if not gained and (cause is Cause.SAMPLE or (is_same and look is not Look.BLANK and cause is not Cause.ALWAYS)):
+            return replace(plain, reason=f"{plain.reason}; rendering it added nothing{_about_requests(shown)}")
         return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_about_requests(shown)}")
 
     async def _follow(self, lease: Lease, plain: Outcome, target: Url, look: Look, cause: Cause) -> Outcome:
