@@ -13,6 +13,7 @@ from silkline.content.cloaking import is_withheld
 from silkline.content.document import Document
 from silkline.content.shells import Look, adds_text, has_scripts, look_of
 from silkline.readings import Block, Reading
+from silkline.stores.store import Store
 from silkline.urls import parse
 from tests.conftest import unavailable
 from tests.product import BIN, wait_until
@@ -143,6 +144,17 @@ def test_text_is_withheld_only_if_most_of_it_is_missing():
     given = Reading(blocks=[Block(line) for line in lines])
     assert is_withheld(given, " ".join([lines[0], *paragraphs("other", 4)]))
     assert not is_withheld(given, " ".join([*paragraphs("more", 40), *reversed(lines[1:])]).upper())
+
+
+def test_what_is_learnt_is_stored_and_pages_without_a_browser_are_counted_by_run(database):
+    store = Store.open(database, "crawl")
+    with store.write() as transaction:
+        transaction.renderings.save(-7, {Look.FULL: (1, 2, 3.0)})
+        for run in (1.5, 2.5, 2.5):
+            transaction.renderings.count_unrendered(run, "Install it.")
+    with store.read() as transaction:
+        assert Record(*transaction.renderings.history(-7)[Look.FULL]) == Record(1, 2, 3.0)
+        assert [transaction.renderings.unrendered(run) for run in (2.5, 3.5)] == [(2, "Install it."), (0, "")]
 
 
 def test_a_browser_that_playwright_has_fetched_is_found(tmp_path, monkeypatch):

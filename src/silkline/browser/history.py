@@ -114,8 +114,8 @@ class History:
             for known in (pattern, site):
                 known.history = transaction.renderings.history(known.subject.id)
                 (record := known.record(look)).note(gained, transaction.now)
-                transaction.renderings.save(known.subject.id, known.history | {look: astuple(record)})
                 known.history = known.history | {look: astuple(record)}
+                transaction.renderings.save(known.subject.id, known.history)
             return gained
 
         if gained := await self._worker.in_store(save):
