@@ -48,6 +48,12 @@ def script(code, **headers):
     return Answer(code, headers={"Content-Type": "text/javascript", **headers})
 
 
+def half_drawn(n, *links):
+    more = f"document.querySelector('article').innerHTML += '{prose(f'more {n}')}'"
+    html = article(f"half {n}", after=f"{link_list(*links)}<script>{more}</script>")
+    return lambda hit: Answer(status=304) if "if-none-match" in hit.headers else Answer(html, headers={"ETag": "1"})
+
+
 def by_path(project, site):
     return {url.removeprefix(site.url): line for url, line in project.pages().items() if url.startswith(site.url)}
 
@@ -186,6 +192,7 @@ def test_auto_renders_what_needs_it_under_every_rule(web, project, browser):
     other.pages["/open"] = Answer(prose("open"), headers={"Access-Control-Allow-Origin": "*"})
     hung = web.site({"/": shell("onload = () => setTimeout(() => { while (true); })")})
     manual = web.site({f"/{n or ''}": article(f"manual {n}", after=link_list(f"/{n + 1}") + BEACON) for n in range(20)})
+    news = web.site({f"/half/{n}": half_drawn(n, f"/half/{min(n + 1, 3)}") for n in range(4)})
     asks = [f"{private.url}/", f"{other.url}/no", f"{other.url}/open", f"{other.url}/closed", "/no", "/denied", "/big"]
     asks += ["/to-private", "/to-closed"]
     apps = {
@@ -238,7 +245,7 @@ def test_auto_renders_what_needs_it_under_every_rule(web, project, browser):
     origins = [{"origin": each.url, "localStorage": [{"name": "token", "value": each.host}]} for each in (other, site)]
     (project.folder / "state.json").write_text(json.dumps({"cookies": [], "origins": origins}))
     project.write(
-        seeds=[site.url, hung.url, manual.url],
+        seeds=[site.url, hung.url, manual.url, f"{news.url}/half/0"],
         deny="/denied",
         limits={"body": "100KB"},
         network={"headers": {"Authorization": "Bearer secret"}},
@@ -275,18 +282,17 @@ def test_auto_renders_what_needs_it_under_every_rule(web, project, browser):
     assert "/beacon/" not in samples
     assert not any(line["details"] for line in by_path(project, manual).values())
 
+    pages = by_path(project, news)  # its third page was a sample, and the two before it were fetched again
+    assert all(text_of(f"more {n}") in pages[f"/half/{n}"]["text"] for n in range(4))
+    assert "sample" in pages["/half/2"]["details"]["rendered_because"]
+
 
 @pytest.mark.slow
-def test_a_sample_teaches_a_pattern_and_cloaking_is_labelled(web, project, browser):
-    def half_drawn(n):
-        more = f"document.querySelector('article').innerHTML += '{prose(f'more {n}')}'"
-        html = article(f"half {n}", after=f"{link_list(f'/half/{min(n + 1, 3)}')}<script>{more}</script>")
-        return lambda hit: Answer(status=304) if "if-none-match" in hit.headers else Answer(html, headers={"ETag": "1"})
-
+def test_edits_apply_at_the_next_visit_and_cloaking_is_labelled(web, project, browser):
     def for_browsers(answer):
         return lambda hit: answer if "Chrome" in hit.headers["user-agent"] else article(hit.path)
 
-    site = web.site({f"/half/{n}": half_drawn(n) for n in range(4)})
+    site = web.site({"/half/0": half_drawn(0)})
     others = {
         "/cloaked": for_browsers(article("casino")),
         "/sneaky": for_browsers(moved(f"http://{new_address()}/")),
@@ -294,23 +300,19 @@ def test_a_sample_teaches_a_pattern_and_cloaking_is_labelled(web, project, brows
         "/random": lambda hit: article(f"random {len(site.hits)}"),
     }
     site.pages |= {"/": link_list("/half/0", *others), **others}
-    options = {"seeds": [site.url], "recrawl": {"min": "100ms", "max": "100ms"}}
+    options = {"seeds": [site.url], "recrawl": {"min": "100ms", "max": "100ms"}, "politeness": {"connections": 1}}
     project.write(render="never", **options).crawl()
     assert not any(line["details"] for line in project.pages().values())
 
     project.write(**options, cloaking="100%", rules=[{"follow": "/half/", "render": "always"}, {"follow": "."}]).crawl()
     pages = by_path(project, site)
-    assert all(text_of(f"more {n}") in pages[f"/half/{n}"]["text"] for n in range(4))
+    assert text_of("more 0") in pages["/half/0"]["text"]
     assert {path for path, line in pages.items() if "cloaking" in line["labels"]} == {"/cloaked", "/sneaky"}
     assert all("silkline/" in hit.headers["user-agent"] for hit in site.hits)
 
-    news = web.site({f"/half/{n}": half_drawn(n) for n in range(4)})
-    project.write(seeds=[site.url, f"{news.url}/half/0"], dedup={"stages": []}, deny=site.host).crawl()
-    assert "a browser is not shown 100% of its text" in project.explain(site.url + "/cloaked")["cloaking"]
-    assert "cloaking" in project.explain(site.url + "/cloaked")["labels"]
-    pages = by_path(project, news)
-    assert all(text_of(f"more {n}") in pages[f"/half/{n}"]["text"] for n in range(4))
-    assert "sample" in pages["/half/2"]["details"]["rendered_because"]
+    project.write(seeds=[site.url], dedup={"stages": []}, deny=site.host).crawl()  # reads the stored pages again
+    explanation = project.explain(site.url + "/cloaked")
+    assert (explanation["labels"], explanation["cloaking"]) == (["cloaking"], "a browser is not shown 100% of its text")
 
 
 @pytest.mark.slow
