@@ -310,7 +310,9 @@ def test_edits_apply_at_the_next_visit_and_cloaking_is_labelled(web, project, br
     assert {path for path, line in pages.items() if "cloaking" in line["labels"]} == {"/cloaked", "/sneaky"}
     assert all("silkline/" in hit.headers["user-agent"] for hit in site.hits)
 
-    project.write(seeds=[site.url], dedup={"stages": []}, deny=site.host).crawl()  # reads the stored pages again
+    asked = len(site.hits)
+    project.write(seeds=[site.url], dedup={"stages": []}, recrawl={"min": "1h"}).crawl()  # reads the stored pages again
+    assert len(site.hits) == asked
     explanation = project.explain(site.url + "/cloaked")
     assert (explanation["labels"], explanation["cloaking"]) == (["cloaking"], "a browser is not shown 100% of its text")
 

@@ -13,12 +13,15 @@ from silkline.runtime.subrequests import SubRequests
 if TYPE_CHECKING:
     from silkline.browser.pool import BrowserPool
 
+_SHORT_LINE = 16
+
 
 class BrowserAccess:
     def __init__(self, requests: SubRequests) -> None:
         self._requests = requests
         self._worker = requests.worker
         self._pool: BrowserPool | None = None
+        self._pages = 0  # in the browser, or waiting for it
         self._sessions: dict[Path, SavedSession] = {}
 
     @cached_property
@@ -28,7 +31,8 @@ class BrowserAccess:
 
     @property
     def has_room(self) -> bool:
-        return not self.remedy and not (self._pool and self._pool.is_full)
+        """Whether a page that could do without the browser should wait for it."""
+        return not self.remedy and self._pages < _SHORT_LINE
 
     async def show(self, lease: Lease, served: Served | None) -> Shown:
         """Raises NotShown or CannotStart; NoPage when the crawl stops."""
@@ -41,6 +45,7 @@ class BrowserAccess:
         self._pool = self._pool or BrowserPool(self._requests.crawler)
         storage = self._local_storage(lease)
         lease.visit.goes_on = True
+        self._pages += 1
         try:
             with self._worker.set_aside(lease):
                 async with self._worker.until_stopped():
@@ -48,6 +53,8 @@ class BrowserAccess:
         except CannotStart as error:
             self.remedy = f"{error}. Check that it runs on this machine."
             raise CannotStart(self.remedy) from None
+        finally:
+            self._pages -= 1
         if self._worker.ending and shown.unanswered:  # the stop may be what cut its requests short
             raise NoPage.put_back()
         return shown

@@ -30,10 +30,6 @@ class BrowserPool:
         self._door = asyncio.Lock()  # pages enter in the order of their coming
         self._idling: asyncio.Task[None] | None = None
 
-    @property
-    def is_full(self) -> bool:
-        return self._tabs.locked()
-
     async def show(self, showing: Callable[[ScriptCache], Showing]) -> Shown:
         """When the browser dies, each page that was in it is tried again alone. So only the cause of that fails."""
         for alone in (False, True):
