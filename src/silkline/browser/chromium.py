@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import os
+import re
 import secrets
+import shutil
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -30,6 +32,7 @@ TABS = 4
 _PAGES_IN_A_TAB = 25
 _TIME_TO_START, _TIME_TO_CLOSE_A_TAB, _TIME_TO_CLOSE = 60.0, 10.0, 2.0
 _WATCH = files(__package__).joinpath("watch.js").read_text()
+_PROFILE = re.compile(r"--user-data-dir=(.+?/playwright_chromiumdev_profile-\w+)")
 _ARGUMENTS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # These two kinds of traffic would go round a proxy.
@@ -102,6 +105,7 @@ class Chromium:
         }
         self._handler = _Handler(crawler, options)
         self._processes: list[psutil.Process] = []  # the driver and the browser
+        self._profiles: list[str] = []
         self._is_stuck = False
         self._idle: list[Tab] = []
         self._in_use = 0
@@ -115,6 +119,9 @@ class Chromium:
             for child in set(psutil.Process().children()) - others:
                 with suppress(psutil.Error):
                     self._processes += [*child.children(), child] if "run-driver" in child.cmdline() else []
+            for process in self._processes:
+                with suppress(psutil.Error):
+                    self._profiles += _PROFILE.findall(" ".join(process.cmdline()))
 
     @property
     def is_working(self) -> bool:
@@ -180,7 +187,7 @@ class Chromium:
         await self._handler.download_request(Request(url.href, meta=meta))
 
     async def close(self) -> None:
-        """The browser has nothing to save, so it is not waited for long. The driver deletes its profile."""
+        """The browser has nothing to save, so it is not waited for long."""
         family = list(self._processes)
         for process in self._processes:
             with suppress(psutil.Error):
@@ -195,6 +202,8 @@ class Chromium:
                 with suppress(psutil.Error):
                     process.kill()
             self._dead_end.close()
+            for profile in self._profiles:  # a driver that was killed has left it behind
+                shutil.rmtree(profile, ignore_errors=True)
 
     async def _close_browser(self) -> None:
         try:
