@@ -64,12 +64,13 @@ class _SetCookieLines:
 
 def _jar(lease: Lease) -> cookiejar.CookieJar:
     jar = cookiejar.CookieJar(_POLICY)
-    for domain, path, name, value, secure, expires in lease.cookies:
+    for domain, path, name, value, secure, expires, http_only in lease.cookies:
         shared = domain.startswith(".")
         expiry = None if expires is None else int(expires)
+        rest = {"HttpOnly": ""} if http_only else {}
         jar.set_cookie(
             cookiejar.Cookie(
-                0, name, value, None, False, domain, shared, shared, path, True, secure, expiry, False, None, None, {}
+                0, name, value, None, False, domain, shared, shared, path, True, secure, expiry, False, None, None, rest
             )
         )
     return jar
@@ -77,7 +78,8 @@ def _jar(lease: Lease) -> cookiejar.CookieJar:
 
 def _stored(cookie: cookiejar.Cookie) -> Cookie:
     expires = None if cookie.expires is None else float(min(cookie.expires, 2**40))
-    return Cookie(cookie.domain, cookie.path, cookie.name, cookie.value, cookie.secure, expires)
+    http_only = "httponly" in map(str.lower, vars(cookie)["_rest"])  # the public way minds the capitals
+    return Cookie(cookie.domain, cookie.path, cookie.name, cookie.value, cookie.secure, expires, http_only)
 
 
 def _is_acceptable(cookie: cookiejar.Cookie, host: str) -> bool:

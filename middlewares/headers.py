@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from silkline.rules.scope import Scope
-from silkline.runtime.component import ANONYMOUS, Component, lease_of
+from silkline.runtime.component import ANONYMOUS, BROWSER, Component, lease_of
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt", "From", "Referer"})
@@ -27,7 +27,7 @@ class HeaderMiddleware(Component):
             given = _without_secrets(given)
         for name, value in {"Accept": _ACCEPT, **given}.items():
             request.headers.setdefault(name, value)  # a script's own headers stand
-        request.headers["User-Agent"] = policy.user_agent
+        request.headers["User-Agent"] = f"{request.meta.get(BROWSER, '')} {policy.user_agent}".lstrip()
 
 
 def _without_secrets(headers: dict[str, str]) -> dict[str, str]:

@@ -112,7 +112,7 @@ class CrawlFile:
         return _digest([self.options.scope, self.options.order, plugins, exempt, sources, _telling(by_domain)])
 
     def access_digest(self) -> str:
-        """Changes with any edit after which a refused request might succeed."""
+        """Changes with any edit after which a refused request might succeed, or the same answer give another page."""
         by_domain = {
             domain: [
                 policy.token,
@@ -120,6 +120,8 @@ class CrawlFile:
                 policy.crawl_headers,
                 _dump(policy.network, "allow", "headers", "proxy"),
                 *([_dump(policy.login, "basic", "headers", "form")] if policy.login else []),
+                [policy.render, {name: rule.render for name, rule in policy.rules.items() if rule.render}],
+                self.options.cloaking,
             ]
             for domain, policy in self._policies.items()
         }

@@ -50,7 +50,8 @@ def _from_lines(path: Path, text: str) -> list[Cookie]:
         try:
             domain, shared, folder, secure, expires, name, value = _LINE.fullmatch(line).groups("")  # type: ignore[union-attr]
             flags = {"shared": shared.lower() == "true", "secure": secure.lower() == "true"}
-            cookies.append(_cookie(domain, folder, name, value.strip(), expires, **flags))
+            cookie = _cookie(domain, folder, name, value.strip(), expires, **flags)
+            cookies.append(cookie._replace(http_only=line != written.strip()))
         except (AttributeError, ValueError):
             raise UsageError(f"{path}:{number}: this line is not a cookie. {_FORMATS}") from None
     return cookies
@@ -74,7 +75,8 @@ def _from_json(path: Path, text: str) -> SavedSession:
 def _json_cookie(saved: dict[str, Any]) -> Cookie:
     expires = saved.get("expires") or saved.get("expirationDate") or saved.get("expiry")
     flags = {"shared": saved.get("hostOnly") is False, "secure": bool(saved.get("secure"))}
-    return _cookie(saved["domain"], saved.get("path") or "/", saved["name"], saved["value"], expires, **flags)
+    cookie = _cookie(saved["domain"], saved.get("path") or "/", saved["name"], saved["value"], expires, **flags)
+    return cookie._replace(http_only=bool(saved.get("httpOnly")))
 
 
 def _cookie(domain: str, path: str, name: str, value: str, expires: Any, *, shared: bool, secure: bool) -> Cookie:

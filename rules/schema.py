@@ -14,7 +14,7 @@ from silkline.rules.login_schema import Login
 from silkline.rules.patterns import Pattern
 from silkline.rules.schedule_schema import Recrawl, Shares, TopicOptions
 from silkline.rules.section import Many, Section
-from silkline.rules.units import Duration, Rate, Size
+from silkline.rules.units import Duration, Fraction, Rate, Size
 from silkline.urls import LONGEST_URL
 
 Render = Literal["auto", "always", "never"]
@@ -87,13 +87,7 @@ class Limits(Section):
 class StopAfter(Section):
     pages: values.Count | None = Field(default=None, gt=0)
     time: Duration | None = Field(default=None, gt=0)
-    harvest_rate: float | None = Field(default=None, gt=0, le=1)
-
-    @field_validator("harvest_rate", mode="before")
-    @classmethod
-    def _may_be_a_percentage(cls, value: object) -> object:
-        percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
-        return float(percent[1]) / 100 if percent else value
+    harvest_rate: Fraction | None = Field(default=None, gt=0, le=1)
 
 
 class Politeness(Section):
@@ -215,6 +209,7 @@ class CrawlOptions(SiteOptions):
     topic: TopicOptions | None = None
     extraction: Literal["fast", "precise"] = "fast"
     media: Many[Literal["images", "audio", "video"]] = []
+    cloaking: Fraction = Field(default=0.0, ge=0, le=1)
     recrawl: Recrawl = Field(default_factory=Recrawl)
     traffic: Shares = Field(default_factory=Shares)
     dedup: Dedup = Field(default_factory=Dedup)

@@ -34,9 +34,16 @@ def parse_rate(value: object) -> float:
     return _parse(value, _PER_SECOND, "rate", "/s")
 
 
+def parse_fraction(value: object) -> object:
+    """It may be written as a percentage."""
+    percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
+    return float(percent[1]) / 100 if percent else value
+
+
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Size = Annotated[int, BeforeValidator(parse_size)]
 Rate = Annotated[float, BeforeValidator(parse_rate)]
+Fraction = Annotated[float, BeforeValidator(parse_fraction)]
 
 
 def format_duration(seconds: float) -> str:

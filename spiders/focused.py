@@ -12,6 +12,9 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
+from silkline.browser.installation import require_browser
+from silkline.browser.rendering import Rendering
+from silkline.browser.results import Served
 from silkline.errors import UsageError, describe
 from silkline.fetches import Fetch, Lease, NoPage, NotRead, Outcome
 from silkline.links import Edge, Link, Relation, Retry, State
@@ -52,7 +55,8 @@ class FocusedSpider(Spider):
     def worker_for(cls, crawler: Crawler, config: str | None, *, watch: bool) -> Worker:
         if config is None:
             raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-        return Worker(CrawlFile(Path(config)), capacity_of(crawler), watch=watch)
+        require_browser(crawl_file := CrawlFile(Path(config)))
+        return Worker(crawl_file, capacity_of(crawler), watch=watch)
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -82,7 +86,8 @@ class FocusedSpider(Spider):
         assert failure.value
         return Fetch(lease, _outcome_of(failure.value, lease))
 
-    def closed(self, reason: str) -> None:
+    async def closed(self, reason: str) -> None:
+        await self._rendering.close()
         self._reading_threads.close()
         self._other_types.close()
 
@@ -101,9 +106,11 @@ class FocusedSpider(Spider):
                 plain = await self._in_thread(lambda: self._reader.read(link, headers, response.body))
         except NotRead:
             plain = await self._other_types.read(lease, headers, response.body)
-        stitched = await self._with_frames(lease, plain)
+        stitched = None if self._rendering.is_certain(link) else await self._with_frames(lease, plain)
         outcome = await read_assembled(stitched) if stitched else plain
         if not outcome.listing:
+            served = Served(link.url, headers, response.body)
+            outcome = await self._rendering.finish(lease, served, outcome, read_assembled)
             outcome.edges += _sitemap_edges(lease, link)
         return outcome
 
@@ -122,6 +129,10 @@ class FocusedSpider(Spider):
     @cached_property
     def _requests(self) -> SubRequests:
         return SubRequests(self.crawler)
+
+    @cached_property
+    def _rendering(self) -> Rendering:
+        return Rendering(self._requests, self._reading_threads)
 
 
 def _sitemap_edges(lease: Lease, link: Link) -> list[Edge]:

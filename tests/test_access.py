@@ -234,7 +234,8 @@ def test_a_form_is_sent_as_a_browser_would():
 
 LINES = "# Cookies\n\n#HttpOnly_.a.test\tTRUE\t/\tTRUE\t2000000000\tid\t1\nb.test\tFALSE\t/\tFALSE\t0\tx\t\n"
 AS_JSON = [
-    {"domain": "a.test", "hostOnly": False, "name": "id", "value": "1", "secure": True, "expirationDate": 2e9},
+    {"domain": "a.test", "hostOnly": False, "name": "id", "value": "1", "secure": True, "expirationDate": 2e9}
+    | {"httpOnly": True},
     {"domain": "b.test", "path": "/", "name": "x", "value": "", "expires": -1},
 ]
 
@@ -252,7 +253,7 @@ AS_JSON = [
 def test_cookies_read_the_same_however_they_were_saved(tmp_path, saved):
     (tmp_path / "file").write_bytes(saved)
     session = read_browser_state(tmp_path / "file")
-    first = Cookie(".a.test", "/", "id", "1", True, 2e9)
+    first = Cookie(".a.test", "/", "id", "1", True, 2e9, http_only=True)
     assert session.cookies == [first, Cookie("b.test", "/", "x", "", False, None)]
     assert session.cookies_for(site_key("shop.a.test")) == [first]
 

@@ -10,6 +10,7 @@ class Cookie(NamedTuple):
     value: str | None
     secure: bool
     expires: float | None
+    http_only: bool = False  # then no script may read it
 
     @property
     def identity(self) -> tuple[str, str, str]:

@@ -57,7 +57,8 @@ class Page:
     @property
     def validators(self) -> dict[str, str]:
         """The headers that show whether it has changed. Those of a shell say nothing of what is put into it."""
-        return {name: "" if self.is_assembled else self.headers.get(name, "") for name in ("etag", "last-modified")}
+        is_shell = self.is_assembled or "unrendered_because" in self.details
+        return {name: "" if is_shell else self.headers.get(name, "") for name in ("etag", "last-modified")}
 
     @property
     def html(self) -> str:

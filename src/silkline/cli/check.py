@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from random import Random
 
+from silkline.browser.installation import require_browser
 from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
@@ -27,6 +28,7 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     for seeds, url in enumerate(crawl_file.seeds(), 1):  # noqa: B007
         if not (verdict := expansion.judge_seed(url)).accepted and (refused := refused + 1) <= _MOST_WARNINGS:
             err.print(f"{path}: the seed {url.href} will not be fetched: {verdict.reason}.")
+    require_browser(crawl_file)
     load_revisit_policy(crawl_file)
     Learning(crawl_file, Random())  # which reads the topic's examples
     single = crawl_file.options.plugins.model_fields_set - {"link_filters", "page_sinks", "listeners"}

@@ -7,6 +7,7 @@ import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from silkline.browser.installation import require_browser
 from silkline.cli.helpers import parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
@@ -50,6 +51,7 @@ def crawl(
     """Can be called once in a process, as Twisted's reactor runs only once."""
     began = time.monotonic()
     _set_up_logging(verbose)
+    require_browser(crawl_file)
     worker = Worker(crawl_file, capacity, watch=watch)
     arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
     try:

@@ -75,6 +75,7 @@ def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[st
         return {}
     labels = [*link.labels, *(["off_topic"] if is_off_topic(link.relevance) else [])]
     about = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
+    about |= {key: (link.details or {}).get(key) for key in ("rendered_because", "unrendered_because", "cloaking")}
     entry = transaction.fingerprints.entry(url.key)
     if not (entry and entry.kind):
         return about | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])

@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Any
 
+from silkline.browser.installation import shortage
 from silkline.checks import Difference
 from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
@@ -37,6 +38,7 @@ class Summary:
             self._changes = transaction.changes.counts(run.began_at)
             self._harvest_rate = run.harvest_rate if worker.crawl_file.options.topic else None
             self._labels, self._traps = transaction.reports.label_counts(), len(transaction.tallies.traps())
+            self._unrendered, self._remedy = transaction.renderings.unrendered(run.began_at)
             self._unsent = transaction.outbox.unsent()
             self._refused = transaction.outbox.refused()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
@@ -60,6 +62,7 @@ class Summary:
             **{state.value: count for state, count in self._totals.items()},
             "labelled": self._labels,
             "traps": self._traps,
+            "needed_browser": self._unrendered,
             "unsent": self._unsent,
             "refused": self._refused,
             "empty_sites": self._empty_sites,
@@ -86,6 +89,11 @@ class Summary:
             )
         if self._unsent or self._refused:
             err.print(f"Not on the search server: {self._unsent:,} unsent, {self._refused:,} refused.")
+        self._print_what_was_missed()
+
+    def _print_what_was_missed(self) -> None:
+        if self._unrendered:
+            err.print(shortage(self._unrendered, self._remedy))
         if self._empty_sites:
             err.print(f"\n{counted(self._empty_count, 'site')} gave nothing:")
             print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))

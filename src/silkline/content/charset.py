@@ -24,7 +24,12 @@ def decode_html(body: bytes, content_type: str) -> tuple[str, str]:
     for mark, name in _MARKS:
         if body.startswith(mark):
             return _decode(body[len(mark) :], name)
-    return _decode(body, _charset_parameter(content_type) or declared_encoding(body) or guess_encoding(body))
+    return _decode(body, html_encoding(body, content_type))
+
+
+def html_encoding(body: bytes, content_type: str) -> str:
+    """The WHATWG name of the encoding of `body`, unless it has a byte-order mark."""
+    return _charset_parameter(content_type) or declared_encoding(body) or guess_encoding(body)
 
 
 def declared_encoding(body: bytes) -> str | None:

@@ -40,12 +40,16 @@ def quality_labels(
     return {label: reason for label, reason in reasons.items() if reason}
 
 
+def is_placeholder(text: str) -> bool:
+    return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text.lower()))
+
+
 def _emptiness_reason(blocks: list[Block]) -> str | None:
     if len(blocks) > _MOST_PLACEHOLDER_BLOCKS:
         return None
     text = " ".join([block.text for block in blocks])
     if not text:
         return "it has no text, links or field values"
-    if len(text) <= _LONGEST_PLACEHOLDER and _PLACEHOLDER.fullmatch(text.lower()):
+    if is_placeholder(text):
         return f'it has no links, and its only text is "{text}"'
     return None

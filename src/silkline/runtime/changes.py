@@ -24,7 +24,7 @@ def digest_of(page: Page, reading: Reading | None) -> int:
         said = repr(sorted(url.key for url in reading.links))
     else:
         said = page.text + repr(sorted(page.fields.items()))
-    return hash64(said)
+    return hash64(said + "cloaking" * ("cloaking" in page.labels))
 
 
 def without_unchanged_page(lease: Lease, outcome: Outcome) -> Outcome:

@@ -35,6 +35,9 @@ SUB_REQUEST = "silkline_sub_request"
 ANONYMOUS = "silkline_anonymous"
 """The key that marks a request which must carry none of the crawl file's credentials."""
 
+BROWSER = "silkline_browser"
+"""The key of a browser's user agent, which then goes before the crawl's."""
+
 
 class Component:
     def __init__(self, crawler: Crawler) -> None:

@@ -119,6 +119,7 @@ def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: 
         for key in [site.key for site in transaction.sites.blocked() if crawl_file.policy(site.key).login]:
             transaction.sites.open([key])
             transaction.sites[key].resume(transaction.now)
+        transaction.checks.forget_validators()
     if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)

@@ -129,6 +129,9 @@ class PageReader:
         contents, reading = self._contents(
             link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
         )
+        if reason := page.details.get("cloaking"):  # only a visit can show that
+            reading.flaws["cloaking"] = reason
+            contents["labels"].append("cloaking")
         return replace(page, **contents), reading
 
     def _contents(

@@ -17,7 +17,7 @@ from silkline import statuses
 from silkline.fetches import Lease, NoPage, RobotsFile
 from silkline.links import State
 from silkline.robots import RobotsRules
-from silkline.runtime.component import ANONYMOUS, LEASE, SUB_REQUEST, Component, redirect_target
+from silkline.runtime.component import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, Component, redirect_target
 from silkline.urls import Url, split
 
 _MOST_HOPS = 10
@@ -31,6 +31,7 @@ class Ask(NamedTuple):
     method: str = "GET"
     headers: Mapping[str, str] = {}
     body: bytes = b""
+    browser: str = ""  # the user agent of the browser in whose name it is asked
 
     def redirected(self, status: int, target: Url) -> "Ask":
         """As a browser would ask next, except that a body and a script's credentials never leave their origin."""
@@ -98,7 +99,7 @@ class SubRequests(Component):
         assert page.visit
         page.visit.goes_on = True
         lease.check, lease.visit, lease.granted = None, None, time.monotonic()
-        meta = {LEASE: lease, SUB_REQUEST: True, ANONYMOUS: anonymous, "verbatim_url": True}
+        meta = {LEASE: lease, SUB_REQUEST: True, ANONYMOUS: anonymous, BROWSER: ask.browser, "verbatim_url": True}
         request = Request(ask.url.href, method=ask.method, headers=dict(ask.headers), body=ask.body, meta=meta)
         try:
             return await self.crawler.engine.download_async(request)

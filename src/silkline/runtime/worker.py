@@ -4,8 +4,8 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from random import Random
 from typing import TypeVar
 
@@ -32,6 +32,7 @@ _Result = TypeVar("_Result")
 
 DEFAULT_CAPACITY = 64
 STUCK_SECONDS = 300.0
+_MOST_ASIDE = 4  # times the capacity
 _GRACE = 0.4  # for fetches under way, after a stop
 _LAST_CALL = 0.8
 _LULL, _LONGEST_BURST = 0.002, 0.25
@@ -65,6 +66,7 @@ class Worker:
         self.error: Exception | None = None
         self._store_thread = Threads("store")
         self._out: dict[int, Lease] = {}
+        self._aside: set[int] = set()
         self._backlog = Backlog(crawl_file)
         self._offers: list[Offer] = []
         self.is_idle = False  # nothing is under way or due soon, for any worker
@@ -159,6 +161,18 @@ class Worker:
                 raise NoPage.put_back() from None
             raise
 
+    @contextmanager
+    def set_aside(self, lease: Lease) -> Iterator[None]:
+        """Around a wait for the browser. Meanwhile the lease keeps no other from starting, and is not stuck."""
+        self._aside.add(lease.token)
+        self._changed.set()
+        try:
+            yield
+        finally:
+            self._aside.discard(lease.token)
+            if lease.visit:
+                lease.visit.ended = time.monotonic()
+
     async def _take_turn(self, start: Callable[[Lease], None]) -> None:
         self._give_up_on_stuck_leases()
         self._changed.clear()
@@ -203,7 +217,8 @@ class Worker:
     def _give_up_on_stuck_leases(self) -> None:
         """A download has its own time-out. This is for a parser, a plugin or a pipeline that never returns."""
         long_ago = time.monotonic() - STUCK_SECONDS
-        for lease in [lease for lease in self._out.values() if lease.visit and lease.visit.ended < long_ago]:
+        late = [lease for lease in self._out.values() if lease.visit and lease.visit.ended < long_ago]
+        for lease in (lease for lease in late if lease.token not in self._aside):
             self._fail_lease(lease, f"was still being handled {format_duration(STUCK_SECONDS)} after it was fetched")
 
     def _fail_lease(self, lease: Lease, reason: str) -> None:
@@ -231,7 +246,8 @@ class Worker:
     def _room(self) -> int:
         if self.ending or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in self._out.values()):
             return 0
-        return self.frontier.me.capacity - len(self._out)
+        capacity = self.frontier.me.capacity
+        return max(capacity + min(len(self._aside), _MOST_ASIDE * capacity) - len(self._out), 0)
 
     def _is_over(self) -> bool:
         if self.ending is None or self._backlog.fetches or self._offers:

@@ -63,6 +63,11 @@ class CheckTable:
         first = select(func.min(checks.c.due_at)).where(_OF_CRAWL, checks.c.site == queues.c.site).scalar_subquery()
         self._connection.execute(update(queues).where(queues.c.crawl_id == self._crawl).values(check_at=first), named)
 
+    def forget_validators(self) -> None:
+        """So that every page is read at its next visit, whatever its site says."""
+        statement = update(checks).where(_OF_CRAWL).values(etag=None, last_modified=None)
+        self._connection.execute(statement, {"crawl": self._crawl})
+
     def count_due(self, now: float) -> int:
         """For reports."""
         statement = select(func.count()).where(_OF_CRAWL, checks.c.due_at <= now)

@@ -1,6 +1,6 @@
 """Queries that explain a crawl to a person. None is on the crawl's own path."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -28,6 +28,7 @@ class LinkReport(NamedTuple):
     labels: list[str] | None  # None without a page
     hidden: bool | None
     relevance: float | None
+    details: dict[str, Any] | None
     parent: str | None
 
 
@@ -40,10 +41,11 @@ class Reports:
         parents = links.alias()
         row = self._connection.execute(
             select(
-                *(links.c[name] for name in LinkReport._fields[:-4]),
+                *(links.c[name] for name in LinkReport._fields[:-5]),
                 pages.c.labels,
                 pages.c.hidden,
                 pages.c.relevance,
+                pages.c.details,
                 parents.c.url,
             )
             .outerjoin_from(links, parents, parents.c.id == links.c.parent_id)

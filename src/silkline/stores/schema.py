@@ -381,6 +381,7 @@ cookies = Table(
     Column("value", Text),
     _required("secure", Boolean),
     Column("expires", Double),
+    _required("http_only", Boolean, "false"),
 )
 
 rate_clocks = Table(

@@ -25,6 +25,7 @@ from silkline.stores.outbox import Outbox
 from silkline.stores.pages import PageTable
 from silkline.stores.proximities import ProximityTable
 from silkline.stores.rate_clocks import RateClocks
+from silkline.stores.renderings import RenderingTable
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
 from silkline.stores.search_server import SearchServer
@@ -52,6 +53,7 @@ class Transaction:
         self.checks = CheckTable(connection, crawl)
         self.changes = ChangeLog(connection, crawl, now)
         self.examples = ExampleTable(connection, crawl)
+        self.renderings = RenderingTable(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

@@ -12,6 +12,7 @@ def upgrade() -> None:
     op.add_column("queues", sa.Column("blocked_by", sa.Text()))
     op.add_column("queues", sa.Column("challenges", sa.Integer(), nullable=False, server_default=sa.text("0")))
     op.add_column("pages", sa.Column("details", sa.JSON(), nullable=False, server_default=sa.text("'{}'")))
+    op.add_column("cookies", sa.Column("http_only", sa.Boolean(), nullable=False, server_default=sa.text("false")))
     op.create_table(
         "renderings",
         sa.Column("crawl_id", sa.Integer(), nullable=False),
