@@ -1,5 +1,7 @@
 """Keeps a crawl logged in to the sites that have a `login`."""
 
+from http import HTTPStatus
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -29,9 +31,12 @@ class LoginMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         login, lease = self._login_for(request), lease_of(request)
+        session = self._sessions.get(id(login))
         if not (login and is_logged_out(login, lease.url, response)):
+            if session and response.status < HTTPStatus.BAD_REQUEST:
+                session.note_page()
             return response
-        if session := self._sessions.get(id(login)):
+        if session:
             session.note_ended(lease)
             raise NoPage(State.FAILED, "the site asks to log in again", Retry.SOON)
         raise NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")

@@ -23,7 +23,7 @@ from silkline.urls import Url, enclosing_domains, site_name
 
 _NOT_A_PAGE = re.compile(
     r"/[^/:]*\.(jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv"
-    r"|zip|gz|tgz|bz2|xz|7z|rar|tar|iso|dmg|exe|msi|apk|deb|rpm|css|woff2?|ttf|otf)$",
+    r"|zip|(?<!\.xml\.)gz|tgz|bz2|xz|7z|rar|tar|iso|dmg|exe|msi|apk|deb|rpm|css|woff2?|ttf|otf)$",
     re.I,
 )
 _IN_SCOPE = Verdict(True, "in scope")
@@ -56,7 +56,7 @@ class Expansion:
         self._rules_from = lru_cache(maxsize=64)(self._find_rules_from)
 
     def judge_seed(self, url: Url) -> Verdict:
-        return self._standing_refusal(url) or Verdict(True, "a seed")
+        return self._standing_refusal(url, is_seed=True) or Verdict(True, "a seed")
 
     def judge_example(self, url: Url) -> Verdict:
         """It is fetched wherever it is, but does not widen the scope."""
@@ -171,14 +171,14 @@ class Expansion:
         rules = self._crawl_file.policy(site).rules.items()
         return [(name, rule) for name, rule in rules if not (rule.source and source) or found_in(rule.source, source)]
 
-    def _standing_refusal(self, url: Url) -> Verdict | None:
+    def _standing_refusal(self, url: Url, *, is_seed: bool = False) -> Verdict | None:
         """What refuses a URL wherever it was found."""
         policy = self._crawl_file.policy(url.site)
         if len(url.href) > policy.limits.url_length:
             return Verdict(False, f"longer than limits.url_length ({policy.limits.url_length})")
-        if policy.login and logs_out(policy.login, url):
+        if policy.login and not is_seed and logs_out(policy.login, url):
             return _LOGS_OUT
-        if policy.login and is_login_form(policy.login, url):
+        if policy.login and not is_seed and is_login_form(policy.login, url):
             return Verdict(False, "it is the login form")
         return self._denial(url) if policy.deny else None
 

@@ -12,7 +12,7 @@ from silkline.content.document import Document
 from silkline.content.forms import filled_in, form_with
 from silkline.cookies import Cookie
 from silkline.errors import UsageError
-from silkline.rules.account_links import logs_out, says_log_out
+from silkline.rules.account_links import is_login_form, logs_out, says_log_out
 from silkline.rules.login_schema import Login
 from silkline.rules.saved_sessions import read_browser_state
 from silkline.urls import parse, site_key
@@ -93,6 +93,23 @@ def test_a_refused_login_is_tried_once_until_the_password_is_put_right(web, proj
     assert club.tries == 1
     club.write(project).crawl()
     assert len(project.pages()) == 4
+
+
+@pytest.mark.parametrize("refusal", [Answer("<p>No."), Answer("<p>Slow down.", 429)], ids=["200", "429"])
+def test_a_password_that_gives_no_page_is_not_sent_on_and_on(web, project, refusal):
+    club = Club(web, star(3))
+    club.site.pages["/session"] = refusal
+    club.write(project).crawl(status=1)
+    assert club.site.asked().count("/session") <= 2
+    assert project.status()[0]["paused"]
+
+
+@pytest.mark.slow
+def test_a_login_added_later_opens_the_site_and_a_forbidden_page_costs_only_itself(web, project):
+    club = Club(web, star(4) | {"/1": Answer(status=401)})
+    project.write(seeds=[club.site.url]).crawl(status=1)
+    club.write(project, stop_after={"time": "6s"}).crawl()
+    assert (len(project.pages()), club.tries, project.status()[0]["paused"]) == (4, 1, False)
 
 
 def test_a_password_is_not_sent_where_the_crawl_file_does_not_say(web, project):
@@ -188,6 +205,7 @@ def test_expired_cookies_pause_a_running_crawl_and_new_ones_carry_it_on(web, pro
         (429, {}, "<p>您的访问过于频繁", BLOCK_PAGE),
         (429, {"retry-after": ["5"]}, "<p>您的访问过于频繁", None),
         (403, {}, "<h1>Forbidden</h1>", None),
+        (503, {}, "<p>We will be back in just a moment.", None),
         (403, {}, f"<p>Members only<input type=password>{WIDGET}", None),
         (404, {}, CHALLENGE, None),
     ],
@@ -204,7 +222,8 @@ def test_challenges_by_status(status, headers, body, expected):
         ("<p>We have seen unusual traffic from your network.", BLOCK_PAGE),
         (f"<h1>Write to us</h1><p>Confirm that you are human.<textarea name=message></textarea>{WIDGET}", None),
         (article("Are you a robot? On unusual traffic from bots", after=WIDGET), None),
-        ('<script src="/recaptcha/api.js"></script><div id="app"></div>', None),
+        ('<script src="/recaptcha/api.js"></script><div id="app">Just a moment...</div>', None),
+        ("<p>Automated access to this archive is welcome.", None),
     ],
 )
 def test_challenges_among_pages(html, expected):
@@ -217,8 +236,16 @@ def test_gates_and_log_out_links_are_known_by_whole_words():
     gates = {"/captcha?to=x": True, "/sorry/index": True, "/blog/captcha-history": False}
     assert {path: is_challenge_gate(source, parse(path, source.href)) for path in gates} == gates
     paths = {"/log_out.php": True, "/w?title=Special:UserLogout": True, "/leave": True, "/how-to-log-out": False}
+    paths |= {"/auth/logout_user": True, "/logoutAction.do": True, "/policy/sign-off": False, "/blogout": False}
     assert {path: logs_out(login, parse(path, source.href)) for path in paths} == paths
-    assert [says_log_out(text) for text in ("Sign out (me)", "退出", "Sign out of old habits")] == [True, True, False]
+    assert [says_log_out(text) for text in ("Sign out of Acme", "退出", "Sign out of old habits")] == [
+        True,
+        True,
+        False,
+    ]
+    login = Login(form={"url": "http://a.test/index.php", "fields": {"u": "me"}})
+    queries = {"?next=/x": True, "?page=7": False, "": False}
+    assert {query: is_login_form(login, parse(f"/index.php{query}", source.href)) for query in queries} == queries
 
 
 def test_a_form_is_sent_as_a_browser_would():

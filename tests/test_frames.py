@@ -85,6 +85,18 @@ def test_frames_past_the_bounds_are_pages_of_their_own(web, project):
     assert {f"{site.url}/wide/{MOST_FRAMES + 1}", f"{site.url}/deep/{DEEPEST_FRAME + 1}"} < set(pages)
 
 
+def test_frames_that_repeat_refresh_or_ask_to_wait_cost_their_page_nothing(web, project):
+    site = web.site({"/": holder(*[frame("/a")] * 50, frame("/on"), frame("/busy"), frame("/b"))})
+    site.pages |= {f"/{name}": article(name) for name in ("a", "b", "real")}
+    site.pages["/on"] = '<meta http-equiv="refresh" content="0;url=/real">'
+    answers = iter([Answer(status=503, headers={"Retry-After": "1"})])
+    site.pages["/busy"] = lambda hit: next(answers, article("busy"))
+    pages = crawl(project, site)
+    assert pages[f"{site.url}/"]["text"].count(text_of("a")) == 1
+    assert {f"{site.url}/{name}" for name in ("real", "busy", "b")} < set(pages)
+    assert site.asked().count("/") == 1
+
+
 @pytest.mark.slow
 def test_frames_keep_the_sites_pace_and_are_checked_with_their_page(web, project):
     shell = Answer(holder(frame("/a"), frame("/b")), headers={"ETag": '"1"'})

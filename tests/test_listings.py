@@ -65,6 +65,7 @@ ONE = sitemap({"http://a.test/é?x=1&y=2": "2024-05-17"})
         ONE.removesuffix("</urlset>") + "<url><lo",
         gzip.compress(ONE.encode()),
         gzip.compress(ONE.encode())[:-4],
+        gzip.compress(ONE.encode()[:150]) + gzip.compress(ONE.encode()[150:]),
     ],
 )
 def test_a_sitemap_reads_the_same_however_it_was_written(body):
@@ -127,8 +128,8 @@ def test_urls_in_text(text, expected):
 
 def test_only_urls_in_the_text_of_a_page_count_as_written():
     html = """http://a.test/1<p title="see http://a.test/no">http://a.test/2?a&amp;b and http://a.test/3</p>
-        <a href="http://a.test/no">http://a.test/no</a><!-- http://a.test/no -->
-        <script>/* > http://a.test/no */</script><svg xmlns='http://a.test/no'/>ftp://a.test/no http://a.test/4"""
+        <a href="http://a.test/no"><b>http://a.test/no</b></a><!-- http://a.test/no -->
+        <script>/* > http://a.test/no */</script><svg xmlns='http://a.test/no'/>ftp://a.test/no http://a.test/<wbr>4"""
     assert [url.href.removeprefix("http://a.test/") for url in urls_written_in(html)] == ["1", "2?a&b", "3", "4"]
 
 
@@ -147,6 +148,10 @@ def test_only_urls_in_the_text_of_a_page_count_as_written():
 )
 def test_script_redirects(script, expected):
     assert script_redirect(Document(HERE, f"<script>{script}</script>")) == expected
+
+
+def test_a_script_for_old_browsers_is_no_redirect():
+    assert script_redirect(Document(HERE, "<script nomodule>location = '/old'</script>")) is None
 
 
 def test_feeds_of_comments_are_left_out():
@@ -215,6 +220,7 @@ def test_dates_decide_what_is_too_old_and_what_is_due(web, project):
         return [(hit.path, hit.status) for hit in site.hits if hit.path != "/robots.txt"]
 
     site.pages["/map"] = answer
+    site.pages["/feed"] = xml(rss(f"<link>/still</link><pubDate>{ago(days=900)}</pubDate>"))
     (project.folder / "policy.py").write_text(
         "class Policy:\n    def interval(self, page):\n        return 0 if page.url.endswith('map') else 10**6\n"
     )
@@ -223,8 +229,8 @@ def test_dates_decide_what_is_too_old_and_what_is_due(web, project):
         "recrawl": {"min": "100ms"},
         "plugins": {"revisit_policy": "policy.Policy"},
     }
-    project.write(seeds=[f"{site.url}/map"], **options)
-    assert sorted(crawl()) == [("/edited", 200), ("/map", 200), ("/still", 200)]
+    project.write(seeds=[f"{site.url}/map", f"{site.url}/feed"], politeness={"connections": 1}, **options)
+    assert sorted(crawl()) == [("/edited", 200), ("/feed", 200), ("/map", 200), ("/still", 200)]
     assert project.fate(f"{site.url}/old") == ("rejected", "a sitemap or feed dates it before limits.max_age (90d)")
     assert crawl() == [("/map", 304)]
     time.sleep(1)  # dates are read to the second

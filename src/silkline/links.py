@@ -105,6 +105,7 @@ class Link(NamedTuple):
     is_index: bool = False  # as its page turned out
     evidence: bytes | None = None  # what its parents say of it
     cash: float | None = None  # the importance that its parents have passed on to it
+    modified: float | None = None  # the latest date that a sitemap or feed gives it; only with `limits.max_age`
 
 
 class Verdict(NamedTuple):

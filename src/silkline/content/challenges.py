@@ -17,6 +17,7 @@ CAPTCHA, BLOCK_PAGE = "a CAPTCHA", "a block page"
 
 _HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _REFUSING = frozenset({202, 401, 403, 405, 406, 412, 418, 429, 444, 503})
+_SEARCHED_BYTES = 65_536
 _MOST_TEXT, _MOST_LINKS = 1500, 12
 _LONGEST_NOTICE, _LONGEST_LABEL = 500, 80  # in characters, like the text
 _MAKERS = (
@@ -26,21 +27,22 @@ _MAKERS = (
 _CAPTCHA_MARKUP = re.compile(r"(?:id|name|src|action|class)=\S{0,80}captcha")
 # Scripts of these makers are on ordinary pages too. Only these elements put a challenge before the visitor.
 _SHOWN_WIDGET = (
-    ".g-recaptcha, .h-captcha, .cf-turnstile, #challenge-form, #px-captcha, form img[src*=captcha], "
-    "iframe[src*=captcha-delivery], iframe[src*=_incapsula_resource]"
+    ".g-recaptcha, .h-captcha, .cf-turnstile, #challenge-form, #challenge-error-text, #px-captcha, "
+    "form img[src*=captcha], iframe[src*=captcha-delivery], iframe[src*=_incapsula_resource]"
 )
 _ASKS_FOR_PROOF = re.compile(
     r"(?:verify(?:ing)?|confirm|prove|mak(?:e|ing) sure) (?:that )?you(?: are|.re) (?:not )?(?:a )?(?:human|robot|bot)"
     r"|are you (?:a )?(?:human|robot|bot)|(?:human|bot) verification|robot check|not a robot|press (?:&|and) hold"
-    r"|checking (?:your browser|if the site connection)|just a moment|(?:complete|solve) the (?:security check|captcha)"
-    r"|(?:enter|type) the characters|security check"
+    r"|checking (?:your browser|if the site connection)|(?:complete|solve) the (?:security check|captcha)"
+    r"|(?:enter|type) the characters"
     r"|请输入验证码|[安人][全机機]验证|安全驗證|滑块|ロボットではありません"
     r"|kein roboter|pas un robot|no (?:eres|soy) un robot|вы не робот"
 )
 _TURNS_AWAY = re.compile(
     r"you(?: have|.ve) been blocked"
     r"|your (?:ip(?: address)?|request|access) (?:has been|was|is) (?:\w+ )?(?:blocked|banned)"
-    r"|unusual traffic from|automated (?:access|queries|requests|traffic)|pardon our interruption|incapsula incident id"
+    r"|unusual traffic from|(?:detected|sending|blocks?) automated (?:access|queries|requests|traffic)"
+    r"|pardon our interruption|incapsula incident id"
     r"|access denied.{0,300}reference #|the requested url was rejected"
     r"|访问过于频繁|异常(?:访问|流量|请求)|访问(?:已)?被(?:拦截|阻断)"
 )
@@ -60,7 +62,7 @@ def challenge_by_status(status: int, headers: Mapping[str, Sequence[str]], body:
         return CAPTCHA if said.lower() in ("challenge", "captcha") else BLOCK_PAGE
     if status not in _REFUSING or "retry-after" in headers:
         return None
-    html = decode_html(body, headers.get("content-type", [""])[-1])[0].lower()
+    html = decode_html(body[:_SEARCHED_BYTES], headers.get("content-type", [""])[-1])[0].lower()
     page = _substance(html)
     has_widget = page.shows_widget or (page.is_wordless and _has_widget(html))
     if page.is_brief and (has_widget or _ASKS_FOR_PROOF.search(page.text)):

@@ -79,7 +79,8 @@ def _settle_links(document: Document, *, nofollow: bool) -> None:
 
 
 def _body(document: Document, shown: Mapping[int, str]) -> str:
-    frames = [(node, _content(document, node, shown)) for node in list(_frames(document))]
+    unused = dict(shown)  # a frame that is named many times is stitched once
+    frames = [(node, _content(document, node, unused)) for node in list(_frames(document))]
     body = document.tree.body
     if body is None or body.tag != "body":  # a frameset
         parts = (content or f'<iframe src="{escape(node.attrs.sget("src"))}"></iframe>' for node, content in frames)
@@ -95,11 +96,11 @@ def _body(document: Document, shown: Mapping[int, str]) -> str:
     )
 
 
-def _content(document: Document, frame: LexborNode, shown: Mapping[int, str]) -> str | None:
+def _content(document: Document, frame: LexborNode, unused: dict[int, str]) -> str | None:
     if inline := frame.attrs.sget("srcdoc"):
         inner = Document(document.url, inline)
         for nested in inner.tree.css("iframe[srcdoc]"):  # one level bounds the work
             nested.decompose(recursive=False)
         return framed(inner, {})
     url = _source(document, frame)
-    return shown.get(url.key) if url else None
+    return unused.pop(url.key, None) if url else None

@@ -3,7 +3,9 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from gzip import GzipFile
 from html import unescape
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -70,10 +72,12 @@ def read_listing(url: Url, content_type: str, body: bytes, most_bytes: int) -> L
 
 
 def _unpacked(body: bytes, most: int) -> bytes:
-    try:
-        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, most)
-    except zlib.error:
-        return b""
+    """As much as can be read of a file that is damaged or cut off."""
+    unpacked = bytearray()
+    with suppress(EOFError, OSError, zlib.error), GzipFile(fileobj=BytesIO(body)) as file:
+        while len(unpacked) < most and (chunk := file.read1(most - len(unpacked))):
+            unpacked += chunk
+    return bytes(unpacked)
 
 
 def _start_of(start: bytes) -> str:

@@ -13,7 +13,9 @@ _URL = re.compile(
 )
 _UNQUOTED = re.compile(r"""://(?:(?<=https://)(?<!["'=]https://)|(?<=http://)(?<!["'=]http://))""")
 _UNSEEN = re.compile(r"<(?:!--.*?(?:-->|\Z)|(script|style|template|textarea)\b.*?(?:</\1|\Z))", re.S | re.I)
-_ANCHOR = re.compile(r"<a\s", re.I)
+_WORD_BREAK = re.compile(r"<wbr ?/?>")
+_REST_OF_TAG, _REST_OF_TEXT = re.compile(r"[^>]*+"), re.compile(rf"(?:[^<]++|{_WORD_BREAK.pattern})*+")
+_ENDS_A_LINK = re.compile(r"(?:</?(?!a[\s>])\w[^<>]{0,200}+>[^<]{0,200}+){0,5}+</a>", re.I)  # before any other begins
 _CLOSERS = {")": "(", "]": "["}
 
 
@@ -36,9 +38,10 @@ def urls_written_in(html: str) -> Iterator[Url]:
             continue
         opening, closing = html.rfind("<", text_end, place), html.rfind(">", text_end, place)
         in_tag = opening > closing
-        text_end = html.find(">" if in_tag else "<", place) % (len(html) + 1)
-        if not (in_tag or (opening >= 0 and _ANCHOR.match(html, opening))):
-            yield from urls_in_text(unescape(html[closing + 1 : text_end]))
+        rest = (_REST_OF_TAG if in_tag else _REST_OF_TEXT).match(html, place)
+        text_end = rest.end() if rest else len(html)
+        if not (in_tag or _ENDS_A_LINK.match(html, text_end)):
+            yield from urls_in_text(unescape(_WORD_BREAK.sub("", html[closing + 1 : text_end])))
 
 
 def _without_punctuation(written: str) -> str:

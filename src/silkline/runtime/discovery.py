@@ -10,7 +10,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.rules.traps import TrapRules
 from silkline.runtime.grading import Grading
-from silkline.runtime.listed_dates import hold_back, release
+from silkline.runtime.listed_dates import AgeLimit
 from silkline.runtime.screening import Screening
 from silkline.stores.links import route_of
 from silkline.stores.store import Transaction
@@ -120,9 +120,18 @@ class Discovery:
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Gives the id of each target, by its key."""
+        if not self._age_decides:
+            return self._judge_edges(transaction, found)
+        ages = AgeLimit(transaction, self._expansion, (edge for edges in found.values() for edge in edges))
+        for key in ages.release():
+            self._known.pop(key, None)
+        ids = self._judge_edges(transaction, found)
+        ages.hold_back()
+        return ids
+
+    def _judge_edges(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         ids: dict[int, int] = {}
         offers: dict[int, Offer] = {}
-        too_old = self._weigh_dates(transaction, found) if self._age_decides else {}
         for source, edges in found.items():
             for edge in edges:
                 key, depth = edge.url.key, depth_through(source, edge)
@@ -141,19 +150,7 @@ class Discovery:
                     offers[key] = Offer(
                         edge.url, verdict, depth, self._depth_weight * depth - redirected, source.id, via
                     )
-        ids |= self._merge(transaction, offers, {source.id: source for source in found})
-        if too_old:
-            hold_back(transaction, too_old)
-        return ids
-
-    def _weigh_dates(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[Edge, str]:
-        """Gives the edges whose targets are too old, and lets go of those that no longer are."""
-        dated = {edge.url.key: edge for edges in found.values() for edge in edges if edge.modified}
-        too_old = {edge: refusal.reason for edge in dated.values() if (refusal := self._expansion.age_refusal(edge))}
-        if recent := [edge for edge in dated.values() if edge not in too_old]:
-            for key in release(transaction, recent):
-                self._known.pop(key, None)
-        return too_old
+        return ids | self._merge(transaction, offers, {source.id: source for source in found})
 
     def _merge(self, transaction: Transaction, offers: dict[int, Offer], sources: Mapping[int, Link]) -> dict[int, int]:
         if not offers:

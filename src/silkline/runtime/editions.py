@@ -8,6 +8,7 @@ from silkline.documents.processes import ReadingProcesses
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.pages import GONE
 from silkline.plugins import LinkFilter
+from silkline.rules.account_links import asks_to_log_in
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
@@ -116,9 +117,7 @@ def apply_edition(
 def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: Edition, learning: Learning) -> None:
     if new.access_digest != old.access_digest:
         transaction.links.leave_refused_for_next_run()
-        for key in [site.key for site in transaction.sites.blocked() if crawl_file.policy(site.key).login]:
-            transaction.sites.open([key])
-            transaction.sites[key].resume(transaction.now)
+        _try_logins(transaction, crawl_file)
         transaction.checks.forget_validators()
     if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
@@ -130,6 +129,20 @@ def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: 
     if is_refocused or (learning.weighs_parents and new.judging_digest != old.judging_digest):
         logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
         _refocus(transaction, crawl_file, learning)
+
+
+def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    """A login that is new or has changed may open a paused site, and the pages that were sent to a login form."""
+    transaction.sites.close()
+    for key in [site.key for site in transaction.sites.in_use()] if crawl_file.logins() else ():
+        if login := crawl_file.policy(key).login:
+            transaction.sites.open([key])
+            transaction.sites[key].resume(transaction.now)
+            moved = transaction.links.redirected_on(key)
+            edges = transaction.edges.leaving(link.id for link in moved)
+            transaction.links.queue_again(
+                link for link in moved if any(asks_to_log_in(login, edge.url) for edge in edges[link.id])
+            )
 
 
 def _refocus(transaction: Transaction, crawl_file: CrawlFile, learning: Learning) -> None:

@@ -4,20 +4,21 @@ import logging
 
 from silkline import statuses
 from silkline.content.charset import decode_html
+from silkline.content.directives import parse_refresh
 from silkline.content.document import Document
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES, frame_urls, framed, stitched
 from silkline.content.media_types import is_html
+from silkline.content.pointers import script_redirect
 from silkline.fetches import Lease, NoPage
 from silkline.links import State
 from silkline.runtime.component import header_lists
 from silkline.runtime.reader import Assembled
-from silkline.runtime.subrequests import Ask, SubRequests
+from silkline.runtime.subrequests import LONGEST_WAIT, Ask, SubRequests
 from silkline.runtime.threads import Threads
+from silkline.stores.store import Transaction
 from silkline.urls import Url
 
 logger = logging.getLogger(__name__)
-
-_LONGEST_DELAY = 30.0  # on a slower site, frames are left to be pages of their own
 
 
 class Framing:
@@ -33,7 +34,7 @@ class Framing:
         self._bytes_left = self._policy.limits.body
 
     def wants(self, url: Url) -> bool:
-        has_room = len(self._asked) <= MOST_FRAMES and self._page.delay <= _LONGEST_DELAY
+        has_room = len(self._asked) <= MOST_FRAMES and self._page.delay <= LONGEST_WAIT
         is_new = url.key not in self._asked
         return has_room and is_new and self._requests.worker.frontier.expansion.may_frame(self._page.url, url)
 
@@ -50,13 +51,15 @@ class Framing:
                 try:
                     shown[url.key] = await self._fetch_frame(url, depth)
                 except NoPage as refusal:
-                    if refusal.outcome.state is State.QUEUED:
+                    if self._requests.worker.ending:
                         raise
                     logger.debug("The frame %s of %s is left out: %s", url.href, self._page.url.href, refusal)
         return shown
 
     async def _fetch_frame(self, url: Url, depth: int) -> str:
         expansion, page = self._requests.worker.frontier.expansion, self._page
+        if url.site != page.site and await self._requests.worker.in_store(lambda each: _is_paused(each, url.site)):
+            raise NoPage(State.SKIPPED, "its site is paused")
         url, response = await self._requests.fetch(
             page, Ask(url), paced=True, may_follow=lambda target: expansion.may_frame(page.url, target)
         )
@@ -69,6 +72,19 @@ class Framing:
         directives = document.directives(self._policy.token, headers.get("x-robots-tag", ()))
         if "noindex" in directives and "indexifembedded" not in directives:
             raise NoPage(State.SKIPPED, "it says noindex")
+        if (
+            "refresh" in headers
+            or any(map(parse_refresh, document.metas.get("refresh", ())))
+            or script_redirect(document)
+        ):
+            raise NoPage(State.SKIPPED, "it leads on to another URL")
         self._stitched.append(url.href)
         shown = await self._fetch_frames(document, depth + 1)
         return await self._threads.run(lambda: framed(document, shown, nofollow="nofollow" in directives))
+
+
+def _is_paused(transaction: Transaction, key: str) -> bool:
+    if not transaction.sites.exists(key):
+        return False
+    site = transaction.sites.peek(key)
+    return bool(site.blocked_by) or max(site.paused_until, site.pace.held_until) > transaction.now

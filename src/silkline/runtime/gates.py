@@ -25,7 +25,7 @@ def reopen_gate(transaction: Transaction, link: Link, edge: Edge) -> None:
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
     """A gate leads back to one page, but its cookie serves all that were sent to it."""
     transaction.links.change([(gate, {"retry": Retry.AS_GATE})])
-    for link in transaction.links.redirected_to(gate, site):
+    for link in transaction.links.redirected_on(site, to=gate):
         _queue(transaction, link, (*link.via, link.url.key, gate.url.key))
 
 

@@ -1,31 +1,47 @@
 """What the dates in sitemaps and feeds change: which links are too old, and which pages are due."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from silkline.links import Edge, Retry, State
+from silkline.links import Edge, Link, Retry, State, Verdict
+from silkline.rules.expansion import Expansion
 from silkline.stores.store import Transaction
 
 _DAY = 86_400
 _FEWEST_IN_A_SWEEP = 10
 
 
-def hold_back(transaction: Transaction, too_old: dict[Edge, str]) -> None:
-    """Reject these links, for these reasons, even if a page links to them too."""
-    transaction.sites.open(edge.url.site for edge in too_old)
-    links = transaction.links.by_url(edge.url for edge in too_old)
-    transaction.links.change(
-        (link, {"state": State.REJECTED, "reason": reason, "retry": Retry.WHEN_MODIFIED, "due_at": None, "trap": None})
-        for edge, reason in too_old.items()
-        if (link := links[edge.url.key]).state in (State.QUEUED, State.REJECTED) and link.parent_id
-    )
+class AgeLimit:
+    """Applies `limits.max_age` to some entries. A link goes by the latest date that any listing has given it."""
 
+    def __init__(self, transaction: Transaction, expansion: Expansion, edges: Iterable[Edge]) -> None:
+        self._transaction = transaction
+        self._expansion = expansion
+        dated = sorted((edge for edge in edges if edge.modified), key=lambda edge: edge.modified or 0)
+        self._dated = {edge.url.key: edge for edge in dated}
 
-def release(transaction: Transaction, recent: Sequence[Edge]) -> list[int]:
-    """Gives the keys of those that were held back. They are still to be judged."""
-    links = transaction.links.by_url(edge.url for edge in recent).values()
-    held = [link for link in links if link.retry is Retry.WHEN_MODIFIED]
-    transaction.links.change((link, {"retry": None}) for link in held)
-    return [link.url.key for link in held]
+    def release(self) -> list[int]:
+        """Before the entries are judged. Gives the keys of the links that are no longer too old."""
+        held = [link for link, too_old in self._links() if link.retry is Retry.WHEN_MODIFIED and not too_old]
+        self._transaction.links.change((link, {"retry": None}) for link in held)
+        return [link.url.key for link in held]
+
+    def hold_back(self) -> None:
+        """After they are judged. An old one is rejected even if a page links to it too."""
+        self._transaction.sites.open(edge.url.site for edge in self._dated.values())
+        changes = []
+        for link, too_old in self._links():
+            columns: dict[str, object] = {"modified": link.modified}
+            if too_old and link.parent_id and link.state in (State.QUEUED, State.REJECTED):
+                columns |= {"state": State.REJECTED, "reason": too_old.reason, "retry": Retry.WHEN_MODIFIED}
+                columns |= {"due_at": None, "trap": None}
+            changes.append((link, columns))
+        self._transaction.links.change(changes)
+
+    def _links(self) -> Iterator[tuple[Link, Verdict | None]]:
+        known = self._transaction.links.by_url(edge.url for edge in self._dated.values()) if self._dated else {}
+        for key, link in known.items():
+            latest = max(self._dated[key].modified or 0, link.modified or 0)
+            yield link._replace(modified=latest), self._expansion.age_refusal(Edge(link.url, modified=latest))
 
 
 def newly_dated(before: Iterable[Edge], now: Sequence[Edge]) -> list[Edge]:

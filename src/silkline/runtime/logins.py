@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 import time
+from http import HTTPStatus
 
 from scrapy.http import Response
 
@@ -23,6 +25,13 @@ from silkline.urls import Url, enclosing_domains, site_name
 logger = logging.getLogger(__name__)
 
 _PAUSE_TAKES = 3.0  # seconds, at most, from a refused login until its site is paused in the store
+_MOST_POSTS_IN_VAIN, _LOGINS_FOR_A_LINK = 2, 2
+_LONGEST_COMPLAINT, _SEARCHED_FOR_A_FORM = 300, 200_000  # characters
+_COMPLAINT = re.compile(
+    r"(?:wrong|incorrect|invalid|bad) (?:\w+ ){0,3}(?:password|credentials)|password (?:\w+ ){0,3}(?:wrong|incorrect)"
+    r"|log ?in failed|密码(?:错误|不正确)",
+    re.I,
+)
 
 
 class FormSession:
@@ -35,6 +44,7 @@ class FormSession:
         self._lock = asyncio.Lock()
         self._is_open = False
         self._tried_at = 0.0
+        self._posts, self._has_worked = 0, False
         self._refusal: str | None = None
 
     async def admit(self, lease: Lease) -> None:
@@ -48,8 +58,12 @@ class FormSession:
                 await self._open(lease)
         raise NoPage.put_back()
 
+    def note_page(self) -> None:
+        self._has_worked = True
+
     def note_ended(self, lease: Lease) -> None:
-        if lease.granted > self._tried_at:  # an earlier lease speaks of an earlier session
+        is_news = lease.granted > self._tried_at  # an earlier lease speaks of an earlier session
+        if is_news and lease.link and lease.link.attempts < _LOGINS_FOR_A_LINK:  # the account may not see that page
             self._is_open = False
 
     async def _open(self, lease: Lease) -> None:
@@ -75,7 +89,7 @@ class FormSession:
         html, encoding = _decoded(answer.response)
         document = Document(answer.url, html, encoding)
         if (form := form_with(document, fields)) is None:
-            if had_cookies and not self._tried_at and not document.tree.css_first('input[type="password" i]'):
+            if had_cookies and not document.tree.css_first('input[type="password" i]'):
                 return None  # the session of an earlier run, or of another worker, still holds
             found = ", ".join(dict.fromkeys(field_names(document.tree.root))) if document.tree.root else ""
             return f"its login page has no form with {', '.join(fields)}; it has {one_line(found)[:200] or 'no field'}"
@@ -83,14 +97,31 @@ class FormSession:
         if action is None or not self._may_have_password(action):
             return f"its login form would send the password to {action.origin if action else 'a script'}"
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": answer.url.origin}
-        answer = await self._ask(lease, Ask(action, "POST", headers | {"Referer": answer.url.href}, body))
-        is_asked_again = form_with(Document(answer.url, *_decoded(answer.response)), fields) is not None
-        return "its login was refused: the form came back" if is_asked_again else _refusal_in(answer, "its login")
+        return await self._send(lease, Ask(action, "POST", headers | {"Referer": answer.url.href}, body))
+
+    async def _send(self, lease: Lease, filled: Ask) -> str | None:
+        if not self._has_worked and self._posts >= _MOST_POSTS_IN_VAIN:
+            self._posts = 0
+            return f"its login was sent {_MOST_POSTS_IN_VAIN} times, and gave no page"
+        self._posts += 1
+        answer = await self._ask(lease, filled)
+        document = Document(answer.url, *_decoded(answer.response))
+        if form_with(document, self._form.fields) is not None:
+            return "its login was refused: the form came back"
+        text = " ".join(block.text for block in document.blocks())
+        if len(text) < _LONGEST_COMPLAINT and _COMPLAINT.search(text):
+            return "its login was refused: the answer speaks of a wrong password"
+        return _refusal_in(answer, "its login")
 
     async def _ask(self, lease: Lease, ask: Ask) -> Answer:
         answer = await self._requests.log_in(lease, ask)
         status, headers = answer.response.status, header_lists(answer.response)
-        if statuses.may_pass(status) and not challenge_by_status(status, headers, answer.response.body):
+        is_throttled = ask.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
+        if (
+            statuses.may_pass(status)
+            and not is_throttled
+            and not challenge_by_status(status, headers, answer.response.body)
+        ):
             raise NoPage(State.FAILED, f"its login page answered HTTP {status}", Retry.SOON)
         return answer
 
@@ -109,7 +140,8 @@ def is_logged_out(login: Login, url: Url, response: Response) -> bool:
         return True
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False
-    return form_with(Document(url, *_decoded(response)), login.form.fields) is not None
+    html, encoding = _decoded(response)
+    return form_with(Document(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
 
 
 def _refusal_in(answer: Answer, what: str) -> str | None:

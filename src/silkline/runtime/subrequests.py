@@ -20,6 +20,9 @@ from silkline.robots import RobotsRules
 from silkline.runtime.component import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, Component, redirect_target
 from silkline.urls import Url, split
 
+LONGEST_WAIT = 30.0
+"""Seconds that a paced request waits for its turn. Beyond that it is refused."""
+
 _MOST_HOPS = 10
 _MOST_ORIGINS = 500
 _ROBOTS_LIFETIME, _UNREAD_ROBOTS_LIFETIME = 3600.0, 60.0
@@ -56,6 +59,7 @@ class SubRequests(Component):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._robots: dict[str, tuple[float, asyncio.Task[RobotsRules | None]]] = {}
+        self._free_at: dict[str, float] = {}
 
     async def fetch(self, page: Lease, ask: Ask, *, paced: bool, may_follow: Callable[[Url], bool]) -> Answer:
         """Credentials and cookies go to the page's own origin alone. With `paced`, each hop waits the site's delay."""
@@ -67,7 +71,7 @@ class SubRequests(Component):
             if rules is None:
                 lease.robots = RobotsFile(ask.url.origin, 0.0, problem="its robots.txt could not be read")
             elif paced and rules.allows(ask.url.href):
-                await self.rest(page, max(self._delay_of(ask.url), rules.crawl_delay))
+                await self._take_turn(page, ask.url, rules)
             response = await self._send(page, lease, ask, anonymous=has_left)
             if not ((target := redirect_target(response, ask.url)) and may_follow(target)):
                 return Answer(ask.url, response)
@@ -92,8 +96,17 @@ class SubRequests(Component):
             async with self.worker.until_stopped():
                 await asyncio.sleep(left)
 
-    def _delay_of(self, url: Url) -> float:
-        return self.worker.crawl_file.policy(url.site).politeness.delay
+    async def _take_turn(self, page: Lease, url: Url, rules: RobotsRules) -> None:
+        """The page's lease covers its own site. Any other is kept to its delay over all of this worker's pages."""
+        assert page.visit
+        delay, now = max(self.worker.crawl_file.policy(url.site).politeness.delay, rules.crawl_delay), time.monotonic()
+        start = max(page.visit.ended + delay, self._free_at.get(url.site, 0.0))
+        if start - now > LONGEST_WAIT:
+            raise NoPage(State.SKIPPED, "its site would have it wait too long")
+        if url.site != page.site:
+            self._free_at = {site: at for site, at in self._free_at.items() if at > now}
+            self._free_at[url.site] = max(start, now) + delay
+        await self.rest(page, start - page.visit.ended)
 
     async def _send(self, page: Lease, lease: Lease, ask: Ask, *, anonymous: bool) -> Response:
         assert page.visit

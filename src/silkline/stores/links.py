@@ -136,11 +136,11 @@ class LinkTable:
         parents = self._connection.execute(select(links.c.parent_id).distinct().where(*where), {"crawl": self._crawl})
         return list(parents.scalars())
 
-    def redirected_to(self, target: Link, site: str) -> list[Link]:
+    def redirected_on(self, site: str, to: Link | None = None) -> list[Link]:
         """This reads all of a site's links, so it is for rare occasions."""
-        to_target = exists().where(edges.c.source_id == links.c.id, edges.c.target_id == target.id)
+        to_target = [exists().where(edges.c.source_id == links.c.id, edges.c.target_id == to.id)] if to else []
         where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REDIRECTED, links.c.depth.is_not(None))
-        return self._select(select(*LINK_COLUMNS).where(*where, to_target))
+        return self._select(select(*LINK_COLUMNS).where(*where, *to_target))
 
     def next_due(self) -> tuple[str, Wait] | None:
         row = self._connection.execute(_NEXT_DUE, {"crawl": self._crawl}).first()

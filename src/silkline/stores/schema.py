@@ -157,6 +157,7 @@ links = Table(
     _required("is_index", Boolean, "false"),
     Column("evidence", LargeBinary),
     Column("cash", Double),
+    Column("modified", Double),
     Index("links_identity", "crawl_id", "site", "key", unique=True),
     _partial_index("links_ready", "crawl_id", "site", "priority", "id", where="state = 'queued' AND due_at IS NULL"),
     _partial_index("links_fresh", "crawl_id", "site", "id", where="fresh AND state = 'queued' AND due_at IS NULL"),

@@ -8,6 +8,7 @@ down_revision = "0003"
 
 
 def upgrade() -> None:
+    op.add_column("links", sa.Column("modified", sa.Double()))
     op.add_column("edges", sa.Column("modified", sa.Double()))
     op.add_column("queues", sa.Column("blocked_by", sa.Text()))
     op.add_column("queues", sa.Column("challenges", sa.Integer(), nullable=False, server_default=sa.text("0")))
