@@ -339,6 +339,37 @@ changes = Table(
     Index("changes_at", "crawl_id", "at"),
 )
 
+ranks = Table(
+    "ranks",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("pagerank", Double),
+    Column("topical", Double),  # topic-sensitive PageRank; NULL without a topic
+    _required("standing", Double),  # what search, grading and revisits go by; 1 is an ordinary page's
+)
+
+queries = Table(
+    "queries",
+    metadata,
+    _required("crawl_id", Integer),
+    _required("at", Double),
+    _required("query", Text),
+    _required("hits", BigInteger),
+    Index("queries_at", "crawl_id", "at"),
+)
+
+clicks = Table(
+    "clicks",
+    metadata,
+    _required("crawl_id", Integer),
+    _required("at", Double),
+    _required("query", Text),
+    _required("link_id", BigInteger),
+    _required("position", Integer),
+    Index("clicks_link", "link_id"),
+)
+
 outbox = Table(
     "outbox",
     metadata,

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from silkline.stores.changes import ChangeLog
 from silkline.stores.checks import CheckTable
+from silkline.stores.clicks import ClickLog
 from silkline.stores.cookies import CookieTable
 from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
@@ -24,6 +25,7 @@ from silkline.stores.links import LinkTable
 from silkline.stores.outbox import Outbox
 from silkline.stores.pages import PageTable
 from silkline.stores.proximities import ProximityTable
+from silkline.stores.ranks import RankTable
 from silkline.stores.rate_clocks import RateClocks
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
@@ -52,6 +54,8 @@ class Transaction:
         self.checks = CheckTable(connection, crawl)
         self.changes = ChangeLog(connection, crawl, now)
         self.examples = ExampleTable(connection, crawl)
+        self.ranks = RankTable(connection, crawl)
+        self.clicks = ClickLog(connection, crawl, now)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

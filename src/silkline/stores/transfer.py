@@ -15,7 +15,7 @@ _SHARED = (schema.sites, schema.robots_files)  # with other crawls, whose rows s
 _OWN = (
     *(schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks),
     *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies, schema.checks, schema.changes),
-    *(schema.examples, schema.link_models, schema.renderings),
+    *(schema.examples, schema.link_models, schema.renderings, schema.ranks, schema.queries, schema.clicks),
 )
 
 

@@ -1,0 +1,1 @@
+"""Queries, words, scores and snippets."""

@@ -1,0 +1,38 @@
+"""Link analysis, and the search page's log."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0005"
+down_revision = "0004"
+
+_ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "ranks",
+        sa.Column("link_id", _ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
+        sa.Column("pagerank", sa.Double(), nullable=False),
+        sa.Column("topical", sa.Double()),
+        sa.Column("standing", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("link_id"),
+    )
+    op.create_table(
+        "queries",
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("query", sa.Text(), nullable=False),
+        sa.Column("hits", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "clicks",
+        sa.Column("crawl_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("query", sa.Text(), nullable=False),
+        sa.Column("link_id", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+    )
+    op.create_index("queries_at", "queries", ["crawl_id", "at"])
+    op.create_index("clicks_link", "clicks", ["link_id"])
