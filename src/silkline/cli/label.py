@@ -6,15 +6,9 @@ from silkline.cli.output import err
 from silkline.cli.starter import url_argument
 from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
-from silkline.links import State
-from silkline.pages import ON_TOPIC
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.topic import text_of
-from silkline.scoring.examples import pack_page
-from silkline.stores.examples import Example, Source
-from silkline.stores.store import Store
+from silkline.runtime.labelling import label
 from silkline.text import printable
-from silkline.urls import Url
 
 
 def label_page(path: Path, text: str, *, relevant: bool) -> None:
@@ -23,28 +17,6 @@ def label_page(path: Path, text: str, *, relevant: bool) -> None:
         raise UsageError(f'{path} has no topic to correct. "topic: {{}}" starts one from the seeds alone.')
     if not (store := existing_store(crawl_file)):
         raise SilklineError("There is no page to label yet.")
-    href = store.persistently(lambda: _correct(store, url, relevant=relevant))
+    href = label(store, url, relevant=relevant)
     err.print(printable(f"{href} is now an example of what is {'relevant' if relevant else 'irrelevant'}."))
     err.print("Running workers learn from it at once. The other stored pages are judged again when a run next begins.")
-
-
-def _correct(store: Store, url: Url, *, relevant: bool) -> str:
-    with store.read() as transaction:
-        link = transaction.links.by_url([url]).get(url.key)
-        for _ in range(10):
-            if link and link.state is State.REDIRECTED and (edges := transaction.edges.leaving([link.id])[link.id]):
-                link = transaction.links.by_url([edges[0].url]).get(edges[0].url.key)
-        found = transaction.pages.by_id([link.id]) if link else []
-    if not found:
-        raise SilklineError(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")
-    with store.write() as transaction:
-        link = found[0].link
-        transaction.sites.open([link.url.site])
-        transaction.examples.add(
-            [Example(link.url.key, Source.CORRECTION, relevant, pack_page(text_of(found[0].page)))]
-        )
-        transaction.pages.set_relevance([(found[0], float(relevant))])
-        transaction.links.change([(link, {"worth": float(relevant)})])
-        transaction.sites[link.url.site].harvested += relevant - ((found[0].page.relevance or 0) >= ON_TOPIC)
-        transaction.crawl.note_correction()
-    return link.url.href

@@ -1,20 +1,15 @@
 """`silkline status`."""
 
-from collections import defaultdict
 from heapq import nlargest
 from pathlib import Path
-from typing import Any
 
 from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
-from silkline.cli.yields import print_schedule, print_traps, trap_record
-from silkline.links import State, Traffic
-from silkline.pages import iso_time
+from silkline.cli.yields import print_schedule, print_traps
+from silkline.links import State
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.units import format_duration
-from silkline.runtime.liveness import host_name, is_alive
+from silkline.runtime.status import site_records, waiting, worker_records
 from silkline.runtime.storage import embedded_file, find_store
-from silkline.stores.leases import WorkerRow
-from silkline.stores.sites import NEXT_CHECK, Site
+from silkline.stores.sites import Site
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
 
@@ -37,21 +32,9 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
     if not (store := existing_store(crawl_file)):
         return
     with store.read() as transaction:
-        workers = [
-            _worker_record(each, transaction.now)
-            for each in transaction.leases.workers()
-            if is_alive(each, transaction.now)
-        ]
+        workers = worker_records(transaction)
         if as_json:
-            refused = transaction.outbox.refused_by_site()
-            traps = defaultdict(list)
-            for trap, held in transaction.tallies.traps():
-                traps[trap.subject.site].append(trap_record(trap, held))
-            sites = (
-                _record(transaction, site) | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
-                for site in transaction.sites.in_use()
-            )
-            for record in workers if only_workers else sites:
+            for record in workers if only_workers else site_records(transaction, transaction.sites.in_use()):
                 print_json(record)
             return
         activity = f"running with {counted(len(workers), 'worker')}" if workers else "not running"
@@ -73,17 +56,6 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
             _print_outbox(crawl_file, transaction)
 
 
-def waiting(transaction: Transaction, site: Site) -> str | None:
-    """What keeps a site's queued links from being fetched this moment."""
-    if not site.counts[State.QUEUED]:
-        return None
-    if site.ready_at is None or site.waits_for == NEXT_CHECK:
-        return "another try at links that failed"
-    if site.ready_at > transaction.now and site.waits_for:
-        return f"{site.waits_for}, for {format_duration(site.ready_at - transaction.now)} more"
-    return None
-
-
 def labelled(counts: dict[str, int]) -> str:
     parts = (
         f"{count:,} of low quality" if kind == "low_quality" else counted(count, f"{kind} duplicate")
@@ -91,28 +63,6 @@ def labelled(counts: dict[str, int]) -> str:
         if count
     )
     return f"Among the pages: {', '.join(parts)}." if any(counts.values()) else ""
-
-
-def _record(transaction: Transaction, site: Site) -> dict[str, Any]:
-    return {
-        "site": site_name(site.key),
-        **{state.value: count for state, count in site.counts.items()},
-        "last_success": site.last_success and iso_time(site.last_success),
-        "last_new_page": site.last_new_page and iso_time(site.last_new_page),
-        "problem": site.problem,
-        "waiting_for": waiting(transaction, site),
-        "slowdown": round(site.pace.slowdown, 3),
-        "harvest_rate": round(min(site.harvested / stored, 1), 3) if (stored := site.counts[State.STORED]) else None,
-        "traffic": {traffic: site.requests.get(traffic, 0) for traffic in Traffic},
-        "next_check": None if site.check_at is None else iso_time(max(site.check_at, transaction.now)),
-        "junk_share": round(site.junk_share, 2),
-    }
-
-
-def _worker_record(worker: WorkerRow, now: float) -> dict[str, Any]:
-    counts = {"load": worker.load, "capacity": worker.capacity, "fetches": worker.fetches}
-    silent_for = round(max(now - worker.heartbeat_at, 0), 1)
-    return {"worker": f"{host_name(worker)}:{worker.pid}", "pid": worker.pid, **counts, "silent_for": silent_for}
 
 
 def _print_outbox(crawl_file: CrawlFile, transaction: Transaction) -> None:

@@ -1,29 +1,15 @@
 """The part of `silkline status` that says what the requests went on, and what they gave."""
 
 from collections import Counter
-from typing import Any
 
 from silkline.cli.output import counted, out, print_table
 from silkline.links import State, Traffic
-from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.stores.store import Transaction
 from silkline.urls import site_name
-from silkline.yields import Tally
 
 _MOST_TRAPS = 30
-
-
-def trap_record(trap: Tally, held: int) -> dict[str, Any]:
-    return {
-        "pattern": trap.subject.pattern,
-        "parameter": trap.subject.parameter or None,
-        "exempt": trap.subject.as_regex,
-        "barren": trap.streak,
-        "held": held,
-        "next_try": trap.retry_at and iso_time(trap.retry_at),
-    }
 
 
 def print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:

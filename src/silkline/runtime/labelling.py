@@ -1,0 +1,37 @@
+"""A person's word on whether a page is on topic, from `silkline label` or the dashboard."""
+
+from silkline.errors import SilklineError
+from silkline.links import State
+from silkline.pages import ON_TOPIC
+from silkline.runtime.topic import text_of
+from silkline.scoring.examples import pack_page
+from silkline.stores.examples import Example, Source
+from silkline.stores.store import Store
+from silkline.urls import Url
+
+
+def label(store: Store, url: Url, *, relevant: bool) -> str:
+    """Gives the URL of the page that was labelled, which is another if `url` redirects."""
+    return store.persistently(lambda: _correct(store, url, relevant=relevant))
+
+
+def _correct(store: Store, url: Url, *, relevant: bool) -> str:
+    with store.read() as transaction:
+        link = transaction.links.by_url([url]).get(url.key)
+        for _ in range(10):
+            if link and link.state is State.REDIRECTED and (edges := transaction.edges.leaving([link.id])[link.id]):
+                link = transaction.links.by_url([edges[0].url]).get(edges[0].url.key)
+        found = transaction.pages.by_id([link.id]) if link else []
+    if not found:
+        raise SilklineError(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")
+    with store.write() as transaction:
+        link = found[0].link
+        transaction.sites.open([link.url.site])
+        transaction.examples.add(
+            [Example(link.url.key, Source.CORRECTION, relevant, pack_page(text_of(found[0].page)))]
+        )
+        transaction.pages.set_relevance([(found[0], float(relevant))])
+        transaction.links.change([(link, {"worth": float(relevant)})])
+        transaction.sites[link.url.site].harvested += relevant - ((found[0].page.relevance or 0) >= ON_TOPIC)
+        transaction.crawl.note_correction()
+    return link.url.href
