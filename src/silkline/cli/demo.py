@@ -1,48 +1,105 @@
 """`silkline demo`."""
 
 import tempfile
+from collections.abc import Sequence
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 
 from silkline.cli.crawl import crawl
 from silkline.cli.explain import explanation_of
 from silkline.cli.output import command, out, print_table
-from silkline.demo.site import WORTH_EXPLAINING, serving
+from silkline.demo.server import serving
+from silkline.demo.site import FEATURE, WORTH_EXPLAINING
+from silkline.pages import is_off_topic
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.storage import open_store
+from silkline.stores.store import Store
+from silkline.stores.stored_pages import StoredPage
 from silkline.urls import split
+
+_FOLDER = "silkline-demo"
+_EXAMPLES = 3
 
 
 def run_demo() -> None:
-    path = Path(tempfile.mkdtemp(prefix="silkline-demo-")) / "gazette.yaml"
-    with serving() as origin:
-        text = files("silkline.demo").joinpath("gazette.yaml").read_text("utf-8")
-        path.write_text(text.replace("http://127.0.0.1:8000", origin), "utf-8")
-        out.print(f"A made-up newspaper is being served at {origin}/. This is the crawl file:\n", style="bold")
-        out.print(path.read_text("utf-8"))
+    path = _new_folder() / "gazette.yaml"
+    with serving() as port:
+        text = files("silkline.demo").joinpath("gazette.yaml").read_text("utf-8").replace(":8000", f":{port}")
+        path.write_text(text, "utf-8")
+        out.print("Two made-up news sites are being served on this machine. This file crawls them:\n", style="bold")
+        out.print(text)
         crawl_file = CrawlFile(path)
         crawl(crawl_file).print()
-    _show_articles(crawl_file)
-    out.print("\nEvery link keeps the reason for what became of it:", style="bold")
+    store, origin = open_store(crawl_file), f"http://127.0.0.1:{port}"
+    with store.read() as transaction:
+        pages = list(transaction.pages.after(0, hidden_too=True, bodies=False))
+    _show_rules(crawl_file, origin)
+    _show_topic(pages)
+    _show_reprints(crawl_file, pages)
+    _show_trap(store)
+    _show_next_steps(path, origin)
+
+
+def _new_folder() -> Path:
+    """In the current folder if that can be written. An earlier demo is left as it is."""
+    for number in count(1):
+        folder = Path(_FOLDER if number == 1 else f"{_FOLDER}-{number}")
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        except OSError:
+            break
+        return folder
+    return Path(tempfile.mkdtemp(prefix=f"{_FOLDER}-"))
+
+
+def _heading(subject: str, claim: str) -> None:
+    out.print(f"\n{subject}. ", style="bold cyan", end="")
+    out.print(claim, style="bold")
+
+
+def _show_rules(crawl_file: CrawlFile, origin: str) -> None:
+    _heading("Rules", "Every link keeps the reason for what became of it.")
     explanations = {each: explanation_of(crawl_file, split(origin + each)) for each in WORTH_EXPLAINING}
-    print_table(out, ([each, found["state"], found["reason"]] for each, found in explanations.items()))
-    out.print("\nThe crawl is kept. Try:", style="bold")
-    for line in (
-        command("status", path),
-        command("export", path, "--format csv"),
-        command("explain", path, origin + "/login"),
-    ):
-        out.print(f"  {line}")
-    out.print("For a crawl of your own: silkline init --seed URL")
+    rows = ([each, found["state"], found["reason"].replace(origin, "")] for each, found in explanations.items())
+    print_table(out, rows)
 
 
-def _show_articles(crawl_file: CrawlFile) -> None:
-    with open_store(crawl_file).read() as transaction:
-        stored = transaction.pages.after(0, hidden_too=False, bodies=False)
-        pages = [each.page for each in stored if each.link.kind == "detail"]
-    out.print("\nThe articles, without their menus and footers:", style="bold")
+def _show_topic(pages: Sequence[StoredPage]) -> None:
+    articles = [each.page for each in pages if each.link.kind == "detail" and not each.copy]
+    articles.sort(key=lambda page: -(page.relevance or 0))
+    on_topic = [page for page in articles if not is_off_topic(page.relevance)]
+    _heading("Topic", f"{len(on_topic)} of {len(articles)} articles are about the bay's wildlife.")
     rows = (
-        [page.published_at, page.language, page.fields["desk"], page.title, f"{len(page.text)} characters"]
-        for page in pages
+        [f"{page.relevance:.2f}", page.published_at, page.fields["desk"], page.title]
+        for page in [*on_topic, *articles[len(on_topic) :][-_EXAMPLES:]]
     )
-    print_table(out, rows, ["date", "language", "desk", "title", "text"])
+    print_table(out, rows, ["relevance", "date", "desk", "title"])
+
+
+def _show_reprints(crawl_file: CrawlFile, pages: Sequence[StoredPage]) -> None:
+    _heading("Reprints", "The digest copied one story, and cut another into pages.")
+    titles, rows = {each.page.url: each.page.title for each in pages}, []
+    for stored in sorted(pages, key=lambda each: each.page.url):
+        if stored.copy and stored.link.kind == "detail":
+            found = explanation_of(crawl_file, stored.link.url)
+            rows.append([stored.page.title, found["duplicate_kind"], titles[found["duplicate_of"]]])
+    print_table(out, rows, ["page", "copy", "of"])
+
+
+def _show_trap(store: Store) -> None:
+    _heading("Traps", "The events calendar always has a next month. No rule bounds it.")
+    with store.read() as transaction:
+        for trap, _ in transaction.tallies.traps():
+            out.print(f"{trap.subject} was cut off after {trap.streak} pages in a row gave nothing new.")
+
+
+def _show_next_steps(path: Path, origin: str) -> None:
+    _heading("Next", f"The crawl is kept in {path.parent}. To see it in the dashboard:")
+    out.print(f"  {command('serve', path)}", style="bold")
+    out.print("Or try:")
+    for verb, rest in (("search", "oysters"), ("explain", origin + FEATURE), ("export", "--format csv")):
+        out.print(f"  {command(verb, path, rest)}")
+    out.print("For a crawl of your own:\n  silkline init --seed URL")

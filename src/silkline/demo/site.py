@@ -1,86 +1,127 @@
-"""A made-up newspaper on loopback, with a few of the real web's habits."""
+"""A made-up newspaper, and a digest that reprints it, with a few of the real web's habits."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import calendar
+import re
+from collections.abc import Mapping
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import yaml
 
+FEATURE = "/2026/03/08/meadow.html"
 _BUSY_ONCE = "/2026/03/05/dredging.html"
 _MOVED, _MOVED_TO = "/2026/03/01/library-plan.html", "/2026/03/04/net-loft.html"
 _EMBARGOED, _WITHDRAWN = "/2026/03/09/embargoed.html", "/2026/02/27/withdrawn.html"
 _ADVERT = "/ads/2026/03/01/boats.html"
+_COPIED = "/2026/03/05/seals.html"
+_MONTH = re.compile(r"/events/(?:\?month=(\d{4})-(0[1-9]|1[0-2]))?")
+_LINK = re.compile(r"\[(.+?)\]\((.+?)\)")
 
-WORTH_EXPLAINING = ("/science/", "/login", _ADVERT, _MOVED, _EMBARGOED, _WITHDRAWN)
+WORTH_EXPLAINING = ("/nature/", "/login", _ADVERT, _MOVED, _EMBARGOED, _WITHDRAWN)
 
 
-class _Answer(NamedTuple):
+class Answer(NamedTuple):
     body: bytes = b""
     status: int = 200
     headers: tuple[tuple[str, str], ...] = (("Content-Type", "text/html"),)
 
 
-@contextmanager
-def serving() -> Iterator[str]:
-    """Gives the site's origin."""
-    answers = _answers()
-    once = {_BUSY_ONCE: _Answer(status=503, headers=(("Retry-After", "1"),))}
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            answer = once.pop(self.path, None) or answers.get(self.path, _Answer(status=404))
-            self.send_response(answer.status)
-            for name, value in (*answer.headers, ("Content-Length", str(len(answer.body)))):
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(answer.body)
-
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+class Story(NamedTuple):
+    channel: str
+    title: str
+    text: str
+    language: str = "en"
+    encoding: str = "utf-8"
 
 
-def _answers() -> dict[str, _Answer]:
-    channels = yaml.safe_load(files("silkline.demo").joinpath("stories.yaml").read_text("utf-8"))
-    front_links = {f"/{channel}/": channel.title() for channel in channels}
-    odd_links = {_MOVED: "Library plan", _EMBARGOED: "Coming soon", _WITHDRAWN: "Correction", _ADVERT: "Boats for sale"}
-    answers = {
-        "/robots.txt": _Answer(f"User-agent: *\nDisallow: {_EMBARGOED}\n".encode(), headers=()),
-        "/": _page("The Harbour Gazette", _list(front_links)),
-        _MOVED: _Answer(status=301, headers=(("Location", _MOVED_TO),)),
+class Gazette:
+    _NAME = "The Harbour Gazette"
+
+    def __init__(self) -> None:
+        stories = _stories()
+        channels = dict.fromkeys([story.channel for story in stories.values()])
+        front = {f"/{channel}/": channel.title() for channel in [*channels, "events"]}
+        odd = {_MOVED: "Library plan", _EMBARGOED: "Coming soon", _WITHDRAWN: "Correction", _ADVERT: "Boats for sale"}
+        self._once = {_BUSY_ONCE: Answer(status=503, headers=(("Retry-After", "1"),))}
+        self._answers = {
+            "/robots.txt": Answer(f"User-agent: *\nDisallow: {_EMBARGOED}\n".encode(), headers=()),
+            "/": _page(self._NAME, self._NAME, _list(front)),
+            _MOVED: Answer(status=301, headers=(("Location", _MOVED_TO),)),
+        }
+        for channel in channels:
+            listed = {path: story.title for path, story in stories.items() if story.channel == channel}
+            links = listed | odd if channel == "town" else listed
+            self._answers[f"/{channel}/"] = _page(self._NAME, channel.title(), _list(links))
+        paths = {path.rpartition("/")[2].removesuffix(".html"): path for path in stories}
+        for path, story in stories.items():
+            body = f'<p class="byline">{story.channel.title()} desk</p>{_prose(story.text, paths)}'
+            self._answers[path] = _page(self._NAME, story.title, body, story.language, story.encoding)
+
+    def answer(self, path: str) -> Answer:
+        if month := _MONTH.fullmatch(path):
+            return self._calendar(int(month[1] or 2026), int(month[2] or 3))
+        return self._once.pop(path, None) or self._answers.get(path, Answer(status=404))
+
+    def _calendar(self, year: int, month: int) -> Answer:
+        """The trap: there is always a next month."""
+        following = f"/events/?month={year + month // 12}-{month % 12 + 1:02}"
+        body = f"<p>Nothing is planned yet.</p>{_list({following: 'Next month'})}"
+        return _page(self._NAME, f"Events in {calendar.month_name[month]} {year}", body)
+
+
+class Digest:
+    """It copies one story whole, and spreads the feature over several pages under a headline of its own."""
+
+    _NAME = "Coast Digest"
+
+    def __init__(self) -> None:
+        stories = _stories()
+        copy, serial, headline = "/2026/03/09/pups.html", "/2026/03/10/comeback.html", "A seabed comes back to life"
+        self._answers = {
+            "/": _page(self._NAME, self._NAME, _list({"/picks/": "Picks of the week"})),
+            "/picks/": _page(self._NAME, "Picks of the week", _list({serial: headline, copy: "Seal pups galore"})),
+            copy: _page(self._NAME, "Seal pups galore", _prose(stories[_COPIED].text, {})),
+        }
+        sections = stories[FEATURE].text.split("## ")[1:]
+        parts = {serial + f"?page={n}" * (n > 1): f"Page {n}" for n in range(1, len(sections) + 1)}
+        for (path, label), section in zip(parts.items(), sections, strict=True):
+            body = _prose(f"## {section}", {}) + f"<nav>{_list(parts)}</nav>"
+            self._answers[path] = _page(self._NAME, f"{headline} ({label.lower()})", body)
+
+    def answer(self, path: str) -> Answer:
+        return self._answers.get(path, Answer(status=404))
+
+
+def _stories() -> dict[str, Story]:
+    """By path."""
+    channels: dict[str, Any] = yaml.safe_load(files("silkline.demo").joinpath("stories.yaml").read_text("utf-8"))
+    return {
+        f"/{name}.html": Story(channel, **story)
+        for channel, stories in channels.items()
+        for name, story in stories.items()
     }
-    for channel, stories in channels.items():
-        answers[f"/{channel}/"] = _page(
-            channel.title(), _list({each["path"]: each["title"] for each in stories} | odd_links)
-        )
-        for story in stories:
-            paragraphs = "".join(f"<p>{escape(text.strip())}</p>" for text in story["text"].split("|"))
-            body = f'<p class="byline">{channel.title()} desk</p>{paragraphs}'
-            answers[story["path"]] = _page(
-                story["title"], body, story.get("language", "en"), story.get("encoding", "utf-8")
-            )
-    return answers
 
 
-def _page(title: str, body: str, language: str = "en", encoding: str = "utf-8") -> _Answer:
+def _prose(text: str, paths: Mapping[str, str]) -> str:
+    """A link to an article that `paths` does not name becomes plain words."""
+
+    def link(found: re.Match[str]) -> str:
+        return f'<a href="{paths[found[2]]}">{found[1]}</a>' if found[2] in paths else found[1]
+
+    lines = (_LINK.sub(link, escape(line)) for line in text.splitlines())
+    return "".join(f"<h2>{line[3:]}</h2>" if line.startswith("## ") else f"<p>{line}</p>" for line in lines)
+
+
+def _page(site: str, title: str, body: str, language: str = "en", encoding: str = "utf-8") -> Answer:
     html = (
         f'<!doctype html><html lang="{language}"><meta charset="{encoding}"><title>{escape(title)}</title>'
         '<nav><a href="/">Home</a> <a href="/login">Log in</a></nav>'
         f"<article><h1>{escape(title)}</h1>{body}</article>"
-        "<footer>The Harbour Gazette is made up.</footer></html>"
+        f"<footer>{site} is made up.</footer></html>"
     )
-    return _Answer(html.encode(encoding))
+    return Answer(html.encode(encoding))
 
 
-def _list(links: dict[str, str]) -> str:
+def _list(links: Mapping[str, str]) -> str:
     return "<ul>" + "".join(f'<li><a href="{href}">{escape(text)}</a></li>' for href, text in links.items()) + "</ul>"
