@@ -3,14 +3,56 @@
 import re
 from hashlib import sha256
 from typing import Any
+from unicodedata import normalize
+
+from silkline.search.words import UNSPACED, url_words
 
 MAPPING_VERSION = 1
 
 _VERSION_KEY = "silkline_mapping"
 _FIELD_SEARCH = "field_search"
+_URL_WORDS = "url_words"
+
+FIELDS = {"title": "title", "headings": "headings.text", "emphasis": "emphasis", "url": _URL_WORDS, "body": "text"}
+"""Where the server has each of the fields that a search weighs."""
+
+TERMS_ANALYZER = "silkline_terms"
+"""For a query, whose bigrams are made already."""
+
+_HALF_WIDTH_KANA = [chr(code) + mark for code in range(0xFF66, 0xFF9E) for mark in ("", "\uff9e", "\uff9f")]
+_WORDS = {"tokenizer": "silkline_words", "filter": ["lowercase", "asciifolding", "silkline_short", "porter_stem"]}
+
+# The same tokens as in the search file. The standard tokenizer would keep `pg_dump` and `os.path` whole.
+SETTINGS = {
+    "analysis": {
+        "char_filter": {
+            "silkline_kana": {
+                "type": "mapping",
+                "mappings": [f"{kana}=>{normalize('NFKC', kana)}" for kana in _HALF_WIDTH_KANA],
+            },
+            "silkline_accents": {
+                "type": "pattern_replace",
+                "pattern": "[\u0300-\u036f\ufe00-\ufe0f]",
+                "replacement": "",
+            },
+            "silkline_bigrams": {
+                "type": "pattern_replace",
+                "pattern": f"({UNSPACED})(?=({UNSPACED})?)",
+                "replacement": " $1$2 ",
+            },
+        },
+        "tokenizer": {"silkline_words": {"type": "pattern", "pattern": r"[^\p{L}\p{N}\p{M}]+"}},
+        "filter": {"silkline_short": {"type": "truncate", "length": 255}},
+        "analyzer": {
+            "silkline": {"char_filter": ["silkline_kana", "silkline_accents", "silkline_bigrams"], **_WORDS},
+            TERMS_ANALYZER: {"char_filter": ["silkline_accents"], **_WORDS},
+        },
+    }
+}
 
 # A term of over 32,766 bytes would get its page refused. This many characters never take that much.
 _KEYWORD = {"type": "keyword", "ignore_above": 8191}
+_TEXT = {"type": "text", "analyzer": "silkline"}
 _DATE = {"type": "date", "ignore_malformed": True}
 # Kept in the source and never parsed, for objects whose keys come from sites and users.
 _OPAQUE = {"type": "object", "enabled": False}
@@ -23,14 +65,16 @@ MAPPING: dict[str, Any] = {
         "url": _KEYWORD,
         "site": _KEYWORD,
         "kind": _KEYWORD,
-        "title": {"type": "text"},
-        "text": {"type": "text", "index_options": "offsets"},  # without them, highlighting a long page fails
+        _URL_WORDS: _TEXT,
+        "title": _TEXT,
+        "text": _TEXT,
         "text_hash": _KEYWORD,
-        "headings": {"properties": {"level": {"type": "byte"}, "text": {"type": "text"}}},
+        "headings": {"properties": {"level": {"type": "byte"}, "text": _TEXT}},
+        "emphasis": _TEXT,
         "language": _KEYWORD,
-        "published_at": _DATE,
+        "published_at": _DATE | {"fields": {"as_written": _KEYWORD}},  # a filter goes by the page's own time zone
         "fields": _OPAQUE,
-        _FIELD_SEARCH: {"properties": {"text": {"type": "text"}, "exact": _KEYWORD}},
+        _FIELD_SEARCH: {"properties": {"text": _TEXT | {"copy_to": "text"}, "exact": _KEYWORD}},
         "links": _KEYWORD | {"doc_values": False},
         "anchors": _OPAQUE,
         "labels": _KEYWORD,
@@ -66,8 +110,9 @@ def mapping_version(mapping: dict[str, Any]) -> int | None:
     return version if isinstance(version, int) else None
 
 
-def with_field_search(source: dict[str, Any]) -> dict[str, Any]:
-    """Adds a searchable copy of `fields` under fixed keys, as the two servers share no type for open-ended objects."""
+def with_search_keys(source: dict[str, Any]) -> dict[str, Any]:
+    """Adds the URL's words, and `fields` under fixed keys, as the two servers share no type for open-ended objects."""
+    source = source | {_URL_WORDS: url_words(source["url"])}
     fields = {name: value for name, value in (source.get("fields") or {}).items() if value is not None}
     if not fields:
         return source
@@ -75,5 +120,5 @@ def with_field_search(source: dict[str, Any]) -> dict[str, Any]:
     return source | {_FIELD_SEARCH: {"text": [str(value) for value in fields.values()], "exact": exact}}
 
 
-def without_field_search(source: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in source.items() if key != _FIELD_SEARCH}
+def without_search_keys(source: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in source.items() if key not in (_FIELD_SEARCH, _URL_WORDS)}

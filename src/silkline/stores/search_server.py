@@ -15,7 +15,7 @@ import certifi
 
 from silkline.errors import StoreError, UsageError
 from silkline.stores import search_mapping
-from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, index_name
+from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, SETTINGS, index_name
 from silkline.text import json_line, one_line
 
 __all__ = ["Document", "Receipt", "SearchServer", "SearchUnavailable", "index_name"]
@@ -75,7 +75,7 @@ class SearchServer:
 
     def prepare(self) -> None:
         """Makes the index if it is missing, and checks that it is one that this silkline can write to."""
-        create = {"mappings": MAPPING, "aliases": {self._alias: {}}}
+        create = {"settings": SETTINGS, "mappings": MAPPING, "aliases": {self._alias: {}}}
         found = self._call(lambda: self._client.indices.get(index=self.index), unless=_NO_INDEX)
         if found is None:
             self._call(
@@ -116,11 +116,23 @@ class SearchServer:
         sources = {}
         for found in self._list(answer, "docs", len(ids)):
             if found.get("found"):
-                sources[found["_id"]] = search_mapping.without_field_search(found["_source"])
+                sources[found["_id"]] = search_mapping.without_search_keys(found["_source"])
             elif "error" in found and (error := _error_of(found))[0] != _NO_INDEX:
                 # A shard that cannot answer must not pass for a missing page.
                 raise self._failure(403 if error[0] == "security_exception" else 503, found)
         return sources
+
+    def search(self, requests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+        """The `hits` of each request, from one call."""
+        lines = "".join("{}\n" + json_line(request) for request in requests).encode()
+        answer = self._call(lambda: self._client.msearch(index=self.index, body=lines))
+        answers = self._list(answer, "responses", len(requests))
+        for each in answers:
+            if "error" in each:
+                raise self._failure(each.get("status", 500), each)
+            if each["_shards"]["failed"] or each["timed_out"]:  # a part must not pass for the whole
+                raise SearchUnavailable(f"{self.label} could search only a part of the index {self.index}.")
+        return [each["hits"] for each in answers]
 
     def refresh(self) -> None:
         """Makes all that was sent searchable now."""
@@ -291,7 +303,7 @@ def _fits(document_id: str) -> bool:
 
 def _bulk_lines(document: Document) -> str:
     action = {"index": {"_id": document.id, "version": document.version, "version_type": "external_gte"}}
-    return json_line(action) + json_line(search_mapping.with_field_search(document.source))
+    return json_line(action) + json_line(search_mapping.with_search_keys(document.source))
 
 
 def _error_of(answer: object) -> tuple[str, str]:

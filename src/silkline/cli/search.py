@@ -1,0 +1,76 @@
+"""`silkline search`."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+from rich.text import Text
+
+from silkline.cli.output import counted, err, out, print_json
+from silkline.cli.status import existing_store
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.searching import Searcher
+from silkline.search.results import Hit, Results
+from silkline.text import printable
+
+_WORTH_TELLING = 2000  # pages
+_BETWEEN_NOTES = 5.0  # seconds
+_MOST_DUPLICATES = 3
+
+
+def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as_json: bool) -> None:
+    crawl_file, offset = CrawlFile(path, fetching=False), (page - 1) * limit
+    if not (store := existing_store(crawl_file)):
+        return
+    with closing(store), closing(Searcher(crawl_file, store, _IndexingNotes())) as searcher:
+        results = searcher.search(text, limit=limit, offset=offset)
+    for position, hit in enumerate(results.hits, offset + 1):
+        if as_json:
+            print_json({name: value for name, value in hit.record().items() if explain or name != "parts"})
+        else:
+            _print_hit(position, hit, explain=explain)
+    if not as_json:
+        err.print(_summary(results, offset, page))
+
+
+class _IndexingNotes:
+    def __init__(self) -> None:
+        self._next_at = 0.0
+
+    def __call__(self, left: int) -> None:
+        if left >= _WORTH_TELLING and time.monotonic() >= self._next_at:
+            self._next_at = time.monotonic() + _BETWEEN_NOTES
+            err.print(f"Bringing the search index up to date: up to {counted(left, 'page')} to go.")
+
+
+def _print_hit(position: int, hit: Hit, *, explain: bool) -> None:
+    kind = hit.content_type if "html" not in hit.content_type else None
+    notes = ", ".join(filter(None, [hit.date, kind, *hit.labels]))
+    lines = [Text.assemble((printable(hit.url), "cyan"), (f"  {printable(notes)}" if notes else "", "dim"))]
+    if hit.snippet.text:
+        pieces = ((printable(piece), "bold yellow" if is_match else "") for piece, is_match in hit.snippet.pieces())
+        lines.append(Text.assemble(*pieces))
+    if hit.duplicates:
+        more = len(hit.duplicates) - _MOST_DUPLICATES
+        named = ", ".join(hit.duplicates[:_MOST_DUPLICATES]) + (f" and {more:,} more" if more > 0 else "")
+        lines.append(Text(printable(f"Also at {named}"), "dim"))
+    if explain:
+        parts = " ".join(f"{'-+'[part > 0]} {name} {abs(part):.2f}" for name, part in hit.parts.items() if part)
+        lines.append(Text(f"score {hit.score:.2f} = {parts.removeprefix('+ ')}", "dim"))
+    out.print(Text(printable(f"{position}. {hit.title or hit.url}"), "bold"))
+    for line in lines:
+        for row in line.wrap(out, max(out.width - 3, 20)) if out.is_terminal and line is not lines[0] else [line]:
+            out.print(Text("   ") + row)
+    out.print()
+
+
+def _summary(results: Results, offset: int, page: int) -> str:
+    if not results.total:
+        return "No page matches."
+    end, total = offset + len(results.hits), counted(results.total, "result")
+    if not results.hits:
+        bound = f", of which the best {results.reachable:,} can be listed" if results.reachable < results.total else ""
+        return f"--page {page} is past the end: {total}{bound}."
+    if len(results.hits) == results.total:
+        return f"{total}."
+    return f"{offset + 1:,} to {end:,} of {total}." + (f" For more: --page {page + 1}" * (end < results.reachable))

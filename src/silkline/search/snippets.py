@@ -1,0 +1,117 @@
+"""The passage of a page that shows best why it matches."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+
+from silkline.search.query import Term
+from silkline.search.results import Snippet
+from silkline.search.words import UNSPACED, UNSPACED_RUN, is_in_word
+
+Stemmer = Callable[[set[str]], Mapping[str, str]]
+
+LENGTH = 220  # characters
+_LEAD = 60
+_MOST_READ = 1_000_000
+_MOST_MATCHES = 200  # of a term
+_LETTER = rf"(?:(?!{UNSPACED})[^\W_])"
+_SENTENCE_START = re.compile(r"\n|[.!?] |[。！？]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+
+
+def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list[Snippet]:
+    """`stem` gives the index's own stem of each word, so that what is marked is what has matched."""
+    phrases = [[_plain(token) for token in term.tokens] for term in terms]
+    stems = stem({token for phrase in phrases for token in phrase})
+    patterns = [_pattern(phrase, stems) for phrase in phrases]
+    found = []
+    for text in texts:
+        plain = _plain(text[:_MOST_READ])
+        found.append([_occurrences(pattern, plain) for pattern in patterns])
+    stems = {**stems, **stem({word for page in found for term in page for each in term for word in each.groups()})}
+    wanted = [[stems.get(token) for token in phrase if not UNSPACED_RUN.match(token)] for phrase in phrases]
+    return [
+        _snippet(
+            text,
+            sorted(
+                (*each.span(), term)
+                for term, occurrences in enumerate(page)
+                for each in occurrences
+                if list(map(stems.get, each.groups())) == wanted[term]
+            ),
+        )
+        for text, page in zip(texts, found, strict=True)
+    ]
+
+
+def _pattern(tokens: list[str], stems: Mapping[str, str]) -> re.Pattern[str]:
+    """It finds every form of the words, and some other words. Each word is a group."""
+    pieces = []
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        if UNSPACED_RUN.match(token):
+            pieces.append(token[0] if following else token)  # bigrams overlap
+            continue
+        stem = stems.get(token, token)
+        shared = stem[: max(len(stem) - 1, 2)]  # stemming changes the last letter that it keeps
+        start = re.escape(shared if token.startswith(shared) else token[:1])
+        # The look behind comes second, since a pattern that starts with plain text is searched for much faster.
+        pieces.append(f"({start}(?<!{_LETTER}{start}){_LETTER}{{0,{len(token) + 12}}}+)")
+    return re.compile(r"[\W_]{0,20}".join(pieces))
+
+
+def _occurrences(pattern: re.Pattern[str], plain: str) -> list[re.Match[str]]:
+    found: list[re.Match[str]] = []
+    while len(found) < _MOST_MATCHES and (one := pattern.search(plain, found[-1].start() + 1 if found else 0)):
+        found.append(one)
+    return found
+
+
+def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
+    """Each match is a start, an end and the number of its term."""
+    first = _richest(matches)
+    start = _passage_start(text, first)
+    end = min(start + LENGTH, len(text))
+    if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) > first:
+        end = space
+    lead = "… " if start and text[start - 1] != "\n" else ""
+    shift = len(lead) - start
+    spans: list[tuple[int, int]] = []
+    for left, right in ((left + shift, min(right, end) + shift) for left, right, _ in matches if start <= left < end):
+        if spans and left <= spans[-1][1]:
+            left, right = spans[-1][0], max(right, spans.pop()[1])
+        spans.append((left, right))
+    return Snippet(lead + re.sub(r"\s", " ", text[start:end]) + (" …" if end < len(text) else ""), spans)
+
+
+def _richest(matches: list[tuple[int, int, int]]) -> int:
+    """Where the first stretch with the most different terms begins."""
+    best, most, stop = 0, 0, 0
+    for at, (start, _, _) in enumerate(matches):
+        while stop < len(matches) and matches[stop][0] < start + LENGTH - _LEAD - 20:
+            stop += 1
+        if (count := len({term for _, _, term in matches[at:stop]})) > most:
+            best, most = start, count
+    return best
+
+
+def _passage_start(text: str, first: int) -> int:
+    """At a sentence if one starts shortly before the first match, or else at a word."""
+    if first <= _LEAD:
+        return 0
+    if sentence := _SENTENCE_START.search(text, first - _LEAD, first):
+        return sentence.end()
+    return text.find(" ", first - _LEAD, first) + 1 or first - _LEAD // 2
+
+
+def _plain(text: str) -> str:
+    """In lower case and without accents, with every character in its place."""
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda found: _plain_character(found[0]), text)).lower()
+
+
+@cache
+def _plain_character(character: str) -> str:
+    if not is_in_word(character):
+        return " "
+    base = unicodedata.normalize("NFKD", character)[0]
+    return base if base.isascii() else character
