@@ -77,7 +77,7 @@ class Digest:
 
     def __init__(self) -> None:
         stories = _stories()
-        copy, serial, headline = "/2026/03/09/pups.html", "/2026/03/10/comeback.html", "A seabed comes back to life"
+        copy, serial, headline = "/2026/03/09/pups.html", "/2026/03/10/comeback.html", "Life returns to a seabed"
         self._answers = {
             "/": _page(self._NAME, self._NAME, _list({"/picks/": "Picks of the week"})),
             "/picks/": _page(self._NAME, "Picks of the week", _list({serial: headline, copy: "Seal pups galore"})),

@@ -32,7 +32,7 @@ nature:
       The reef was built from shells that the town's restaurants saved, and stocked with ten thousand adult oysters from a hatchery.
       Oysters filter the water as they feed, which helps the [eelgrass meadow](meadow) next door. Gathering them is still forbidden.
   2026/03/05/seals:
-    title: Record count of seal pups on the skerries
+    title: A record year for seal pups
     text: |
       The winter count found ninety grey seal pups on the outer skerries, twenty more than in any earlier year.
       The seals hunt along the edge of the [eelgrass](meadow), where fish have become plentiful again.

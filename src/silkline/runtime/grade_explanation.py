@@ -29,6 +29,7 @@ def about_grade(crawl_file: CrawlFile, transaction: Transaction, link: Link) -> 
         about["importance"] = 1.0 if link.depth == 0 else link.cash and float(f"{link.cash:.3g}")
     if link.evidence:
         about["parents"] = unpack_evidence(link.evidence).parents
+    about |= _about_rank(transaction, link)
     if check := transaction.checks.by_id([link.id]).get(link.id):
         about |= {
             "traffic": check.traffic,
@@ -38,6 +39,14 @@ def about_grade(crawl_file: CrawlFile, transaction: Transaction, link: Link) -> 
         if check.due_at is not None and link.depth is not None:
             about["next_visit"] = iso_time(max(check.due_at, check.visited_at))
     return about
+
+
+def _about_rank(transaction: Transaction, link: Link) -> dict[str, Any]:
+    """As of the last ranking. A link that was waiting then has only a standing."""
+    if not (rank := transaction.ranks.of(link.id)):
+        return {}
+    scores = {"pagerank": rank.pagerank or None, "topical": rank.topical, "standing": rank.standing}
+    return {name: float(f"{score:.4g}") for name, score in scores.items() if score is not None}
 
 
 def _evidence(crawl_file: CrawlFile, transaction: Transaction, link: Link) -> list[str]:

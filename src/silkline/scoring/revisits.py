@@ -77,7 +77,18 @@ class Revisits:
         crawl.count_visit(first=recheck is None)
         if recheck:
             _learn(page, rate, recheck)
-        usual_interval = self._usual_interval(crawl, first=recheck is None)
+        return self._interval(url, page, rate, crawl, importance, first=recheck is None)
+
+    def reconsider(
+        self, url: str, page: PageHistory, pattern: PatternChanges, crawl: CrawlHistory, importance: float
+    ) -> float:
+        """The seconds from the page's last visit to its next, now that its importance has changed."""
+        return self._interval(url, page, self.rate(page, pattern, crawl), crawl, importance, first=False)
+
+    def _interval(
+        self, url: str, page: PageHistory, rate: ChangeRate, crawl: CrawlHistory, importance: float, *, first: bool
+    ) -> float:
+        usual_interval = self._usual_interval(crawl, first=first)
         visited = VisitedPage(
             url=url,
             is_hub=page.is_hub,

@@ -1,0 +1,157 @@
+"""`silkline rank`."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from silkline.cli.export import belongs_to_the_crawl, opened
+from silkline.cli.output import counted, err, out, print_json, print_table
+from silkline.cli.starter import url_argument
+from silkline.cli.status import existing_store
+from silkline.errors import SilklineError, UsageError
+from silkline.graph.formats import write_edge_list, write_graphml
+from silkline.graph.hits import ROOT_SET, hits_around, without_menus
+from silkline.graph.link_graph import Integers, LinkGraph, Scores, best_first
+from silkline.graph.pagerank import Ranking, rank_graph
+from silkline.graph.simrank import simrank
+from silkline.links import State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.completion import MOST_REDIRECTS
+from silkline.runtime.ranking import save_ranking
+from silkline.stores.graph import read_graph
+from silkline.stores.store import Store
+from silkline.urls import Url
+
+_GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
+_NAMES_AT_ONCE = 2000
+
+
+class RankedPages:
+    """A crawl's link graph as of one moment, and the pages that each analysis of it puts first."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.graph: LinkGraph = read_graph(store)
+
+    def rank(self) -> Ranking:
+        ranking = rank_graph(self.graph)
+        save_ranking(self._store, self.graph, ranking)
+        return ranking
+
+    def records(self, numbers: Integers, scores: Mapping[str, Scores | None]) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(numbers), _NAMES_AT_ONCE):
+            some = numbers[start : start + _NAMES_AT_ONCE]
+            ids = self.graph.page_ids[some].tolist()
+            with self._store.read() as transaction:
+                names = transaction.ranks.names(ids)
+            for number, (url, title) in zip(some, map(names.__getitem__, ids), strict=True):
+                values = {name: None if each is None else float(each[number]) for name, each in scores.items()}
+                yield {"url": url, "title": title, **values}
+
+
+def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as_json: bool) -> None:
+    crawl_file = CrawlFile(path, fetching=False)
+    if topical and not crawl_file.options.topic:
+        raise UsageError(f"--topical needs a topic, and {path} has none.")
+    if export and export.suffix.lower() not in _GRAPH_SUFFIXES:
+        raise UsageError(f"The name {export} must end in .graphml, or for an edge list in .csv or .tsv.")
+    if export and belongs_to_the_crawl(export, crawl_file):
+        raise UsageError(f"{export} is one of the crawl's own files, and was left as it is. Give another name.")
+    if not (store := existing_store(crawl_file)):
+        return
+    pages = RankedPages(store)
+    if not len(pages.graph.page_ids):
+        err.print("There is no page to rank yet.")
+        return
+    ranking = pages.rank()
+    scores = {"pagerank": ranking.pagerank, "topical": ranking.topical, "standing": ranking.standing}
+    size = f"{counted(len(pages.graph.page_ids), 'page')} and {counted(pages.graph.links.nnz, 'link')} between them"
+    err.print(f"Ranked {size}. Search, link grades and revisits now go by it.")
+    if export:
+        _export(pages, scores, export)
+    order_by = ranking.topical if topical else ranking.pagerank
+    if order_by is None:
+        err.print("No page is on topic yet.")
+        return
+    _print(pages.records(np.argsort(-order_by, kind="stable")[: limit or None], scores), as_json=as_json)
+
+
+def show_hubs(path: Path, query: str, *, limit: int, as_json: bool) -> None:
+    from silkline.runtime.searching import Searcher
+
+    crawl_file = CrawlFile(path, fetching=False)
+    if not (store := existing_store(crawl_file)):
+        return
+    with closing(Searcher(crawl_file, store)) as searcher:
+        matches = searcher.matching(query, ROOT_SET)
+    if not matches:
+        err.print("No page matches the query.")
+        return
+    pages = RankedPages(store)
+    graph = pages.graph
+    hubs, authorities = hits_around(without_menus(graph.links, graph.sites), graph.numbers(matches))
+    best_authorities, best_hubs = best_first(authorities, limit), best_first(hubs, limit)
+    if not hubs.any():
+        err.print("Menus apart, no link leads to or from the pages that match the query.")
+    elif as_json:
+        both = np.concatenate([best_authorities, best_hubs[~np.isin(best_hubs, best_authorities)]])
+        _print(pages.records(both, {"authority": authorities, "hub": hubs}), as_json=True)
+    else:
+        _print(pages.records(best_authorities, {"authority": authorities}), as_json=False)
+        out.print()
+        _print(pages.records(best_hubs, {"hub": hubs}), as_json=False)
+
+
+def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
+    crawl_file, url = CrawlFile(path, fetching=False), url_argument(text)
+    if not (store := existing_store(crawl_file)):
+        return
+    link_id, pages = _page_at(store, url), RankedPages(store)
+    if not len(found := pages.graph.numbers([link_id] if link_id else [])):
+        raise SilklineError(f"{url.href} is not a stored page. `silkline explain` says why.")
+    alike = simrank(pages.graph.links, found[0])
+    alike[found] = 0
+    if not alike.any():
+        err.print("No other page is linked to from the same pages as this one, or from pages like those.")
+        return
+    _print(pages.records(best_first(alike, limit), {"simrank": alike}), as_json=as_json)
+
+
+def _page_at(store: Store, url: Url) -> int | None:
+    """The id of the link that it leads to, through any redirects."""
+    with store.read() as transaction:
+        for _ in range(MOST_REDIRECTS + 1):
+            link = transaction.links.by_url([url]).get(url.key)
+            if not link or link.state is not State.REDIRECTED:
+                return link.id if link else None
+            url = transaction.edges.leaving([link.id])[link.id][0].url
+    return None
+
+
+def _export(pages: RankedPages, scores: Mapping[str, Scores | None], path: Path) -> None:
+    links, suffix = pages.graph.links, path.suffix.lower()
+    records = pages.records(np.arange(links.shape[0]), scores)
+    with opened(path, for_spreadsheet=False) as file:
+        if suffix == ".graphml":
+            write_graphml(file, links, records)
+        else:
+            write_edge_list(file, links, [record["url"] for record in records], as_csv=suffix == ".csv")
+    err.print(f"The graph is in {path}.")
+
+
+def _print(records: Iterable[dict[str, Any]], *, as_json: bool) -> None:
+    if as_json:
+        for record in records:
+            print_json(record)
+        return
+    records = list(records)
+    columns = [name for name, value in records[0].items() if isinstance(value, float)]
+    rows = ([*(_figure(name, record[name]) for name in columns), record["url"], record["title"]] for record in records)
+    print_table(out, rows, [*columns, "url", "title"])
+
+
+def _figure(name: str, value: float) -> str:
+    return f"{value:.2f}" if name == "standing" else f"{value:.6f}"
