@@ -213,6 +213,8 @@ def test_pages_can_be_searched(server, client, index):
         {"match_phrase": {"text": "the desert"}},
         {"match": {"headings.text": "oases"}},
         {"match": {"field_search.text": "lee"}},
+        {"match": {"text": "caravan"}},
+        {"match": {"text": "丝绸"}},
         {"term": {"field_search.exact": "author=Ann Lee"}},
         {"term": {"site": "example.com"}},
         {"range": {"published_at": {"gte": "2024-05-01"}}},

@@ -30,6 +30,7 @@ def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as
         else:
             _print_hit(position, hit, explain=explain)
     if not as_json:
+        out.file.flush()
         err.print(_summary(results, offset, page))
 
 

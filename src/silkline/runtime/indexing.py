@@ -1,10 +1,15 @@
 """Keeping the search file up with the link store. Workers do it as they go, and a search does what is left."""
 
+import asyncio
 import logging
+import threading
 import time
 from collections.abc import Callable
 
+from silkline.errors import StoreError, describe
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.threads import Threads
+from silkline.stores.faults import Interrupted
 from silkline.stores.search_feed import Feed
 from silkline.stores.search_file import Busy, Damaged, SearchFile
 from silkline.stores.search_writing import advance, new_redirects, standing_progress
@@ -13,6 +18,7 @@ from silkline.stores.store import Store
 logger = logging.getLogger(__name__)
 
 FILE_NAME = "search.db"
+_PAUSE = 5.0  # seconds between a worker's rounds; a large batch costs less for each page
 _PATIENCE = 60.0  # seconds for which another writer may get nowhere
 
 
@@ -35,10 +41,12 @@ class Indexer:
             self.file.discard()
             return self._catch_up(go_on)
 
-    def _catch_up(self, go_on: Callable[[int], bool]) -> int:
+    def last_cursor(self) -> int:
         with Feed.of(self._store) as feed:
-            goal = feed.last_cursor()
-        left, moved_at = None, time.monotonic()
+            return feed.last_cursor()
+
+    def _catch_up(self, go_on: Callable[[int], bool]) -> int:
+        goal, left, moved_at = self.last_cursor(), None, time.monotonic()
         while (behind := self._behind(goal)) and go_on(behind):
             if behind != left:
                 left, moved_at = behind, time.monotonic()
@@ -60,3 +68,43 @@ class Indexer:
             if progress is None:
                 return goal + 1
             return max(goal - progress.cursor, 0) or int(bool(new_redirects(tables, feed, progress)))
+
+
+class BackgroundIndexer:
+    """A worker's indexer. A fault in it never stops the crawl, since the file can be made again."""
+
+    def __init__(self, crawl_file: CrawlFile, store: Store, stop_requested: threading.Event) -> None:
+        self._indexer = Indexer(crawl_file, store)
+        self._stop_requested = stop_requested
+        self._thread = Threads("index")
+        self._has_warned = False
+        self._rounds = asyncio.create_task(self._keep_up())
+
+    async def finish(self) -> None:
+        """Index what is left. A stop does not wait for that."""
+        self._rounds.cancel()
+        last = self._thread.run(self._round)
+        while not (last.done() or self._stop_requested.is_set()):
+            await asyncio.wait([last], timeout=0.1)
+
+    def close(self) -> None:
+        self._rounds.cancel()
+        self._thread.close()
+        self._indexer.file.close()
+
+    async def _keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_PAUSE)
+            await self._thread.run(self._round)
+
+    def _round(self) -> None:
+        try:
+            if self._indexer.last_cursor():  # a project's own spider never stores a page, and gets no file
+                self._indexer.catch_up(lambda behind: not self._stop_requested.is_set())
+        except Interrupted:
+            pass  # the link store is away, which the worker reports
+        except Exception as error:
+            if not self._has_warned:
+                reason = str(error) if isinstance(error, StoreError) else describe(error)
+                logger.warning("The search index is falling behind, and the crawl goes on. %s", reason)
+            self._has_warned = True

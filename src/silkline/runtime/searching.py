@@ -68,12 +68,15 @@ class Searcher:
 
     @contextmanager
     def _searching(self, query: Query) -> Iterator[FileSearch | ServerSearch]:
-        cursor = self._indexer.catch_up(self._report)
-        if cursor != self._visible:
-            self._bring_to_server(cursor)
-        with self._indexer.file.read() as tables:
-            in_file = FileSearch(tables, query)
-            yield ServerSearch(self._store.search, in_file, query) if self._store.search else in_file
+        while True:
+            cursor = self._indexer.catch_up(self._report)
+            if cursor != self._visible:
+                self._bring_to_server(cursor)
+            with self._indexer.file.read() as tables:
+                if (progress := tables.progress()) and progress.cursor >= cursor:  # or it has just been begun afresh
+                    in_file = FileSearch(tables, query)
+                    yield ServerSearch(self._store.search, in_file, query) if self._store.search else in_file
+                    return
 
     def _report(self, behind: int) -> bool:
         if self._on_indexing:

@@ -116,7 +116,7 @@ def _folded(in_order: list[Ranked]) -> list[Ranked]:
 
 def _original(page: Listing, matching: Mapping[str, Listing]) -> str:
     seen = {page.url}
-    while page.duplicate_of in matching and page.duplicate_of not in seen:
+    while page.duplicate_of and page.duplicate_of in matching and page.duplicate_of not in seen:
         page = matching[page.duplicate_of]
         seen.add(page.url)
     # Parts of an original that does not match need have nothing in common.

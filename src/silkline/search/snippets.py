@@ -1,23 +1,26 @@
 """The passage of a page that shows best why it matches."""
 
-import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import islice
+
+import regex
 
 from silkline.search.query import Term
 from silkline.search.results import Snippet
 from silkline.search.words import UNSPACED, UNSPACED_RUN, is_in_word
+from silkline.text import one_line
 
 Stemmer = Callable[[set[str]], Mapping[str, str]]
 
 LENGTH = 220  # characters
 _LEAD = 60
 _MOST_READ = 1_000_000
-_MOST_MATCHES = 200  # of a term
-_LETTER = rf"(?:(?!{UNSPACED})[^\W_])"
-_SENTENCE_START = re.compile(r"\n|[.!?] |[。！？]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_MOST_MATCHES = 500  # of a term
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
+_SENTENCE_START = regex.compile(r"\n|[.!?] |[。！？]")
+_NOT_ASCII = regex.compile(r"[^\x00-\x7f]")
 
 
 def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list[Snippet]:
@@ -25,10 +28,10 @@ def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list
     phrases = [[_plain(token) for token in term.tokens] for term in terms]
     stems = stem({token for phrase in phrases for token in phrase})
     patterns = [_pattern(phrase, stems) for phrase in phrases]
+    texts = [_single_spaced(text[:_MOST_READ]) for text in texts]
     found = []
-    for text in texts:
-        plain = _plain(text[:_MOST_READ])
-        found.append([_occurrences(pattern, plain) for pattern in patterns])
+    for plain in map(_plain, texts):
+        found.append([list(islice(each.finditer(plain, overlapped=True), _MOST_MATCHES)) for each in patterns])
     stems = {**stems, **stem({word for page in found for term in page for each in term for word in each.groups()})}
     wanted = [[stems.get(token) for token in phrase if not UNSPACED_RUN.match(token)] for phrase in phrases]
     return [
@@ -45,7 +48,7 @@ def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list
     ]
 
 
-def _pattern(tokens: list[str], stems: Mapping[str, str]) -> re.Pattern[str]:
+def _pattern(tokens: list[str], stems: Mapping[str, str]) -> regex.Pattern[str]:
     """It finds every form of the words, and some other words. Each word is a group."""
     pieces = []
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
@@ -53,18 +56,12 @@ def _pattern(tokens: list[str], stems: Mapping[str, str]) -> re.Pattern[str]:
             pieces.append(token[0] if following else token)  # bigrams overlap
             continue
         stem = stems.get(token, token)
-        shared = stem[: max(len(stem) - 1, 2)]  # stemming changes the last letter that it keeps
-        start = re.escape(shared if token.startswith(shared) else token[:1])
+        shared = stem[:-1] if len(stem) > 2 and stem.endswith(("e", "i", "bl")) else stem  # hoping, city, capability
+        start = regex.escape(shared if token.startswith(shared) else token[:1])
+        ending = f"{_LETTER}{{0,{len(token) + 12}}}" if len(token) > 2 else ""
         # The look behind comes second, since a pattern that starts with plain text is searched for much faster.
-        pieces.append(f"({start}(?<!{_LETTER}{start}){_LETTER}{{0,{len(token) + 12}}}+)")
-    return re.compile(r"[\W_]{0,20}".join(pieces))
-
-
-def _occurrences(pattern: re.Pattern[str], plain: str) -> list[re.Match[str]]:
-    found: list[re.Match[str]] = []
-    while len(found) < _MOST_MATCHES and (one := pattern.search(plain, found[-1].start() + 1 if found else 0)):
-        found.append(one)
-    return found
+        pieces.append(f"({start}(?<!{_LETTER}{start}){ending})(?!{_LETTER})")
+    return regex.compile(r"[\W_]{0,20}".join(pieces), regex.VERSION1)
 
 
 def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
@@ -72,7 +69,7 @@ def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
     first = _richest(matches)
     start = _passage_start(text, first)
     end = min(start + LENGTH, len(text))
-    if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) > first:
+    if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) > first:  # not in mid-word
         end = space
     lead = "… " if start and text[start - 1] != "\n" else ""
     shift = len(lead) - start
@@ -81,7 +78,7 @@ def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
         if spans and left <= spans[-1][1]:
             left, right = spans[-1][0], max(right, spans.pop()[1])
         spans.append((left, right))
-    return Snippet(lead + re.sub(r"\s", " ", text[start:end]) + (" …" if end < len(text) else ""), spans)
+    return Snippet(lead + text[start:end].replace("\n", " ") + (" …" if end < len(text) else ""), spans)
 
 
 def _richest(matches: list[tuple[int, int, int]]) -> int:
@@ -102,6 +99,10 @@ def _passage_start(text: str, first: int) -> int:
     if sentence := _SENTENCE_START.search(text, first - _LEAD, first):
         return sentence.end()
     return text.find(" ", first - _LEAD, first) + 1 or first - _LEAD // 2
+
+
+def _single_spaced(text: str) -> str:
+    return "\n".join(filter(None, map(one_line, text.split("\n"))))
 
 
 def _plain(text: str) -> str:

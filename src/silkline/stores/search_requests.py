@@ -71,7 +71,8 @@ class ServerSearch:
         return _any([*(_holding(name, term) for name in FIELDS), _among(self._by_anchor[term])])
 
     def _scored(self, name: str) -> list[Clause]:
-        return [_holding(name, term) for term in self._query.terms]
+        boost = WEIGHTS[name] / self._server.bm25_factor
+        return [_holding(name, term, boost) for term in self._query.terms]
 
     def _nearness(self, keys: list[int]) -> dict[int, float]:
         pairs, phrase = self._query.pairs, self._query.as_phrase
@@ -98,10 +99,10 @@ class ServerSearch:
         ]
 
 
-def _holding(name: str, term: Term) -> Clause:
+def _holding(name: str, term: Term, boost: float = 1.0) -> Clause:
     if term.is_prefix:
-        return {"prefix": {FIELDS[name]: {"value": term.tokens[0], "boost": WEIGHTS[name]}}}
-    return {"match_phrase": {FIELDS[name]: {**_tokens(term), "boost": WEIGHTS[name]}}}
+        return {"prefix": {FIELDS[name]: {"value": term.tokens[0], "boost": boost}}}
+    return {"match_phrase": {FIELDS[name]: {**_tokens(term), "boost": boost}}}
 
 
 def _near(name: str, pair: tuple[Term, Term]) -> Clause:

@@ -134,6 +134,15 @@ class SearchServer:
                 raise SearchUnavailable(f"{self.label} could search only a part of the index {self.index}.")
         return [each["hits"] for each in answers]
 
+    @cached_property
+    def bm25_factor(self) -> float:
+        """Only OpenSearch, from version 3, leaves the constant k1 + 1 out of its scores."""
+        try:
+            version = self._call(self._client.info).get("version", {})
+        except _Refusal:  # asking takes a right of its own
+            return 1.0 if self._is_opensearch else 2.2
+        return 1.0 if version.get("distribution") == "opensearch" and version["number"][:2] not in ("1.", "2.") else 2.2
+
     def refresh(self) -> None:
         """Makes all that was sent searchable now."""
         self._call(lambda: self._client.indices.refresh(index=self.index), unless=_NO_INDEX)

@@ -84,7 +84,7 @@ def _replace_documents(tables: Tables, pages: Sequence[FedPage], shown: Sequence
     tables.run(f"DELETE FROM anchors WHERE rowid {_LISTED}", pack(docs.values()))
     if not has_words:
         return 0
-    by_field = defaultdict(list)
+    by_field: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for page in fresh:
         for name, words in _words_of(page).items():
             by_field[name] += [(page.place.cursor, words)] if words else []
@@ -133,10 +133,11 @@ def _forget_redirects(tables: Tables, sources: list[int]) -> None:
 
 
 def _index_anchors(tables: Tables) -> None:
-    mentions = defaultdict(list)
+    mentions: dict[int, list[tuple[str, str]]] = defaultdict(list)
     for doc, some in tables.json(_STALE_DOCUMENTS):
         mentions[doc] += some
     tables.run(f"DELETE FROM anchors WHERE rowid {_LISTED}", pack(mentions))
-    texts = [(doc, apart(anchor_texts(some))) for doc, some in sorted(mentions.items()) if some]
+    # A gap after the last text too. Otherwise a second link would lengthen the field by more than it adds to it.
+    texts = [(doc, apart([*anchor_texts(some), ""])) for doc, some in sorted(mentions.items()) if some]
     tables.insert("anchors (rowid, words)", texts)
     tables.run("DELETE FROM stale")
