@@ -27,17 +27,17 @@ class Uptake:
         self._learning.standings.exist = progress.ranked_at is not None
         return progress.taken_up_to is not None
 
-    def catch_up(self) -> None:
-        """For a moment. A large crawl takes many calls, and goes on between them."""
+    def catch_up(self, *, leads: bool) -> None:
+        """For a moment: a large crawl takes many calls. One worker `leads`, or together they would hog the store."""
         with self._store.read() as transaction:
-            is_behind = self.notice(transaction)
+            is_behind = self.notice(transaction) and leads
         until = time.monotonic() + _SECONDS_A_TURN
         while is_behind and time.monotonic() < until:
             with self._store.write() as transaction:
                 is_behind = self._take_some(transaction)
 
     def _take_some(self, transaction: Transaction) -> bool:
-        """Gives whether more is left. Two workers may take the same links, which does no harm."""
+        """Gives whether more is left. As the lead changes hands two workers may take the same links, which is harmless."""
         progress = transaction.ranks.progress()
         if progress.taken_up_to is None:
             return False
