@@ -10,6 +10,10 @@ from silkline.stores.store import Store
 from silkline.urls import Url
 
 
+class NotStored(SilklineError):
+    """The crawl has no page at that URL."""
+
+
 def label(store: Store, url: Url, *, relevant: bool) -> str:
     """Gives the URL of the page that was labelled, which is another if `url` redirects."""
     return store.persistently(lambda: _correct(store, url, relevant=relevant))
@@ -23,7 +27,7 @@ def _correct(store: Store, url: Url, *, relevant: bool) -> str:
                 link = transaction.links.by_url([edges[0].url]).get(edges[0].url.key)
         found = transaction.pages.by_id([link.id]) if link else []
     if not found:
-        raise SilklineError(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")
+        raise NotStored(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")
     with store.write() as transaction:
         link = found[0].link
         transaction.sites.open([link.url.site])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy import Connection, bindparam, func, insert, select
 
 from silkline.checks import Change, Difference
+from silkline.links import Link
 from silkline.stores.schema import changes, links
 
 _ADD = insert(changes)
@@ -34,6 +35,12 @@ class ChangeLog:
         )
         for url, change, at, diff in self._connection.execute(statement, {"crawl": self._crawl, "since": moment}):
             yield Change(url, Difference(change), at, diff)
+
+    def of_link(self, link: Link, count: int) -> list[Change]:
+        """Newest first."""
+        statement = select(changes.c.change, changes.c.at, changes.c.diff).where(changes.c.link_id == link.id)
+        rows = self._connection.execute(statement.order_by(changes.c.at.desc()).limit(count))
+        return [Change(link.url.href, Difference(change), at, diff) for change, at, diff in rows]
 
     def counts(self, moment: float) -> dict[Difference, int]:
         statement = select(changes.c.change, func.count()).where(*_SINCE).group_by(changes.c.change)

@@ -1,12 +1,13 @@
-"""Queries that explain a crawl to a person. None is on the crawl's own path."""
+"""Queries that explain a crawl to a person. None is on the path of a fetch."""
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, literal, or_, select
 
 from silkline.duplicates import Duplicate, Kind
-from silkline.links import State
-from silkline.stores.schema import fingerprints, links, pages, queues, tallies
+from silkline.links import State, Traffic
+from silkline.stores.examples import Source
+from silkline.stores.schema import examples, fingerprints, links, pages, queues, tallies
 from silkline.url_patterns import WHOLE_SITE
 from silkline.urls import Url
 
@@ -29,6 +30,41 @@ class LinkReport(NamedTuple):
     hidden: bool | None
     relevance: float | None
     parent: str | None
+
+
+class Sums(NamedTuple):
+    """Over all sites."""
+
+    sites: int  # with those whose every link was rejected
+    states: dict[State, int]
+    traffic: dict[Traffic, int]  # fetches
+    harvested: int
+
+
+class SiteCounts(NamedTuple):
+    in_use: int
+    with_problem: int
+    blocked: int
+
+
+class PageLine(NamedTuple):
+    url: str
+    title: str
+    changed_at: float
+    labels: list[str]
+    relevance: float | None
+    duplicate_kind: str | None
+
+
+_IN_USE = sum((queues.c[state.value] for state in State if state is not State.REJECTED), literal(0))
+_BLOCKED = queues.c.blocked_by.is_not(None)
+_HAS_PROBLEM = or_(queues.c.problem.is_not(None), _BLOCKED)
+_SUMS = select(
+    func.count(),
+    func.sum(queues.c.harvested),
+    *(func.sum(queues.c[state.value]) for state in State),
+    *(func.sum(queues.c.requests[traffic.value].as_integer()) for traffic in Traffic),
+).where(queues.c.crawl_id == bindparam("crawl"))
 
 
 class Reports:
@@ -57,6 +93,48 @@ class Reports:
         return {
             state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
         }
+
+    def sums(self) -> Sums:
+        row = self._connection.execute(_SUMS, {"crawl": self._crawl}).one()
+        sites, harvested, *counts = (int(total or 0) for total in row)
+        states, traffic = counts[: len(State)], counts[len(State) :]
+        return Sums(sites, dict(zip(State, states, strict=True)), dict(zip(Traffic, traffic, strict=True)), harvested)
+
+    def site_counts(self) -> SiteCounts:
+        counts = select(func.count(), func.count().filter(_HAS_PROBLEM), func.count().filter(_BLOCKED))
+        return SiteCounts._make(
+            self._connection.execute(counts.where(queues.c.crawl_id == self._crawl, _IN_USE > 0)).one()
+        )
+
+    def largest_sites(self, count: int, offset: int = 0, *, part: str = "", troubled: bool = False) -> list[str]:
+        """The keys that hold `part`. Sites that wait for the operator come before all others."""
+        wanted = [queues.c.site.contains(part, autoescape=True)] * bool(part) + [_HAS_PROBLEM] * troubled
+        statement = select(queues.c.site).where(queues.c.crawl_id == self._crawl, _IN_USE > 0, *wanted)
+        statement = statement.order_by(_BLOCKED.desc(), _IN_USE.desc(), queues.c.site).limit(count).offset(offset)
+        return list(self._connection.execute(statement).scalars())
+
+    def latest_pages(self, count: int) -> list[PageLine]:
+        """Those last stored or relabelled, newest first."""
+        statement = (
+            select(links.c.url, *(pages.c[name] for name in PageLine._fields[1:]))
+            .join_from(pages, links, links.c.id == pages.c.link_id)
+            .where(pages.c.crawl_id == self._crawl)
+            .order_by(pages.c.cursor.desc())
+        )
+        return list(map(PageLine._make, self._connection.execute(statement.limit(count))))
+
+    def correction(self, url: Url) -> bool | None:
+        """Whether a person has called the page relevant. None if nobody has labelled it."""
+        this = (examples.c.crawl_id == self._crawl, examples.c.key == url.key, examples.c.source == Source.CORRECTION)
+        return self._connection.execute(select(examples.c.relevant).where(*this)).scalar()
+
+    def copies_of(self, url: Url, count: int) -> list[Duplicate]:
+        copies = fingerprints.c
+        statement = select(copies.name, copies.kind, copies.score).where(*self._copies(), copies.original == url.key)
+        return [
+            Duplicate(id=name, original=url.href, kind=Kind(kind), score=round(score, 3))
+            for name, kind, score in self._connection.execute(statement.limit(count))
+        ]
 
     def duplicates(self) -> list[Duplicate]:
         copies, originals = fingerprints.c, fingerprints.alias().c

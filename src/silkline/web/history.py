@@ -1,0 +1,92 @@
+"""The crawl's past at even steps, worked out from the samples that its workers took."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from silkline.errors import UsageError
+from silkline.links import State
+from silkline.runtime.status import worker_records
+from silkline.stores.samples import Sample
+from silkline.stores.store import Store
+from silkline.web.overview import OFTEN
+from silkline.web.watched import Crawl
+
+SPANS = {"run": None, "10m": 600, "1d": 86_400, "30d": 30 * 86_400}
+
+_MOST_STEPS = 60
+_LATELY = 10.0
+
+
+def history_of(crawl: Crawl, span: str) -> dict[str, Any]:
+    if span not in SPANS:
+        raise UsageError(f"span must be one of {', '.join(SPANS)}.")
+    if not (store := crawl.store):
+        return {"span": span, "pages_a_second": None, "steps": []}
+    return {"span": span} | crawl.remembered(f"history {span}", lambda: _read(store, SPANS[span]), patience=OFTEN)
+
+
+def steps_between(samples: Sequence[Sample], start: float, end: float) -> list[dict[str, Any]]:
+    """A rate is the mean over its step, and a count is that at its end. No step is finer than the samples are."""
+    count = min(max(len(samples) - 1, round((end - start) / max(_extent(samples), 1e-3))), _MOST_STEPS)
+    if len(samples) < 2 or end <= start:
+        return []
+    moments = [_at(samples, start + (end - start) * n / count) for n in range(count + 1)]
+    return [_step(before, after) for before, after in pairwise(moments)]
+
+
+def _read(store: Store, seconds: int | None) -> dict[str, Any]:
+    with store.read() as transaction:
+        log, now, running = transaction.samples, transaction.now, bool(worker_records(transaction))
+        if seconds:
+            samples = log.since(now - seconds)
+        elif last := log.last():  # a run that found nothing to fetch does not hide the one before it
+            samples = log.of_run((not running and log.run_that_reached(last.fetches)) or last.run_began_at)
+        else:
+            samples = []
+    if not samples:
+        return {"pages_a_second": None, "steps": []}
+    end = now if seconds and not running else samples[-1].at
+    start = now - seconds if seconds else samples[0].at
+    since = max(end - _LATELY, samples[0].at) if running else start
+    rate = _step(_at(samples, since), _at(samples, end))["pages_a_second"] if end > since else None
+    return {"pages_a_second": rate, "steps": steps_between(samples, start, end)}
+
+
+def _extent(samples: Sequence[Sample]) -> float:
+    return samples[-1].at - samples[0].at if samples else 0.0
+
+
+def _at(samples: Sequence[Sample], moment: float) -> Sample:
+    """Counts move evenly between two samples of one run, and stand still between runs."""
+    position = bisect_right(samples, moment + 1e-6, key=lambda sample: sample.at)
+    if position == 0:
+        return samples[0]._replace(at=moment)
+    before, after = samples[position - 1], samples[min(position, len(samples) - 1)]
+    if before is after or before.run_began_at != after.run_began_at:
+        return before._replace(at=moment)
+    share = (moment - before.at) / (after.at - before.at)
+
+    def between(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: count + share * (new[name] - count) for name, count in old.items()}
+
+    counts = between({"harvested": before.harvested}, {"harvested": after.harvested})
+    states, traffic = between(before.states, after.states), between(before.traffic, after.traffic)
+    return before._replace(at=moment, states=states, traffic=traffic, **counts)
+
+
+def _step(before: Sample, after: Sample) -> dict[str, Any]:
+    def rate(old: float, new: float) -> float:
+        return float(f"{max(new - old, 0) / (after.at - before.at):.4g}")  # an edit can take pages away
+
+    stored = after.states[State.STORED]
+    return {
+        "from": before.at,
+        "to": after.at,
+        "pages_a_second": rate(before.states[State.STORED], stored),
+        "traffic": {name: rate(before.traffic[name], count) for name, count in after.traffic.items()},
+        "states": {name: round(count) for name, count in after.states.items()},
+        "harvest_rate": round(min(after.harvested / stored, 1), 3) if stored else None,
+        "recent_harvest_rate": after.recent_harvest_rate,
+    }

@@ -1,0 +1,107 @@
+"""How the crawl stands now. What the sites' rows add up to is read often; what needs a scan, seldom."""
+
+from typing import Any
+
+from silkline.links import State, Traffic
+from silkline.pages import is_off_topic, iso_time
+from silkline.runtime.status import site_record, trap_record, worker_records
+from silkline.stores.reports import PageLine
+from silkline.stores.store import Store, Transaction
+from silkline.urls import site_key, site_name
+from silkline.web.watched import Crawl
+
+SITES_A_PAGE = 50
+OFTEN, SELDOM = 20, 100  # an answer is kept for this many times what it cost
+
+_LARGEST_SITES, _LATEST_PAGES, _MOST_TRAPS, _MOST_REASONS = 12, 8, 30, 6
+_UNFETCHED = (State.FAILED, State.SKIPPED, State.REJECTED)
+
+
+def totals_of(crawl: Crawl) -> dict[str, Any]:
+    about = {"name": crawl.file.name, "has_topic": bool(crawl.file.options.topic), "has_run": bool(crawl.store)}
+    if store := crawl.store:
+        return about | crawl.remembered("totals", lambda: _totals(store), patience=OFTEN)
+    return about | {
+        "running": False,
+        "states": dict.fromkeys(State, 0),
+        "traffic": dict.fromkeys(Traffic, 0),
+        "harvest_rate": None,
+        "recent_harvest_rate": None,
+        "site_counts": {"in_use": 0, "with_problem": 0, "blocked": 0},
+        "unsent": 0,
+        "refused": 0,
+        "cursor": 0,
+        "workers": [],
+        "sites": [],
+        "latest_pages": [],
+    }
+
+
+def status_of(crawl: Crawl) -> dict[str, Any]:
+    now = totals_of(crawl)
+    if not (store := crawl.store):
+        return now | {"labelled": {}, "traps": [], "reasons": {state: [] for state in _UNFETCHED}}
+    version = now["states"], now["traffic"], now["cursor"]
+    return now | crawl.remembered("findings", lambda: _findings(store), patience=SELDOM, version=version)
+
+
+def sites_of(crawl: Crawl, name: str, *, troubled: bool, offset: int) -> dict[str, Any]:
+    """The sites whose name holds `name`."""
+    if not crawl.store:
+        return {"sites": [], "more": False}
+    with crawl.store.read() as transaction:
+        part = site_key(name.lower().strip("."))
+        keys = transaction.reports.largest_sites(SITES_A_PAGE + 1, offset, part=part, troubled=troubled)
+        return {"sites": [_site(transaction, key) for key in keys[:SITES_A_PAGE]], "more": len(keys) > SITES_A_PAGE}
+
+
+def _totals(store: Store) -> dict[str, Any]:
+    with store.read() as transaction:
+        reports, workers = transaction.reports, worker_records(transaction)
+        sums = reports.sums()
+        stored = sums.states[State.STORED]
+        return {
+            "running": bool(workers),
+            "states": sums.states,
+            "traffic": sums.traffic,
+            "harvest_rate": round(min(sums.harvested / stored, 1), 3) if stored else None,
+            "recent_harvest_rate": transaction.crawl.run().harvest_rate,
+            "site_counts": reports.site_counts()._asdict(),
+            "unsent": transaction.outbox.unsent() if store.search else 0,
+            "refused": transaction.outbox.refused() if store.search else 0,
+            "cursor": transaction.pages.last_cursor(),
+            "workers": workers,
+            "sites": [_site(transaction, key) for key in reports.largest_sites(_LARGEST_SITES)],
+            "latest_pages": list(map(_page, reports.latest_pages(_LATEST_PAGES))),
+        }
+
+
+def _findings(store: Store) -> dict[str, Any]:
+    with store.read() as transaction:
+        reports, counts = transaction.reports, transaction.reports.totals()
+        return {
+            "labelled": reports.label_counts(),
+            "traps": [
+                {"site": site_name(trap.subject.site), **trap_record(trap, held)}
+                for trap, held in transaction.tallies.traps()[:_MOST_TRAPS]
+            ],
+            "reasons": {
+                state: [
+                    {"reason": reason, "links": count, "example": url}
+                    for reason, count, url in (reports.commonest_reasons(state, _MOST_REASONS) if counts[state] else [])
+                ]
+                for state in _UNFETCHED
+            },
+        }
+
+
+def _site(transaction: Transaction, key: str) -> dict[str, Any]:
+    site = transaction.sites.peek(key)
+    latency = site.pace.recent_latency
+    pace = {"delay": site.delay, "latency": latency and round(latency, 4), "under_way": site.busy}
+    return site_record(transaction, site) | pace
+
+
+def _page(page: PageLine) -> dict[str, Any]:
+    labels = [*page.labels, *["off_topic"] * is_off_topic(page.relevance), *["duplicate"] * bool(page.duplicate_kind)]
+    return {"url": page.url, "title": page.title, "changed_at": iso_time(page.changed_at), "labels": labels}

@@ -1,0 +1,63 @@
+"""All that the crawl knows of one URL, and labelling its page."""
+
+from typing import Any
+
+from silkline.errors import StoreError, UsageError
+from silkline.links import Link, State
+from silkline.pages import iso_time
+from silkline.runtime import labelling
+from silkline.runtime.explanation import explain
+from silkline.stores.store import Transaction
+from silkline.urls import Url
+from silkline.web.watched import Crawl
+
+MOST_COPIES, MOST_CHANGES = 100, 20
+
+
+def url_report(crawl: Crawl, url: Url) -> dict[str, Any]:
+    report: dict[str, Any] = {
+        "explanation": explain(crawl.file, crawl.store, url),
+        "has_topic": bool(crawl.file.options.topic),
+        **dict.fromkeys(["page", "page_problem", "redirects_to", "labelled_relevant", "standing", "clicks"]),
+        "duplicates": [],
+        "changes": [],
+    }
+    if crawl.store:
+        with crawl.store.read() as transaction:
+            if link := transaction.links.by_url([url]).get(url.key):
+                report |= _about_link(transaction, link) | _about_page(transaction, link)
+    return report
+
+
+def label_page(crawl: Crawl, url: Url, *, relevant: bool) -> dict[str, Any]:
+    if not crawl.file.options.topic:
+        raise UsageError('The crawl file has no topic to correct. "topic: {}" starts one from the seeds alone.')
+    if not crawl.store:
+        raise labelling.NotStored("There is no page to label yet.")
+    return {"url": labelling.label(crawl.store, url, relevant=relevant), "relevant": relevant}
+
+
+def _about_link(transaction: Transaction, link: Link) -> dict[str, Any]:
+    targets = transaction.edges.leaving([link.id])[link.id] if link.state is State.REDIRECTED else []
+    return {
+        "redirects_to": targets[0].url.href if targets else None,
+        "labelled_relevant": transaction.reports.correction(link.url),
+        "standing": transaction.ranks.standings([link.id]).get(link.id),
+        "clicks": transaction.clicks.counts([link.id]).get(link.id, 0),
+        "duplicates": [
+            {"url": copy.id, "kind": copy.kind, "score": copy.score}
+            for copy in transaction.reports.copies_of(link.url, MOST_COPIES)
+        ],
+        "changes": [
+            {"change": change.change, "at": iso_time(change.at), "diff": change.diff}
+            for change in transaction.changes.of_link(link, MOST_CHANGES)
+        ],
+    }
+
+
+def _about_page(transaction: Transaction, link: Link) -> dict[str, Any]:
+    try:
+        found = transaction.pages.by_id([link.id])
+    except StoreError as error:  # the rest is worth showing while the search server is away
+        return {"page_problem": str(error)}
+    return {"page": found[0].record(hidden_too=True) if found else None}
