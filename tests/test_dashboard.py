@@ -171,6 +171,30 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
         assert dashboard.api("status")["site_counts"] == {"in_use": 61, "with_problem": 1, "blocked": 1}
 
 
+def test_a_killed_crawl_has_no_request_under_way(embedded, always_fresh):
+    embedded.restart(store=store_of(embedded)).lease()
+    with Dashboard(embedded.crawl_file.path) as dashboard:
+        assert dashboard.api("sites")["sites"][0]["under_way"] == 1
+        embedded.now += 60
+        status = dashboard.api("status")
+        assert (status["running"], status["sites"][0]["under_way"]) == (False, 0)
+
+
+@pytest.mark.slow
+def test_it_outlives_a_restart_of_postgresql(postgres, tmp_path, always_fresh):
+    with closing(Database.on_server(postgres.new_database())) as database:
+        sim = Simulation(database, tmp_path)
+        sim.restart(store=store_of(sim))
+    with Dashboard(sim.crawl_file.path) as dashboard:
+        assert dashboard.api("status")["has_run"]
+        postgres.stop()
+        try:
+            assert all("cannot be reached" in dashboard.page(each, 503) for each in ("/", "/metrics"))
+        finally:
+            postgres.start()
+        assert dashboard.api("status")["states"]["queued"] == 1
+
+
 def test_a_page_shows_what_changed_in_it(embedded):
     sim, options = embedded, {"recrawl": {"min": "1h", "max": "1h"}}
     path = crawl_a_site(sim, **options)

@@ -52,7 +52,7 @@ def sites_of(crawl: Crawl, name: str, *, troubled: bool, offset: int) -> dict[st
     with crawl.store.read() as transaction:
         part = site_key(name.lower().strip("."))
         keys = transaction.reports.largest_sites(SITES_A_PAGE + 1, offset, part=part, troubled=troubled)
-        return {"sites": [_site(transaction, key) for key in keys[:SITES_A_PAGE]], "more": len(keys) > SITES_A_PAGE}
+        return {"sites": _sites(transaction, keys[:SITES_A_PAGE]), "more": len(keys) > SITES_A_PAGE}
 
 
 def _totals(store: Store) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def _totals(store: Store) -> dict[str, Any]:
             "refused": transaction.outbox.refused() if store.search else 0,
             "cursor": transaction.pages.last_cursor(),
             "workers": workers,
-            "sites": [_site(transaction, key) for key in reports.largest_sites(_LARGEST_SITES)],
+            "sites": _sites(transaction, reports.largest_sites(_LARGEST_SITES)),
             "latest_pages": list(map(_page, reports.latest_pages(_LATEST_PAGES))),
         }
 
@@ -95,11 +95,13 @@ def _findings(store: Store) -> dict[str, Any]:
         }
 
 
-def _site(transaction: Transaction, key: str) -> dict[str, Any]:
-    site = transaction.sites.peek(key)
-    latency = site.pace.recent_latency
-    pace = {"delay": site.delay, "latency": latency and round(latency, 4), "under_way": site.busy}
-    return site_record(transaction, site) | pace
+def _sites(transaction: Transaction, keys: list[str]) -> list[dict[str, Any]]:
+    running = bool(worker_records(transaction))  # a crawl that was killed leaves its leases behind
+    return [
+        site_record(transaction, site)
+        | {"delay": site.delay, "latency": site.pace.recent_latency, "under_way": site.busy if running else 0}
+        for site in map(transaction.sites.peek, keys)
+    ]
 
 
 def _page(page: PageLine) -> dict[str, Any]:
