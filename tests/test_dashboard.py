@@ -5,6 +5,7 @@ import shutil
 import signal
 import sqlite3
 import threading
+import time
 from base64 import b64encode
 from contextlib import closing
 from functools import partialmethod
@@ -46,7 +47,7 @@ def store_of(sim):
     return {"links": "sqlite:///crawl.db" if sim.database.embedded else sim.database.label}
 
 
-def crawl_a_site(sim, **options):
+def crawl_a_site(sim, *, with_trap=False, **options):
     story = [*paragraphs("story", 4), "The oysters are back on the reef."]
     sim.robots = b"User-agent: *\nDisallow: /private"
     sim.web = {
@@ -60,7 +61,8 @@ def crawl_a_site(sim, **options):
         "/dead": Outcome(State.FAILED, f"HTTP 404 {MARKUP}"),
         **{f"/n/{n}": article(f"Herring {n}") for n in range(12)},
     }
-    sim.otherwise = lambda path: f'<title>Day</title><p>No events.<p><a href="/day/{int(path[5:]) + 1}">Next</a>'
+    if with_trap:
+        sim.otherwise = lambda path: f'<title>Day</title><p>No events.<p><a href="/day/{int(path[5:]) + 1}">Next</a>'
     options = {"deny": ["/ads/"], "store": store_of(sim), **options}
     sim.restart(**options).run()
     sim.now += 10
@@ -86,7 +88,7 @@ def metrics(dashboard):
 
 
 def test_a_crawl_that_has_ended_is_shown_whole(sim, always_fresh):
-    with Dashboard(crawl_a_site(sim, topic={"keywords": ["oysters"]})) as dashboard:
+    with Dashboard(crawl_a_site(sim, with_trap=True, topic={"keywords": ["oysters"]})) as dashboard:
         status, stored = dashboard.api("status"), len(sim.stored())
         assert (status["running"], status["states"]["stored"], status["states"]["failed"]) == (False, stored, 1)
         assert status["reasons"]["failed"] == [{"reason": f"HTTP 404 {MARKUP}", "links": 1, "example": A + "/dead"}]
@@ -172,10 +174,12 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
 
 
 def test_a_killed_crawl_has_no_request_under_way(embedded, always_fresh):
+    embedded.now = time.time() + 3600  # the dashboard goes by the real clock
     embedded.restart(store=store_of(embedded)).lease()
     with Dashboard(embedded.crawl_file.path) as dashboard:
         assert dashboard.api("sites")["sites"][0]["under_way"] == 1
-        embedded.now += 60
+        with embedded.database.write() as connection:
+            connection.execute(update(schema.workers).values(heartbeat_at=0))
         status = dashboard.api("status")
         assert (status["running"], status["sites"][0]["under_way"]) == (False, 0)
 
@@ -357,6 +361,17 @@ def test_old_samples_are_thinned_and_one_worker_takes_each(sim):
     assert sample_at(3600, 3610) == [0, 60, 3600, 3610]
     assert sample_at(2 * 86_400) == [0, 3600, 2 * 86_400]
     assert sample_at(31 * 86_400) == [2 * 86_400, 31 * 86_400]
+
+
+def test_samples_get_rarer_with_more_sites(embedded):
+    embedded.restart()
+    sampler = Sampler(embedded.store)
+    with embedded.store.write() as transaction:
+        transaction.sites.open(f"test.s{n}" for n in range(8000))
+        for _ in range(9):
+            sampler.take(transaction)
+            transaction.now += 1
+        assert [sample.at - embedded.now for sample in transaction.samples.since(0)] == [0, 4, 8]
 
 
 def sample(at, run, stored):
