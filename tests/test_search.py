@@ -68,6 +68,12 @@ def found(sim, text, **options):
     return [hit.url.removeprefix(HOME) for hit in search(sim, text, **options).hits]
 
 
+def link_id(sim, path):
+    with sim.store.read() as transaction:
+        [link] = transaction.links.by_url([parse(HOME + path)]).values()
+    return link.id
+
+
 def html(key, text="", *, title="Note", heading="Part", lang="en", day=None, after=""):
     """Pages of one length, which are not duplicates of each other."""
     meta = f'<meta name="date" content="{day}">' if day else ""
@@ -99,7 +105,7 @@ PAGES = {
     "/zh": html(12, "北京大学的研究人员公布了候鸟迁徙的新成果，2024年用Python分析。", lang="zh"),
     "/zh2": html(13, "等候的时候，鸟儿飞过北京。", lang="zh"),
     "/ja": html(14, "東京タワーの近くでｺｰﾋｰを飲みました。", lang="ja"),
-    "/ru": html(15, "Москва стоит на реке. भारत की राजधानी", lang="ru"),
+    "/ru": html(15, "Москва стоит на реке. भारत की राजधानी ดื่มน้ำเย็น 5 \xb5m \u2f24\u2f08", lang="ru"),
     "/old": html(16, "ferry", day="2023-12-31T23:30:00-05:00"),
     "/new": html(17, "ferry", day="2024-05-17", lang="de"),
     "http://news.b.test/": html(18, "ferry"),
@@ -157,6 +163,7 @@ MATCHES = {
     "python分析": {"/zh"},
     "タワー コーヒー": {"/ja"},
     "МОСКВА राजधानी": {"/ru"},
+    "น้ำ \xb5m 大人": {"/ru"},
     "ferry site:b.test": {"http://b.test/", "http://news.b.test/"},
     "site:news.b.test site:bb.test": {"http://news.b.test/", "http://bb.test/"},
     "ferry -site:b.test -lang:de": {"/old", "http://bb.test/"},
@@ -231,7 +238,7 @@ def test_duplicates_fold_into_their_original(corpus):
 
 def test_a_hit(corpus):
     [hit] = search(corpus, "ferries lang:de").hits
-    assert (hit.link_id, hit.title, hit.date, hit.language) == (corpus.link("/new").link.id, "Note", "2024-05-17", "de")
+    assert (hit.link_id, hit.title, hit.date, hit.language) == (link_id(corpus, "/new"), "Note", "2024-05-17", "de")
     assert [piece for piece, is_match in hit.snippet.pieces() if is_match] == ["ferry"]
 
 
@@ -343,7 +350,7 @@ def test_the_file_follows_a_store_that_is_migrated_or_begun_afresh(embedded, tmp
     copy = Store.open(shared.database, "crawl")
     copy_crawl(embedded.store, copy, lambda table, rows: None)
     embedded.store = copy
-    assert [hit.link_id for hit in search(embedded, "badger").hits] == [embedded.link(url).link.id for url in before]
+    assert [hit.link_id for hit in search(embedded, "badger").hits] == [link_id(embedded, url) for url in before]
 
 
 def test_old_versions_do_not_pile_up(embedded, monkeypatch):
@@ -377,6 +384,13 @@ def test_a_server_that_is_away_is_an_error_and_not_an_empty_answer(embedded, ope
         found(embedded, "badger")
     embedded.store.search = None
     with pytest.raises(StoreError, match=r"set store\.pages"):
+        found(embedded, "badger")
+
+
+def test_pages_that_have_not_been_migrated_are_not_looked_for_on_the_server(embedded, web):
+    badgers(embedded, 1)
+    embedded.store.search = SearchServer(web.site().url, "never-asked")
+    with pytest.raises(StoreError, match="silkline migrate"):
         found(embedded, "badger")
 
 

@@ -19,6 +19,7 @@ def spelt(lists, between):
     [
         ("The Silk  road", ["silk", "road"], []),
         ("to be or not", ["not"], []),
+        ("A report of the WHO", ["report", "who"], []),
         ("the who", ["the", "who"], []),
         ('"the silk road" -"sea route" -camel', ["the silk road"], ["sea route", "camel"]),
         ("“silk road” «tea»", ["silk road", "tea"], []),

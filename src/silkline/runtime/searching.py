@@ -68,6 +68,7 @@ class Searcher:
 
     @contextmanager
     def _searching(self, query: Query) -> Iterator[FileSearch | ServerSearch]:
+        self._check_whereabouts()
         while True:
             cursor = self._indexer.catch_up(self._report)
             if cursor != self._visible:
@@ -77,6 +78,19 @@ class Searcher:
                     in_file = FileSearch(tables, query)
                     yield ServerSearch(self._store.search, in_file, query) if self._store.search else in_file
                     return
+
+    def _check_whereabouts(self) -> None:
+        with self._store.read() as transaction:
+            edition = transaction.crawl.edition()
+        named = self._store.search.index if self._store.search else None
+        if edition.judging_digest is None or edition.search_index == named:
+            return
+        if edition.search_index is None:
+            raise StoreError("This crawl's pages are not on the search server yet. `silkline migrate` sends them.")
+        raise StoreError(
+            f'This crawl\'s pages are on a search server, in the index "{edition.search_index}": '
+            "set store.pages and store.index as they were."
+        )
 
     def _report(self, behind: int) -> bool:
         if self._on_indexing:

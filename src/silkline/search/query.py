@@ -88,7 +88,7 @@ def parse_query(text: str) -> Query:
             first, *rest = _phrase(words)
             query.required[-1].append(first)
             query.required += [[term] for term in rest]
-        elif bare and len(words) == 1 and words[0] in STOP_WORDS:
+        elif bare and len(words) == 1 and words[0] in STOP_WORDS and not _is_acronym(bare):
             stop_words.append([Term((words[0],))])
         elif words:
             query.required += _loose(words) if bare else [[term] for term in _phrase(words)]
@@ -158,6 +158,10 @@ def _bounded(lists: list[list[Term]]) -> list[list[Term]]:
         if terms not in kept and (room := MOST_TERMS - sum(map(len, kept))):
             kept.append(terms[:room])
     return kept
+
+
+def _is_acronym(piece: str) -> bool:
+    return len(piece) > 1 and piece.isupper() and piece not in ("OR", "AND")
 
 
 def _is_lone_character(token: str) -> bool:

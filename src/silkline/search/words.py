@@ -21,7 +21,7 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 _ASCII = bytes(range(128))
 # Anything but European letters, punctuation, arrows and box drawing, which SQLite handles unaided.
 _NEEDS_WORK = re.compile(
-    "[^\xa0-\xa9\xab-\xb1\xb6\xb7\xbb\xbf-\u0131\u0141-\u017e\u0386-\u03ce\u0400-\u04ff\u2000-\u2064\u2190-\u25ff]"
+    "[^\xa0-\xa9\xab-\xb1\xb6\xb7\xbb\xbf-\u0131\u0141-\u017e\u0386-\u03ce\u0400-\u04ff\u2000-\u2064\u2190-\u21ff\u2500-\u25ff]"
 )
 # SQLite takes symbols that are newer than its tables for letters.
 _SYMBOLS = re.compile("[\u20a0-\u20cf\u2122\u2300-\u2bff\ue000-\uf8ff\ufe00-\ufe0f\U0001f000-\U0001faff]")
@@ -41,7 +41,10 @@ def bigrams(run: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """In lower case. A run of a script without spaces is one word."""
-    kept = "".join(each if is_in_word(each) else " " for each in _normal(text).replace("İ", "i").lower())
+    lower = _normal(text).replace("İ", "i").lower()
+    kept = re.sub(
+        r"[^\w ]|_", lambda found: found[0] if is_in_word(found[0]) else " ", lower
+    )  # to `re` a mark is no letter
     words = UNSPACED_RUN.sub(r" \1 ", kept).split()
     return [word for word in words if any(map(str.isalnum, word))]
 

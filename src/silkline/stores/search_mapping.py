@@ -19,16 +19,21 @@ FIELDS = {"title": "title", "headings": "headings.text", "emphasis": "emphasis",
 TERMS_ANALYZER = "silkline_terms"
 """For a query, whose bigrams are made already."""
 
-_HALF_WIDTH_KANA = [chr(code) + mark for code in range(0xFF66, 0xFF9E) for mark in ("", "\uff9e", "\uff9f")]
+# A query is in Unicode's form NFKC, which a server has only with a plugin. `asciifolding` does it for Latin letters.
+_VARIANTS = [
+    *(chr(code) + mark for code in range(0xFF66, 0xFF9E) for mark in ("", "\uff9e", "\uff9f")),  # half-width kana
+    *map(chr, range(0x2F00, 0x2FD6)),  # radicals, which PDFs have in place of the characters that look the same
+    *"\xb5\u0e33\u0eb3",  # micro, and a vowel each of Thai and Lao
+]
 _WORDS = {"tokenizer": "silkline_words", "filter": ["lowercase", "asciifolding", "silkline_short", "porter_stem"]}
 
 # The same tokens as in the search file. The standard tokenizer would keep `pg_dump` and `os.path` whole.
 SETTINGS = {
     "analysis": {
         "char_filter": {
-            "silkline_kana": {
+            "silkline_variants": {
                 "type": "mapping",
-                "mappings": [f"{kana}=>{normalize('NFKC', kana)}" for kana in _HALF_WIDTH_KANA],
+                "mappings": [f"{each}=>{normalize('NFKC', each)}" for each in _VARIANTS],
             },
             "silkline_accents": {
                 "type": "pattern_replace",
@@ -44,7 +49,7 @@ SETTINGS = {
         "tokenizer": {"silkline_words": {"type": "pattern", "pattern": r"[^\p{L}\p{N}\p{M}]+"}},
         "filter": {"silkline_short": {"type": "truncate", "length": 255}},
         "analyzer": {
-            "silkline": {"char_filter": ["silkline_kana", "silkline_accents", "silkline_bigrams"], **_WORDS},
+            "silkline": {"char_filter": ["silkline_variants", "silkline_accents", "silkline_bigrams"], **_WORDS},
             TERMS_ANALYZER: {"char_filter": ["silkline_accents"], **_WORDS},
         },
     }
