@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import yaml
 
 FEATURE = "/2026/03/08/meadow.html"
-_BUSY_ONCE = "/2026/03/05/dredging.html"
 _MOVED, _MOVED_TO = "/2026/03/01/library-plan.html", "/2026/03/04/net-loft.html"
 _EMBARGOED, _WITHDRAWN = "/2026/03/09/embargoed.html", "/2026/02/27/withdrawn.html"
 _ADVERT = "/ads/2026/03/01/boats.html"
@@ -43,7 +42,6 @@ class Gazette:
         channels = dict.fromkeys([story.channel for story in stories.values()])
         front = {f"/{channel}/": channel.title() for channel in [*channels, "events"]}
         odd = {_MOVED: "Library plan", _EMBARGOED: "Coming soon", _WITHDRAWN: "Correction", _ADVERT: "Boats for sale"}
-        self._once = {_BUSY_ONCE: Answer(status=503, headers=(("Retry-After", "1"),))}
         self._answers = {
             "/robots.txt": Answer(f"User-agent: *\nDisallow: {_EMBARGOED}\n".encode(), headers=()),
             "/": _page(self._NAME, self._NAME, _list(front)),
@@ -61,7 +59,7 @@ class Gazette:
     def answer(self, path: str) -> Answer:
         if month := _MONTH.fullmatch(path):
             return self._calendar(int(month[1] or 2026), int(month[2] or 3))
-        return self._once.pop(path, None) or self._answers.get(path, Answer(status=404))
+        return self._answers.get(path, Answer(status=404))
 
     def _calendar(self, year: int, month: int) -> Answer:
         """The trap: there is always a next month."""
