@@ -37,7 +37,7 @@ class Uptake:
                 is_behind = self._take_some(transaction)
 
     def _take_some(self, transaction: Transaction) -> bool:
-        """Gives whether more is left. As the lead changes hands two workers may take the same links, which is harmless."""
+        """Gives whether more is left. Taking the same links twice, as the lead changes hands, is harmless."""
         progress = transaction.ranks.progress()
         if progress.taken_up_to is None:
             return False
