@@ -1,6 +1,6 @@
-"""Median query time at 10,000 and 100,000 pages.
+"""Median query time at 10,000 and 100,000 pages; or what it costs to index a crawl that has been run.
 
-Usage: python -m benchmarks.search [SEARCH_SERVER_URL]
+Usage: python -m benchmarks.search [SEARCH_SERVER_URL | CRAWL_FILE]
 """
 
 import statistics
@@ -82,6 +82,14 @@ def report(searcher: Searcher, asked: list[tuple[str, list[str]]]) -> None:
         print(f"  {kind:22}{seconds * 1000:6.0f} ms, {cpu * 1000:5.0f} ms of CPU here, {totals:7,.0f} matches")
 
 
+def index(indexer: Indexer, pages: int, new: int) -> None:
+    began = time.process_time()
+    indexer.catch_up()
+    indexer.file.close()  # which empties its log into it
+    cost, megabytes = (time.process_time() - began) / new, indexer.file.path.stat().st_size / 1e6
+    print(f"{pages:,} pages: {cost * 1000:.2f} ms of CPU to index each, a search file of {megabytes:.0f} MB")
+
+
 def main(server: str | None) -> None:
     asked, done = list(queries()), 0
     with tempfile.TemporaryDirectory() as folder:
@@ -94,16 +102,26 @@ def main(server: str | None) -> None:
                 add_pages(store, range(start, start + 1000))
             while store.search and not (relay := Relay(store, store.search, worker=0)).finish():
                 time.sleep(relay.send_some())
-            began = time.process_time()
-            indexer.catch_up()
-            indexer.file.close()  # which empties its log into it
-            cost, megabytes = (time.process_time() - began) / (size - done), indexer.file.path.stat().st_size / 1e6
-            print(f"{size:,} pages: {cost * 1000:.2f} ms of CPU to index each, a search file of {megabytes:.0f} MB")
+            index(indexer, size, size - done)
             report(Searcher(crawl_file, store), asked)
             done = size
         if store.search:
             print(f"The index {store.search.index} is left on the server.")
 
 
+def index_again(path: Path) -> None:
+    crawl_file = CrawlFile(path, fetching=False)
+    store = open_store(crawl_file)
+    indexer = Indexer(crawl_file, store)
+    indexer.file.discard()
+    with store.read() as transaction:
+        count = sum(1 for _ in transaction.pages.after(0, hidden_too=True, bodies=False))
+    index(indexer, count, count)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) > 1 else None)
+    argument = sys.argv[1] if len(sys.argv) > 1 else None
+    if argument and "://" not in argument:
+        index_again(Path(argument))
+    else:
+        main(argument)

@@ -414,6 +414,12 @@ def test_the_command(web, project):
     assert [hit["snippet"][start:end] for start, end in hit["highlights"]] == ["lantern"]
 
 
+def test_a_crawl_goes_on_when_its_index_cannot_be_written(web, project):
+    (project.folder / "silkline-data/crawl" / FILE_NAME).mkdir(parents=True)
+    log = project.write(seeds=[web.site(star(1)).url + "/"]).crawl().stderr
+    assert ("The search index is falling behind" in log, "2 new pages" in log) == (True, True)
+
+
 @slow
 def test_two_workers_index_as_they_go_and_a_kill_loses_nothing(web, project):
     site = web.site(star(500))

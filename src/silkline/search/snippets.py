@@ -29,9 +29,10 @@ def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list
     stems = stem({token for phrase in phrases for token in phrase})
     patterns = [_pattern(phrase, stems) for phrase in phrases]
     texts = [_single_spaced(text[:_MOST_READ]) for text in texts]
-    found = []
-    for plain in map(_plain, texts):
-        found.append([list(islice(each.finditer(plain, overlapped=True), _MOST_MATCHES)) for each in patterns])
+    found = [
+        [list(islice(pattern.finditer(plain, overlapped=True), _MOST_MATCHES)) for pattern in patterns]
+        for plain in map(_plain, texts)
+    ]
     stems = {**stems, **stem({word for page in found for term in page for each in term for word in each.groups()})}
     wanted = [[stems.get(token) for token in phrase if not UNSPACED_RUN.match(token)] for phrase in phrases]
     return [
