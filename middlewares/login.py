@@ -7,11 +7,9 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from silkline.fetches import Barrier, NoPage
-from silkline.links import Retry, State
 from silkline.rules.login_schema import Login
 from silkline.runtime.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.logins import FormSession, is_logged_out
+from silkline.runtime.logins import FormSession, is_logged_out, logged_out
 from silkline.runtime.subrequests import SubRequests
 
 
@@ -27,19 +25,16 @@ class LoginMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         if session := self._sessions.get(id(self._login_for(request))):
-            await session.admit(lease_of(request))
+            await session.admit(lease := lease_of(request))
+            lease.renew_login = session.note_ended
 
     def process_response(self, request: Request, response: Response) -> Response:
         login, lease = self._login_for(request), lease_of(request)
-        session = self._sessions.get(id(login))
-        if not (login and is_logged_out(login, lease.url, response)):
-            if session and response.status < HTTPStatus.BAD_REQUEST:
-                session.note_page()
-            return response
-        if session:
-            session.note_ended(lease)
-            raise NoPage(State.FAILED, "the site asks to log in again", Retry.SOON)
-        raise NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
+        if login and is_logged_out(login, lease.url, response):
+            raise logged_out(lease)
+        if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
+            session.note_page()
+        return response
 
     def _login_for(self, request: Request) -> Login | None:
         is_page = lease_of(request).link and SUB_REQUEST not in request.meta

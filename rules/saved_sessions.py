@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,10 @@ class SavedSession(NamedTuple):
             return site in enclosing_domains(own) or (cookie.domain[0] == "." and own in enclosing_domains(site))
 
         return list(filter(reaches, self.cookies))
+
+
+def all_expired(cookies: list[Cookie]) -> bool:
+    return bool(cookies) and all(cookie.expires and cookie.expires < time.time() for cookie in cookies)
 
 
 def read_browser_state(path: Path) -> SavedSession:

@@ -79,6 +79,12 @@ def _secret(check: Callable[[str], str]) -> AfterValidator:
     return AfterValidator(validate)
 
 
+def _has_its_braces(text: str) -> str:
+    if text.startswith("$") and text[1:] in os.environ:
+        raise ValueError(f"to read the environment, write ${{{text[1:]}}}.")
+    return text
+
+
 def _header_name(text: str) -> str:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", text, re.A):
         raise ValueError(f'"{text}" is not a header name.')
@@ -185,7 +191,7 @@ WebUrl = Annotated[Url, PlainValidator(_url), PlainSerializer(lambda url: url.hr
 LocalPath = Annotated[Path, AfterValidator(_beside_the_crawl_file), PlainSerializer(lambda path: path.name)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, _secret(_header_value)]
-Secret = Annotated[str, _secret(str)]
+Secret = Annotated[str, AfterValidator(_has_its_braces), _secret(str)]
 Proxy = Annotated[str, _secret(_proxy)]
 CaFile = Annotated[LocalPath, AfterValidator(_certificates)]
 STORE_CHECKS = {"links": _link_store, "pages": _page_store, "api_key": _header_value}

@@ -12,7 +12,6 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from silkline.browser.installation import require_browser
 from silkline.browser.rendering import Rendering
 from silkline.browser.results import Served
 from silkline.errors import UsageError, describe
@@ -20,6 +19,7 @@ from silkline.fetches import Fetch, Lease, NoPage, NotRead, Outcome
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
+from silkline.runtime.browser_installation import require_browser
 from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
 from silkline.runtime.framing import Framing
 from silkline.runtime.other_types import OtherTypes

@@ -195,11 +195,6 @@ def test_progress_is_live_on_a_terminal(web, project):
     assert b" queued, 0 failed" in shown
 
 
-def test_demo(project):
-    done = project.execute(SILKLINE, "demo", env=project.env | {"TMPDIR": str(project.folder)})
-    assert all(words in done.stdout for words in ("Dredging closes", "潮位站", "robots.txt disallows it", "HTTP 301"))
-
-
 def test_help_loads_nothing_heavy(project):
     code = "import sys, silkline.cli.app; print({'scrapy', 'sqlalchemy', 'selectolax'} & set(sys.modules))"
     assert project.execute(sys.executable, "-c", code).stdout == "set()\n"

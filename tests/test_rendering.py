@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 from silkline.browser.history import Record, is_worth_rendering
-from silkline.browser.installation import find_chromium, remedy
 from silkline.browser.settling import Progress, Settling
 from silkline.content.cloaking import is_withheld
 from silkline.content.document import Document
 from silkline.content.shells import Look, adds_text, has_scripts, look_of
 from silkline.readings import Block, Reading
+from silkline.runtime.browser_installation import find_chromium, remedy
 from silkline.stores.store import Store
 from silkline.urls import parse
 from tests.conftest import unavailable
@@ -183,6 +183,22 @@ def test_without_a_browser_auto_goes_on_and_always_is_refused(web, project):
     assert said.count("a browser") == 1
     assert "2 pages seemed to need a browser. Install Chromium" in said
     assert "there is none" in project.explain(site.url + "/a")["unrendered_because"]
+
+
+@pytest.mark.slow
+def test_a_shell_waits_for_a_browser_and_keeps_its_text_when_its_data_is_refused(web, project, browser):
+    load = "fetch('/data').then(r => r.text()).then(t => document.getElementById('root').innerHTML = t)"
+    site = web.site({"/": shell(load), "/data": prose("members")})
+    login = {site.host: {"login": {"headers": {"X-Key": "1"}}}}
+    without = project.env | {"PATH": str(BIN), "PLAYWRIGHT_BROWSERS_PATH": str(project.folder)}
+    assert "1 of low quality" in project.write(seeds=[site.url], sites=login).crawl(env=without).stderr
+    assert "low quality" not in project.crawl().stderr
+    project.write(seeds=[site.url], sites=login, recrawl={"min": "1ms", "max": "1ms"})
+    for status, reason in ((403, "it stayed empty without"), (401, "its login has expired")):
+        site.pages["/data"] = Answer("<p>Sorry, no.</p>", status)
+        project.crawl()
+        assert reason in project.explain(site.url + "/")["reason"]
+    assert text_of("members") in project.pages()[site.url + "/"]["text"]
 
 
 @pytest.mark.slow

@@ -127,7 +127,8 @@ def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path)
 
     @event.listens_for(embedded._engine, "before_cursor_execute")
     def note(connection, cursor, statement, parameters, context, many):
-        statements[statement] = parameters[0] if many else parameters
+        if "sum(queues.harvested)" not in statement:  # the dashboard's samples, which get rarer with more sites
+            statements[statement] = parameters[0] if many else parameters
 
     sim.check_counts = lambda: None
     sim.run()

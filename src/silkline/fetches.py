@@ -1,7 +1,7 @@
 """One fetch, from its lease to its outcome."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -64,6 +64,7 @@ class Lease:
     cookies: list[Cookie] = field(default_factory=list, repr=False)
     granted: float = field(default_factory=time.monotonic)
     visit: Visit | None = None
+    renew_login: "Callable[[Lease], None] | None" = field(default=None, repr=False)  # on a site with a login form
 
     @property
     def site(self) -> str:

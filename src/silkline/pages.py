@@ -38,6 +38,7 @@ class Page:
     depth: int
     fetched_at: datetime
     relevance: float | None = None  # to the crawl's topic, from 0 to 1
+    emphasis: list[str] = field(default_factory=list)  # what its main text sets in bold or italics
     details: dict[str, Any] = field(default_factory=dict)  # of a document or media file, or how it was assembled
 
     @property
@@ -98,6 +99,10 @@ def kept_headers(headers: dict[str, list[str]]) -> dict[str, str]:
 
 def is_off_topic(relevance: float | None) -> bool:
     return relevance is not None and relevance < ON_TOPIC
+
+
+def harvest_rate(harvested: int, pages: int) -> float | None:
+    return round(min(harvested / pages, 1), 3) if pages > 0 else None
 
 
 def iso_time(timestamp: float) -> str:

@@ -100,6 +100,7 @@ class PendingLink:
     pattern: str = ""  # shared by the URLs of one site that have the same shape
     pattern_fetches: int = 0
     pattern_value: float = 0.0  # the sum over those fetches
+    standing: float = 1.0  # by the last `silkline rank`; 1 for an ordinary link
 
 
 class LinkScorer(Protocol):

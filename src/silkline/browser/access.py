@@ -4,10 +4,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from silkline.browser import installation
 from silkline.browser.results import CannotStart, Served, Shown
 from silkline.fetches import Lease, NoPage
 from silkline.rules.saved_sessions import SavedSession, read_browser_state
+from silkline.runtime import browser_installation
 from silkline.runtime.subrequests import SubRequests
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class BrowserAccess:
     @cached_property
     def remedy(self) -> str | None:
         """What the user must do to have a browser, or None while there seems to be one."""
-        return installation.remedy()
+        return browser_installation.remedy()
 
     @property
     def has_room(self) -> bool:

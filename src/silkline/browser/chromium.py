@@ -22,7 +22,7 @@ from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
-from silkline.browser.installation import find_chromium
+from silkline.runtime.browser_installation import find_chromium
 from silkline.urls import Url
 
 logger = logging.getLogger(__name__)

@@ -103,6 +103,7 @@ class PageRequests:
         self._requests_left, self._frames_left = _MOST_REQUESTS, MOST_FRAMES
         self._bytes_left = _BODIES_IN_ALL * self._crawl_file.policy(page.site).limits.body
         self.frames: dict[int, Served] = {}  # by their URL's key
+        self.was_unauthorised = False
         self.unanswered: dict[Url, Outcome] = {}
 
     async def reply_to(self, request: Request) -> Reply | None:
@@ -146,8 +147,9 @@ class PageRequests:
             if may_be_cached:  # never for so long that a page's next visit would get it
                 self._cache.put(page, url, answer, self._crawl_file.options.recrawl.min)
         status = answer.response.status
-        if statuses.may_pass(status) and status >= 400:
-            self._note(url, Outcome(State.FAILED, f"HTTP {status}", Retry.SOON))
+        if status >= 400:
+            self._note(url, Outcome(State.FAILED, f"HTTP {status}", Retry.SOON if statuses.may_pass(status) else None))
+        self.was_unauthorised |= status == statuses.UNAUTHORISED and url.origin == page.origin
         reply = Reply.of(status, header_lists(answer.response), answer.response.body)
         # The browser has not seen the redirects, so it would take another origin's answer for this one's.
         has_left = answer.url.origin != url.origin and request.resource_type not in _CACHED

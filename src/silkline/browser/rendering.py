@@ -7,22 +7,27 @@ from dataclasses import replace
 from silkline.browser.access import BrowserAccess
 from silkline.browser.cloaking import CloakingCheck, is_sampled
 from silkline.browser.history import Cause, History
-from silkline.browser.installation import shortage
-from silkline.browser.results import CannotStart, NotShown, Served, Shown
+from silkline.browser.results import CannotStart, NotShown, Served, Shown, Snapshot
 from silkline.browser.stitching import assemble
+from silkline.content.cloaking import all_text
+from silkline.content.document import Document
 from silkline.content.media_types import is_html
 from silkline.content.shells import Look, adds_text, has_scripts, look_of, text_size
 from silkline.errors import SilklineError
 from silkline.fetches import Lease, NoPage, Outcome
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.readings import Reading
+from silkline.rules.account_links import asks_to_log_in
 from silkline.rules.patterns import found_in
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
+from silkline.runtime.browser_installation import NO_BROWSER, shortage
+from silkline.runtime.logins import logged_out
 from silkline.runtime.reader import Assembled
 from silkline.runtime.site_records import RETRY_WAITS
 from silkline.runtime.subrequests import SubRequests
 from silkline.runtime.threads import Threads
+from silkline.text import one_line
 from silkline.urls import Url
 
 logger = logging.getLogger(__name__)
@@ -30,6 +35,7 @@ logger = logging.getLogger(__name__)
 Read = Callable[[Assembled], Awaitable[Outcome]]
 
 _MOST_LINKS_LOOKED_UP = 500
+_LONGEST_ERROR_MESSAGE = 150  # bytes
 _NOTHING = Reading(blocks=())  # of a page that says noindex
 
 
@@ -97,7 +103,7 @@ class Rendering:
     async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
         self._unrendered += 1
         await self._worker.in_store(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
-        return _unrendered(plain, "it seems to need a browser, and there is none")
+        return _unrendered(plain, NO_BROWSER)
 
     async def _render(
         self, lease: Lease, served: Served, plain: Outcome, read: Read, look: Look, cause: Cause
@@ -109,6 +115,7 @@ class Rendering:
                 raise NoPage(State.FAILED, f"could not be rendered: {problem}", Retry.NEXT_RUN, plain.edges) from None
             await self._learn(lease, look, cause, plain, plain)
             return _unrendered(plain, str(problem))
+        self._require_login(lease, shown)
         if shown.went_to:
             return await self._follow(lease, plain, shown.went_to, look, cause)
         assert shown.snapshot
@@ -116,8 +123,10 @@ class Rendering:
         rendered = await read(await self._threads.run(assemble, shown.snapshot, token, cause.value))
         before, after = plain.reading or _NOTHING, rendered.reading or _NOTHING
         has_more = await self._threads.run(adds_text, before, after)
-        if not has_more and look is not Look.FULL:
+        if (look is not Look.FULL and not has_more) or (look is Look.BLANK and _is_brief(after)):
             _retry_if_cut_short(lease, shown, look)
+        if look is Look.BLANK:
+            _refuse_if_left_empty(lease, shown, rendered)
         gained = await self._learn(lease, look, cause, plain, rendered, has_more=has_more)
         if not has_more and look is not Look.BLANK and rendered.page and 2 * text_size(after) < text_size(before):
             return _unrendered(plain, f"its scripts took its text away{_about_requests(shown)}")
@@ -125,6 +134,13 @@ class Rendering:
         if not gained and (cause is Cause.SAMPLE or (is_same and look is not Look.BLANK and cause is not Cause.ALWAYS)):
             return replace(plain, reason=f"{plain.reason}; rendering it added nothing{_about_requests(shown)}")
         return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_about_requests(shown)}")
+
+    def _require_login(self, lease: Lease, shown: Shown) -> None:
+        """A shell is served to anyone. Only what its scripts then meet shows that the session has ended."""
+        if login := self._worker.crawl_file.policy(lease.site).login:
+            says_so = login.expired and shown.snapshot and login.expired in _shown_text(shown.snapshot)
+            if says_so or shown.was_unauthorised or (shown.went_to and asks_to_log_in(login, shown.went_to)):
+                raise logged_out(lease)
 
     async def _follow(self, lease: Lease, plain: Outcome, target: Url, look: Look, cause: Cause) -> Outcome:
         """Under `auto`, a page that has text of its own is kept, and links to where its script goes."""
@@ -170,6 +186,24 @@ def _retry_if_cut_short(lease: Lease, shown: Shown, look: Look) -> None:
         may_pass = outcome.state is State.QUEUED or outcome.retry in (Retry.SOON, Retry.NEXT_RUN)
         if may_pass and (look is Look.BLANK or url.site == lease.site):
             raise NoPage(State.FAILED, f"its request for {url.href[:200]} failed: {outcome.reason}", Retry.SOON)
+
+
+def _refuse_if_left_empty(lease: Lease, shown: Shown, rendered: Outcome) -> None:
+    """Its few words are then an error message, which must not replace a page. A 404 is left for the labels."""
+    is_brief = rendered.reading and _is_brief(rendered.reading)
+    for url, outcome in shown.unanswered.items() if is_brief and (lease.check or not rendered.edges) else ():
+        if url.origin == lease.url.origin and outcome.reason not in ("HTTP 404", "HTTP 410"):
+            reason = f"it stayed empty without {url.href[:200]}: {outcome.reason}"
+            raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)
+
+
+def _is_brief(reading: Reading) -> bool:
+    return text_size(reading) < _LONGEST_ERROR_MESSAGE
+
+
+def _shown_text(snapshot: Snapshot) -> str:
+    """Without its scripts, which hold every message that they may ever show."""
+    return one_line(all_text(Document(snapshot.url, snapshot.html)))
 
 
 def _about_requests(shown: Shown) -> str:

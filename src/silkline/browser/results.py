@@ -31,6 +31,7 @@ class Shown:
     snapshot: Snapshot | None = None
     went_to: Url | None = None
     unanswered: dict[Url, Outcome] = field(default_factory=dict)  # requests that were refused or failed
+    was_unauthorised: bool = False  # its own origin answered one of them with HTTP 401
 
 
 class NotShown(Exception):

@@ -133,7 +133,8 @@ class Showing:
         await self._settle(page)
         snapshot = None if self._went_to else await self._snapshot(page.main_frame, self._served)
         await self._cookies.exchange()
-        self._shown = Shown(None if self._went_to else snapshot, self._went_to, self._requests.unanswered)
+        unanswered, was_unauthorised = self._requests.unanswered, self._requests.was_unauthorised
+        self._shown = Shown(None if self._went_to else snapshot, self._went_to, unanswered, was_unauthorised)
         self._deadline.reschedule(asyncio.get_running_loop().time() + _TIME_TO_LEAVE)
 
     async def _settle(self, page: Page) -> None:

@@ -140,6 +140,27 @@ def export(
     )
 
 
+# A word with a minus is an exclusion, not an option. With -h among the options, -house would ask for help.
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+def search(
+    file: File,
+    query: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="QUERY", help='Words, "a phrase", this OR that, -unwanted, site:, lang:, after:, before:.'
+        ),
+    ],
+    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Results to a page.")] = 10,
+    page: Annotated[int, typer.Option(min=1, metavar="N", help="Which page of results.")] = 1,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
+    json: Json = False,
+) -> None:
+    """Search the stored pages, best hit first. It works during a crawl."""
+    from silkline.cli.search import show_hits
+
+    show_hits(file, " ".join(query), limit=limit, page=page, explain=explain, as_json=json)
+
+
 @app.command()
 def label(
     file: File,
@@ -153,6 +174,20 @@ def label(
     if relevant == irrelevant:
         raise UsageError("Give one of --relevant and --irrelevant.")
     label_page(file, url, relevant=relevant)
+
+
+@app.command()
+def serve(
+    file: File,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in SILKLINE_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8470,
+) -> None:
+    """Serve a dashboard, a search page, a JSON API and Prometheus metrics."""
+    from silkline.cli.serve import serve_dashboard
+
+    serve_dashboard(file, host=host, port=port)
 
 
 @app.command()
@@ -185,6 +220,29 @@ def resume(
     from silkline.cli.resume import resume_site
 
     resume_site(file, site, cookies)
+
+
+@app.command()
+def rank(
+    file: File,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="How many pages to list; 0 lists all.")] = 20,
+    topical: Annotated[bool, typer.Option("--topical", help="List by topic-sensitive PageRank.")] = False,
+    query: Annotated[str | None, typer.Option(metavar="TEXT", help="List its authorities and hubs (HITS).")] = None,
+    like: Annotated[str | None, typer.Option(metavar="URL", help="List pages that are linked alike (SimRank).")] = None,
+    export: Annotated[Path | None, typer.Option(metavar="PATH", help="Write the graph: .graphml, .csv, .tsv.")] = None,
+    json: Json = False,
+) -> None:
+    """Compute PageRank for search, link grades and revisits, and list the best pages. It works during a crawl."""
+    from silkline.cli.rank import rank_pages, show_alike, show_hubs
+
+    if (query is not None) + (like is not None) + (topical or export is not None) > 1:
+        raise UsageError("--query and --like each go alone: not together, and not with --topical or --export.")
+    if query is not None:
+        show_hubs(file, query, limit=limit, as_json=json)
+    elif like is not None:
+        show_alike(file, like, limit=limit, as_json=json)
+    else:
+        rank_pages(file, topical=topical, export=export, limit=limit, as_json=json)
 
 
 @app.command()

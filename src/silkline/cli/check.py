@@ -4,7 +4,6 @@ import time
 from pathlib import Path
 from random import Random
 
-from silkline.browser.installation import require_browser
 from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
@@ -17,7 +16,10 @@ from silkline.rules.plugin_loader import (
     load_revisit_policy,
 )
 from silkline.rules.rule_tests import run_rule_tests
+from silkline.rules.saved_sessions import all_expired
+from silkline.runtime.browser_installation import require_browser
 from silkline.runtime.learning import Learning
+from silkline.urls import enclosing_domains, site_name
 
 _MOST_WARNINGS = 5
 
@@ -35,7 +37,7 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     plugins = len(load_link_filters(crawl_file)) + len(load_page_sinks(crawl_file)) + len(single)
     plugins += len(load_listeners(crawl_file))
     load_document_readers(crawl_file)
-    crawl_file.saved_cookies()
+    _check_logins(crawl_file)
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))
     failed = [complaint for complaint in tests if complaint]
@@ -46,3 +48,12 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
         raise UsageError("\n".join(failed))
     if not as_json:
         out.print(f"{path} is valid: {', '.join(counted(count, noun) for noun, count in counts.items() if count)}.")
+
+
+def _check_logins(crawl_file: CrawlFile) -> None:
+    if all_expired(crawl_file.saved_cookies()):
+        err.print(f"{crawl_file.path}: the saved cookies of its logins have all expired.")
+    if crawl_file.logins() and crawl_file.options.scope == ["seeds"]:
+        seeded = {domain for seed in crawl_file.seeds() for domain in enclosing_domains(seed.site)}
+        for domain in crawl_file.logins().keys() - seeded:
+            err.print(f"{crawl_file.path}: no seed is on {site_name(domain)}, so its login may never be used.")

@@ -7,13 +7,13 @@ import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from silkline.browser.installation import require_browser
 from silkline.cli.helpers import parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
 from silkline.cli.summary import Summary
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.browser_installation import require_browser
 from silkline.runtime.worker import DEFAULT_CAPACITY, Worker
 
 

@@ -5,9 +5,10 @@ import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from gzip import GzipFile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
@@ -21,7 +22,7 @@ _CSV_COLUMNS = (
     *("language", "published_at", "first_seen", "changed_at", "fetched_at", "depth", "kind"),
     *("relevance", "duplicate_of", "duplicate_kind", "details"),
 )
-_ENDINGS = {".csv": "csv", ".warc": "warc", ".warc.gz": "warc"}
+_ENDINGS = {".csv": "csv", ".csv.gz": "csv", ".warc": "warc", ".warc.gz": "warc"}
 _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -35,7 +36,7 @@ def export_pages(
     if not re.fullmatch(r"[0-9]{0,18}", cursor):
         raise UsageError(f'"{cursor}" is not a cursor. Pass the "cursor" of the last line that you took.')
     after, crawl_file = int(cursor or 0), CrawlFile(path, fetching=False)
-    if output and _belongs_to_the_crawl(output, crawl_file):
+    if output and belongs_to_the_crawl(output, crawl_file):
         raise UsageError(f"{output} is one of the crawl's own files, and was left as it is. Give another name.")
     if not (store := existing_store(crawl_file)):
         return
@@ -46,7 +47,7 @@ def export_pages(
             )
         pages = transaction.pages.after(after, hidden_too=labelled_too, bodies=bool(added) or format == "warc")
         records = (stored.record(hidden_too=labelled_too) | _renditions(stored.page, added) for stored in pages)
-        with _opened(output) as file:
+        with opened(output) as raw, _packed(raw, name.endswith(".gz") and format != "warc") as file:
             if format == "warc":
                 from silkline.cli.warc import write_warc
 
@@ -76,14 +77,14 @@ def _renditions(page: Page, keys: list[str]) -> dict[str, str | None]:
     return {key: page_as_html(page) if key == "html" else page_as_markdown(page) for key in keys}
 
 
-def _belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
+def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
     inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
     in_store = path.resolve().parent == crawl_file.data_folder.resolve() and path.name.startswith(FILE_NAME)
     return in_store or path.resolve() in [each.resolve() for each in inputs]
 
 
 @contextmanager
-def _opened(output: Path | None) -> Iterator[BinaryIO]:
+def opened(output: Path | None) -> Iterator[BinaryIO]:
     """A file appears under its name only when it is whole."""
     try:
         if output is None:
@@ -104,6 +105,10 @@ def _opened(output: Path | None) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise SilklineError(f"{output or 'The export'} cannot be written: {error.strerror}.") from None
+
+
+def _packed(file: BinaryIO, wanted: bool) -> AbstractContextManager[BinaryIO]:
+    return cast(BinaryIO, GzipFile("", "wb", fileobj=file)) if wanted else nullcontext(file)
 
 
 def _field_columns(crawl_file: CrawlFile) -> list[str]:

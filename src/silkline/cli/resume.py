@@ -7,7 +7,7 @@ from silkline.cli.status import existing_store
 from silkline.cookies import Cookie
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.saved_sessions import read_browser_state
+from silkline.rules.saved_sessions import all_expired, read_browser_state
 from silkline.runtime.liveness import is_alive
 from silkline.stores.store import Store
 from silkline.urls import parse, site_name
@@ -23,6 +23,8 @@ def resume_site(path: Path, name: str, cookies_file: Path | None) -> None:
     cookies = read_browser_state(cookies_file).cookies_for(site) if cookies_file else []
     if cookies_file and not cookies:
         raise UsageError(f"{cookies_file} holds no cookie for {name}.")
+    if all_expired(cookies):
+        raise UsageError(f"The cookies for {name} in {cookies_file} have all expired. Save them again.")
     if not (store := existing_store(crawl_file)):
         raise SilklineError("There is no site to resume yet.")
     was_paused, is_running = store.persistently(lambda: _resume(store, site, cookies))

@@ -3,13 +3,13 @@
 from itertools import islice
 from typing import Any
 
-from silkline.browser.installation import shortage
 from silkline.checks import Difference
 from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
 from silkline.duplicates import Kind
 from silkline.links import State
 from silkline.rules.units import format_duration
+from silkline.runtime.browser_installation import shortage
 from silkline.runtime.frontier import Ending
 from silkline.runtime.worker import Worker
 from silkline.stores.sites import Site

@@ -1,46 +1,24 @@
 """The part of `silkline status` that says what the requests went on, and what they gave."""
 
 from collections import Counter
-from typing import Any
 
 from silkline.cli.output import counted, out, print_table
-from silkline.links import State, Traffic
-from silkline.pages import iso_time
+from silkline.links import Traffic
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.stores.store import Transaction
 from silkline.urls import site_name
-from silkline.yields import Tally
 
 _MOST_TRAPS = 30
 
 
-def trap_record(trap: Tally, held: int) -> dict[str, Any]:
-    return {
-        "pattern": trap.subject.pattern,
-        "parameter": trap.subject.parameter or None,
-        "exempt": trap.subject.as_regex,
-        "barren": trap.streak,
-        "held": held,
-        "next_try": trap.retry_at and iso_time(trap.retry_at),
-    }
-
-
-def media_by_site(crawl_file: CrawlFile, transaction: Transaction) -> dict[str, int]:
-    """They are stored, but have no part in the harvest rate."""
-    return transaction.reports.media_by_site() if crawl_file.options.media else {}
-
-
 def print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
-    requests: Counter[str] = Counter()
-    stored, harvested = -sum(media_by_site(crawl_file, transaction).values()), 0
-    for site in transaction.sites.in_use():
-        requests.update(site.requests)
-        stored, harvested = stored + site.counts[State.STORED], harvested + site.harvested
-    if stored > 0:
+    sums = transaction.reports.sums()
+    requests = +Counter(sums.traffic)
+    if sums.harvest_rate is not None:
         what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate
         lately = "" if recent is None else f"; {recent:.0%} of the latest"
-        out.print(f"Harvest rate: {min(harvested / stored, 1):.0%} of the pages are {what}{lately}.")
+        out.print(f"Harvest rate: {sums.harvest_rate:.0%} of the pages are {what}{lately}.")
     if requests:
         shares = (f"{traffic} {requests[traffic] / requests.total():.0%}" for traffic in Traffic if requests[traffic])
         due = transaction.checks.count_due(transaction.now)

@@ -100,6 +100,7 @@ def _places(page: Page) -> dict[str, deque[_Place]]:
 
 def _walk(node: LexborNode, containers: _Containers, depth: int) -> Iterator[tuple[str, _Place]]:
     run, number = list[str](), _number(node, "start", 1) - 1
+    spanning: dict[int, int] = {}
     for child in node.iter(include_text=True) if depth < _DEEPEST else ():
         if child.tag not in _BLOCKS and not (child.is_element_node and _holds_blocks(child)):
             run.append(child.text() if child.is_element_node or child.is_text_node else "")
@@ -116,7 +117,7 @@ def _walk(node: LexborNode, containers: _Containers, depth: int) -> Iterator[tup
             code = printable(child.text()).rstrip().lstrip("\n")
             yield code.partition("\n")[0], _Place(containers, code=code, language=_language(child))
             continue
-        if child.tag == "tr" and len(cells := _cells(child)) > 1:
+        if child.tag == "tr" and len(cells := _cells(child, spanning)) > 1:
             yield "".join(cells), _Place(containers, (node.parent or node).mem_id, cells)
         yield from _walk(child, inner, depth + 1)
     yield "".join(run), _Place(containers)
@@ -131,10 +132,18 @@ def _number(node: LexborNode, attribute: str, otherwise: int) -> int:
     return int(written) if re.fullmatch(r"[0-9]{1,8}", written) else otherwise
 
 
-def _cells(row: LexborNode) -> tuple[str, ...]:
+def _cells(row: LexborNode, spanning: dict[int, int]) -> tuple[str, ...]:
+    """`spanning` counts, for each column, the further rows that a cell above takes up."""
+    taken = {column for column, rows in spanning.items() if rows > 0}
+    spanning.update({column: spanning[column] - 1 for column in taken})
     cells: list[str] = []
     for cell in row.iter():
+        while len(cells) in taken:
+            cells.append("")
+        first = len(cells)
         cells += [one_line(cell.text()), *[""] * min(_number(cell, "colspan", 1) - 1, _DEEPEST)]
+        if (rows := _number(cell, "rowspan", 1)) > 1:
+            spanning.update(dict.fromkeys(range(first, len(cells)), rows - 1))
     return tuple(cells)
 
 

@@ -34,7 +34,8 @@ from silkline.urls import Resolver, Url, split
 logger = logging.getLogger(__name__)
 
 _NOT_A_TITLE = re.compile(
-    r"untitled( \w+)?|(word )?document ?\d*|microsoft \w+ - .*|.*\.(docx?|dvi|indd|odt|pdf|rtf|tex)", re.I
+    r"\(?anonymous\)?|untitled( \w+)?|(word )?document ?\d*|microsoft \w+ - .*|.*\.(docx?|dvi|indd|odt|pdf|rtf|tex)",
+    re.I,
 )
 _HEADLINE_WITHIN = 5  # blocks
 

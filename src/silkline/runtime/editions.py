@@ -14,6 +14,7 @@ from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.runtime.browser_installation import NO_BROWSER, remedy
 from silkline.runtime.changes import digest_of
 from silkline.runtime.deduplication import Judged, judge_stored_pages
 from silkline.runtime.discovery import Discovery
@@ -53,6 +54,9 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
         transaction.sites.open(link.url.site for link in left)
         transaction.links.queue_again(left, attempts=0)
         transaction.sites.close()
+    if transaction.renderings.any_unrendered() and remedy() is None:
+        transaction.sites.close()
+        transaction.renderings.take_unrendered(NO_BROWSER)
     transaction.robots.forget_unread()
     transaction.sites.give_fresh_start(transaction.now, watch=watch)
     transaction.crawl.begin_run(transaction.now, watch=watch)
@@ -115,6 +119,7 @@ def apply_edition(
 
 
 def _revise(transaction: Transaction, crawl_file: CrawlFile, old: Edition, new: Edition, learning: Learning) -> None:
+    transaction.ranks.take_up_again()
     if new.access_digest != old.access_digest:
         transaction.links.leave_refused_for_next_run()
         _try_logins(transaction, crawl_file)

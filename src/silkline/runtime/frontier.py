@@ -26,7 +26,9 @@ from silkline.runtime.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.runtime.learning import Learning
 from silkline.runtime.leasing import Grant, Leasing
 from silkline.runtime.planning import Planning
+from silkline.runtime.sampling import Sampler
 from silkline.runtime.tuition import Tuition
+from silkline.runtime.uptake import Uptake
 from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
@@ -77,9 +79,11 @@ class Frontier:
         self._tuition = Tuition(store, self.learning)
         self.expansion = Expansion(crawl_file, filters, time.time)
         self._discovery = Discovery(crawl_file, self.expansion, self.learning.grading)
-        self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)))
+        self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)), self.learning.standings)
+        self._uptake = Uptake(store, self.learning, self._planning)
         self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning, self.learning)
         self._leasing = Leasing(crawl_file, self._claims, random)
+        self._sampler = Sampler(store)
         self._fetches = 0
         self._poll = _POLL_SOON
         self._outbox_is_full = False
@@ -100,6 +104,7 @@ class Frontier:
         def join() -> float:
             with self._store.write(exclusive=True) as transaction:
                 alone = not liveness.remove_dead_workers(transaction) and not as_helper
+                self._uptake.notice(transaction)
                 apply_edition(
                     transaction, self._crawl_file, seeds, edition, self._discovery, self.learning, alone=alone
                 )
@@ -142,6 +147,8 @@ class Frontier:
             self._tuition.share(len(self._claims.crew))
             with self._store.write() as transaction:
                 liveness.remove_worker(transaction, self.me.id, died=False)
+                transaction.sites.save()
+                self._sampler.take(transaction, leaving=True)
 
         self._store.persistently(leave)
 
@@ -151,6 +158,7 @@ class Frontier:
             self._record(batch)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
             self._beat(held)
+        self._sampler.take_if_due()
         if room <= 0:
             return Turn([])
         if self._outbox_is_full:
@@ -191,6 +199,7 @@ class Frontier:
     def _beat(self, held: Set[int]) -> None:
         self._claims.update(self._heartbeat.beat(held, self._fetches))
         self._tuition.catch_up(len(self._claims.crew))
+        self._uptake.catch_up(leads=self.me.id == min(self._claims.crew))
         if self._store.search:
             with self._store.read() as transaction:
                 self._outbox_is_full = transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT

@@ -15,6 +15,7 @@ from silkline.rules.plugin_loader import load_link_scorer
 from silkline.rules.traps import pattern_subjects
 from silkline.runtime.grading import TOO_FAR, Grading
 from silkline.runtime.guards import GuardedScorer
+from silkline.runtime.standings import Standings
 from silkline.runtime.topic import TopicJudge
 from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
 from silkline.scoring.link_model import LinkModel
@@ -45,7 +46,8 @@ class Learning:
         self.judge = TopicJudge(crawl_file, options.topic) if options.topic else None
         self._model = LinkModel(self.judge.topic) if self.judge and options.order == "graded" and not plugin else None
         self._scorer = GuardedScorer(plugin) if plugin else self._model or PatternYield()
-        self.grading = Grading(crawl_file, self._scorer, random)
+        self.standings = Standings()
+        self.grading = Grading(crawl_file, self._scorer, self.standings, random)
         self.digest = "".join(each.digest for each in (self.judge, plugin) if each) or None
         self._keeps_evidence, self._keeps_cash = bool(self.judge or plugin), options.order == "pagerank"
         self._words_from: list[PageText] | None = None
@@ -91,6 +93,11 @@ class Learning:
             for link, columns in zip(links, self.grading.grade(transaction, links), strict=True)
         )
 
+    def regrade(self, transaction: Transaction, links: Sequence[Link]) -> None:
+        """Waiting links, with their sites open, by all that is known now."""
+        self._catch_up_with_judge()
+        self.grading.grade_again(transaction, links)
+
     def share(self, transaction: Transaction, workers: int) -> None:
         """Add what this worker's link model has learnt to the crawl's, and adopt the sum."""
         if self._model:
@@ -98,6 +105,7 @@ class Learning:
 
     def explain(self, transaction: Transaction, link: Link) -> list[str]:
         """For reports: what weighs most in a link's grade."""
+        self.standings.exist = True  # there is no hurry, so the store may as well be asked
         if self.judge and self._model:
             self.judge.fit_within(transaction)
             self._catch_up_with_judge()

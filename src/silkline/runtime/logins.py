@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 _PAUSE_TAKES = 3.0  # seconds, at most, from a refused login until its site is paused in the store
 _MOST_POSTS_IN_VAIN, _LOGINS_FOR_A_LINK = 2, 2
 _LONGEST_COMPLAINT, _SEARCHED_FOR_A_FORM = 300, 200_000  # characters
+_SCRIPT = re.compile(r"<script\b.*?(?:</script|\Z)", re.I | re.S)
 _COMPLAINT = re.compile(
     r"(?:wrong|incorrect|invalid|bad) (?:\w+ ){0,3}(?:password|credentials)|password (?:\w+ ){0,3}(?:wrong|incorrect)"
     r"|log ?in failed|密码(?:错误|不正确)",
@@ -84,7 +85,7 @@ class FormSession:
         """Gives what went wrong, if it would go wrong again."""
         fields, had_cookies = self._form.fields, bool(lease.cookies)
         answer = await self._ask(lease, Ask(self._form.url))
-        if refusal := _refusal_in(answer, "its login page"):
+        if refusal := _refusal_in(answer, f"its login page, {self._form.url.href},"):
             return refusal
         html, encoding = _decoded(answer.response)
         document = Document(answer.url, html, encoding)
@@ -131,12 +132,20 @@ class FormSession:
         return is_named and (url.has_tls or not named.has_tls)
 
 
+def logged_out(lease: Lease) -> NoPage:
+    """What becomes of a fetch that finds its session ended."""
+    if lease.renew_login is None:
+        return NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
+    lease.renew_login(lease)
+    return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
+
+
 def is_logged_out(login: Login, url: Url, response: Response) -> bool:
     if target := redirect_target(response, url):
         return asks_to_log_in(login, target) and not asks_to_log_in(login, url)
     if response.status == statuses.UNAUTHORISED:
         return True
-    if login.expired and login.expired in one_line(_decoded(response)[0]):
+    if login.expired and login.expired in one_line(_SCRIPT.sub("", _decoded(response)[0])):
         return True
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False

@@ -12,9 +12,11 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import pattern_subjects
 from silkline.runtime.changes import digest_of
 from silkline.runtime.listed_dates import bring_visits_forward, newly_dated
+from silkline.runtime.standings import Standings
 from silkline.scoring.change_rate import PatternChanges
 from silkline.scoring.revisit_policy import ChkPolicy
 from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.scoring.standing import sway
 from silkline.stores.store import Transaction
 from silkline.urls import Url
 
@@ -36,10 +38,11 @@ class Seen(NamedTuple):
 
 
 class Planning:
-    def __init__(self, crawl_file: CrawlFile, policy: RevisitPolicy) -> None:
+    def __init__(self, crawl_file: CrawlFile, policy: RevisitPolicy, standings: Standings) -> None:
         self._crawl_file = crawl_file
         self._options = crawl_file.options.recrawl
         self._policy = policy
+        self._standings = standings
         self._sites, self._counted_at = 0, 0.0
         self.watches = False
         self.budget: float | None = None  # requests a second; only while watching
@@ -50,7 +53,7 @@ class Planning:
         patterns = {seen.link.id: pattern_subjects(seen.link.url)[0] for seen in visits}
         transaction.tallies.open(patterns.values())
         planned = []
-        for seen in visits:
+        for seen, standing in zip(visits, self._standings.of(transaction, [seen.link for seen in visits]), strict=True):
             link, now = seen.link, transaction.now
             check, recheck = seen.check or Check(link_id=link.id, site=link.url.site), None
             if seen.check:
@@ -63,7 +66,7 @@ class Planning:
             page, pattern = PageHistory(*check.history), PatternChanges(*tally.history)
             if seen.outcome.listing is Listing.FEED:
                 _take_for_a_hub(page, seen.outcome.edges, now)
-            importance = max(seen.worth, _LEAST_IMPORTANCE)
+            importance = _importance(seen.worth, standing)
             interval = revisits.after_visit(link.url.href, page, pattern, crawl, recheck, importance)
             check.history, tally.history = _numbers(page), _numbers(pattern)
             check.visited_at, check.due_at, check.failures, check.redirects = now, now + interval, 0, 0
@@ -78,6 +81,24 @@ class Planning:
         """`before` is what the sitemap or feed said last time."""
         if changed := newly_dated(before, listed.edges):
             listed.tells_of_changes = bring_visits_forward(transaction, changed, self._options.min)
+
+    def plan_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
+        """After a ranking. A check that is due, is under way or has failed stays as it is."""
+        checks = transaction.checks.by_id(link.id for link in links)
+        checks = {id: each for id, each in checks.items() if (each.due_at or 0) > transaction.now and not each.failures}
+        links = [link for link in links if link.id in checks]
+        patterns = [pattern_subjects(link.url)[0] for link in links]
+        transaction.tallies.open(patterns)
+        transaction.crawl.lock_run_pages()
+        revisits, crawl = self._revisits(transaction), CrawlHistory(*transaction.crawl.history())
+        for link, subject, standing in zip(links, patterns, self._standings.of(transaction, links), strict=True):
+            check, importance = checks[link.id], _importance(link.worth or 0.0, standing)
+            page, pattern = PageHistory(*check.history), PatternChanges(*transaction.tallies[subject].history)
+            check.due_at = check.visited_at + revisits.reconsider(link.url.href, page, pattern, crawl, importance)
+            check.history = _numbers(page)
+            transaction.sites[check.site].wake(transaction.now)
+        transaction.crawl.save_history(_numbers(crawl))
+        self._save(transaction, list(checks.values()))
 
     def put_off(self, transaction: Transaction, failed: Sequence[Check], put_back: Sequence[Check]) -> None:
         """A check that failed waits twice as long each time."""
@@ -139,6 +160,10 @@ def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:
         check.traffic = Traffic.FRESHNESS_CHK
     elif check.traffic is Traffic.FRESHNESS_CHK:
         check.traffic = Traffic.COVERAGE_CHK
+
+
+def _importance(worth: float, standing: float) -> float:
+    return max(worth, _LEAST_IMPORTANCE) * sway(standing)
 
 
 def _validator(value: str | None) -> str | None:

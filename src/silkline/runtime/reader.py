@@ -9,6 +9,7 @@ from silkline.content.challenges import challenge_in_page
 from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh
 from silkline.content.document import MOST_LINKS, Document
+from silkline.content.emphasis import emphasised, within
 from silkline.content.fields import read_fields
 from silkline.content.frames import frame_urls, has_inline_frames
 from silkline.content.hidden_text import concealed_text
@@ -142,6 +143,7 @@ class PageReader:
         language, published_at = document.declared_language() or header_language, document.published_at()
         headline, canonical = document.headline(), document.canonical()
         concealed, nearby = concealed_text(document), nearby_words(document) if self._needs_nearby else {}
+        emphasis = emphasised(document)
         blocks = document.blocks()
         is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
         if self._precise:
@@ -177,6 +179,7 @@ class PageReader:
             "title": document.title,
             "text": text,
             "headings": _headings(headline, blocks),
+            "emphasis": within(text, emphasis),
             "language": page_language(language, text),
             "published_at": published_at,
             "fields": fields,

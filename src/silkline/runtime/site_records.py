@@ -88,6 +88,7 @@ def _note_on_site(now: float, site: Site, lease: Lease, outcome: Outcome) -> Non
         site.last_success, site.problem = now, None
         if not lease.check:
             site.last_new_page = now
+            site.media += bool(outcome.page and outcome.page.is_media)
             site.count_page(is_junk=bool(outcome.page and outcome.page.labels))
     elif outcome.state is State.REDIRECTED or outcome.listing:
         site.last_success, site.problem = now, None

@@ -39,7 +39,9 @@ def find_store(crawl_file: CrawlFile) -> Store | None:
     database = _database(crawl_file)
     if database.embedded and not Path(database.label).exists():
         return None
-    return Store.find(database, crawl_file.name, _search_server(crawl_file))
+    if not (store := Store.find(database, crawl_file.name, _search_server(crawl_file))):
+        database.close()
+    return store
 
 
 def embedded_file(crawl_file: CrawlFile) -> Path:

@@ -19,6 +19,7 @@ from silkline.rules.units import format_duration
 from silkline.runtime.alerts import Alerts
 from silkline.runtime.backlog import Backlog
 from silkline.runtime.frontier import Ending, Frontier, Pause
+from silkline.runtime.indexing import BackgroundIndexer
 from silkline.runtime.leasing import TRIED_ALONE_AFTER
 from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
 from silkline.runtime.sinks import Sinks
@@ -79,6 +80,7 @@ class Worker:
         limit, loop = self.crawl_file.options.stop_after.time, asyncio.get_running_loop()
         timer = loop.call_later(limit - self._run_age, self.stop, Ending.TIME_LIMIT) if limit else None
         relaying = asyncio.create_task(self._keep_relaying(self.relay)) if self.relay else None
+        indexer = BackgroundIndexer(self.crawl_file, self.store, self.stop_requested)
         try:
             async with self.sinks.opened():
                 while not self._is_over():
@@ -88,12 +90,15 @@ class Worker:
             await self._store_thread.run(self.frontier.leave)
             if not self.stop_requested.is_set():
                 await self.alerts.finish()
+            if not self.error:
+                await indexer.finish()
         except Exception as error:
             self.fail(error)
         finally:
             for pending in (timer, relaying):
                 if pending:
                     pending.cancel()
+            indexer.close()
             self._store_thread.close()
 
     def offer(self, offer: Offer) -> None:

@@ -1,11 +1,12 @@
 """What the link model sees of a link."""
 
 from functools import lru_cache
-from math import log1p, sqrt
+from math import log, log1p, sqrt
 from typing import NamedTuple
 
 from silkline.plugins import Evidence, PendingLink, Topic
 from silkline.scoring.region import Region
+from silkline.scoring.standing import sway
 from silkline.scoring.vocabulary import Vocabulary
 from silkline.scoring.words import Phrases, fold, path_words, terms
 
@@ -30,6 +31,7 @@ class Measures(NamedTuple):
     detour: float
     depth: float
     pattern_record: float
+    rank: float
 
 
 # Logarithms of odds, chosen with benchmarks/focus.py where it can show them. A crawl soon moves them.
@@ -51,6 +53,7 @@ PRIOR = Measures(
     detour=-0.3,
     depth=0.0,
     pattern_record=1.0,
+    rank=0.5,
 )
 
 
@@ -102,6 +105,7 @@ class LinkFeatures:
             detour=_counted(evidence.detour),
             depth=_counted(link.depth) / 2,
             pattern_record=(link.pattern_value - link.pattern_fetches / 2) / (link.pattern_fetches + _PATTERN_DOUBT),
+            rank=log(sway(link.standing)),
         )
         groups = (
             ('the anchor word "{}"', anchor.terms, 2.5),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _COLUMNS = 2**15  # the measures, then tokens by their hash
 _LEARNING_RATE = 0.12
 _LESSONS_AT_ONCE = 4  # a training step costs about the same for one as for several
-_FORMAT = b"\x01"  # change it with the measures or the hashing: older weights are then dropped
+_FORMAT = b"\x02"  # change it with the measures or the hashing: older weights are then dropped
 _LEAST_TOLD = 0.05  # by `explain`
 _MEASURE_NAMES = {
     "anchor_keyword": "a keyword in its anchor text",
@@ -36,6 +36,7 @@ _MEASURE_NAMES = {
     "detour": "off-topic pages on the way to it",
     "depth": "its depth",
     "pattern_record": "what URLs like it have given",
+    "rank": "its standing in the link graph",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from silkline.plugins import PendingLink
+from silkline.scoring.standing import swayed
 
 _HOPE, _HOPE_FETCHES = 0.9, 3  # high, so that a pattern that was never tried soon is
 _PER_STEP = 0.93  # near pages first, and an endless chain of good-looking pages cannot keep the lead
@@ -17,10 +18,15 @@ class PatternYield:
     """A link is worth what others of its URL pattern have given. The counts are all that it learns."""
 
     def score(self, links: Sequence[PendingLink]) -> list[float]:
-        return [yield_weight(link.pattern_fetches, link.pattern_value, link.depth) for link in links]
+        return [
+            swayed(yield_weight(link.pattern_fetches, link.pattern_value, link.depth), link.standing) for link in links
+        ]
 
     def explain(self, link: PendingLink) -> list[str]:
-        if not link.pattern_fetches:
-            return ["no URL like it has been fetched yet", f"depth {link.depth}"]
         record = f"{link.pattern_value:.0f} of {link.pattern_fetches} URLs like it gave a new, good page"
-        return [record, f"depth {link.depth}"]
+        ranked = [] if round(link.standing, 1) == 1 else [f"its standing in the link graph is {link.standing:.1f}"]
+        return [
+            record if link.pattern_fetches else "no URL like it has been fetched yet",
+            f"depth {link.depth}",
+            *ranked,
+        ]

@@ -34,6 +34,7 @@ _AS_THEY_ARE = (
     "encoding",
     "relevance",
     "details",
+    "emphasis",
 )
 _SAVE = upsert(pages, keep=["first_cursor"])
 _LABELS = select(pages.c.link_id, links.c.key, pages.c.labels, pages.c.relevance).join_from(

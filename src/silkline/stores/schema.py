@@ -66,6 +66,10 @@ crawls = Table(
     _required("run_watches", Boolean, "false"),
     _required("run_checks", BigInteger, "0"),  # those of `run_pages` that were fetched before
     _required("history", JSON, "'[]'"),  # of changes, over all pages
+    Column("ranked_at", Double),
+    Column(
+        "taken_up_to", BigInteger
+    ),  # the last link id whose grade or next visit follows the ranking; NULL when all do
 )
 
 workers = Table(
@@ -118,6 +122,7 @@ queues = Table(
     _required("has_fresh", Boolean, "false"),
     _required("mix", JSON, "'[]'"),  # each traffic type's credit and recent yield
     _required("requests", JSON, "'{}'"),  # by traffic type
+    _required("media", BigInteger, "0"),  # those of `stored` that are images, sounds or videos
     _required("challenges", Integer, "0"),  # challenge and block pages since its last real page
     Column("blocked_by", Text),  # what paused it until the operator resumes it
     *(_required(state.value, BigInteger, "0") for state in State),
@@ -163,6 +168,7 @@ links = Table(
     _partial_index("links_fresh", "crawl_id", "site", "id", where="fresh AND state = 'queued' AND due_at IS NULL"),
     _partial_index("links_due", "crawl_id", "due_at", where="due_at IS NOT NULL"),
     _partial_index("links_for_next_run", "crawl_id", where="retry = 'run'"),
+    _partial_index("links_redirected", "crawl_id", "fetched_at", where="state = 'redirected'"),
     _partial_index("links_held", "crawl_id", "trap", "id", where="trap IS NOT NULL AND state = 'rejected'"),
 )
 
@@ -216,6 +222,7 @@ pages = Table(
     Column("duplicate_kind", Text),
     _required("hidden_as_copy", Boolean, "false"),
     _required("details", JSON, "'{}'"),
+    _required("emphasis", JSON, "'[]'"),
     # These four are NULL once a search server holds the page.
     Column("headings", JSON),
     Column("headers", JSON),
@@ -223,6 +230,7 @@ pages = Table(
     Column("body", LargeBinary),  # Zstandard
     Column("packed_text", LargeBinary),  # in their place, for the diff with its next version
     Index("pages_cursor", "crawl_id", "cursor", unique=True),
+    _partial_index("pages_hidden", "crawl_id", where="hidden"),
 )
 
 # A page's `id` here is the key of its URL.
@@ -338,6 +346,52 @@ changes = Table(
     _required("change", Text),
     Column("diff", Text),
     Index("changes_at", "crawl_id", "at"),
+    Index("changes_link", "link_id"),
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("at", Double, primary_key=True),
+    _required("kept_until", Double),
+    _required("run_began_at", Double),
+    _required("fetches", BigInteger),
+    Column("harvest_rate", Double),
+    _required("states", JSON),
+    _required("traffic", JSON),
+    Column("recent_harvest_rate", Double),
+)
+
+ranks = Table(
+    "ranks",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("pagerank", Double),
+    Column("topical", Double),  # topic-sensitive PageRank; NULL without a topic
+    _required("standing", Double),  # what search, grading and revisits go by; 1 is an ordinary page's
+)
+
+queries = Table(
+    "queries",
+    metadata,
+    _required("crawl_id", Integer),
+    _required("at", Double),
+    _required("query", Text),
+    _required("hits", BigInteger),
+    Index("queries_at", "crawl_id", "at"),
+)
+
+clicks = Table(
+    "clicks",
+    metadata,
+    _required("crawl_id", Integer),
+    _required("at", Double),
+    _required("query", Text),
+    _required("link_id", BigInteger),
+    _required("position", Integer),
+    Index("clicks_link", "link_id"),
 )
 
 outbox = Table(

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Integer, Result, Row, Select, Text, bindparam
 
 from silkline.links import State
 from silkline.pace import Pace, Wait
-from silkline.pages import ON_TOPIC
+from silkline.pages import ON_TOPIC, harvest_rate
 from silkline.partition import site_bucket
 from silkline.stores.schema import leases, links, pages, queues, sites
 from silkline.stores.statements import among, batch, for_dialect, pack
@@ -51,12 +51,17 @@ class Site:
     has_fresh: bool  # links that a hub has given may be waiting
     mix: list[dict[str, float]]  # it and the next are replaced, never changed in place
     requests: dict[str, int]  # by traffic type
+    media: int  # stored files, which have no part in the harvest rate
     challenges: int  # since its last real page
     blocked_by: str | None  # why it is paused until the operator resumes it
 
     @property
     def gives_junk(self) -> bool:
         return self.junk_share > 0.5
+
+    @property
+    def harvest_rate(self) -> float | None:
+        return harvest_rate(self.harvested, self.counts[State.STORED] - self.media)
 
     def move(self, old: State | None, new: State, count: int = 1) -> None:
         if old:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from silkline.stores.changes import ChangeLog
 from silkline.stores.checks import CheckTable
+from silkline.stores.clicks import ClickLog
 from silkline.stores.cookies import CookieTable
 from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
@@ -24,10 +25,12 @@ from silkline.stores.links import LinkTable
 from silkline.stores.outbox import Outbox
 from silkline.stores.pages import PageTable
 from silkline.stores.proximities import ProximityTable
+from silkline.stores.ranks import RankTable
 from silkline.stores.rate_clocks import RateClocks
 from silkline.stores.renderings import RenderingTable
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
+from silkline.stores.samples import SampleLog
 from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
 from silkline.stores.tallies import TallyBook
@@ -54,12 +57,15 @@ class Transaction:
         self.changes = ChangeLog(connection, crawl, now)
         self.examples = ExampleTable(connection, crawl)
         self.renderings = RenderingTable(connection, crawl)
+        self.ranks = RankTable(connection, crawl)
+        self.clicks = ClickLog(connection, crawl, now)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)
         self.cookies = CookieTable(connection, crawl)
         self.rates = RateClocks(connection, crawl, now)
         self.proximities = ProximityTable(connection)
+        self.samples = SampleLog(connection, crawl)
         self.reports = Reports(connection, crawl)
 
 

@@ -39,6 +39,7 @@ class StoredPage(NamedTuple):
         """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
         body = b64encode(packed(self.page.body)).decode()
         source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
+        source["emphasis"] = self.page.emphasis
         relabelled = self.cursor - self.first_cursor
         return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
 

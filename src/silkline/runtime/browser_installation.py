@@ -8,6 +8,8 @@ from pathlib import Path
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 
+NO_BROWSER = "it seems to need a browser, and there is none"
+
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _PLAYWRIGHT_FOLDERS = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 _PLAYWRIGHT_PROGRAMS = ("chrome-headless-shell", "headless_shell", "chrome")
@@ -25,7 +27,7 @@ def find_chromium() -> str | None:
 
 def remedy() -> str | None:
     """What the user must do to have a browser, or None if there is one."""
-    steps = [] if find_spec("scrapy_playwright") else ['silkline with its extra "render"']
+    steps = [] if find_spec("scrapy_playwright") else ["the extra \"render\", with `pip install 'silkline[render]'`"]
     if not find_chromium():
         steps.append("Chromium, with your package manager or `playwright install chromium`")
     return f"Install {', and '.join(steps)}." if steps else None
