@@ -63,6 +63,10 @@ def markdown_of(html):
         ("<ol start=3><li>One<li>Run<pre>a\n\n b</pre></ol>", "3. One\n4. Run\n\n   ```\n   a\n\n    b\n   ```"),
         ("<pre><code class=language-sh>echo '```' *\n# end</code></pre>", "````sh\necho '```' *\n# end\n````"),
         (
+            "<table><tr><th>Pier<th>Berth<th>Fee<tr><td rowspan=2>North<td>1<td>12<tr><td>2<td>14</table><p>End",
+            "| Pier | Berth | Fee |\n| --- | --- | --- |\n| North | 1 | 12 |\n|  | 2 | 14 |\n\nEnd",
+        ),
+        (
             "<table><tr><th>Berth<th>Fee<tr><td>a|b<td>12</table><p>End",
             "| Berth | Fee |\n| --- | --- |\n| a\\|b | 12 |\n\nEnd",
         ),
