@@ -223,10 +223,11 @@ def test_it_follows_the_file_and_the_store_through_every_change(embedded, always
         good = crawl_a_site(sim).read_text()
         assert dashboard.api("status").keys() == keys
         assert not dashboard.api("rules", url=A + "/ads/2")["accepted"]
-        for spoil in (lambda: path.write_text("seeds: ["), path.unlink):
+        for spoil in (lambda: path.write_text("seeds: *hunter2"), path.unlink):
             spoil()
             status = dashboard.api("status")
             assert (status["has_run"], "crawl.yaml" in status["file_problem"]) == (True, True)
+            assert "hunter2" not in status["file_problem"]
             assert "its last good version is in use" in dashboard.page("/")
         path.write_text(good.replace("/ads/", "/offers/"))
         assert dashboard.api("rules", url=A + "/ads/2")["accepted"]

@@ -55,7 +55,8 @@ def pagerank_of(edges):
 def test_which_pages_and_links_count(sim):
     idle = [Edge(url("/c"), relation=each) for each in Relation if each not in (Relation.ANCHOR, Relation.REDIRECT)]
     sim.web = {
-        "/": ["/a", "/old", "/older", "/", "/loop", "/missing", "/c", "/junk", "http://elsewhere.test/"],
+        "/": ["/a", "/old", "/older", "/", "/loop", "/missing", "/c", "/junk", "/photo", "http://elsewhere.test/"],
+        "/photo": Outcome(State.STORED, "stored", page=page_at(url("/photo"), details={"sha256": "0"})),
         "/older": redirect("/old"),
         "/old": redirect("/b"),
         "/loop": redirect("/pool"),

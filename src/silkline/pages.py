@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -9,6 +10,8 @@ from typing import Any
 
 ON_TOPIC = 0.5
 """The least relevance of a page that is on topic."""
+
+OFF_TOPIC = "off_topic"
 
 GONE = "gone"
 """The label of a page that its site no longer has."""
@@ -83,7 +86,7 @@ class Page:
             "fields": self.fields,
             "links": list(self.links),
             "anchors": {url: text for url, text in self.links.items() if text},
-            "labels": [*self.labels, *(["off_topic"] if is_off_topic(self.relevance) else [])],
+            "labels": with_topic_label(self.labels, self.relevance),
             "relevance": self.relevance,
             "content_type": self.content_type,
             "details": self.details,
@@ -99,6 +102,11 @@ def kept_headers(headers: dict[str, list[str]]) -> dict[str, str]:
 
 def is_off_topic(relevance: float | None) -> bool:
     return relevance is not None and relevance < ON_TOPIC
+
+
+def with_topic_label(labels: Sequence[str], relevance: float | None) -> list[str]:
+    """That label is not stored, since it follows from the relevance."""
+    return [*labels, OFF_TOPIC] if is_off_topic(relevance) else list(labels)
 
 
 def harvest_rate(harvested: int, pages: int) -> float | None:

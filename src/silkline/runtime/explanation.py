@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from silkline.links import Retry, State
-from silkline.pages import is_off_topic, iso_time
+from silkline.pages import iso_time, with_topic_label
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.runtime.grade_explanation import about_grade
@@ -56,7 +56,7 @@ def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: Link
 def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
     if link.labels is None:
         return {}
-    labels = [*link.labels, *(["off_topic"] if is_off_topic(link.relevance) else [])]
+    labels = with_topic_label(link.labels, link.relevance)
     about = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
     about |= {key: (link.details or {}).get(key) for key in ("rendered_because", "unrendered_because", "cloaking")}
     entry = transaction.fingerprints.entry(url.key)

@@ -2,7 +2,7 @@
 
 from silkline.errors import SilklineError
 from silkline.links import State
-from silkline.pages import ON_TOPIC
+from silkline.pages import GONE, ON_TOPIC
 from silkline.runtime.topic import text_of
 from silkline.scoring.examples import pack_page
 from silkline.stores.examples import Example, Source
@@ -28,6 +28,8 @@ def _correct(store: Store, url: Url, *, relevant: bool) -> str:
         found = transaction.pages.by_id([link.id]) if link else []
     if not found:
         raise NotStored(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")
+    if found[0].page.is_media or GONE in found[0].page.labels:
+        raise NotStored(f"{url.href} is a media file or is gone, so it cannot teach the topic.")
     with store.write() as transaction:
         link = found[0].link
         transaction.sites.open([link.url.site])

@@ -75,7 +75,7 @@ def parse_query(text: str) -> Query:
     query, stop_words = Query(), []
     pieces = list(_PIECE.finditer(one_line(text[:LONGEST_QUERY]).translate(_QUOTES)))
     may_join = joins = False
-    for piece in pieces:
+    for piece, following in zip(pieces, [*(each["bare"] for each in pieces[1:]), None], strict=False):
         negated, bare = bool(piece["minus"]), piece["bare"]
         if bare in ("OR", "AND") and may_join and not negated and piece is not pieces[-1]:
             joins = bare == "OR"
@@ -88,7 +88,7 @@ def parse_query(text: str) -> Query:
             first, *rest = _phrase(words)
             query.required[-1].append(first)
             query.required += [[term] for term in rest]
-        elif bare and len(words) == 1 and words[0] in STOP_WORDS and not _is_acronym(bare):
+        elif bare and len(words) == 1 and words[0] in STOP_WORDS and not (_is_acronym(bare) or following == "OR"):
             stop_words.append([Term((words[0],))])
         elif words:
             query.required += _loose(words) if bare else [[term] for term in _phrase(words)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from silkline.duplicates import Kind
-from silkline.pages import GONE
+from silkline.pages import GONE, OFF_TOPIC
 from silkline.search.words import split_words
 
 WEIGHTS = {"title": 3.0, "headings": 1.0, "emphasis": 0.5, "url": 1.0, "anchors": 1.5, "body": 1.0}
@@ -16,8 +16,7 @@ MOST_RANKED = 1000
 NEAR = 8
 """The most words between two that are near each other."""
 
-NEVER_SHOWN = (GONE, "soft_404", "empty")
-OFF_TOPIC = "off_topic"
+NEVER_SHOWN = (GONE, "soft_404")
 
 # Shares of the BM25 score.
 _NEARNESS, _WHOLE_TITLE = 0.6, 0.5

@@ -2,14 +2,13 @@
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import islice
 
 import regex
 
 from silkline.search.query import Term
 from silkline.search.results import Snippet
-from silkline.search.words import UNSPACED, UNSPACED_RUN, is_in_word
+from silkline.search.words import FOLDED, UNSPACED, UNSPACED_RUN, is_in_word
 from silkline.text import one_line
 
 Stemmer = Callable[[set[str]], Mapping[str, str]]
@@ -20,7 +19,6 @@ _MOST_READ = 1_000_000
 _MOST_MATCHES = 500  # of a term
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
 _SENTENCE_START = regex.compile(r"\n|[.!?] |[。！？]")
-_NOT_ASCII = regex.compile(r"[^\x00-\x7f]")
 
 
 def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list[Snippet]:
@@ -108,12 +106,15 @@ def _single_spaced(text: str) -> str:
 
 def _plain(text: str) -> str:
     """In lower case and without accents, with every character in its place."""
-    return (text if text.isascii() else _NOT_ASCII.sub(lambda found: _plain_character(found[0]), text)).lower()
+    return (text if text.isascii() else text.translate(_PLAIN)).lower()
 
 
-@cache
-def _plain_character(character: str) -> str:
-    if not is_in_word(character):
-        return " "
-    base = unicodedata.normalize("NFKD", character)[0]
-    return base if base.isascii() else character
+class _PlainCharacters(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        base = FOLDED.get(character) or unicodedata.normalize("NFKD", character)[0]
+        plain = base if base.isascii() or character in FOLDED else character
+        return self.setdefault(code, plain if character.isascii() or is_in_word(character) else " ")
+
+
+_PLAIN = _PlainCharacters()

@@ -18,6 +18,10 @@ _STOP_WORDS = """
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
+FOLDED = dict(zip("łŁøØđĐðÐıς", "lLoOdDdDiσ", strict=True)) | {"\xad": ""}
+"""Letters that Unicode does not take apart into a plain one and an accent, and the soft hyphen."""
+
+_FOLDABLE = re.compile(f"[{''.join(FOLDED)}]")
 _ASCII = bytes(range(128))
 # Anything but European letters, punctuation, arrows and box drawing, which SQLite handles unaided.
 _NEEDS_WORK = re.compile(
@@ -30,8 +34,9 @@ _LONGEST_URL = 500
 
 def indexable(text: str) -> str:
     """A script without spaces becomes one token for each character: it and the next, or it alone at the end."""
-    if text.isascii() or not _NEEDS_WORK.search(text.encode().translate(None, _ASCII).decode()):
-        return text
+    beyond_ascii = "" if text.isascii() else text.encode().translate(None, _ASCII).decode()
+    if not _NEEDS_WORK.search(beyond_ascii):
+        return _folded(text) if _FOLDABLE.search(beyond_ascii) else text
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(bigrams(run[0]))} {run[0][-1]} ", _normal(text))
 
 
@@ -41,7 +46,7 @@ def bigrams(run: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """In lower case. A run of a script without spaces is one word."""
-    lower = _normal(text).replace("İ", "i").lower()
+    lower = _folded(_normal(text).replace("İ", "i").lower())
     kept = re.sub(
         r"[^\w ]|_", lambda found: found[0] if is_in_word(found[0]) else " ", lower
     )  # to `re` a mark is no letter
@@ -60,4 +65,8 @@ def url_words(url: str) -> str:
 
 
 def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", _SYMBOLS.sub(" ", text))
+    return _folded(unicodedata.normalize("NFKC", _SYMBOLS.sub(" ", text)))
+
+
+def _folded(text: str) -> str:
+    return _FOLDABLE.sub(lambda found: FOLDED[found[0]], text)

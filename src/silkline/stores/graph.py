@@ -29,6 +29,7 @@ _MOVED = _MOVED.where(links.c.state == State.REDIRECTED)
 _WAITING = select(links.c.id).where(links.c.state.in_([State.QUEUED, State.FETCHING]))
 _PAGES = select(links.c.id, links.c.site, pages.c.relevance, cast(pages.c.labels, Text) != "[]")
 _PAGES = _PAGES.join_from(links, pages, pages.c.link_id == links.c.id).where(links.c.state == State.STORED)
+_PAGES = _PAGES.where(pages.c.details["sha256"].as_string().is_(None))  # media files would be most of the nodes
 
 
 def read_graph(store: Store) -> LinkGraph:

@@ -8,8 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, l
 
 from silkline.errors import StoreError
 from silkline.links import Relation
-from silkline.pages import is_off_topic
-from silkline.search.ranking import OFF_TOPIC, Listing
+from silkline.pages import with_topic_label
+from silkline.search.ranking import Listing
 from silkline.stores.schema import edges, links, outbox, pages
 from silkline.stores.store import Store
 
@@ -103,7 +103,7 @@ class Feed:
                 text_hash, anchors, body, headings, emphasis, fields = row[14:]
                 if body is None:
                     raise StoreError("This crawl's pages are on a search server: set store.pages.")
-                labels = [*labels, OFF_TOPIC] if is_off_topic(relevance) else labels
+                labels = with_topic_label(labels, relevance)
                 listing = Listing(row.id, url, title, published_at and published_at[:10], language, labels, *rest)
                 lists = [each for _, each in headings or ()], emphasis or [], [*filter(None, (fields or {}).values())]
                 found.append(FedPage(Place(*row[:4]), listing, site, text_hash, anchors or "{}", body, *lists))
@@ -118,6 +118,6 @@ class Feed:
         return (
             select(cast(gather(cast(edges.c.target_id, Text), edges.c.anchor), Text))
             .where(edges.c.source_id == pages.c.link_id, edges.c.anchor != "")
-            .where((edges.c.relation == Relation.ANCHOR) | (edges.c.relation == Relation.MEDIA))
+            .where(edges.c.relation == Relation.ANCHOR)
             .scalar_subquery()
         )

@@ -23,6 +23,8 @@ TERMS_ANALYZER = "silkline_terms"
 _VARIANTS = [
     *(chr(code) + mark for code in range(0xFF66, 0xFF9E) for mark in ("", "\uff9e", "\uff9f")),  # half-width kana
     *map(chr, range(0x2F00, 0x2FD6)),  # radicals, which PDFs have in place of the characters that look the same
+    *map(chr, range(0x2160, 0x2180)),  # Roman numerals
+    *filter(str.isalnum, map(chr, range(0x1D400, 0x1D6A4))),  # mathematical letters, which pass for bold and italics
     *"\xb5\u0e33\u0eb3",  # micro, and a vowel each of Thai and Lao
 ]
 _WORDS = {"tokenizer": "silkline_words", "filter": ["lowercase", "asciifolding", "silkline_short", "porter_stem"]}
@@ -33,11 +35,11 @@ SETTINGS = {
         "char_filter": {
             "silkline_variants": {
                 "type": "mapping",
-                "mappings": [f"{each}=>{normalize('NFKC', each)}" for each in _VARIANTS],
+                "mappings": [f"{each}=>{normalize('NFKC', each)}" for each in _VARIANTS] + ["ς=>σ"],
             },
             "silkline_accents": {
                 "type": "pattern_replace",
-                "pattern": "[\u0300-\u036f\ufe00-\ufe0f]",
+                "pattern": "[\xad\u0300-\u036f\ufe00-\ufe0f]",
                 "replacement": "",
             },
             "silkline_bigrams": {

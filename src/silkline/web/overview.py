@@ -3,7 +3,7 @@
 from typing import Any
 
 from silkline.links import State, Traffic
-from silkline.pages import is_off_topic, iso_time
+from silkline.pages import iso_time, with_topic_label
 from silkline.runtime.status import site_record, trap_record, worker_records
 from silkline.stores.reports import PageLine
 from silkline.stores.store import Store, Transaction
@@ -104,5 +104,5 @@ def _sites(transaction: Transaction, keys: list[str]) -> list[dict[str, Any]]:
 
 
 def _page(page: PageLine) -> dict[str, Any]:
-    labels = [*page.labels, *["off_topic"] * is_off_topic(page.relevance), *["duplicate"] * bool(page.duplicate_kind)]
+    labels = [*with_topic_label(page.labels, page.relevance), *["duplicate"] * bool(page.duplicate_kind)]
     return {"url": page.url, "title": page.title, "changed_at": iso_time(page.changed_at), "labels": labels}

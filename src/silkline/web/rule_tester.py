@@ -1,16 +1,18 @@
 """What the crawl file, as it is now, would do with a link. Nothing is fetched."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from silkline.errors import UsageError
 from silkline.links import Edge, Link, State, Verdict
-from silkline.robots import RobotsRules
+from silkline.robots import RobotsRules, product_token
 from silkline.rules.expansion import Expansion
 from silkline.rules.patterns import found_in
 from silkline.rules.plugin_loader import load_link_filters
 from silkline.rules.policy import SitePolicy
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.rules.values import from_environment
 from silkline.stores.store import Transaction
 from silkline.urls import Url
 from silkline.web.watched import Crawl
@@ -67,5 +69,8 @@ def _rules(policy: SitePolicy, url: Url, found_on: Url | None) -> list[dict[str,
 
 def _known(transaction: Transaction, policy: SitePolicy, url: Url) -> dict[str, Any]:
     link, robots = transaction.reports.link(url), transaction.robots.get(url.origin).body
-    allowed = None if robots is None else RobotsRules(robots, policy.token).allows(url.href)
+    allowed = None
+    with suppress(ValueError):  # the user agent is in a variable that is not set here
+        token = product_token(from_environment(policy.politeness.user_agent))
+        allowed = None if robots is None else RobotsRules(robots, token).allows(url.href)
     return {"state": link.state if link else "unknown", "state_reason": link and link.reason, "robots_allow": allowed}

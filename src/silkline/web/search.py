@@ -3,12 +3,10 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 from silkline.errors import StoreError
 from silkline.runtime.labelling import NotStored
-from silkline.runtime.searching import Searcher
 from silkline.search.results import Results
 from silkline.stores.clicks import ClickLog
 from silkline.stores.store import Store
@@ -26,9 +24,8 @@ _places_in_line = threading.Semaphore(4)  # each takes one of the store's connec
 def search_pages(crawl: Crawl, query: str, *, limit: int, offset: int, recorded: bool) -> dict[str, Any]:
     """Paging on is no new query."""
     results = Results(0, [], 0)
-    if crawl.store and query:
-        with closing(Searcher(crawl.file, crawl.store)) as searcher:
-            results = searcher.search(query, limit=limit, offset=offset)
+    if crawl.store and crawl.searcher and query:
+        results = crawl.searcher.search(query, limit=limit, offset=offset)
         if recorded and not offset:
             _record(crawl.store, lambda log: log.add_query(query, results.total))
     hits = [{"position": position, **hit.record()} for position, hit in enumerate(results.hits, offset + 1)]

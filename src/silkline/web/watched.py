@@ -1,5 +1,6 @@
 """The crawl that the dashboard shows. Its file can be edited, and its store made or deleted, at any moment."""
 
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.searching import Searcher
 from silkline.runtime.storage import find_store
 from silkline.stores.store import Store
 from silkline.web.memo import Memo
@@ -20,6 +22,7 @@ class Crawl:
     def __init__(self, file: CrawlFile, store: Store | None) -> None:
         self.file = file
         self.store = store  # None until the crawl has run
+        self.searcher = Searcher(file, store) if store else None
         self._memos: dict[str, Memo[Any]] = {}
 
     def remembered(self, name: str, work: Callable[[], _Value], *, patience: float, version: object = None) -> _Value:
@@ -56,6 +59,8 @@ class WatchedCrawl:
             old, self._crawl = self._crawl, Crawl(self._crawl.file, None)
         if old.store:
             old.store.close()
+        if old.searcher:
+            old.searcher.close()
 
     def _follow_edits(self) -> None:
         stamp = _stamp(self.path)
@@ -65,7 +70,8 @@ class WatchedCrawl:
         try:
             file = CrawlFile(self.path, fetching=False)
         except UsageError as error:
-            self.problem = str(error)
+            place = re.match(r".*?:\d+(?=:)", str(error))  # the rest may quote a password
+            self.problem = f"{place[0] if place else self.path} has a mistake. `silkline check` says what it is."
             return
         if (file.name, file.options.store) != (self.name, self._crawl.file.options.store):
             self.forget_store()
