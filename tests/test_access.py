@@ -159,7 +159,7 @@ def test_a_challenge_pauses_the_site_until_the_operator_resumes_it(web, project,
         "class Tell:\n    def site_paused(self, it):\n        print(it.site, it.reason, file=open('told', 'a'))\n"
     )
     done = project.write(seeds=[site.url, other.url], plugins={"listeners": ["tell.Tell"]}).crawl()
-    assert "silkline resume crawl.yaml SITE" in done.stderr
+    assert f"silkline resume crawl.yaml {site.host}" in done.stderr
     assert (project.folder / "told").read_text() == f"{site.host} the site answered with a CAPTCHA\n"
     assert len(project.pages()) == 4
     [status] = [line for line in project.status() if line["paused"]]

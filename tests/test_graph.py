@@ -131,3 +131,9 @@ def test_any_title_fits_into_graphml():
     page = {"url": "http://a.test/?a&b", "title": '</data> "潮" \x01\uffff', "pagerank": 1.0, "standing": 1.0}
     write_graphml(file := io.StringIO(), csr_array((1, 1)), [page | {"topical": None}])
     assert dict(nx.parse_graphml(file.getvalue()).nodes) == {"n0": page | {"title": '</data> "潮" '}}
+
+
+def test_a_table_of_contents_does_not_answer_every_query():
+    graph = nx.DiGraph([(0, page) for page in range(1, 60)] + [(1, 3), (2, 3), (1, 2)])
+    graph.add_edges_from((page, 59) for page in range(30, 58))
+    assert hits_around(matrix(graph), ids(1, 2, 3, 0))[1].argmax() == 3

@@ -11,11 +11,13 @@ from uuid import uuid4
 import pytest
 from sqlalchemy import insert
 
-from silkline.errors import StoreError
+from silkline.cli.search import query_of
+from silkline.errors import StoreError, UsageError
 from silkline.fetches import Outcome
 from silkline.links import Edge, State
 from silkline.runtime.indexing import FILE_NAME
 from silkline.runtime.searching import Searcher
+from silkline.search.ranking import Listing, Match, rank
 from silkline.stores import search_feed, search_file, search_reading, search_requests, search_writing
 from silkline.stores.database import Database
 from silkline.stores.schema import ranks
@@ -161,6 +163,7 @@ MATCHES = {
     "北京 -大学": {"/zh2"},
     "北京大学候鸟的迁徙": {"/zh"},
     '"北京大学候鸟"': set(),
+    "北京大学有哪些候鸟": {"/zh"},
     '"新成果 2024年"': {"/zh"},
     "python分析": {"/zh"},
     "タワー コーヒー": {"/ja"},
@@ -240,6 +243,20 @@ def test_duplicates_fold_into_their_original(corpus):
     assert (results.total, results.hits[0].url) == (1, HOME + "/original")
     assert sorted(results.hits[0].duplicates) == [HOME + "/copy", HOME + "/part"]
     assert found(corpus, "narwhal") == ["/part"]
+
+
+def test_a_part_that_matches_far_better_than_its_whole_shows_itself():
+    whole, part = (
+        Listing(n, f"/{n}", "", None, None, [], "", *copy) for n, copy in enumerate([(None, None), ("/0", "partial")])
+    )
+    for score, shown in ((1.5, ["/0"]), (3.0, ["/1", "/0"])):
+        assert [each.page.url for each in rank([Match(whole, 1.0, 0), Match(part, score, 0)], ["a"], {}, {})] == shown
+
+
+def test_what_a_shell_does_to_a_query_is_put_right():
+    assert query_of(["vacuum", "-press release", "--"]) == 'vacuum -"press release" --'
+    with pytest.raises(UsageError, match="Did you mean --explain"):
+        query_of(["vacuum", "--explian"])
 
 
 def test_a_hit(corpus):

@@ -156,9 +156,9 @@ def search(
     json: Json = False,
 ) -> None:
     """Search the stored pages, best hit first. It works during a crawl."""
-    from silkline.cli.search import show_hits
+    from silkline.cli.search import query_of, show_hits
 
-    show_hits(file, " ".join(query), limit=limit, page=page, explain=explain, as_json=json)
+    show_hits(file, query_of(query), limit=limit, page=page, explain=explain, as_json=json)
 
 
 @app.command()

@@ -113,7 +113,7 @@ def _show_ranks(store: Store, pages: Sequence[StoredPage]) -> None:
 
 
 def _show_next_steps(path: Path, origin: str) -> None:
-    _heading("Next", f"The crawl is kept in {path.parent}. To see it in the dashboard:")
+    _heading("Next", f"Its sites have now stopped, but the crawl is kept in {path.parent}. To see it in the dashboard:")
     out.print(f"  {command('serve', path)}", style="bold")
     out.print("Or try:")
     for verb, rest in (

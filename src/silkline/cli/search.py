@@ -1,13 +1,17 @@
 """`silkline search`."""
 
+import re
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from difflib import get_close_matches
 from pathlib import Path
 
 from rich.text import Text
 
 from silkline.cli.output import counted, err, out, print_json
 from silkline.cli.status import existing_store
+from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.searching import Searcher
 from silkline.search.results import Hit, Results
@@ -16,6 +20,19 @@ from silkline.text import printable
 _WORTH_TELLING = 2000  # pages
 _BETWEEN_NOTES = 5.0  # seconds
 _MOST_DUPLICATES = 3
+_OPTIONS = ("--explain", "--json", "--limit", "--page")
+_LOST_QUOTES = re.compile(r"-\w+( \w+)+")
+
+
+def query_of(arguments: Sequence[str]) -> str:
+    """Unknown options arrive here too, since a minus starts an exclusion."""
+    for argument in arguments:
+        if argument.startswith("--") and (meant := get_close_matches(argument, _OPTIONS, n=1, cutoff=0.8)):
+            raise UsageError(f"There is no option {printable(argument)}. Did you mean {meant[0]}?")
+    # The shell has taken the quotes from -"press release".
+    return " ".join(
+        f'-"{each[1:]}"' if len(arguments) > 1 and _LOST_QUOTES.fullmatch(each) else each for each in arguments
+    )
 
 
 def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as_json: bool) -> None:
@@ -67,7 +84,7 @@ def _print_hit(position: int, hit: Hit, *, explain: bool) -> None:
 
 def _summary(results: Results, offset: int, page: int) -> str:
     if not results.total:
-        return "No page matches."
+        return "No page matches. Every word must be on the page, whole; OR between two lets either do."
     end, total = offset + len(results.hits), counted(results.total, "result")
     if not results.hits:
         bound = f", of which the best {results.reachable:,} can be listed" if results.reachable < results.total else ""

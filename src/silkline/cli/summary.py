@@ -107,7 +107,9 @@ class Summary:
     def print_next_steps(self) -> None:
         steps = [(command("crawl", self._path), "go on from here")] if self._totals[State.QUEUED] else []
         if self._paused:
-            steps.insert(0, (command("resume", self._path, "SITE"), "let a paused site be asked again"))
+            steps.insert(
+                0, (command("resume", self._path, next(iter(self._paused))), "let a paused site be asked again")
+            )
         if self._totals[State.STORED]:
             steps.append((command("export", self._path, "> pages.jsonl"), "get the pages"))
         if self._checks:

@@ -1,13 +1,14 @@
 """HITS: the hubs and authorities around the pages that match a query."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from silkline.graph.link_graph import Integers, Matrix, Scores, degrees
 
 ROOT_SET = 200
 MOST_IN_LINKS = 50
 
+_HALVING_PLACE = 5  # the match in this place counts half as much as the best
 _LEAST_MENU = 10  # pages
 _TOLERANCE, _MOST_ROUNDS = 1e-12, 2000
 _NEGLIGIBLE = 1e-9  # what is left of a score that tends to 0
@@ -27,9 +28,15 @@ def hits(links: Matrix) -> tuple[Scores, Scores]:
 
 
 def hits_around(links: Matrix, roots: Integers) -> tuple[Scores, Scores]:
-    """For every page, and 0 outside the base set."""
+    """For every page, and 0 outside the base set. The best match comes first in `roots`.
+
+    Unweighted, one table of contents among the roots draws in its whole site, and every query gets the same answer.
+    """
     base, (hubs, authorities) = base_set(links, roots), np.zeros((2, links.shape[0]))
-    hubs[base], authorities[base] = hits(links[base][:, base])
+    closeness = np.full(links.shape[0], 1 / (1 + 2 * ROOT_SET / _HALVING_PLACE))
+    closeness[roots] = 1 / (1 + np.arange(len(roots)) / _HALVING_PLACE)
+    of_source, of_target = np.sqrt(closeness / np.maximum(degrees(links), 1))[base], np.sqrt(closeness)[base]
+    hubs[base], authorities[base] = hits(diags_array(of_source) @ links[base][:, base] @ diags_array(of_target))
     return hubs, authorities
 
 

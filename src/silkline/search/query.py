@@ -18,6 +18,9 @@ _QUOTES = str.maketrans(dict.fromkeys("“”„«»「」＂", '"'))
 _PIECE = re.compile(r'(?P<minus>(?<!\S)-(?=[^\s-]))?(?:"(?P<quoted>[^"]*)"?|(?P<bare>[^\s"]+))')
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][a-z\d]+)*")
+_QUESTION_WORD = re.compile(
+    "有?哪些|为什么|為什麼|是?什[么麼]|怎[么麼][样樣]?|如何|[吗嗎呢]$|は?(?:いつ|どこ|なぜ)$|ですか$"
+)
 _PARTICLE = re.compile("[的了和与與及是在のはがをにでともへや]")
 
 
@@ -141,7 +144,8 @@ def _loose(words: list[str]) -> list[list[Term]]:
     """Words that were typed without a space between them. `pg_dump` is a phrase, but Chinese is many words."""
     if not any(map(UNSPACED_RUN.match, words)):
         return [_phrase(words)]
-    return [choice for word in words for choice in _cover(word)]
+    asked = [part for word in words for part in _QUESTION_WORD.split(word) if part] or words
+    return [choice for word in asked for choice in _cover(word)]
 
 
 def _cover(word: str) -> list[list[Term]]:

@@ -23,6 +23,7 @@ _NEARNESS, _WHOLE_TITLE = 0.6, 0.5
 # The most that each can add or take, as a share of the content score.
 _PAGERANK, _CLICKS = 0.2, 0.5
 _CLICKS_FOR_HALF = 5
+_STANDING_OUT = 2
 # Shares of all the rest.
 _SPAM_PENALTY, _OFF_TOPIC_PENALTY = 0.9, 0.5
 _TITLE_PARTS = re.compile(r"\s[-–—|·:»]+\s|[|｜]")
@@ -66,7 +67,7 @@ def nearness(*, near_pairs: int, pairs: int, has_phrase: bool) -> float:
 
 
 def is_spam(labels: Iterable[str]) -> bool:
-    return any(label != OFF_TOPIC for label in labels)
+    return any(label not in (OFF_TOPIC, "empty") for label in labels)
 
 
 def content_parts(match: Match, words: list[str]) -> dict[str, float]:
@@ -86,7 +87,7 @@ def rank(
         parts |= {} if words else {"filters": content}
         parts["pagerank"] = content * _PAGERANK * (standing - 1) / (standing + 1)
         parts["clicks"] = content * _CLICKS * clicked / (clicked + _CLICKS_FOR_HALF)
-        penalty = _SPAM_PENALTY if is_spam(page.labels) else _OFF_TOPIC_PENALTY if page.labels else 0.0
+        penalty = _SPAM_PENALTY if is_spam(page.labels) else _OFF_TOPIC_PENALTY if OFF_TOPIC in page.labels else 0.0
         parts["penalty"] = 0.0 - penalty * (match.bm25 + sum(parts.values()))
         scored.append(Ranked(page, match, match.bm25 + sum(parts.values()), parts, []))
     return _folded(sorted(scored, key=lambda each: (-each.score, each.page.link_id)))
@@ -101,10 +102,15 @@ def _is_whole_title(words: list[str], title: str) -> bool:
 
 def _folded(in_order: list[Ranked]) -> list[Ranked]:
     """A cluster stands where its best page does. It shows its original, if that matches too."""
-    pages = {each.page.url: each.page for each in in_order}
+    pages, scores = {each.page.url: each.page for each in in_order}, {each.page.url: each.score for each in in_order}
     clusters: dict[str, list[Ranked]] = {}
     for each in in_order:
-        clusters.setdefault(_original(each.page, pages), []).append(each)
+        original = _original(each.page, pages)
+        # A part that matches far better than its whole has words of its own, and those were asked for.
+        stands_out = each.page.duplicate_kind == Kind.PARTIAL and each.score > _STANDING_OUT * scores.get(
+            original, math.inf
+        )
+        clusters.setdefault(each.page.url if stands_out else original, []).append(each)
     folded = []
     for original, cluster in clusters.items():
         shown = pages.get(original, cluster[0].page)
