@@ -72,6 +72,8 @@ def install(*, for_tests: bool) -> None:
         run(BIN / "python", "-m", "pip", "install", "--quiet", "uv")
     wanted = ["--editable", ".[all]", "--group", "dev"] if for_tests else ["--editable", "."]
     run(BIN / "uv", "pip", "install", "--quiet", "--python", BIN / "python", *wanted)
+    # uv does not compile an editable install, and where Python may not write bytecode, every start would.
+    run(BIN / "python", "-m", "compileall", "-q", *ROOT.glob("build/__editable__.*"))
 
 
 def test(pytest_arguments: list[str], *, quick: bool) -> None:

@@ -1,13 +1,16 @@
 """Runs the installed commands in a scratch folder, as a user would."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import yaml
+from typer.testing import CliRunner
 
 from tests.web import ALLOWED_RANGE
 
@@ -60,14 +63,23 @@ class Project:
     def lines(self, verb, *arguments):
         return [json.loads(line) for line in self.run(verb, "--json", *arguments).stdout.splitlines()]
 
+    def look(self, verb, *arguments):
+        """Like `lines`, but in this process, which spares the suite hundreds of starts."""
+        from silkline.cli.app import app
+
+        with mock.patch.dict(os.environ, self.env), contextlib.chdir(self.folder):
+            done = CliRunner().invoke(app, [verb, self.file.name, "--json", *arguments], catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return [json.loads(line) for line in done.stdout_bytes.splitlines()]
+
     def pages(self, *arguments, labelled_too=True):
-        lines = self.lines("export", *arguments, *["--all"] * labelled_too)
+        lines = self.look("export", *arguments, *["--all"] * labelled_too)
         pages = {line["url"]: line for line in lines}
         assert len(pages) == len(lines), "a page was exported twice"
         return pages
 
     def status(self):
-        return self.lines("status")
+        return self.look("status")
 
     def explain(self, url):
         """In this process, since tests ask it hundreds of times. test_commands.py runs the command itself."""

@@ -24,7 +24,7 @@ def test_kills_lose_nothing(web, project):
         process.wait()
     project.crawl()
     assert project.pages().keys() == {site.url + path for site in sites for path in site.pages}
-    assert requests() <= 450 + 3 * 12  # only what was under way is repeated
+    assert requests() <= 450 + 3 * (12 + 32 + 12)  # only what was under way, or waiting for its batch, is repeated
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

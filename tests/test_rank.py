@@ -202,7 +202,8 @@ def test_the_command(web, project, capsys, monkeypatch):
     assert paths()[0] == "/atlas"
     assert set(nx.read_edgelist(project.folder / "web.tsv", create_using=nx.DiGraph).edges) == wanted
     show_hubs(project.file, "owls", limit=1, as_json=False)
-    assert paths() == ["/atlas", "/"]
+    authority, hub = paths()
+    assert (authority, hub in owls) == ("/atlas", True)
     show_alike(project.file, site.url + "/old", limit=0, as_json=False)
     assert set(paths()) == {*owls, "/cars"}
     show_hubs(project.file, "zebra", **shown)

@@ -5,7 +5,7 @@ import csv
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from gzip import GzipFile
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -40,7 +40,7 @@ def export_pages(
         raise UsageError(f"{output} is one of the crawl's own files, and was left as it is. Give another name.")
     if not (store := existing_store(crawl_file)):
         return
-    with store.read() as transaction:
+    with closing(store), store.read() as transaction:
         if after > (last := transaction.pages.last_cursor()):
             raise UsageError(
                 f"The cursor {after} is not from this store, whose last is {last}. Export without --after."

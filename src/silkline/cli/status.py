@@ -1,5 +1,6 @@
 """`silkline status`."""
 
+from contextlib import closing
 from heapq import nlargest
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
     crawl_file = CrawlFile(path, fetching=False)
     if not (store := existing_store(crawl_file)):
         return
-    with store.read() as transaction:
+    with closing(store), store.read() as transaction:
         workers = worker_records(transaction)
         if as_json:
             for record in workers if only_workers else site_records(transaction, transaction.sites.in_use()):
