@@ -3,6 +3,7 @@
 Times are seconds since 1970 on the database's clock. `site` is a reversed host name.
 """
 
+import secrets
 from typing import Any
 
 from sqlalchemy import (
@@ -70,6 +71,7 @@ crawls = Table(
     Column(
         "taken_up_to", BigInteger
     ),  # the last link id whose grade or next visit follows the ranking; NULL when all do
+    Column("salt", Text, default=lambda: secrets.token_hex(16)),  # of the hashes that stand for visitors
 )
 
 workers = Table(
@@ -392,6 +394,56 @@ clicks = Table(
     _required("link_id", BigInteger),
     _required("position", Integer),
     Index("clicks_link", "link_id"),
+)
+
+# From access logs. In order of time, so that an import appends and sessions are read in one pass.
+views = Table(
+    "views",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("at", BigInteger, primary_key=True),
+    Column("line", BigInteger, primary_key=True),  # a salted hash, the same in every file that has the line
+    _required("position", Integer),  # among the views of that second
+    _required("visitor", BigInteger),
+    _required("key", BigInteger),
+    sqlite_with_rowid=False,
+)
+
+logged_urls = Table(
+    "logged_urls",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("key", BigInteger, primary_key=True),  # of the URL as it was logged
+    _required("site", Text),
+    _required("url", Text),  # less the parameters that may be personal
+    _required("url_key", BigInteger),
+)
+
+session_labels = Table(
+    "session_labels",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("visitor", BigInteger, primary_key=True),
+    Column("at", BigInteger, primary_key=True),  # any moment of the session: an older log may move its start
+    _required("label", Text),
+)
+
+audiences = Table(
+    "audiences",
+    metadata,
+    Column("link_id", RowId, primary_key=True, autoincrement=False),
+    _required("crawl_id", Integer),
+    _required("visitors", BigInteger),
+    _required("demand", Double),  # from visitors and clicks; 1 is that of a page which nobody reads
+)
+
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("crawl_id", Integer, primary_key=True),
+    Column("visitor", BigInteger, primary_key=True),
+    Column("key", BigInteger, primary_key=True),  # of the page's URL
+    _required("value", Double),
 )
 
 outbox = Table(

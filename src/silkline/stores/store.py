@@ -34,6 +34,7 @@ from silkline.stores.samples import SampleLog
 from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
 from silkline.stores.tallies import TallyBook
+from silkline.stores.usage import UsageLog
 from silkline.stores.versions import bring_up_to_date, stored_revision
 
 _Result = TypeVar("_Result")
@@ -59,6 +60,7 @@ class Transaction:
         self.renderings = RenderingTable(connection, crawl)
         self.ranks = RankTable(connection, crawl)
         self.clicks = ClickLog(connection, crawl, now)
+        self.usage = UsageLog(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

@@ -16,7 +16,7 @@ _OWN = (
     *(schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks),
     *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies, schema.checks, schema.changes),
     *(schema.examples, schema.link_models, schema.renderings, schema.ranks, schema.queries, schema.clicks),
-    schema.samples,
+    *(schema.samples, schema.views, schema.logged_urls, schema.session_labels, schema.audiences, schema.ratings),
 )
 
 

@@ -1,0 +1,1 @@
+"""What readers do: access logs, sessions, and what can be learnt from them."""
