@@ -246,6 +246,41 @@ def rank(
 
 
 @app.command()
+def import_log(
+    file: File,
+    logs: Annotated[
+        list[Path] | None, typer.Argument(metavar="[LOG]...", help="Common or combined format, plain or gzip.")
+    ] = None,
+    site: Annotated[str | None, typer.Option(metavar="URL", help="The site that wrote them.")] = None,
+    cookie: Annotated[str | None, typer.Option(metavar="NAME", help="The cookie that tells visitors apart.")] = None,
+    json: Json = False,
+) -> None:
+    """Read access logs, so that search and revisits go by visits and clicks. The same lines count once."""
+    from silkline.cli.import_log import import_logs
+
+    import_logs(file, logs or [], site=site, cookie=cookie, as_json=json)
+
+
+@app.command()
+def visits(
+    file: File,
+    sessions: Annotated[bool, typer.Option("--sessions", help="List the sessions, the latest first.")] = False,
+    seeds: Annotated[bool, typer.Option("--seeds", help="List visited URLs that the crawl does not know.")] = False,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="SESSION=LABEL", help="Teach the session classifier. Repeat it.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Entries in each list.")] = None,
+    json: Json = False,
+) -> None:
+    """Show readers' sessions, paths, likely next clicks and queries."""
+    from silkline.cli.visits import show_visits
+
+    if sessions and seeds:
+        raise UsageError("Give one of --sessions and --seeds.")
+    show_visits(file, sessions=sessions, seeds=seeds, labels=label or [], limit=limit, as_json=json)
+
+
+@app.command()
 def migrate(file: File) -> None:
     """Copy a crawl from its embedded store to the servers under `store`. Nothing is fetched again."""
     from silkline.cli.migrate import migrate_crawl

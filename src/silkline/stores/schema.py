@@ -433,8 +433,8 @@ audiences = Table(
     metadata,
     Column("link_id", RowId, primary_key=True, autoincrement=False),
     _required("crawl_id", Integer),
-    _required("visitors", BigInteger),
-    _required("demand", Double),  # from visitors and clicks; 1 is that of a page which nobody reads
+    _required("visits", BigInteger),
+    _required("demand", Double),  # from visits and clicks; 1 is that of a page which nobody reads
 )
 
 ratings = Table(

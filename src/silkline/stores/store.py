@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from silkline.stores.audiences import AudienceTable
 from silkline.stores.changes import ChangeLog
 from silkline.stores.checks import CheckTable
 from silkline.stores.clicks import ClickLog
@@ -61,6 +62,7 @@ class Transaction:
         self.ranks = RankTable(connection, crawl)
         self.clicks = ClickLog(connection, crawl, now)
         self.usage = UsageLog(connection, crawl)
+        self.audiences = AudienceTable(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

@@ -50,6 +50,8 @@ class _Dashboard:
             web.get("/search", self._page("search.html", views.search, needs="q"), allow_head=False),
             web.get("/url", self._page("url.html", views.url, needs="url")),
             web.get("/rules", self._page("rules.html", views.rules, needs="url")),
+            web.get("/visits", self._page("visits.html", views.visits)),
+            web.post("/visits/label", self._submit_session_label),
             web.get("/click", self._follow_click, allow_head=False),
             web.post("/label", self._submit_label),
             web.get("/api/status", self._api(lambda *given: views.status(*given) | self._about_file())),
@@ -58,6 +60,8 @@ class _Dashboard:
             web.get("/api/search", self._api(views.search), allow_head=False),
             web.get("/api/url", self._api(views.url)),
             web.get("/api/rules", self._api(views.rules)),
+            web.get("/api/visits", self._api(views.visits)),
+            web.post("/api/visits/label", self._api(views.session_label)),
             web.post("/api/click", self._api(views.click)),
             web.post("/api/label", self._api(views.label)),
             web.get("/metrics", self._metrics),
@@ -110,6 +114,10 @@ class _Dashboard:
     async def _submit_label(self, request: web.Request) -> web.Response:
         return _redirect(address("/url", url=(await self._run(views.label, request))["url"]))
 
+    async def _submit_session_label(self, request: web.Request) -> web.Response:
+        await self._run(views.session_label, request)
+        return _redirect("/visits#sessions")
+
     async def _run(self, view: View, request: web.Request) -> Record:
         given = Parameters(await _given(request), from_elsewhere=guard.is_from_elsewhere(request.headers))
 
@@ -122,7 +130,7 @@ class _Dashboard:
                 self._crawl.forget_store()  # it may have been dropped, or made anew
                 raise
 
-        return await (self._search_threads if view is views.search else self._threads).run(run)
+        return await (self._search_threads if view in (views.search, views.visits) else self._threads).run(run)
 
     def _about_file(self) -> Record:
         return {"file_problem": self._crawl.problem}

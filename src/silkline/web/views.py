@@ -9,6 +9,7 @@ from silkline.web.parameters import Parameters
 from silkline.web.rule_tester import try_rules
 from silkline.web.search import HITS_A_PAGE, record_click, search_pages
 from silkline.web.url_report import label_page, url_report
+from silkline.web.visits import give_label, visits_of
 from silkline.web.watched import Crawl
 
 Record = dict[str, Any]
@@ -46,6 +47,14 @@ def rules(crawl: Crawl, given: Parameters) -> Record:
 
 def label(crawl: Crawl, given: Parameters) -> Record:
     return label_page(crawl, given.url("url"), relevant=given.flag("relevant"))
+
+
+def visits(crawl: Crawl, given: Parameters) -> Record:
+    return visits_of(crawl)
+
+
+def session_label(crawl: Crawl, given: Parameters) -> Record:
+    return give_label(crawl, given.text("session"), given.text("label"))
 
 
 def search(crawl: Crawl, given: Parameters) -> Record:

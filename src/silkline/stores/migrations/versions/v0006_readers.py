@@ -46,7 +46,7 @@ def upgrade() -> None:
         "audiences",
         sa.Column("link_id", _ROW_ID, primary_key=True, autoincrement=False),
         sa.Column("crawl_id", sa.Integer(), nullable=False),
-        sa.Column("visitors", sa.BigInteger(), nullable=False),
+        sa.Column("visits", sa.BigInteger(), nullable=False),
         sa.Column("demand", sa.Double(), nullable=False),
     )
     op.create_table(

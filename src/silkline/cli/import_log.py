@@ -1,0 +1,66 @@
+"""`silkline import-log`."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from silkline.cli.output import command, counted, err, print_json
+from silkline.cli.starter import url_argument
+from silkline.errors import SilklineError, UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.audiences import count_audiences
+from silkline.runtime.log_import import LogImport
+from silkline.runtime.storage import find_store, open_store
+from silkline.text import printable
+from silkline.usage.log_files import DamagedLog, read_log
+from silkline.usage.page_views import LeftOut
+
+_LEFT_OUT = {
+    LeftOut.ROBOTS: "by robots",
+    LeftOut.ASSETS: "for page assets",
+    LeftOut.NO_PAGE: "that showed no page",
+    LeftOut.OTHER_SITES: "for other sites",
+    LeftOut.BAD: "that could not be read",
+}
+
+
+def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: str | None, as_json: bool) -> None:
+    crawl_file, url, problems = CrawlFile(path, fetching=False), url_argument(site) if site else None, []
+    if bool(logs) != bool(url) or (cookie is not None and not logs):
+        raise UsageError("Give the logs together with --site, such as: access.log --site https://example.com")
+    for log in logs:
+        _check(log)
+    with closing(find_store(crawl_file) or open_store(crawl_file)) as store:
+        for log in logs:
+            assert url
+            importing = LogImport(store, url, cookie)
+            importing.read(log)
+            problems += [importing.problem] if importing.problem else []
+            if as_json:
+                print_json({"file": str(log), **importing.counts})
+            else:
+                err.print(printable(f"{log}: {_in_words(importing.counts)}"))
+            if cookie and importing.counts["views"] and not importing.counts["with_cookie"]:
+                err.print(printable(f'No page view in {log} has the cookie "{cookie}".'))
+        pages = count_audiences(store)
+    if pages:
+        err.print(f"Search and revisits now go by the visits and clicks of {counted(pages, 'stored page')}.")
+    else:
+        hint = " Is --site spelt as the crawl's URLs are?" if logs else ""
+        err.print(f"No stored page has a visit or a click.{hint}")
+    err.print(f"To see what was read: {command('visits', path)}")
+    if problems:
+        raise SilklineError("\n".join(problems))
+
+
+def _check(log: Path) -> None:
+    """So that one wrong file among several is refused before any is imported. A pipe can be read only once."""
+    if not log.is_fifo():
+        with suppress(DamagedLog):
+            any(request for _, request in read_log(log))
+
+
+def _in_words(counts: Mapping[str, int]) -> str:
+    left_out = ", ".join(f"{counts[reason]:,} {words}" for reason, words in _LEFT_OUT.items() if counts[reason])
+    read = f"{counted(counts['lines'], 'line')}, {counted(counts['views'], 'page view')}, {counts['new']:,} new."
+    return f"{read} Left out: {left_out}." if left_out else read
