@@ -107,11 +107,11 @@ def test_folding():
     matches = [match(1, 1), match(2, 2, 1, "near"), match(3, 9, 2, "partial")]  # a chain
     matches += [match(4, 8, 99, "exact"), match(5, 7, 99, "near")]  # their original does not match
     matches += [match(6, 6, 99, "partial"), match(7, 5, 99, "partial")]
-    assert [(each.page.url, each.score, each.duplicates) for each in rank(matches, ["w"], {}, {})] == [
+    assert [(each.page.url, each.score, each.duplicates) for each in rank(matches, ["w"], {}, {}, {})] == [
         *(("/1", 9, ["/3", "/2"]), ("/4", 8, ["/5"]), ("/6", 6, []), ("/7", 5, []))
     ]
 
 
 def test_no_reputation_outweighs_much_better_content():
-    ranked = rank([match(1, 1.0), match(2, 2.5), match(3, 1.1)], ["w"], {1: 1e9, 2: 0.0}, {1: 10**9})
+    ranked = rank([match(1, 1.0), match(2, 2.5), match(3, 1.1)], ["w"], {1: 1e9, 2: 0.0}, {1: 10**9}, {1: 10**9})
     assert [each.page.link_id for each in ranked] == [2, 1, 3]

@@ -31,6 +31,7 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
     for log in logs:
         _check(log)
     with closing(find_store(crawl_file) or open_store(crawl_file)) as store:
+        store.database.expect_one_pass()
         for log in logs:
             assert url
             importing = LogImport(store, url, cookie)
@@ -46,7 +47,7 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
     if pages:
         err.print(f"Search and revisits now go by the visits and clicks of {counted(pages, 'stored page')}.")
     else:
-        hint = " Is --site spelt as the crawl's URLs are?" if logs else ""
+        hint = " If the site has been crawled, is --site spelt as the crawl's URLs are?" if logs else ""
         err.print(f"No stored page has a visit or a click.{hint}")
     err.print(f"To see what was read: {command('visits', path)}")
     if problems:

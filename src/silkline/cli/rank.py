@@ -20,6 +20,7 @@ from silkline.graph.pagerank import Ranking, rank_graph
 from silkline.graph.simrank import simrank
 from silkline.links import State
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.audiences import count_audiences
 from silkline.runtime.completion import MOST_REDIRECTS
 from silkline.runtime.ranking import save_ranking
 from silkline.stores.graph import read_graph
@@ -68,6 +69,7 @@ def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as
         err.print("There is no page to rank yet.")
         return
     ranking = pages.rank()
+    count_audiences(store)
     scores = {"pagerank": ranking.pagerank, "topical": ranking.topical, "standing": ranking.standing}
     size = f"{counted(len(pages.graph.page_ids), 'page')} and {counted(pages.graph.links.nnz, 'link')} between them"
     err.print(f"Ranked {size}. Search, link grades and revisits now go by it.")

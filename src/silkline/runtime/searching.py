@@ -40,7 +40,8 @@ class Searcher:
         with self._searching(query) as search, self._store.read() as transaction:
             total, matches = search.matches()
             ids = [match.page.link_id for match in matches]
-            ranked = rank(matches, query.words, transaction.ranks.standings(ids), transaction.clicks.counts(ids))
+            clicks, visits = transaction.clicks.counts(ids), transaction.audiences.visits(ids)
+            ranked = rank(matches, query.words, transaction.ranks.standings(ids), clicks, visits)
             shown = ranked[max(offset, 0) :][: max(limit, 0)]
             by_field = search.field_scores([each.best.page for each in shown])
             texts = transaction.pages.texts([each.page.link_id for each in shown])

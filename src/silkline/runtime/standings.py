@@ -12,5 +12,5 @@ class Standings:
 
     def of(self, transaction: Transaction, links: Sequence[Link]) -> list[float]:
         """1 for an ordinary link or page, and for one that was found after the ranking."""
-        known = transaction.ranks.standings(link.id for link in links) if self.exist and links else {}
+        known = transaction.ranks.standings_with_demand(link.id for link in links) if self.exist and links else {}
         return [known.get(link.id, 1.0) for link in links]

@@ -23,6 +23,7 @@ _NEARNESS, _WHOLE_TITLE = 0.6, 0.5
 # The most that each can add or take, as a share of the content score.
 _PAGERANK, _CLICKS = 0.2, 0.5
 _CLICKS_FOR_HALF = 5
+_VISITS, _VISITS_FOR_HALF = 0.3, 20
 _STANDING_OUT = 2
 # Shares of all the rest.
 _SPAM_PENALTY, _OFF_TOPIC_PENALTY = 0.9, 0.5
@@ -77,7 +78,11 @@ def content_parts(match: Match, words: list[str]) -> dict[str, float]:
 
 
 def rank(
-    matches: Iterable[Match], words: list[str], standings: Mapping[int, float], clicks: Mapping[int, int]
+    matches: Iterable[Match],
+    words: list[str],
+    standings: Mapping[int, float],
+    clicks: Mapping[int, int],
+    visits: Mapping[int, int],
 ) -> list[Ranked]:
     scored = []
     for match in matches:
@@ -87,6 +92,8 @@ def rank(
         parts |= {} if words else {"filters": content}
         parts["pagerank"] = content * _PAGERANK * (standing - 1) / (standing + 1)
         parts["clicks"] = content * _CLICKS * clicked / (clicked + _CLICKS_FOR_HALF)
+        if visited := math.log1p(visits.get(page.link_id, 0)):
+            parts["visits"] = content * _VISITS * visited / (visited + math.log1p(_VISITS_FOR_HALF))
         penalty = _SPAM_PENALTY if is_spam(page.labels) else _OFF_TOPIC_PENALTY if OFF_TOPIC in page.labels else 0.0
         parts["penalty"] = 0.0 - penalty * (match.bm25 + sum(parts.values()))
         scored.append(Ranked(page, match, match.bm25 + sum(parts.values()), parts, []))

@@ -115,6 +115,11 @@ class Database:
         if self.embedded:
             self._settings = [*_SETTINGS["sqlite"], "PRAGMA temp_store = MEMORY"]
 
+    def expect_one_pass(self) -> None:
+        """SQLite's cache would fill with pages that are never read again."""
+        if self.embedded:
+            self._settings = [*_SETTINGS["sqlite"], "PRAGMA cache_size = -4000"]
+
     def allow_readers_while_writing(self) -> None:
         if self.embedded:
             with self._connect() as connection:

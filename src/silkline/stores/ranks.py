@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, Double, Integer, bindparam, delete, insert, select, update
 
-from silkline.stores.schema import crawls, links, pages, ranks
+from silkline.stores.schema import audiences, crawls, links, pages, ranks
 from silkline.stores.statements import among, batch, listed, pack
 
 
@@ -26,6 +26,10 @@ _STANDINGS = select(ranks.c.link_id, ranks.c.standing).where(_NAMED)
 _BY_ID = select(*(ranks.c[name] for name in Rank._fields)).where(_NAMED)
 _LATER = (ranks.c.crawl_id == bindparam("crawl"), ranks.c.link_id > bindparam("after"))
 _NEXT = select(ranks.c.link_id).where(*_LATER).order_by(ranks.c.link_id).limit(bindparam("count"))
+_READ_LATER = (audiences.c.crawl_id == bindparam("crawl"), audiences.c.link_id > bindparam("after"))
+_NEXT_READ = select(audiences.c.link_id).where(*_READ_LATER).order_by(audiences.c.link_id).limit(bindparam("count"))
+_DEMANDS = select(audiences.c.link_id, audiences.c.demand).where(among(audiences.c.link_id, listed(BigInteger)))
+_FACTORS = _STANDINGS.union_all(_DEMANDS)
 _rows = batch(link_id=BigInteger, pagerank=Double, topical=Double, standing=Double)
 _ADD = insert(ranks).from_select(["crawl_id", *Rank._fields], select(bindparam("crawl", type_=Integer), _rows))
 _NAMES = select(links.c.id, links.c.url, pages.c.title).join_from(links, pages, pages.c.link_id == links.c.id)
@@ -40,6 +44,13 @@ class RankTable:
     def standings(self, link_ids: Iterable[int]) -> dict[int, float]:
         """1 is an ordinary page's. Links that were not there at the last ranking are left out."""
         return dict(self._connection.execute(_STANDINGS, {"batch": pack(link_ids)}).all())
+
+    def standings_with_demand(self, link_ids: Iterable[int]) -> dict[int, float]:
+        """Each standing, multiplied by the page's demand among readers."""
+        products: dict[int, float] = {}
+        for link_id, factor in self._connection.execute(_FACTORS, {"batch": pack(link_ids)}):
+            products[link_id] = products.get(link_id, 1.0) * factor
+        return products
 
     def of(self, link_id: int) -> Rank | None:
         row = self._connection.execute(_BY_ID, {"batch": pack([link_id])}).first()
@@ -68,7 +79,9 @@ class RankTable:
         return Progress._make(self._connection.execute(statement).one())
 
     def ids_after(self, link_id: int, count: int) -> list[int]:
-        return list(self._connection.execute(_NEXT, {"crawl": self._crawl, "after": link_id, "count": count}).scalars())
+        """Of links that are ranked, or read."""
+        asked = {"crawl": self._crawl, "after": link_id, "count": count}
+        return sorted({id for each in (_NEXT, _NEXT_READ) for (id,) in self._connection.execute(each, asked)})[:count]
 
     def advance(self, known: Progress, link_id: int | None) -> None:
         """Unless another worker or another ranking has moved it since it was `known`."""

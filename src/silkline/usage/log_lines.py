@@ -15,12 +15,14 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _ESCAPE = re.compile(r'\\x([0-9A-Fa-f]{2})|\\(["\\])|([\udc80-\udcff])')
 
 _FIELD = re.compile(rf'(?<!\S)"({_QUOTED})"')
-_PAIR = re.compile(r'(?<![^\s;"])([\w.-]+)="?([^\s;"]+)')
-_NAMES_A_VISITOR = re.compile(r"sess|visitor|^_ga$|^_pk_id|^apache$|usertrack|(^|[_.-])(s|u|v|uu|user)?id$", re.I)
-_NAMES_NO_VISITOR = re.compile(r"csrf|xsrf|consent|req|trace|^_g", re.I)
+_PAIR = re.compile(r'(?<![^\s;"])([\w.-]+)=(?:\\?"|\\x22)?([^\s;"\\]+)')
+_NAMES_A_VISITOR = re.compile(r"sess|visitor|^_ga$|^_pk_id|^apache$|usertrack|^id$|(^|[_.-])(s|u|v|uu|user_?)id$", re.I)
+_NAMES_NO_VISITOR = re.compile(r"csrf|xsrf|consent|req|trace|^_g(?!a$)", re.I)
 _TOKEN = re.compile(r"(?=.*\d)[\w%+/=.-]{8,}")
 _ADDRESSES = re.compile(r"(\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]+)(?:,.*)?", re.I)
-_OTHER_FIELD = re.compile(r"[\d.]{0,9}|-|[\w.-]+\.[a-z]{2,}(:\d+)?|TLS.*|.*[\s=/:].*", re.I)
+_OTHER_FIELD = re.compile(
+    r"[\d.]{0,9}|-|[\w.-]+\.[a-z]{2,}(:\d+)?|TLS.*|https?|HIT|MISS|BYPASS|EXPIRED|STALE|.*[\s=/:].*", re.I
+)
 
 
 class Request(NamedTuple):

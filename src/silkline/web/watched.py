@@ -29,6 +29,9 @@ class Crawl:
         memo: Memo[_Value] = self._memos.setdefault(name, Memo(patience))
         return memo.get(work, version)
 
+    def forget(self, name: str) -> None:
+        self._memos.pop(name, None)
+
 
 class WatchedCrawl:
     def __init__(self, path: Path) -> None:
