@@ -17,7 +17,7 @@ _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
 _BARE_HOST = re.compile(
     r"(?:localhost|\[[\da-f:]+]|\d+(?:\.\d+){3}|(?:[\w-]+\.)+[^\W\d_][\w-]+\.?)(?::\d+)?(?:[/?#]|$)", re.I
 )
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 _URL_HEADERS = (r"urls?", r".*\burls?\b.*|.*_url|url_.*", r"(links?|address|web ?sites?|sites?|seeds?|domains?|uri)")
 _OPEN_CELL = re.compile(r'(?:^|[\t;,|])"(?:[^"]|"")*+$')
 _SAMPLE_LINES = 100
@@ -52,7 +52,7 @@ def parse_seed(text: str) -> Url:
 def read_seed_file(path: Path) -> Iterator[Url]:
     """The URLs of a list, or of a table's URL column. The file is streamed, so it can be of any length."""
     with open_text(path) as file:
-        lines = _filled_lines(path, file)
+        lines = filled_lines(path, file)
         sample = list(islice(lines, _SAMPLE_LINES))
         first = next((n for n, (_, line) in enumerate(sample) if _mentions_url(line)), None)
         if first is None:
@@ -67,7 +67,7 @@ def read_seed_file(path: Path) -> Iterator[Url]:
                 raise UsageError(f"{path}:{number}: {error}") from None
 
 
-def _filled_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
+def filled_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
     numbered = enumerate(file, 1)
     for number, raw in numbered:
         line = raw.translate(_INVISIBLE).rstrip()
@@ -77,7 +77,7 @@ def _filled_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
             if (following := next(numbered, None)) is None or len(line) > _LONGEST_ROW:
                 raise UsageError(f"{path}:{number}: a quote is opened here and never closed.")
             line += " " + following[1].rstrip()
-        if line.strip(_SEPARATORS + '" '):
+        if line.strip(SEPARATORS + '" '):
             yield number, line
 
 
@@ -86,19 +86,19 @@ def _cell_reader(path: Path, header: str, rows: list[Line]) -> Callable[[str], s
     separator = _separator(path, header, rows)
     if separator is None:
         return lambda line: _trim(re.sub(r"\s+#.*|[,;\t]+$", "", line))
-    column = _url_column(path, _cells(header, separator), _cells(rows[0][1], separator), rows[0][0])
-    return lambda line: "".join(_cells(line, separator)[column : column + 1])
+    column = _url_column(path, cells_of(header, separator), cells_of(rows[0][1], separator), rows[0][0])
+    return lambda line: "".join(cells_of(line, separator)[column : column + 1])
 
 
 def _separator(path: Path, header: str, rows: list[Line]) -> str | None:
     """What parts the columns, or None for a plain list. A URL may itself hold a comma or a semicolon."""
-    for separator in _SEPARATORS:
-        if sum(map(bool, _cells(header, separator))) > 1 and len(_cells(rows[0][1], separator)) > 1:
+    for separator in SEPARATORS:
+        if sum(map(bool, cells_of(header, separator))) > 1 and len(cells_of(rows[0][1], separator)) > 1:
             return separator
-    if _named_column(_cells(header, ",")) is not None:
+    if _named_column(cells_of(header, ",")) is not None:
         return None
-    for separator in _SEPARATORS:
-        table = [_cells(line.strip().rstrip(separator), separator) for _, line in rows]
+    for separator in SEPARATORS:
+        table = [cells_of(line.strip().rstrip(separator), separator) for _, line in rows]
         if min(map(len, table)) < 2 or any("?" in cells[0] and separator != "\t" for cells in table):
             continue
         if separator == "\t" or not all(_reads_as_one_url(line) for _, line in rows):
@@ -125,7 +125,7 @@ def _named_column(header: list[str]) -> int | None:
     return next(matches, None)
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def cells_of(line: str, separator: str) -> list[str]:
     return [_trim(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 

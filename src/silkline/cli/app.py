@@ -22,6 +22,11 @@ app = typer.Typer(
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A crawl file.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
+Method = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as content, items or factors; by default blend.")
+]
+By = Annotated[str | None, typer.Option(metavar="visits|ratings", help="Which matrix to go by, if there are both.")]
+Suggestions = Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="How many pages to suggest.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -278,6 +283,57 @@ def visits(
     if sessions and seeds:
         raise UsageError("Give one of --sessions and --seeds.")
     show_visits(file, sessions=sessions, seeds=seeds, labels=label or [], limit=limit, as_json=json)
+
+
+@app.command()
+def related(
+    file: File,
+    urls: Annotated[list[str], typer.Argument(metavar="URL...", help="Stored pages.")],
+    method: Method = None,
+    by: By = None,
+    limit: Suggestions = 10,
+    json: Json = False,
+) -> None:
+    """List the pages that a reader of each URL is likely to want next."""
+    from silkline.cli.related import show_related
+
+    show_related(file, urls, method=method, by=by, limit=limit, as_json=json)
+
+
+@app.command()
+def recommend(
+    file: File,
+    urls: Annotated[list[str] | None, typer.Argument(metavar="[URL...]", help="The pages for --liked.")] = None,
+    visitor: Annotated[str | None, typer.Option(metavar="ID", help="A printed id, a cookie or a rater's name.")] = None,
+    liked: Annotated[bool, typer.Option("--liked", help="For someone who likes the URLs that follow.")] = False,
+    evaluate: Annotated[bool, typer.Option("--evaluate", help="Compare the methods on held-out sessions.")] = False,
+    method: Method = None,
+    by: By = None,
+    limit: Suggestions = 10,
+    json: Json = False,
+) -> None:
+    """Suggest pages to a visitor, or to someone who likes some pages."""
+    from silkline.cli.related import show_evaluation, show_recommended
+
+    if (visitor is not None) + liked + evaluate != 1 or liked != bool(urls):
+        raise UsageError("Give one of --visitor ID, --liked URL... and --evaluate.")
+    if evaluate:
+        show_evaluation(file, method=method, by=by, limit=limit, as_json=json)
+    else:
+        show_recommended(file, visitor, urls or [], method=method, by=by, limit=limit, as_json=json)
+
+
+@app.command()
+def import_ratings(
+    file: File,
+    ratings: Annotated[list[Path], typer.Argument(metavar="CSV...", help="With the columns visitor, url and rating.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Forget the ratings that were imported before.")] = False,
+    json: Json = False,
+) -> None:
+    """Read visitors' ratings of pages, for `recommend` and `related`."""
+    from silkline.cli.related import store_ratings
+
+    store_ratings(file, ratings, replace=replace, as_json=json)
 
 
 @app.command()

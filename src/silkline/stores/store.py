@@ -10,6 +10,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from silkline.stores.audiences import AudienceTable
+from silkline.stores.catalogue import Catalogue
 from silkline.stores.changes import ChangeLog
 from silkline.stores.checks import CheckTable
 from silkline.stores.clicks import ClickLog
@@ -28,6 +29,7 @@ from silkline.stores.pages import PageTable
 from silkline.stores.proximities import ProximityTable
 from silkline.stores.ranks import RankTable
 from silkline.stores.rate_clocks import RateClocks
+from silkline.stores.ratings import RatingTable
 from silkline.stores.renderings import RenderingTable
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
@@ -63,6 +65,8 @@ class Transaction:
         self.clicks = ClickLog(connection, crawl, now)
         self.usage = UsageLog(connection, crawl)
         self.audiences = AudienceTable(connection, crawl)
+        self.ratings = RatingTable(connection, crawl)
+        self.catalogue = Catalogue(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)

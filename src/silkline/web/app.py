@@ -1,5 +1,6 @@
 """The routes. A page and its twin under /api/ are made from the same record."""
 
+import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,7 +14,7 @@ from silkline.runtime.labelling import NotStored
 from silkline.runtime.threads import Threads
 from silkline.text import json_line
 from silkline.urls import LONGEST_URL
-from silkline.web import guard, views
+from silkline.web import guard, suggestions, views
 from silkline.web.metrics import exposition
 from silkline.web.parameters import Parameters
 from silkline.web.rendering import address, render
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _LARGEST_REQUEST = 8 * LONGEST_URL  # two URLs, with every character escaped
+_WAIT_FOR_RELATED = 5  # seconds
 _STATIC = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="silkline"'}
 
@@ -42,6 +44,7 @@ class _Dashboard:
         self._token = token
         self._threads = Threads("dashboard", 4)
         self._search_threads = Threads("search", 2)  # a search may have to index first, which must not stop the rest
+        self._suggestion_thread = Threads("suggestions")
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -62,6 +65,8 @@ class _Dashboard:
             web.get("/api/rules", self._api(views.rules)),
             web.get("/api/visits", self._api(views.visits)),
             web.post("/api/visits/label", self._api(views.session_label)),
+            web.get("/api/related", self._api(suggestions.related)),
+            web.get("/api/recommend", self._api(suggestions.recommend)),
             web.post("/api/click", self._api(views.click)),
             web.post("/api/label", self._api(views.label)),
             web.get("/metrics", self._metrics),
@@ -88,6 +93,8 @@ class _Dashboard:
             try:
                 is_blank = needs and not request.query.get(needs, "").strip()
                 found = None if is_blank else await self._run(view, request)
+                if view is views.url and found and found["page"]:
+                    found |= await self._related(request)
             except SilklineError as error:
                 return self._error(request, template, error)
             return await self._threads.run(lambda: self._html(request, template, found=found))
@@ -99,6 +106,16 @@ class _Dashboard:
             return web.json_response(await self._run(view, request), dumps=json_line)
 
         return api
+
+    async def _related(self, request: web.Request) -> Record:
+        """A long fitting goes on after the page has been sent."""
+        try:
+            found = await asyncio.wait_for(self._run(suggestions.related, request), _WAIT_FOR_RELATED)
+        except TimeoutError:
+            return {"related": [], "related_problem": "They are being worked out. Reload in a while."}
+        except SilklineError as error:
+            return {"related": [], "related_problem": str(error)}
+        return {"related": found["pages"], "related_problem": None}
 
     async def _metrics(self, request: web.Request) -> web.Response:
         totals = await self._run(views.totals, request)
@@ -130,6 +147,8 @@ class _Dashboard:
                 self._crawl.forget_store()  # it may have been dropped, or made anew
                 raise
 
+        if view in (suggestions.related, suggestions.recommend):
+            return await self._suggestion_thread.run(run)
         return await (self._search_threads if view in (views.search, views.visits) else self._threads).run(run)
 
     def _about_file(self) -> Record:

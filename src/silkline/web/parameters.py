@@ -41,6 +41,10 @@ class Parameters:
     def url_if_given(self, name: str) -> Url | None:
         return self.url(name) if self.text(name, LONGEST_URL) else None
 
+    def urls(self, name: str) -> list[Url]:
+        """Of a parameter that may be repeated."""
+        return [Parameters({name: value}).url(name) for each, value in self._given.items() if each == name]
+
     def number(self, name: str, allowed: range, default: int | None = None) -> int:
         text = str(self._given.get(name, default))
         if not (text.isdecimal() and len(text) < 12 and int(text) in allowed):

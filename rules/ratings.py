@@ -1,0 +1,69 @@
+"""Ratings, as spreadsheets save them: a visitor, a URL and a number in each row."""
+
+import csv
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from silkline.errors import UsageError
+from silkline.rules.saved_text import open_text
+from silkline.rules.seeds import SEPARATORS, cells_of, filled_lines, parse_seed
+from silkline.urls import Url
+
+_HEADERS = {
+    "visitor": r"(visitor|user|reader)([ _]?(id|name))?",
+    "url": r"(page[ _]?)?url|page|link",
+    "rating": r"rating|score|stars|value",
+}
+_NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)")
+
+
+class RatedUrl(NamedTuple):
+    visitor: str
+    url: Url
+    value: float
+
+
+def read_ratings(path: Path) -> Iterator[RatedUrl]:
+    """Without a header, the columns are visitor, URL and rating. A row with an empty rating is passed over."""
+    header, separator, named, is_empty = "", "", None, True
+    with open_text(path) as file:
+        for number, line in filled_lines(path, file):
+            if re.fullmatch(r"sep=.?", line):  # Excel's hint
+                continue
+            try:
+                if not header:
+                    header, (separator, named) = line, _layout(line)
+                    width = len(cells_of(line, separator)) if named else 3
+                rated = None if named and line == header else _rating(cells_of(line, separator), named, width)
+            except (ValueError, csv.Error) as error:
+                raise UsageError(f"{path}:{number}: {error}") from None
+            if rated:
+                is_empty = False
+                yield rated
+    if is_empty:
+        raise UsageError(f"{path}: there is no rating in this file.")
+
+
+def _layout(line: str) -> tuple[str, list[int] | None]:
+    """The separator, and the three columns if the line names them."""
+    for separator in SEPARATORS:
+        cells = cells_of(line, separator)
+        found = [[n for n, cell in enumerate(cells) if re.fullmatch(name, cell, re.I)] for name in _HEADERS.values()]
+        if all(found):
+            return separator, [columns[0] for columns in found]
+        if len(cells) >= 3 and not any(cells[3:]) and _NUMBER.fullmatch(cells[2]):
+            return separator, None
+    raise ValueError(f"cannot tell the columns. Begin the file with the header {','.join(_HEADERS)}.")
+
+
+def _rating(cells: list[str], named: list[int] | None, width: int) -> RatedUrl | None:
+    if any(cells[width:]):
+        raise ValueError("this row has more cells than the first. Put quotes around a cell that holds the separator.")
+    visitor, url, value = ("".join(cells[column : column + 1]) for column in named or range(3))
+    if not visitor or not url:
+        raise ValueError("a row needs a visitor, a URL and a rating.")
+    if value and not _NUMBER.fullmatch(value):
+        raise ValueError(f'the rating "{value[:50]}" is not a number of up to nine digits.')
+    return RatedUrl(visitor, parse_seed(url), float(value.replace(",", "."))) if value else None

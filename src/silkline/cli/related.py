@@ -1,0 +1,126 @@
+"""`silkline related`, `silkline recommend` and `silkline import-ratings`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from silkline.cli.output import counted, err, out, print_json, print_table
+from silkline.cli.starter import url_argument
+from silkline.cli.status import existing_store
+from silkline.errors import SilklineError, UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.ratings import read_ratings
+from silkline.runtime.holdings import Holdings
+from silkline.runtime.labelling import NotStored
+from silkline.runtime.recommending import Recommender, Record, check_choices
+from silkline.stores.ratings import Rating
+from silkline.usage.methods.blend import DEFAULT, METHODS
+from silkline.usage.visitors import visitor_id
+
+MOST_RATINGS = 2_000_000
+
+
+def show_related(
+    path: Path, texts: Sequence[str], *, method: str | None, by: str | None, limit: int, as_json: bool
+) -> None:
+    """A URL that is not a stored page is reported last, so that it costs the others nothing."""
+    urls, missing = {url.href: url for url in map(url_argument, texts)}, []
+    if not (recommender := _recommender(path, method, by)):
+        return
+    for href, url in urls.items():
+        try:
+            records = recommender.for_liked([url], method=method or DEFAULT, by=by, limit=limit)
+        except NotStored as error:
+            missing.append(str(error))
+            continue
+        if len(urls) > 1 and not as_json:
+            out.print(f"\n{href}", style="bold")
+        _print([{"for": href, **record} for record in records], href, as_json=as_json)
+    if missing:
+        raise NotStored("\n".join(missing))
+
+
+def show_recommended(
+    path: Path,
+    visitor: str | None,
+    liked: Sequence[str],
+    *,
+    method: str | None,
+    by: str | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    urls, method = list(map(url_argument, liked)), method or DEFAULT
+    if not (recommender := _recommender(path, method, by)):
+        return
+    if visitor is None:
+        _print(recommender.for_liked(urls, method=method, by=by, limit=limit), "these pages", as_json=as_json)
+    else:
+        _print(recommender.for_visitor(visitor, method=method, by=by, limit=limit), "this visitor", as_json=as_json)
+
+
+def show_evaluation(path: Path, *, method: str | None, by: str | None, limit: int, as_json: bool) -> None:
+    if not (recommender := _recommender(path, method, by)):
+        return
+    names = list(dict.fromkeys([method, "popular"] if method else METHODS))
+    records = sorted(recommender.evaluate(names, by=by, limit=limit), key=lambda record: -record["recommend"])
+    if as_json:
+        for record in records:
+            print_json(record)
+        return
+    tasks, first = ["related", "recommend"], records[0]
+    rows = (
+        [each["method"], *("" if each[task] is None else f"{each[task]:.3f}" for task in tasks)] for each in records
+    )
+    print_table(out, rows, ["method", *tasks])
+    err.print(
+        f"The share of held-out {first['by']} that were among {counted(limit, 'suggestion')}, in "
+        f"{counted(first['related_trials'], 'trial')} from one page and {first['recommend_trials']:,} from all before."
+    )
+
+
+def store_ratings(path: Path, files: Sequence[Path], *, replace: bool, as_json: bool) -> None:
+    """All files are read before anything is stored."""
+    if not (store := existing_store(CrawlFile(path, fetching=False))):
+        raise SilklineError("No rating was imported.")
+    with store.read() as transaction:
+        salt = transaction.usage.salt
+    given: dict[tuple[int, int], float] = {}
+    for file in files:
+        for visitor, url, value in read_ratings(file):
+            given[visitor_id(salt, visitor), url.key] = value
+            if len(given) > MOST_RATINGS:
+                raise UsageError(f"{file}: one import takes {MOST_RATINGS:,} ratings at most.")
+
+    def save() -> None:
+        with store.write(exclusive=True) as transaction:
+            if replace:
+                transaction.ratings.clear()
+            transaction.ratings.save(Rating(*cell, value) for cell, value in given.items())
+
+    store.persistently(save)
+    holdings, visitors = Holdings(store), len({visitor for visitor, _ in given})
+    waiting = sum(holdings.number(key) is None for _, key in given)
+    if as_json:
+        print_json({"ratings": len(given), "visitors": visitors, "not_stored": waiting})
+        return
+    out.print(f"Imported {counted(len(given), 'rating')} by {counted(visitors, 'visitor')}.")
+    if waiting:
+        out.print(f"{counted(waiting, 'rating')} will count once the crawl has stored the page.")
+
+
+def _recommender(path: Path, method: str | None, by: str | None) -> Recommender | None:
+    check_choices(method, by)
+    store = existing_store(CrawlFile(path, fetching=False))
+    return Recommender(store) if store else None
+
+
+def _print(records: Sequence[Record], subject: str, *, as_json: bool) -> None:
+    if not records:
+        err.print(f"There is nothing to suggest for {subject}.")
+    elif as_json:
+        for record in records:
+            print_json(record)
+    else:
+        figure = "rating" if "rating" in records[0] else "score"
+        rows = ([f"{record[figure]:.3f}", record["url"], record["title"]] for record in records)
+        print_table(out, rows, [figure, "url", "title"])

@@ -1,0 +1,58 @@
+"""The default method, which mixes the others, and the names of them all."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from silkline.graph.link_graph import Scores
+from silkline.usage.methods.clusters import CoClusters, VisitorClusters
+from silkline.usage.methods.content import NearestTexts, TrainedProfile
+from silkline.usage.methods.evidence import Evidence, Method, Taste, best_pages, rows_summed
+from silkline.usage.methods.factors import Factorisation, TruncatedSvd
+from silkline.usage.methods.neighbours import SimilarPages, SimilarVisitors
+from silkline.usage.methods.walks import CountedClicks, MostPopular, OwnLinks, PersonalisedPageRank, as_steps
+
+_PRIOR_CLICKS = 20  # with this many clicks from a page, they count as much as all else
+_VOTES = 100  # pages that each method may put forward
+_OF_THE_CRAWL = {OwnLinks: 4.0, NearestTexts: 2.0, PersonalisedPageRank: 1.0}
+_OF_THE_MATRIX = {SimilarPages: 1.0, SimilarVisitors: 1.0, TruncatedSvd: 0.5, VisitorClusters: 0.5}
+
+
+class Blend:
+    """The chance of each next click. The other methods say what to expect until a page has clicks enough of its own."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        weights = _OF_THE_CRAWL | (_OF_THE_MATRIX if evidence.utility.matrix.nnz else {})
+        self._methods: list[tuple[Method, float]] = [(method(evidence), weight) for method, weight in weights.items()]
+        self._is_fit = evidence.is_fit
+        clicks = evidence.next_clicks.sum(axis=1)
+        self._steps, self._trust = as_steps(evidence.next_clicks), clicks / (clicks + _PRIOR_CLICKS)
+
+    def scores(self, taste: Taste) -> Scores:
+        liked = taste.liked()
+        counted = rows_summed(self._steps, Taste(liked.pages, liked.values * self._trust[liked.pages]))
+        expected = np.zeros(len(counted))
+        for method, weight in self._methods:
+            scores = method.scores(taste) * self._is_fit
+            best = best_pages(scores, taste.pages, _VOTES)
+            expected[best] += weight * scores[best] / scores[best].sum()
+        return np.asarray(counted + (1 - counted.sum()) * expected / (expected.sum() or 1))
+
+
+METHODS: dict[str, Callable[[Evidence], Method]] = {
+    "blend": Blend,
+    "popular": MostPopular,
+    "clicks": CountedClicks,
+    "links": OwnLinks,
+    "content": NearestTexts,
+    "profile": TrainedProfile,
+    "users": SimilarVisitors,
+    "items": SimilarPages,
+    "pagerank": PersonalisedPageRank,
+    "kmeans": VisitorClusters,
+    "coclusters": CoClusters,
+    "svd": TruncatedSvd,
+    "factors": Factorisation,
+}
+DEFAULT = "blend"
+WITHOUT_VISITORS = ("blend", "links", "content", "profile", "pagerank")
