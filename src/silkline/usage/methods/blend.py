@@ -14,8 +14,9 @@ from silkline.usage.methods.walks import CountedClicks, MostPopular, OwnLinks, P
 
 _PRIOR_CLICKS = 20  # with this many clicks from a page, they count as much as all else
 _VOTES = 100  # pages that each method may put forward
-_OF_THE_CRAWL = {OwnLinks: 4.0, NearestTexts: 2.0, PersonalisedPageRank: 1.0}
-_OF_THE_MATRIX = {SimilarPages: 1.0, SimilarVisitors: 1.0, TruncatedSvd: 0.5, VisitorClusters: 0.5}
+_Weights = dict[Callable[[Evidence], Method], float]
+_OF_THE_CRAWL: _Weights = {OwnLinks: 4.0, NearestTexts: 2.0, PersonalisedPageRank: 1.0}
+_OF_THE_MATRIX: _Weights = {SimilarPages: 1.0, SimilarVisitors: 1.0, TruncatedSvd: 0.5, VisitorClusters: 0.5}
 
 
 class Blend:
