@@ -12,6 +12,7 @@ from unittest import mock
 import yaml
 from typer.testing import CliRunner
 
+from tests.forks import run_forked
 from tests.web import ALLOWED_RANGE
 
 BIN = Path(sys.executable).parent
@@ -37,7 +38,12 @@ class Project:
 
     def execute(self, *command, status=0, **options):
         options = {"cwd": self.folder, "env": self.env, "timeout": 200, **options}
-        done = subprocess.run(command, capture_output=True, text=True, **options)
+        # An interpreter reads these variables only as it starts.
+        is_usual = all(os.environ.get(name) == options["env"].get(name) for name in ("PYTHONPATH", "PYTHONIOENCODING"))
+        if command[0] == str(BIN / "silkline") and is_usual and options.keys() == {"cwd", "env", "timeout"}:
+            done = run_forked(command, **options)
+        else:
+            done = subprocess.run(command, capture_output=True, text=True, **options)
         assert done.returncode == status, done.stderr
         return done
 

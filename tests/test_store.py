@@ -6,7 +6,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import event, text
+from sqlalchemy import event, inspect, text
 
 from silkline.errors import StoreError
 from silkline.fetches import Outcome
@@ -31,6 +31,13 @@ def test_the_migrations_make_the_schema(database):
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": versions.VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
+
+
+def test_a_new_store_has_partial_indexes(database):
+    Store.open(database, "new")
+    with database.read() as connection:
+        indexes = {index["name"]: index for index in inspect(connection).get_indexes("links")}
+    assert "queued" in str(indexes["links_ready"]["dialect_options"][f"{connection.dialect.name}_where"])
 
 
 def test_every_migration_is_listed():

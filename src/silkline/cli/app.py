@@ -12,6 +12,8 @@ from silkline import __version__
 from silkline.errors import SilklineError, UsageError
 from silkline.text import printable
 
+_OBJECTS_OF_IMPORTS = 250_000  # none of them is garbage, and searching them is a quarter of a short command's time
+
 app = typer.Typer(
     help="Crawl chosen parts of the web from a short YAML file. Start with: silkline demo",
     add_completion=False,
@@ -82,13 +84,10 @@ def crawl(
     json: Json = False,
 ) -> None:
     """Crawl, or resume. Ctrl-C stops it, and loses nothing."""
-    gc.disable()  # until the imports are done: they make no garbage
     try:
         from silkline.cli.crawl import run_crawl, run_helper
         from silkline.cli.starter import crawl_file_for
 
-        gc.freeze()
-        gc.enable()
         if helper:
             run_helper(Path(target), capacity=capacity, verbose=verbose)
         else:
@@ -372,8 +371,12 @@ def deploy(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin on work this small
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it would look through every installed package
+    gc.set_threshold(_OBJECTS_OF_IMPORTS)
     try:
         app()
     except SilklineError as error:
         print(printable(str(error)), file=sys.stderr)
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # or the interpreter would search all that is left for garbage as it ends

@@ -78,7 +78,6 @@ def _run_scrapy(worker: Worker) -> None:
     gc.freeze()
     gc.set_threshold(20_000)
     process.start()
-    gc.freeze()  # or the interpreter would search all that is left for garbage as it ends
     if running.done() and not running.cancelled():
         running.result()
     if worker.error:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Double,
     Index,
     Integer,
@@ -18,6 +19,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    event,
     text,
 )
 from sqlalchemy.types import TypeEngine
@@ -41,7 +43,14 @@ def _required(name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default:
 
 
 def _partial_index(name: str, *columns: str, where: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    index = Index(name, *columns)
+
+    # Naming a dialect loads it, which a command on another database should not wait for.
+    @event.listens_for(index, "before_create")
+    def restrict(_: Index, connection: Connection, **__: object) -> None:
+        index.dialect_options[connection.dialect.name]["where"] = text(where)
+
+    return index
 
 
 crawls = Table(
