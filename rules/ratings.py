@@ -3,12 +3,14 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from silkline.errors import UsageError
 from silkline.rules.saved_text import open_text
-from silkline.rules.seeds import SEPARATORS, cells_of, filled_lines, parse_seed
+from silkline.rules.seeds import SEPARATORS, Line, cells_of, filled_lines, parse_seed
 from silkline.urls import Url
 
 _HEADERS = {
@@ -16,7 +18,9 @@ _HEADERS = {
     "url": r"(page[ _]?)?url|page|link",
     "rating": r"rating|score|stars|value",
 }
-_NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)")
+_NUMBER = re.compile(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)(e(\+?0?\d|-\d\d?))?", re.I)
+_COMMENT = re.compile(r"\s*#( |$)")  # "#12" is a visitor
+_MOST_TITLE_ROWS = 20
 
 
 class RatedUrl(NamedTuple):
@@ -27,26 +31,40 @@ class RatedUrl(NamedTuple):
 
 def read_ratings(path: Path) -> Iterator[RatedUrl]:
     """Without a header, the columns are visitor, URL and rating. A row with an empty rating is passed over."""
-    header, separator, named, is_empty = "", "", None, True
+    is_empty = True
     with open_text(path) as file:
-        for number, line in filled_lines(path, file):
-            if re.fullmatch(r"sep=.?", line):  # Excel's hint
-                continue
-            try:
-                if not header:
-                    header, (separator, named) = line, _layout(line)
-                    width = len(cells_of(line, separator)) if named else 3
-                rated = None if named and line == header else _rating(cells_of(line, separator), named, width)
-            except (ValueError, csv.Error) as error:
-                raise UsageError(f"{path}:{number}: {error}") from None
-            if rated:
-                is_empty = False
-                yield rated
+        lines = filled_lines(path, file, _COMMENT)
+        if first := _first_row(path, lines):
+            (_, header), separator, named = first
+            width = len(cells_of(header, separator)) if named else 3
+            for number, line in chain(first[:1], lines):
+                try:
+                    rated = None if named and line == header else _rating(cells_of(line, separator), named, width)
+                except (ValueError, csv.Error) as error:
+                    raise UsageError(f"{path}:{number}: {error}") from None
+                if rated:
+                    is_empty = False
+                    yield rated
     if is_empty:
         raise UsageError(f"{path}: there is no rating in this file.")
 
 
-def _layout(line: str) -> tuple[str, list[int] | None]:
+def _first_row(path: Path, lines: Iterator[Line]) -> tuple[Line, str, list[int] | None] | None:
+    """With its layout. Titles, and Excel's `sep=` hint, are passed over, but never a row that may be a rating."""
+    passed: list[int] = []
+    for number, line in islice(lines, _MOST_TITLE_ROWS):
+        with suppress(csv.Error):
+            if layout := _layout(line):
+                return (number, line), *layout
+        passed.append(number)
+        if "://" in line:
+            break
+    if passed:
+        raise UsageError(f"{path}:{passed[0]}: cannot tell the columns. Begin the file with the header {','.join(_HEADERS)}.")
+    return None
+
+
+def _layout(line: str) -> tuple[str, list[int] | None] | None:
     """The separator, and the three columns if the line names them."""
     for separator in SEPARATORS:
         cells = cells_of(line, separator)
@@ -55,7 +73,7 @@ def _layout(line: str) -> tuple[str, list[int] | None]:
             return separator, [columns[0] for columns in found]
         if len(cells) >= 3 and not any(cells[3:]) and _NUMBER.fullmatch(cells[2]):
             return separator, None
-    raise ValueError(f"cannot tell the columns. Begin the file with the header {','.join(_HEADERS)}.")
+    return None
 
 
 def _rating(cells: list[str], named: list[int] | None, width: int) -> RatedUrl | None:

@@ -20,6 +20,7 @@ _BARE_HOST = re.compile(
 SEPARATORS = "\t;,|"
 _URL_HEADERS = (r"urls?", r".*\burls?\b.*|.*_url|url_.*", r"(links?|address|web ?sites?|sites?|seeds?|domains?|uri)")
 _OPEN_CELL = re.compile(r'(?:^|[\t;,|])"(?:[^"]|"")*+$')
+_COMMENT = re.compile(r"\s*#(?![,;\t])")  # "#" can also head a column
 _SAMPLE_LINES = 100
 _LONGEST_ROW = 100_000
 
@@ -67,11 +68,11 @@ def read_seed_file(path: Path) -> Iterator[Url]:
                 raise UsageError(f"{path}:{number}: {error}") from None
 
 
-def filled_lines(path: Path, file: Iterable[str]) -> Iterator[Line]:
+def filled_lines(path: Path, file: Iterable[str], comment: re.Pattern[str] = _COMMENT) -> Iterator[Line]:
     numbered = enumerate(file, 1)
     for number, raw in numbered:
         line = raw.translate(_INVISIBLE).rstrip()
-        if line.lstrip().startswith("#") and not re.match(r"#[,;\t]", line):  # "#" can also head a column
+        if comment.match(line):
             continue
         while line.count('"') % 2 and _OPEN_CELL.search(line):  # a spreadsheet's cell with a line break in it
             if (following := next(numbered, None)) is None or len(line) > _LONGEST_ROW:

@@ -168,6 +168,8 @@ RATINGS = "visitor,url,rating\nann,http://a.test/1,4.5\nZoë,http://a.test/2,1\n
         *(RATINGS.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         f"sep=;\n{RATINGS.replace(',', ';').replace('4.5', '4,5')}".encode(),
         RATINGS.partition("\n")[2].encode(),
+        RATINGS.replace("4.5", "4.50E+00").encode(),
+        f"Readers' poll,,\n# of May\n\n{RATINGS}".encode(),
         f"{RATINGS}visitor,url,rating\nbob,http://a.test/3,\n".encode(),
         'Stars,Note,URL,User ID\n"4,5","a,\nb",http://a.test/1,ann\n1,,http://a.test/2,Zoë'.encode(),
     ],
@@ -184,6 +186,8 @@ def test_a_ratings_file_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("\n", "no rating in this file"),
         ("visitor,url,rating\n", "no rating in this file"),
         ("a,b\n", ":1: cannot tell the columns"),
+        ("ann,http://a.test/,good\nbob,http://a.test/,4", ":1: cannot tell the columns"),
+        (RATINGS + "#12,http://a.test/,good", ':4: the rating "good"'),
         (RATINGS + "bob,http://a.test/,nan", ':4: the rating "nan" is not a number'),
         (RATINGS + "bob,http://a.test/,4,5", ":4: this row has more cells"),
         (RATINGS + ",http://a.test/,4", ":4: a row needs a visitor"),
@@ -210,7 +214,7 @@ class Site:
         sim.web |= {"/empty": "<title>Oolong</title>", "/copy": tea["/tea2"]}
         sim.restart().run()
         self.sim = sim
-        for module in ("silkline.cli.status", "silkline.web.watched"):
+        for module in ("silkline.cli.status", "silkline.cli.import_log", "silkline.web.watched"):
             monkeypatch.setattr(f"{module}.find_store", lambda file: sim.store)
 
     def run(self, verb, *arguments):
@@ -238,9 +242,9 @@ class Site:
         return self.lines("import-ratings", *options, path)
 
     def lose(self, path):
-        link = self.sim.link(path)
+        url = parse(path, SITE)
         with self.sim.store.write() as transaction:
-            transaction.pages.mark_gone([link.id])
+            transaction.pages.mark_gone([transaction.links.by_url([url])[url.key].id])
 
 
 @pytest.fixture
@@ -260,6 +264,8 @@ def test_related_goes_by_content_and_links_and_then_by_clicks(site, monkeypatch)
     assert f"{SITE}/tea2" in site.run("related", "/tea1", "/car1")
     with pytest.raises(UsageError, match="needs visits"):
         site.run("related", "/tea1", "--method", "items")
+    with pytest.raises(UsageError, match="Going by ratings needs ratings"):
+        site.run("related", "/tea1", "--by", "ratings")
     with pytest.raises(UsageError, match="Choose one of: blend"):
         site.run("related", "/tea1", "--method", "magic")
     with pytest.raises(NotStored, match="/nowhere is not a stored page"):

@@ -157,6 +157,7 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path):
     plain = read(text.encode())
     saved = [text.replace("\n", end).encode() for end in ("\r\n", "\r", " \n\n")]
     saved += [text.encode("utf-8-sig"), text.encode("utf-16"), text.strip().encode(), b"\0\0" + text.encode()]
+    saved += [text.replace(" ", separator).encode() for separator in ("\t", "  ")]
     assert all(read(data) == read(gzip.compress(data)) == plain for data in saved)
     assert [request for _, request in read(b"x" * 200_000 + b"\n" + text.encode())] == [None, *dict(plain).values()]
     assert read(text[: text.rindex('2 "-"')].encode())[-1][1] is None
@@ -313,6 +314,21 @@ def test_the_commands(embedded):
     with pytest.raises(SilklineError, match="cut short"):
         run(embedded, "import-log", log, "--site", SITE)
     assert run(embedded, "visits", "--json")[0]["views"] > 300
+
+
+def test_imports_may_come_before_the_crawl_but_not_before_a_migration(tmp_path):
+    def command(verb, *arguments):
+        return CliRunner().invoke(app, [verb, str(file), *map(str, arguments)], catch_exceptions=False).output
+
+    file, ratings, log = (tmp_path / name for name in ("crawl.yaml", "ratings.csv", "access.log"))
+    file.write_text(f"seeds: [{SITE}]\n")
+    ratings.write_text(f"ann,{SITE}/a,5\n")
+    log.write_text(line(1, 0, "/a"))
+    assert "1 rating will count once" in command("import-ratings", ratings)
+    file.write_text(f"seeds: [{SITE}]\nstore: {{links: 'sqlite:///other.db'}}\n")
+    for arguments in (["import-ratings", ratings], ["import-log", log, "--site", SITE]):
+        with pytest.raises(SilklineError, match="silkline migrate"):
+            command(*arguments)
 
 
 def test_the_dashboard(embedded):

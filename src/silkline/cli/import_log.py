@@ -10,7 +10,8 @@ from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.audiences import count_audiences
 from silkline.runtime.log_import import LogImport
-from silkline.runtime.storage import find_store, open_store
+from silkline.runtime.storage import find_store, is_left_behind, open_store
+from silkline.stores.store import Store
 from silkline.text import printable
 from silkline.usage.log_files import DamagedLog, read_log
 from silkline.usage.page_views import LeftOut
@@ -30,7 +31,7 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
         raise UsageError("Give the logs together with --site, such as: access.log --site https://example.com")
     for log in logs:
         _check(log)
-    with closing(find_store(crawl_file) or open_store(crawl_file)) as store:
+    with closing(store_for_import(crawl_file)) as store:
         store.database.expect_one_pass()
         for log in logs:
             assert url
@@ -52,6 +53,15 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
     err.print(f"To see what was read: {command('visits', path)}")
     if problems:
         raise SilklineError("\n".join(problems))
+
+
+def store_for_import(crawl_file: CrawlFile) -> Store:
+    """Made if need be. A crawl that waits for `migrate` is refused, since that replaces the visitors' salt."""
+    if store := find_store(crawl_file):
+        if not is_left_behind(crawl_file, store):
+            return store
+        store.close()
+    return open_store(crawl_file)
 
 
 def _check(log: Path) -> None:

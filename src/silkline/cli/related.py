@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from sys import intern
 
+from silkline.cli.import_log import store_for_import
 from silkline.cli.output import counted, err, out, print_json, print_table
 from silkline.cli.starter import url_argument
 from silkline.cli.status import existing_store
-from silkline.errors import SilklineError, UsageError
+from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.ratings import read_ratings
 from silkline.runtime.holdings import Holdings
@@ -14,7 +16,6 @@ from silkline.runtime.labelling import NotStored
 from silkline.runtime.recommending import Recommender, Record, check_choices
 from silkline.stores.ratings import Rating
 from silkline.usage.methods.blend import DEFAULT, METHODS
-from silkline.usage.visitors import visitor_id
 
 MOST_RATINGS = 2_000_000
 
@@ -80,16 +81,15 @@ def show_evaluation(path: Path, *, method: str | None, by: str | None, limit: in
 
 def store_ratings(path: Path, files: Sequence[Path], *, replace: bool, as_json: bool) -> None:
     """All files are read before anything is stored."""
-    if not (store := existing_store(CrawlFile(path, fetching=False))):
-        raise SilklineError("No rating was imported.")
-    with store.read() as transaction:
-        salt = transaction.usage.salt
-    given: dict[tuple[int, int], float] = {}
+    crawl_file, named = CrawlFile(path, fetching=False), dict[tuple[str, int], float]()
     for file in files:
         for visitor, url, value in read_ratings(file):
-            given[visitor_id(salt, visitor), url.key] = value
-            if len(given) > MOST_RATINGS:
+            named[intern(visitor), url.key] = value
+            if len(named) > MOST_RATINGS:
                 raise UsageError(f"{file}: one import takes {MOST_RATINGS:,} ratings at most.")
+    store = store_for_import(crawl_file)
+    with store.read() as transaction:
+        given = {(transaction.usage.visitor_id(name), key): value for (name, key), value in named.items()}
 
     def save() -> None:
         with store.write(exclusive=True) as transaction:

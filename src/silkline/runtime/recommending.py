@@ -40,7 +40,7 @@ class Recommender:
         if len(urls) > MOST_TASTE:
             raise UsageError(f"Give {MOST_TASTE} liked pages at most.")
         taste = Taste.liking(map(self._page, urls))
-        return self._suggest(taste, taste.pages, method, by or self._fuller_matrix(), limit)
+        return self._suggest(taste, taste.pages, method, self._matrix(by), limit)
 
     def for_visitor(self, name: str, *, method: str, by: str | None, limit: int) -> list[Record]:
         """By the visitor's ratings if there are any. A page that was visited or rated is left out."""
@@ -55,7 +55,7 @@ class Recommender:
         return self._suggest(self._audience(chosen).utility.taste_of(rows[chosen]), seen, method, chosen, limit)
 
     def evaluate(self, methods: Sequence[str], *, by: str | None, limit: int) -> Iterator[Record]:
-        by = by or self._fuller_matrix()
+        by = self._matrix(by)
         evidence = self._holdings.evidence(self._audience(by).utility)
         test = (
             holding_out_sessions(evidence, self._holdings.trails) if by == "visits" else holding_out_ratings(evidence)
@@ -92,15 +92,23 @@ class Recommender:
 
     def _method(self, name: str, by: str) -> Method:
         if (name, by) not in self._fitted:
-            source = "ratings" if by == "ratings" and name != "clicks" else "visits"
-            if not self._audience(source).utility.matrix.nnz and name not in WITHOUT_VISITORS:
-                command = "import-log" if source == "visits" else "import-ratings"
-                raise UsageError(f"The method {name} needs {source} of stored pages. `silkline {command}` reads them.")
+            if name not in WITHOUT_VISITORS:
+                self._require("visits" if name == "clicks" else by, f"The method {name}")
             self._fitted[name, by] = METHODS[name](self._holdings.evidence(self._audience(by).utility))
         return self._fitted[name, by]
 
     def _audience(self, by: str) -> Audience:
         return self._holdings.visits if by == "visits" else self._holdings.ratings
+
+    def _require(self, by: str, purpose: str) -> None:
+        if not self._audience(by).utility.matrix.nnz:
+            command = "import-log" if by == "visits" else "import-ratings"
+            raise UsageError(f"{purpose} needs {by} of stored pages. `silkline {command}` reads them.")
+
+    def _matrix(self, wanted: str | None) -> str:
+        if wanted:
+            self._require(wanted, f"Going by {wanted}")
+        return wanted or self._fuller_matrix()
 
     def _fuller_matrix(self) -> str:
         return max(MATRICES, key=lambda by: self._audience(by).utility.matrix.nnz)

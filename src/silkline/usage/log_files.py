@@ -14,6 +14,7 @@ from silkline.usage.log_lines import Request, parse_line
 
 LONGEST_LINE = 65_536
 _LINES_TO_PROVE_ITSELF = 1000
+_SEPARATOR = re.compile(r"[ \t]+")
 _OTHER_KINDS = {
     r"PK\x03\x04": "a zip archive",
     r"BZh\d": "compressed with bzip2",
@@ -59,11 +60,16 @@ def _lines(path: Path) -> Iterator[tuple[str, bool]]:
                 while len(rest) == LONGEST_LINE and not rest.endswith("\n"):
                     rest = text.readline(LONGEST_LINE)
                 if stripped := line.lstrip("\ufeff\0").strip():  # joined files have marks within; truncated ones, NULs
-                    yield stripped if rest is line else line, line.endswith("\n")
+                    yield _evenly_spaced(stripped) if rest is line else line, line.endswith("\n")
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
         raise DamagedLog(f"{path} is damaged or cut short. The lines before that point were read.") from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _evenly_spaced(line: str) -> str:
+    """Servers escape a tab within a field, so a bare one parts two fields."""
+    return _SEPARATOR.sub(" ", line) if "\t" in line or "  " in line else line
 
 
 def _as_text(file: io.BufferedReader) -> TextIO:
