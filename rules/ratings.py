@@ -60,7 +60,8 @@ def _first_row(path: Path, lines: Iterator[Line]) -> tuple[Line, str, list[int] 
         if "://" in line:
             break
     if passed:
-        raise UsageError(f"{path}:{passed[0]}: cannot tell the columns. Begin the file with the header {','.join(_HEADERS)}.")
+        header = ",".join(_HEADERS)
+        raise UsageError(f"{path}:{passed[0]}: cannot tell the columns. Begin the file with the header {header}.")
     return None
 
 

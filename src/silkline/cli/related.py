@@ -75,7 +75,7 @@ def show_evaluation(path: Path, *, method: str | None, by: str | None, limit: in
     print_table(out, rows, ["method", *tasks])
     err.print(
         f"The share of held-out {first['by']} that were among {counted(limit, 'suggestion')}, in "
-        f"{counted(first['related_trials'], 'trial')} from one page and {first['recommend_trials']:,} from all before."
+        f"{counted(first['related_trials'], 'trial')} from one page and {first['recommend_trials']:,} from several."
     )
 
 
