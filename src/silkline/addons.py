@@ -6,6 +6,8 @@ from silkline.middlewares.own_requests import OwnRequestMiddleware
 from silkline.pipelines.own_items import DuplicateItemPipeline
 from silkline.runtime.assembly import DURABLE_SCHEDULER
 
+__all__ = ["Duplicates", "DurableScheduler", "FocusedCrawl"]
+
 
 class FocusedCrawl:
     """Adds the spider `focused` to a project. The project's own spiders run as they did."""

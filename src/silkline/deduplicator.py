@@ -14,13 +14,13 @@ from silkline.content.plain_text import read_plain_text
 from silkline.dedup.detector import Arrival, Detector
 from silkline.dedup.stages import fingerprinted
 from silkline.duplicates import Duplicate, Fingerprint, Kind
-from silkline.errors import UsageError
+from silkline.errors import SilklineError, StoreError, UsageError
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 from silkline.text import hash64, printable
 from silkline.urls import parse
 
-__all__ = ["Deduplicator", "Duplicate"]
+__all__ = ["Deduplicator", "Duplicate", "SilklineError"]
 
 
 class Deduplicator:
@@ -101,5 +101,8 @@ def _database(store: str) -> Database:
     if "://" in store and not store.startswith("sqlite:///"):
         raise UsageError("The store must be the path of an SQLite file, or a postgresql:// URL.")
     path = Path(store.removeprefix("sqlite:///")).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"The store's folder {path.parent} cannot be made: {error.strerror}.") from None
     return Database.in_file(path)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+__all__ = ["PausedSite", "site_paused"]
+
 site_paused = object()
 """A site will not be asked again until the operator resumes it. Handlers get the argument `pause`."""
 
