@@ -1,31 +1,39 @@
 """The manual's examples work, and it leaves nothing out."""
 
+import json
 import re
-from datetime import datetime
+import shlex
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import typer
 
 from silkline.cli.app import app
-from silkline.rules import schedule_schema, schema
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
-from tests.product import BIN, ROOT
-from tests.web import linking, page
+from silkline.rules.section import Section
+from tests.manual import PAGES, blocks, file_named_by
+from tests.product import BIN, ROOT, wait_until
+from tests.reader import Reader
+from tests.web import article, linking, page, paragraphs
 
-DOCS = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+COMMANDS = typer.main.get_command(app).commands
 
 
-def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", DOCS[name], re.S)
+def crawl_files(name):
+    """Each YAML block of a page; one that adds to a file comes with what that held before."""
+    saved = {}
+    for block in blocks(name, "yaml"):
+        file = file_named_by(block)
+        saved[file] = saved[file] + block if block.startswith("# add to") else block
+        yield saved[file]
 
 
 EXAMPLES = {path.name: path.read_text() for path in sorted(ROOT.glob("rules/*.yaml"))}
 EXAMPLES["compose"] = (ROOT / "deploy/crawl.yaml").read_text()
-EXAMPLES |= {
-    f"{name}-{n}": text for name in DOCS if name != "plugins.md" for n, text in enumerate(blocks(name, "yaml"))
-}
+for name in sorted(PAGES.keys() - {"docs/plugins.md"}):  # test_plugins.py runs those
+    EXAMPLES |= {f"{name}-{n}": text for n, text in enumerate(crawl_files(name))}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -36,29 +44,34 @@ def test_an_example_crawl_file_is_valid(project, name):
     assert len([*load_link_filters(crawl_file), *load_page_sinks(crawl_file)]) == EXAMPLES[name].count("- use:")
 
 
-def test_the_plugin_example_crawls(web, project):
-    site = web.site({"/": linking("/a/b", "/a/b/c/d/e"), "/a/b": page("short")})
-    text = blocks("plugins.md", "yaml")[0].replace("https://example.com", site.url)
-    project.file.write_text(text + "politeness: {delay: 0s}\n")
-    (project.folder / "myplugins.py").write_text(blocks("plugins.md", "python")[0])
-    project.crawl()
-    assert (project.folder / "titles.txt").read_text() == "links\nshort\n"
-    assert "more than 4 path segments" in project.fate(site.url + "/a/b/c/d/e")[1]
+@pytest.mark.slow
+def test_the_readmes_crawl_file_and_commands(web, project):
+    story, reprint = "/2026/12/25/cells.html", "/2026/12/26/cells.html"
+    texts = ['<p class="byline">Science desk</p>', "A solid battery holds no liquid.", *paragraphs("cells", 4)]
+    site = web.site({"/": linking("/science/", "/ads/"), "/science/": linking(story, reprint)})
+    site.pages |= dict.fromkeys([story, reprint], article("Cells", texts))
+    host = {"https://news.example.com": site.url, r"https://news\.example\.com": site.url, r"\.com": str(site.port)}
+    reader = Reader(project, host | {" URL": f" {site.url}/ads/"})
+    reader.save(reader.adapted(blocks("README.md", "yaml")[0]) + "politeness: {delay: 0s}\n")
+    lines = [line.partition("#")[0].strip() for line in reader.adapted(blocks("README.md", "sh")[0]).splitlines()]
+    crawl, status, explain, watch, changes, search, duplicates, export, serve = lines
 
-
-def test_the_example_of_a_scorer_a_classifier_and_a_policy_crawls(web, project):
-    others = {f"/{n}": page(f"other {n}") for n in range(3)}
-    site = web.site({"/": linking("/menu", *others, "/recipe"), "/menu": page("menu"), **others})
-    site.pages["/recipe"] = page("soup", "<h2>Ingredients</h2><p>Two leeks, some water and a pinch of salt.</p>")
-    text = blocks("plugins.md", "yaml")[1].replace("https://example.com", site.url)
-    project.file.write_text(text + "politeness: {delay: 0s}\n")
-    (project.folder / "kitchen.py").write_text(blocks("plugins.md", "python")[1])
-    assert "failed with" not in project.crawl().stderr
-    assert project.pages(labelled_too=False).keys() == {site.url + "/recipe"}
-    [recipe], [menu] = (project.lines("explain", site.url + path) for path in ("/recipe", "/menu"))
-    assert (recipe["level"], recipe["evidence"]) == (1, ["its URL says recipe"])
-    wait = datetime.fromisoformat(menu["next_visit"]) - datetime.fromisoformat(menu["fetched_at"])
-    assert wait.total_seconds() == 3600
+    assert "Finished: 4 new pages" in reader.run(crawl)
+    assert "4 stored" in reader.run(status)
+    assert "deny matches" in reader.run(explain)
+    reader.start(watch)
+    wait_until(lambda: "running with 1 worker" in reader.run(status))
+    assert reader.run(changes).count(f"new      {site.url}") == 4
+    assert "A solid battery holds no liquid." in reader.run(search)
+    assert all(words in reader.run(duplicates) for words in ("exact", story, reprint))
+    reader.run(export)
+    pages = map(json.loads, (project.folder / "pages.jsonl").read_text().splitlines())
+    assert [each["fields"] for each in pages if each["title"] == "Cells"] == [{"author": "Science desk"}]
+    reader.start(f"{serve} --port 0")
+    wait_until(lambda: "until Ctrl-C" in project.log().partition("The dashboard")[2])
+    with build_opener(ProxyHandler({})).open(re.search(r"is at (\S+)", project.log())[1]) as dashboard:
+        assert site.host in dashboard.read().decode()
+    reader.press_ctrl_c()
 
 
 def test_the_news_portal_example_crawls_channels_and_articles(web, project):
@@ -82,32 +95,35 @@ def test_the_news_portal_example_crawls_channels_and_articles(web, project):
 
 
 def test_every_key_of_the_crawl_file_is_documented():
-    sections = [
-        each
-        for each in (*vars(schema).values(), *vars(schedule_schema).values())
-        if isinstance(each, type) and issubclass(each, schema.Section)
-    ]
-    keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
-    assert {key for key in keys if not any(f"`{key}`" in text for text in DOCS.values())} == set()
+    def keys(section):
+        yield from (field.alias or name for name, field in section.model_fields.items())
+        for each in section.__subclasses__():
+            yield from keys(each)
+
+    assert {key for key in keys(Section) if not any(f"`{key}`" in text for text in PAGES.values())} == set()
+
+
+def options_of(command):
+    return {option for each in command.params if not each.hidden for option in each.opts if option.startswith("--")}
 
 
 def test_every_command_and_option_is_documented():
-    for name, command in typer.main.get_command(app).commands.items():
-        section = DOCS["commands.md"].split(f"## silkline {name}")[1].split("\n## ")[0]
-        options = [
-            option
-            for parameter in command.params
-            if not parameter.hidden
-            for option in parameter.opts
-            if option.startswith("--")
-        ]
-        assert [option for option in options if option not in section] == []
+    for name, command in COMMANDS.items():
+        section = PAGES["docs/commands.md"].split(f"## silkline {name}")[1].split("\n## ")[0]
+        assert [option for option in options_of(command) if option not in section] == []
+
+
+def test_every_command_line_in_the_manual_has_a_real_command_and_options():
+    for name, text in PAGES.items():
+        for verb, rest in re.findall(r"(?:^    |^\$ |`)silkline ([a-z-]+)([^`|#\n]*)", text, re.M):
+            known = options_of(COMMANDS[verb]) if verb[0] != "-" else set()
+            assert {word for word in shlex.split(rest) if word.startswith("--")} <= known, (name, verb, rest)
 
 
 def test_links_between_pages_lead_somewhere():
-    for name, text in DOCS.items():
+    for name, text in PAGES.items():
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
-            path = (ROOT if name == "README.md" else ROOT / "docs") / (target or name)
+            path = (ROOT / name).parent / target if target else ROOT / name
             assert path.exists(), f"{name} links to {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
@@ -115,5 +131,5 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_deduplicator_example_prints_what_it_says(project):
-    example = blocks("duplicates.md", "python")[0]
+    example = blocks("docs/duplicates.md", "python")[0]
     assert project.execute(BIN / "python", "-c", example).stdout.strip() == example.rpartition("# ")[2].strip()

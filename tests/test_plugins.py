@@ -1,11 +1,15 @@
 import json
+import os
+from datetime import datetime
 
 import pytest
+import yaml
 
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
-from tests.web import page, star
+from tests.manual import blocks, file_named_by
+from tests.web import Answer, linking, page, star
 
 FUSSY = """
 import sys
@@ -97,3 +101,52 @@ def test_a_sink_on_a_full_disk_stops_the_crawl_and_loses_nothing(web, project):
     project.write(seeds=[site.url + "/"], plugins={"page_sinks": [{"use": "jsonl", "options": {"path": "/dev/full"}}]})
     assert project.crawl(status=1).stderr.count("the disk is full") == 1
     assert (site.asked(), project.fate(site.url + "/")[0]) == (["/"], "queued")
+
+
+# The modules that docs/plugins.md shows, each with the crawl file above it.
+EXAMPLES = {
+    file_named_by(code): (code, yaml.safe_load(text))
+    for text, code in zip(blocks("docs/plugins.md", "yaml"), blocks("docs/plugins.md", "python"), strict=True)
+}
+CRAWLS = [["myplugins.py", "sheets.py", "alerts.py"], ["kitchen.py"]]
+
+
+def crawl_with(project, modules, *sites):
+    assert sorted(EXAMPLES) == sorted(name for each in CRAWLS for name in each), "an example is not run"
+    options = {"plugins": {}}
+    for name in modules:
+        code, example = EXAMPLES[name]
+        (project.folder / name).write_text(code)
+        options |= example | {"plugins": options["plugins"] | example["plugins"]}
+    return project.write(**options | {"seeds": [site.url + "/" for site in sites]}).crawl()
+
+
+def test_the_manuals_filter_sink_reader_and_listener(web, project):
+    site = web.site({"/": linking("/a/b", "/a/b/c/d/e", "/good.csv", "/bad.csv"), "/a/b": page("short")})
+    for path, text in {"/good.csv": "quay;crates\nnorth;12", "/bad.csv": '"open;end'}.items():
+        site.pages[path] = Answer(text, headers={"Content-Type": "text/csv"})
+    guarded = web.site({"/": Answer("Wait", 403, {"cf-mitigated": "challenge"})})
+    (project.folder / "mail").write_text('#!/bin/sh\n{ echo "$@"; cat; } > mailed')
+    (project.folder / "mail").chmod(0o755)
+    project.env["PATH"] = f"{project.folder}{os.pathsep}{project.env['PATH']}"
+    crawl_with(project, CRAWLS[0], site, guarded)
+
+    assert sorted((project.folder / "titles.txt").read_text().splitlines()) == ["good.csv", "links", "short"]
+    assert "more than 4 path segments" in project.fate(site.url + "/a/b/c/d/e")[1]
+    sheet = project.pages()[site.url + "/good.csv"]
+    assert (sheet["text"], sheet["details"]["rows"]) == ("quay\tcrates\nnorth\t12", 2)
+    assert "it is damaged" in project.fate(site.url + "/bad.csv")[1]
+    mailed = (project.folder / "mailed").read_text()
+    assert mailed == f"-s Paused: {guarded.host} ops@example.com\nthe site answered with a CAPTCHA"
+
+
+def test_the_manuals_scorer_classifier_and_policy(web, project):
+    others = {f"/{n}": page(f"other {n}") for n in range(3)}
+    site = web.site({"/": linking("/menu", *others, "/recipe"), "/menu": page("menu"), **others})
+    site.pages["/recipe"] = page("soup", "<h2>Ingredients</h2><p>Two leeks, some water and a pinch of salt.</p>")
+    assert "failed with" not in crawl_with(project, CRAWLS[1], site).stderr
+    assert project.pages(labelled_too=False).keys() == {site.url + "/recipe"}
+    [recipe], [menu] = (project.look("explain", site.url + path) for path in ("/recipe", "/menu"))
+    assert (recipe["level"], recipe["evidence"]) == (1, ["its URL says recipe"])
+    wait = datetime.fromisoformat(menu["next_visit"]) - datetime.fromisoformat(menu["fetched_at"])
+    assert wait.total_seconds() == 3600
