@@ -1,17 +1,18 @@
 """`silkline demo`."""
 
 import re
-import shlex
 
 import pytest
 
 from tests.product import BIN
+from tests.reader import Reader
 
 
 @pytest.mark.slow
-def test_the_demo_shows_each_part_and_its_commands_work(project):
+def test_the_demo_shows_each_part_and_its_commands_work(web, project):
     earlier = project.folder / "silkline-demo"
     earlier.mkdir()
+    project.env["http_proxy"] = web.site().url  # it knows none of the pages
     shown = project.execute(BIN / "silkline", "demo").stdout
     parts = dict(re.findall(r"^([A-Z]\w+)\. (.*?)\n\n(?=[A-Z]\w+\. |\Z)", shown + "\n", re.M | re.S))
     assert list(parts) == ["Rules", "Topic", "Reprints", "Traps", "Ranks", "Search", "Next"]
@@ -24,5 +25,7 @@ def test_the_demo_shows_each_part_and_its_commands_work(project):
     assert "Also at http://localhost" in parts["Search"]
     assert "silkline serve silkline-demo-2/gazette.yaml" in parts["Next"]
     assert list(earlier.iterdir()) == []
-    for line in re.findall(r"^  silkline ((?:search|rank) .*)", parts["Next"], re.M):
-        assert "/oysters.html" in project.execute(BIN / "silkline", *shlex.split(line)).stdout
+    *looks, _ = re.findall(r"^  (silkline (?!serve).*)", parts["Next"], re.M)
+    search, rank, explain, export = map(Reader(project, {}).run, looks)
+    assert all("/oysters.html" in each for each in (search, rank, export))
+    assert "fetched and stored" in explain

@@ -1,5 +1,6 @@
 """`silkline demo`."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from importlib.resources import files
@@ -27,6 +28,7 @@ _EXAMPLES = 3
 
 
 def run_demo() -> None:
+    os.environ["no_proxy"] = "*"  # a proxy could not reach this machine's loopback
     path = _new_folder() / "gazette.yaml"
     with serving() as port:
         text = files("silkline.demo").joinpath("gazette.yaml").read_text("utf-8").replace(":8000", f":{port}")
