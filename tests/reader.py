@@ -19,7 +19,6 @@ from unittest import mock
 from typer.testing import CliRunner
 
 from silkline.cli.app import app
-from silkline.errors import SilklineError
 from tests.manual import fenced, file_named_by
 from tests.product import BIN, wait_until
 
@@ -66,10 +65,15 @@ class Reader:
 
     def run(self, command, status=0):
         """What the terminal would show."""
-        if not (look := re.fullmatch(r"silkline (?!crawl|demo)(.*?)( [|>] .*)?", command)):
+        if not (own := re.fullmatch(r"silkline (.*?)( [|>] .*)?", command)):
             return self._in_shell(command, status)
-        done = self._in_this_process(shlex.split(look[1], comments=True), status)
-        return done.stderr + self._in_shell(f"cat{look[2]}", 0, done.stdout) if look[2] else done.output
+        arguments = shlex.split(own[1], comments=True)
+        if status or arguments[0] == "crawl":
+            done = self._project.execute(str(BIN / "silkline"), *arguments, status=status)
+        else:
+            done = self._in_this_process(arguments)
+        assert "Traceback" not in done.stderr
+        return (self._in_shell(f"cat{own[2]}", 0, done.stdout) if own[2] else done.stdout) + done.stderr
 
     def _check(self, command, shown):
         if variable := re.fullmatch(r"export (\w+)=(.*)", command):
@@ -92,16 +96,12 @@ class Reader:
         arguments = ["bash", "-o", "pipefail", "-c", command]
         done = subprocess.run(arguments, input=text, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
         assert done.returncode == status, f"$ {command}\n{done.stdout}"
-        assert "Traceback" not in done.stdout
         return done.stdout
 
-    def _in_this_process(self, arguments, status):
+    def _in_this_process(self, arguments):
         with mock.patch.dict(os.environ, self._project.env), contextlib.chdir(self._project.folder):
-            done = CliRunner().invoke(app, arguments)
-        if isinstance(error := done.exception, SilklineError):
-            done.exit_code = error.exit_status
-            done.output_bytes += str(error).encode()
-        assert done.exit_code == status, f"{arguments}\n{done.output}\n{error!r}"
+            done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
         return done
 
 
