@@ -1,5 +1,8 @@
 """Gives each page to the crawl file's page sinks."""
 
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
 from silkline.errors import SilklineError
 from silkline.fetches import Fetch, NoPage, Outcome
 from silkline.links import Retry, State
@@ -9,8 +12,13 @@ from silkline.runtime.component import Component
 class SinkPipeline(Component):
     """It comes before the page is stored, so a crash can make a sink see a page twice, but never miss one."""
 
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.worker.sinks:
+            raise NotConfigured
+
     async def process_item(self, item: Fetch) -> Fetch:
-        if not (item.outcome.page and self.worker.sinks):
+        if not item.outcome.page:
             return item
         try:
             async with self.worker.until_stopped():

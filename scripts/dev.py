@@ -95,7 +95,7 @@ def test(pytest_arguments: list[str], *, quick: bool) -> None:
         "-n",
         "3",
         "--dist",
-        "loadscope",
+        "loadgroup",
         *(["-m", "not slow"] if quick else []),
         *pytest_arguments,
     )

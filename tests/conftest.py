@@ -9,6 +9,15 @@ from tests.simulation import Simulation
 from tests.web import Web
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each group runs in one process, so a class's or a module's fixtures are made once, and OpenSearch starts once."""
+    for item in items:
+        fixtures_and_parameters = f"{item.fixturenames} {item.name.partition('[')[2]}"
+        is_served = "opensearch" in fixtures_and_parameters or "elasticsearch" in fixtures_and_parameters
+        item.add_marker(pytest.mark.xdist_group("opensearch" if is_served else item.parent.name))
+
+
 @pytest.fixture
 def web():
     with Web() as web:
