@@ -12,6 +12,8 @@ from pydantic import PlainSerializer, PlainValidator
 
 _BACKTRACKING_SECONDS = 0.02
 _SECONDS_ONCE_SLOW = 0.001
+_MOST_REPEATS = 100_000  # `regex` writes each one out when it compiles
+_LEAST_REPEATS = re.compile(r"(?<!\\)\{([0-9]+)[,}]")
 _CURLY_QUOTES = "‘’“”"
 
 
@@ -63,8 +65,12 @@ def compile_regex(source: str) -> regex.Pattern[str]:
         raise ValueError(f"{source} is in curly quotes. Use straight ones: '{source[1:-1]}'.")
     if "\b" in source:
         raise ValueError(r"inside double quotes \b is a backspace. Put the pattern in single quotes.")
+    if any(len(count) > 9 or int(count) > _MOST_REPEATS for count in _LEAST_REPEATS.findall(source)):
+        raise ValueError(f"'{source}' repeats something more than {_MOST_REPEATS:,} times. Use + instead.")
     try:
         return regex.compile(source)
+    except RecursionError:
+        raise ValueError("the pattern's brackets nest too deeply.") from None
     except regex.error as error:
         raise ValueError(f"'{source}' is not a regular expression: {error}. {_likely_fix(source, error)}") from None
 

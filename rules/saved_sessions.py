@@ -70,10 +70,13 @@ def _from_json(path: Path, text: str) -> SavedSession:
             each["origin"]: {item["name"]: item["value"] for item in each.get("localStorage", ())}
             for each in state.get("origins", ())
         }
+        texts = (text for origin, items in local_storage.items() for text in (origin, *items, *items.values()))
+        if not all(isinstance(each, str) for each in texts):
+            raise TypeError
         return SavedSession(list(map(_json_cookie, state["cookies"])), local_storage)
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}:{error.lineno}: this is not valid JSON: {error.msg}.") from None
-    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
+    except (AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError):
         raise UsageError(f"{path}: expected a list of cookies, each with a domain, a name and a value.") from None
 
 

@@ -25,7 +25,7 @@ def parse_date(text: str) -> str | None:
                 moment = read(text)
             except (ValueError, OverflowError):
                 continue
-            if moment.year >= 1980 and (read is not parsedate_to_datetime or moment.tzinfo):
+            if 1980 <= moment.year < 2100 and (read is not parsedate_to_datetime or moment.tzinfo):
                 return moment.isoformat(timespec="seconds")
     day = None
     if found := _YEAR_FIRST.search(text) or re.fullmatch(rf"{_YEAR}(\d\d)(\d\d)", text):

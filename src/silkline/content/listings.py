@@ -1,6 +1,7 @@
 """Sitemaps and feeds: files that are read for their links alone."""
 
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -27,7 +28,9 @@ _ROOT = re.compile(
     r"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?]\s*)?>)*+<(?:\w+:)?(urlset|sitemapindex|rss|feed|RDF)[\s>/]",
     re.S,
 )
-_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
+_AMPERSAND = re.compile(
+    r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!(?:amp|lt|gt|quot|apos);)(?:#([0-9]{1,9}|x[0-9a-fA-F]{1,9});)?", re.S
+)
 _URL_LINE = re.compile(r"https?://\S+", re.I)
 _DATES = ("lastmod", "updated", "modified", "pubdate", "date", "published", "issued", "publication_date")
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
@@ -107,7 +110,7 @@ def _xml_entries(url: Url, text: str, kind: Listing) -> Iterator[Edge]:
     from lxml import etree
 
     text = re.sub(r"\A\s*<\?xml\s[^>]*>", "", text)  # the encoding that it names no longer holds
-    xml = _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text).strip().encode(errors="replace")
+    xml = _AMPERSAND.sub(_well_formed, text).strip().encode(errors="replace")
     names = ("{*}item", "{*}entry") if kind is Listing.FEED else ("{*}url", "{*}sitemap")
     elements = etree.iterparse(BytesIO(xml), tag=names, recover=True, resolve_entities=False, remove_comments=True)
     try:
@@ -118,6 +121,15 @@ def _xml_entries(url: Url, text: str, kind: Listing) -> Iterator[Edge]:
                 element.clear()  # so that memory stays flat
     except etree.XMLSyntaxError:
         return
+
+
+def _well_formed(ampersand: re.Match[str]) -> str:
+    """Some feeds write an emoji as two surrogates. lxml takes those in, and then cannot read its own text."""
+    section, number = ampersand.groups()
+    if not number:
+        return section or "&amp;"
+    code = int(number[1:], 16) if number[0] == "x" else int(number)
+    return "" if 0xD800 <= code <= 0xDFFF or code > sys.maxunicode else ampersand[0]
 
 
 def _entry(base: Url, element: Any, kind: Listing) -> Edge | None:
