@@ -7,6 +7,7 @@ from hashlib import blake2b
 # Databases refuse NUL and lone surrogates, and terminals obey the other control codes.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def printable(text: str) -> str:
@@ -31,3 +32,13 @@ def json_line(value: object) -> str:
     """A line of JSON Lines. Other scripts stay readable; control codes and look-alike line ends are escaped."""
     line = json.dumps(value, ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+
+
+def csv_cell(value: object) -> str:
+    """What a spreadsheet shows and does not run. Write it in quotes: some also split at a semicolon or a tab."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        return json_line(value).strip()
+    text = printable(value)
+    return f"'{text}" if _STARTS_A_FORMULA.match(text) else text

@@ -15,7 +15,7 @@ from silkline.errors import SilklineError, UsageError
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.storage import FILE_NAME
-from silkline.text import json_line, printable
+from silkline.text import csv_cell, json_line
 
 _CSV_COLUMNS = (
     *("id", "cursor", "gone", "url", "title", "text", "text_hash", "fields", "links", "labels", "content_type"),
@@ -23,7 +23,6 @@ _CSV_COLUMNS = (
     *("relevance", "duplicate_of", "duplicate_kind", "details"),
 )
 _ENDINGS = {".csv": "csv", ".csv.gz": "csv", ".warc": "warc", ".warc.gz": "warc"}
-_STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def export_pages(
@@ -117,17 +116,8 @@ def _field_columns(crawl_file: CrawlFile) -> list[str]:
 
 
 def _write_csv(file: BinaryIO, records: Iterable[dict[str, Any]], columns: list[str]) -> None:
-    writer = csv.writer(codecs.getwriter("utf-8")(file))
+    writer = csv.writer(codecs.getwriter("utf-8")(file), quoting=csv.QUOTE_ALL)
     writer.writerow(columns)
     for record in records:
         record |= {f"fields.{name}": value for name, value in record["fields"].items()}
-        writer.writerow(_cell(record.get(column)) for column in columns)
-
-
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    if not isinstance(value, str):
-        return json_line(value).strip()
-    text = printable(value)
-    return f"'{text}" if _STARTS_A_FORMULA.match(text) else text  # a spreadsheet would run it
+        writer.writerow(csv_cell(record.get(column)) for column in columns)
