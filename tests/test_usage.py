@@ -3,6 +3,8 @@
 import gzip
 import itertools
 import json
+import subprocess
+import sys
 import time
 from collections import Counter
 from random import Random
@@ -289,6 +291,13 @@ def test_pages_that_are_visited_or_clicked_are_checked_more_often(sim):
     assert count_audiences(sim.store) == 8
     sim.beat()
     assert all(now > 1.5 * then for now, then in zip(speed_ups(), before, strict=True))
+
+
+def test_a_worker_starts_without_the_code_about_readers():
+    code = "import sys, silkline.runtime.worker; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert "silkline.stores.store" in loaded
+    assert [name for name in loaded if name.endswith((".usage", ".audiences", ".ratings", ".catalogue", "scipy"))] == []
 
 
 def test_the_commands(embedded):

@@ -5,12 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection
 
-from silkline.stores.audiences import AudienceTable
-from silkline.stores.catalogue import Catalogue
 from silkline.stores.changes import ChangeLog
 from silkline.stores.checks import CheckTable
 from silkline.stores.clicks import ClickLog
@@ -29,7 +28,6 @@ from silkline.stores.pages import PageTable
 from silkline.stores.proximities import ProximityTable
 from silkline.stores.ranks import RankTable
 from silkline.stores.rate_clocks import RateClocks
-from silkline.stores.ratings import RatingTable
 from silkline.stores.renderings import RenderingTable
 from silkline.stores.reports import Reports
 from silkline.stores.robots_files import RobotsTable
@@ -37,14 +35,19 @@ from silkline.stores.samples import SampleLog
 from silkline.stores.search_server import SearchServer
 from silkline.stores.sites import SiteBook
 from silkline.stores.tallies import TallyBook
-from silkline.stores.usage import UsageLog
 from silkline.stores.versions import bring_up_to_date, stored_revision
+
+if TYPE_CHECKING:
+    from silkline.stores.audiences import AudienceTable
+    from silkline.stores.catalogue import Catalogue
+    from silkline.stores.ratings import RatingTable
+    from silkline.stores.usage import UsageLog
 
 _Result = TypeVar("_Result")
 
 
 class Transaction:
-    """The tables, as of one moment on the database's clock."""
+    """The tables, as of one moment on the database's clock. Those about readers load late: a crawl uses none."""
 
     def __init__(self, store: Store, connection: Connection, crawl: int) -> None:
         self.now = now = store.database.now(connection)
@@ -63,10 +66,6 @@ class Transaction:
         self.renderings = RenderingTable(connection, crawl)
         self.ranks = RankTable(connection, crawl)
         self.clicks = ClickLog(connection, crawl, now)
-        self.usage = UsageLog(connection, crawl)
-        self.audiences = AudienceTable(connection, crawl)
-        self.ratings = RatingTable(connection, crawl)
-        self.catalogue = Catalogue(connection, crawl)
         self.outbox = Outbox(connection, crawl)
         self.leases = LeaseTable(connection, crawl)
         self.robots = RobotsTable(connection, crawl)
@@ -75,6 +74,31 @@ class Transaction:
         self.proximities = ProximityTable(connection)
         self.samples = SampleLog(connection, crawl)
         self.reports = Reports(connection, crawl)
+        self._connection, self._crawl = connection, crawl
+
+    @cached_property
+    def usage(self) -> UsageLog:
+        from silkline.stores.usage import UsageLog
+
+        return UsageLog(self._connection, self._crawl)
+
+    @cached_property
+    def audiences(self) -> AudienceTable:
+        from silkline.stores.audiences import AudienceTable
+
+        return AudienceTable(self._connection, self._crawl)
+
+    @cached_property
+    def ratings(self) -> RatingTable:
+        from silkline.stores.ratings import RatingTable
+
+        return RatingTable(self._connection, self._crawl)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        from silkline.stores.catalogue import Catalogue
+
+        return Catalogue(self._connection, self._crawl)
 
 
 class Store:
