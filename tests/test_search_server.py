@@ -17,9 +17,10 @@ import pytest
 
 from silkline.errors import StoreError, UsageError
 from silkline.pages import Page
-from silkline.stores import search_server
-from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION
-from silkline.stores.search_server import Document, Receipt, SearchServer, SearchUnavailable, index_name
+from silkline.stores import search_client
+from silkline.stores.search_client import SearchUnavailable
+from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, index_name
+from silkline.stores.search_server import Document, Receipt, SearchServer
 from tests.servers import SearchProxy
 
 slow = pytest.mark.slow
@@ -84,7 +85,7 @@ def url(request, flavour):
 @pytest.fixture
 def client(connect, url, index):
     """The official client, for looking behind SearchServer's back."""
-    client = connect(url)._client
+    client = connect(url)._client._api
     yield client
     client.indices.delete(index=index, ignore_unavailable=True)
 
@@ -141,7 +142,7 @@ def test_a_missing_client_names_its_extra(connect, flavour, monkeypatch):
 
 
 def test_a_closed_port_and_a_silent_server_are_unavailable(connect, monkeypatch):
-    monkeypatch.setattr(search_server, "_TIMEOUT", 0.2)
+    monkeypatch.setattr(search_client, "_TIMEOUT", 0.2)
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         server = connect(f"http://ann:hunter@127.0.0.1:{listener.getsockname()[1]}")

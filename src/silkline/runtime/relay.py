@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from silkline.errors import StoreError
-from silkline.stores.search_server import Receipt, SearchServer, SearchUnavailable
+from silkline.stores.search_client import SearchUnavailable
+from silkline.stores.search_server import Receipt, SearchServer
 from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage
 
