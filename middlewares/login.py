@@ -10,7 +10,7 @@ from scrapy.http import Response
 from silkline.rules.login_schema import Login
 from silkline.runtime.component import SUB_REQUEST, Component, lease_of
 from silkline.runtime.logins import FormSession, is_logged_out, logged_out
-from silkline.runtime.subrequests import SubRequests
+from silkline.runtime.subrequests import Answer, SubRequests
 
 
 class LoginMiddleware(Component):
@@ -30,7 +30,7 @@ class LoginMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         login, lease = self._login_for(request), lease_of(request)
-        if login and is_logged_out(login, lease.url, response):
+        if login and is_logged_out(login, Answer(lease.url, response)):
             raise logged_out(lease)
         if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
             session.note_page()

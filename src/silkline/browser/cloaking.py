@@ -8,13 +8,11 @@ from silkline.browser.access import BrowserAccess
 from silkline.browser.results import NotShown, Snapshot
 from silkline.browser.stitching import assemble
 from silkline.content.challenges import challenge_in_page
-from silkline.content.charset import decode_html
 from silkline.content.cloaking import LEAST_TEXT, all_text, is_withheld, missing_share
 from silkline.content.document import Document
 from silkline.content.shells import text_size
 from silkline.fetches import Lease, NoPage
 from silkline.readings import Reading
-from silkline.runtime.component import header_lists
 from silkline.runtime.subrequests import Ask, SubRequests
 from silkline.runtime.threads import Threads
 from silkline.urls import Url, enclosing_domains, site_name
@@ -66,12 +64,9 @@ class CloakingCheck:
         """A page that differs each time, or was edited just now, treats nobody differently."""
         await self._rest(lease)
         with suppress(NoPage):
-            _, response = await self._requests.fetch(lease, Ask(lease.url), paced=False, may_follow=lambda _: False)
-            content_type = header_lists(response).get("content-type", [""])[-1]
-            text = await self._threads.run(
-                lambda: all_text(Document(lease.url, *decode_html(response.body, content_type)))
-            )
-            return response.status in statuses.CONTENT and not is_withheld(given, text)
+            answer = await self._requests.fetch(lease, Ask(lease.url), paced=False, may_follow=lambda _: False)
+            text = await self._threads.run(lambda: all_text(Document(lease.url, *answer.decoded())))
+            return answer.response.status in statuses.CONTENT and not is_withheld(given, text)
         return False
 
     async def _rest(self, lease: Lease) -> None:

@@ -14,10 +14,10 @@ from silkline.browser.cookies import PageCookies
 from silkline.browser.results import Served
 from silkline.content.charset import html_encoding
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES
-from silkline.content.media_types import is_html, media_type
+from silkline.content.media_types import media_type
 from silkline.fetches import Lease, NoPage, Outcome
 from silkline.links import Retry, State
-from silkline.runtime.component import header_lists, redirect_target
+from silkline.runtime.component import redirect_target
 from silkline.runtime.subrequests import Answer, Ask, SubRequests
 from silkline.urls import Url, parse
 
@@ -55,7 +55,7 @@ class Reply(NamedTuple):
     @classmethod
     def of_document(cls, served: Served) -> "Reply":
         """The browser is to read it in the encoding that the crawler has."""
-        declared = served.headers.get("content-type", [""])[-1]
+        declared = served.content_type
         kind = "application/xhtml+xml" if media_type(declared) == "application/xhtml+xml" else "text/html"
         content_type = f"{kind}; charset={html_encoding(served.body, declared)}"
         return cls.of(200, served.headers | {"content-type": [content_type]}, served.body)
@@ -73,7 +73,7 @@ class ScriptCache:
         return answer if expires > time.monotonic() else None
 
     def put(self, page: Url, url: Url, answer: Answer, longest: float) -> None:
-        headers = header_lists(answer.response)
+        headers = answer.headers
         said = " ".join([*headers.get("cache-control", ()), *headers.get("vary", ())]).lower()
         if answer.response.status != 200 or any(word in said for word in ("no-store", "no-cache", "referer", "cookie")):
             return
@@ -123,16 +123,13 @@ class PageRequests:
         if not (is_wanted and self._expansion.may_frame(self._page.url, url)):
             return None
         self._frames_left -= 1
-        response = (await self._fetch(_ask(request, url), follow=False)).response
-        if target := redirect_target(response, url):  # the frame must go there itself, to have that origin and base
+        answer = await self._fetch(_ask(request, url), follow=False)
+        if target := redirect_target(answer.response, url):  # the frame must go there itself, for its origin and base
             refresh = f'<meta http-equiv="refresh" content="0;url={escape(target.href)}">'
             return Reply(200, {"content-type": "text/html"}, refresh.encode())
-        served = Served(url, header_lists(response), response.body)
-        if response.status not in statuses.CONTENT or not is_html(
-            served.headers.get("content-type", [""])[-1], served.body
-        ):
+        if not answer.is_html_page:
             return None
-        self.frames[url.key] = served
+        self.frames[url.key] = served = Served(url, answer.headers, answer.response.body)
         return Reply.of_document(served)
 
     async def _resource(self, request: Request, url: Url) -> Reply | None:
@@ -150,7 +147,7 @@ class PageRequests:
         if status >= 400:
             self._note(url, Outcome(State.FAILED, f"HTTP {status}", Retry.SOON if statuses.may_pass(status) else None))
         self.was_unauthorised |= status == statuses.UNAUTHORISED and url.origin == page.origin
-        reply = Reply.of(status, header_lists(answer.response), answer.response.body)
+        reply = Reply.of(status, answer.headers, answer.response.body)
         # The browser has not seen the redirects, so it would take another origin's answer for this one's.
         has_left = answer.url.origin != url.origin and request.resource_type not in _CACHED
         is_private = has_left and reply.headers[_ALLOW_ORIGIN] not in ("*", page.origin)

@@ -70,7 +70,7 @@ class Rendering:
         assert lease.link
         mode = mode_for(self._worker.crawl_file.policy(lease.site), lease.link)
         share = self._worker.crawl_file.options.cloaking
-        if (mode == "never" and not share) or not is_html(served.headers.get("content-type", [""])[-1], served.body):
+        if (mode == "never" and not share) or not is_html(served.content_type, served.body):
             return plain
         try:
             outcome = plain if mode == "never" else await self._by_mode(mode, lease, served, plain, read)

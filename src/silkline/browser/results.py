@@ -14,6 +14,10 @@ class Served(NamedTuple):
     headers: dict[str, list[str]]
     body: bytes
 
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", [""])[-1]
+
 
 class Snapshot(NamedTuple):
     """What scripts have made of a page or of one of its frames."""

@@ -8,16 +8,14 @@ from importlib.resources import files
 
 from playwright.async_api import Error, Frame, Page, Request, Route
 
-from silkline import statuses
 from silkline.browser.chromium import Chromium
 from silkline.browser.cookies import PageCookies
 from silkline.browser.page_requests import PageRequests, Reply, ScriptCache
 from silkline.browser.results import BrowserDied, NotShown, Served, Shown, Snapshot
 from silkline.browser.settling import Progress, Settling
-from silkline.content.media_types import is_html
 from silkline.fetches import Lease, NoPage
 from silkline.rules.units import format_duration, format_size
-from silkline.runtime.component import header_lists, redirect_target
+from silkline.runtime.component import redirect_target
 from silkline.runtime.subrequests import Ask, SubRequests
 from silkline.text import one_line
 from silkline.urls import Url, parse
@@ -116,16 +114,16 @@ class Showing:
     async def _ask_as_browser(self, request: Request) -> Served | None:
         ask = Ask(self._lease.url, headers={"Accept": request.headers["accept"]}, browser=request.headers["user-agent"])
         try:
-            url, response = await self._subrequests.fetch(
+            answer = await self._subrequests.fetch(
                 self._lease, ask, paced=False, may_follow=lambda target: target.origin == ask.url.origin
             )
         except NoPage as refusal:
             self._problem = refusal.outcome.reason
             return None
-        headers, self._went_to = header_lists(response), redirect_target(response, url)
-        if response.status in statuses.CONTENT and is_html(headers.get("content-type", [""])[-1], response.body):
-            return Served(url, headers, response.body)
-        self._problem = f"the browser was answered with HTTP {response.status}"
+        self._went_to = redirect_target(answer.response, answer.url)
+        if answer.is_html_page:
+            return Served(answer.url, answer.headers, answer.response.body)
+        self._problem = f"the browser was answered with HTTP {answer.response.status}"
         return None
 
     async def _read(self, page: Page) -> None:

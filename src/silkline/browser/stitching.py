@@ -1,9 +1,9 @@
 """From the snapshots of a page and its frames to one document."""
 
 from silkline.browser.results import Snapshot
-from silkline.content.directives import robots_directives
 from silkline.content.document import Document
 from silkline.content.frames import frame_urls, framed, has_inline_frames, stitched
+from silkline.runtime.framing import may_be_stitched
 from silkline.runtime.reader import Assembled
 
 
@@ -21,9 +21,8 @@ def _frames_of(document: Document, snapshot: Snapshot, token: str, found: list[s
     seen, shown = {url.key for url in frame_urls(document)}, {}
     for frame in (frame for frame in snapshot.frames if frame.url.key in seen):
         inner = Document(frame.url, frame.html)
-        said = [*inner.metas.get("robots", ()), *inner.metas.get(token, ()), *frame.headers.get("x-robots-tag", ())]
-        directives = robots_directives(said, token)
-        if "noindex" not in directives or "indexifembedded" in directives:
+        directives = inner.directives(token, frame.headers.get("x-robots-tag", ()))
+        if may_be_stitched(directives):
             found.append(frame.url.href)
             nested = _frames_of(inner, frame, token, found)
             shown[frame.url.key] = framed(inner, nested, nofollow="nofollow" in directives)

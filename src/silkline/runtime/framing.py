@@ -2,16 +2,12 @@
 
 import logging
 
-from silkline import statuses
-from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh
 from silkline.content.document import Document
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES, frame_urls, framed, stitched
-from silkline.content.media_types import is_html
 from silkline.content.pointers import script_redirect
 from silkline.fetches import Lease, NoPage
 from silkline.links import State
-from silkline.runtime.component import header_lists
 from silkline.runtime.reader import Assembled
 from silkline.runtime.subrequests import LONGEST_WAIT, Ask, SubRequests
 from silkline.runtime.threads import Threads
@@ -60,17 +56,16 @@ class Framing:
         expansion, page = self._requests.worker.frontier.expansion, self._page
         if url.site != page.site and await self._requests.worker.in_store(lambda each: _is_paused(each, url.site)):
             raise NoPage(State.SKIPPED, "its site is paused")
-        url, response = await self._requests.fetch(
+        answer = await self._requests.fetch(
             page, Ask(url), paced=True, may_follow=lambda target: expansion.may_frame(page.url, target)
         )
-        headers = header_lists(response)
-        content_type = headers.get("content-type", [""])[-1]
-        self._bytes_left -= len(response.body)
-        if response.status not in statuses.CONTENT or not is_html(content_type, response.body) or self._bytes_left < 0:
-            raise NoPage(State.SKIPPED, f"HTTP {response.status}, {content_type}, {len(response.body)} bytes")
-        document = await self._threads.run(lambda: Document(url, *decode_html(response.body, content_type)))
+        headers, size = answer.headers, len(answer.response.body)
+        self._bytes_left -= size
+        if not answer.is_html_page or self._bytes_left < 0:
+            raise NoPage(State.SKIPPED, f"HTTP {answer.response.status}, {answer.content_type}, {size} bytes")
+        document = await self._threads.run(lambda: Document(answer.url, *answer.decoded()))
         directives = document.directives(self._policy.token, headers.get("x-robots-tag", ()))
-        if "noindex" in directives and "indexifembedded" not in directives:
+        if not may_be_stitched(directives):
             raise NoPage(State.SKIPPED, "it says noindex")
         if (
             "refresh" in headers
@@ -78,9 +73,13 @@ class Framing:
             or script_redirect(document)
         ):
             raise NoPage(State.SKIPPED, "it leads on to another URL")
-        self._stitched.append(url.href)
+        self._stitched.append(answer.url.href)
         shown = await self._fetch_frames(document, depth + 1)
         return await self._threads.run(lambda: framed(document, shown, nofollow="nofollow" in directives))
+
+
+def may_be_stitched(directives: set[str]) -> bool:
+    return "noindex" not in directives or "indexifembedded" in directives
 
 
 def _is_paused(transaction: Transaction, key: str) -> bool:

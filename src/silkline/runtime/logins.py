@@ -6,18 +6,15 @@ import re
 import time
 from http import HTTPStatus
 
-from scrapy.http import Response
-
 from silkline import statuses
 from silkline.content.challenges import challenge_by_status
-from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.forms import field_names, filled_in, form_with
 from silkline.fetches import Barrier, Lease, NoPage, Visit
 from silkline.links import Retry, State
 from silkline.rules.account_links import asks_to_log_in
 from silkline.rules.login_schema import FormLogin, Login
-from silkline.runtime.component import header_lists, redirect_target
+from silkline.runtime.component import redirect_target
 from silkline.runtime.subrequests import Answer, Ask, SubRequests
 from silkline.text import one_line
 from silkline.urls import Url, enclosing_domains, site_name
@@ -87,7 +84,7 @@ class FormSession:
         answer = await self._ask(lease, Ask(self._form.url))
         if refusal := _refusal_in(answer, f"its login page, {self._form.url.href},"):
             return refusal
-        html, encoding = _decoded(answer.response)
+        html, encoding = answer.decoded()
         document = Document(answer.url, html, encoding)
         if (form := form_with(document, fields)) is None:
             if had_cookies and not document.tree.css_first('input[type="password" i]'):
@@ -106,7 +103,7 @@ class FormSession:
             return f"its login was sent {_MOST_POSTS_IN_VAIN} times, and gave no page"
         self._posts += 1
         answer = await self._ask(lease, filled)
-        document = Document(answer.url, *_decoded(answer.response))
+        document = Document(answer.url, *answer.decoded())
         if form_with(document, self._form.fields) is not None:
             return "its login was refused: the form came back"
         text = " ".join(block.text for block in document.blocks())
@@ -116,7 +113,7 @@ class FormSession:
 
     async def _ask(self, lease: Lease, ask: Ask) -> Answer:
         answer = await self._requests.log_in(lease, ask)
-        status, headers = answer.response.status, header_lists(answer.response)
+        status, headers = answer.response.status, answer.headers
         is_throttled = ask.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
         if (
             statuses.may_pass(status)
@@ -140,24 +137,21 @@ def logged_out(lease: Lease) -> NoPage:
     return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
 
 
-def is_logged_out(login: Login, url: Url, response: Response) -> bool:
+def is_logged_out(login: Login, answer: Answer) -> bool:
+    url, response = answer
     if target := redirect_target(response, url):
         return asks_to_log_in(login, target) and not asks_to_log_in(login, url)
     if response.status == statuses.UNAUTHORISED:
         return True
-    if login.expired and login.expired in one_line(_SCRIPT.sub("", _decoded(response)[0])):
+    if login.expired and login.expired in one_line(_SCRIPT.sub("", answer.decoded()[0])):
         return True
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False
-    html, encoding = _decoded(response)
+    html, encoding = answer.decoded()
     return form_with(Document(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
 
 
 def _refusal_in(answer: Answer, what: str) -> str | None:
     status = answer.response.status
-    challenge = challenge_by_status(status, header_lists(answer.response), answer.response.body)
+    challenge = challenge_by_status(status, answer.headers, answer.response.body)
     return f"{what} answered with {challenge or f'HTTP {status}'}" if challenge or status >= 400 else None
-
-
-def _decoded(response: Response) -> tuple[str, str]:
-    return decode_html(response.body, (response.headers.get("Content-Type") or b"").decode("latin-1"))

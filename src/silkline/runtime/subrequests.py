@@ -14,10 +14,12 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from silkline import statuses
+from silkline.content.charset import decode_html
+from silkline.content.media_types import is_html
 from silkline.fetches import Lease, NoPage, RobotsFile
 from silkline.links import State
 from silkline.robots import RobotsRules
-from silkline.runtime.component import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, Component, redirect_target
+from silkline.runtime.component import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, Component, header_lists, redirect_target
 from silkline.urls import Url, split
 
 LONGEST_WAIT = 30.0
@@ -51,6 +53,22 @@ class Ask(NamedTuple):
 class Answer(NamedTuple):
     url: Url  # where the redirects led
     response: Response  # of any status, with its body unpacked
+
+    @property
+    def headers(self) -> dict[str, list[str]]:
+        return header_lists(self.response)
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", [""])[-1]
+
+    @property
+    def is_html_page(self) -> bool:
+        return self.response.status in statuses.CONTENT and is_html(self.content_type, self.response.body)
+
+    def decoded(self) -> tuple[str, str]:
+        """Its text, and its encoding."""
+        return decode_html(self.response.body, self.content_type)
 
 
 class SubRequests(Component):
