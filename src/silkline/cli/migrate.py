@@ -59,7 +59,7 @@ def resend_pages(path: Path) -> None:
 
 def _send_outbox(path: Path, store: Store) -> None:
     assert store.search
-    relay = Relay(store, store.search, worker=0)  # no worker has this id, so its claims bind nobody
+    relay = Relay(store, store.search)
     with store.write() as transaction:
         liveness.remove_dead_workers(transaction)
         err.print(f"Sending {counted(transaction.outbox.unsent(), 'page')} to {store.search.label}.")

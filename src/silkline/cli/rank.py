@@ -18,14 +18,12 @@ from silkline.graph.hits import ROOT_SET, hits_around, without_menus
 from silkline.graph.link_graph import Integers, LinkGraph, Scores, best_first
 from silkline.graph.pagerank import Ranking, rank_graph
 from silkline.graph.simrank import simrank
-from silkline.links import State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.audiences import count_audiences
-from silkline.runtime.completion import MOST_REDIRECTS
 from silkline.runtime.ranking import save_ranking
+from silkline.runtime.redirects import link_behind
 from silkline.stores.graph import read_graph
 from silkline.stores.store import Store
-from silkline.urls import Url
 
 _GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
 _NAMES_AT_ONCE = 2000
@@ -112,8 +110,10 @@ def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
     crawl_file, url = CrawlFile(path, fetching=False), url_argument(text)
     if not (store := existing_store(crawl_file)):
         return
-    link_id, pages = _page_at(store, url), RankedPages(store)
-    if not len(found := pages.graph.numbers([link_id] if link_id else [])):
+    with store.read() as transaction:
+        link = link_behind(transaction, url)
+    pages = RankedPages(store)
+    if not len(found := pages.graph.numbers([link.id] if link else [])):
         raise SilklineError(f"{url.href} is not a stored page. `silkline explain` says why.")
     alike = simrank(pages.graph.links, found[0])
     alike[found] = 0
@@ -121,17 +121,6 @@ def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
         err.print("No other page is linked to from the same pages as this one, or from pages like those.")
         return
     _print(pages.records(best_first(alike, limit), {"simrank": alike}), as_json=as_json)
-
-
-def _page_at(store: Store, url: Url) -> int | None:
-    """The id of the link that it leads to, through any redirects."""
-    with store.read() as transaction:
-        for _ in range(MOST_REDIRECTS + 1):
-            link = transaction.links.by_url([url]).get(url.key)
-            if not link or link.state is not State.REDIRECTED:
-                return link.id if link else None
-            url = transaction.edges.leaving([link.id])[link.id][0].url
-    return None
 
 
 def _export(pages: RankedPages, scores: Mapping[str, Scores | None], path: Path) -> None:

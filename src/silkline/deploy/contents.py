@@ -6,14 +6,17 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell
-from silkline.rules.schema import Plugins
+from silkline.rules.schema import Plugins, PluginUse
 from silkline.rules.yaml_source import Location
+
+_Value = TypeVar("_Value")
 
 _NEVER_CARRIED = ("__pycache__", "silkline-data")
 
@@ -24,9 +27,7 @@ def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
     found = {folder / crawl_file.path.name, *_named_files(crawl_file)}
     for path in included:
         found.update(_included_files(folder, path))
-    singles = (plugins.link_scorer, plugins.page_classifier, plugins.revisit_policy)
-    lists = (*plugins.link_filters, *plugins.page_sinks, *plugins.listeners, *plugins.document_readers)
-    for use in filter(None, (*lists, *singles)):
+    for use in _instances(PluginUse, plugins):
         if dotted := re.match(r"(\w+)[.:]", use.use):
             found.update(_module_files(folder, dotted[1]))
     unread = list(found)
@@ -55,7 +56,7 @@ def texts(data: object, location: Location = ()) -> Iterator[tuple[Location, str
 
 def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:
     # The model knows which values are paths, and only the source knows how each was written.
-    paths = set(_paths(crawl_file.options))
+    paths = set(_instances(Path, crawl_file.options))
     for location, text in texts(crawl_file.source.data):
         written = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on any other text with a ~
         path = crawl_file.folder / written
@@ -69,14 +70,15 @@ def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:
             yield from _files_under(path)
 
 
-def _paths(value: object) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, BaseModel | dict):
-        yield from _paths(list(dict(value).values()))
-    elif isinstance(value, list | tuple):
-        for inner in value:
-            yield from _paths(inner)
+def _instances(kind: type[_Value], within: object) -> Iterator[_Value]:
+    """At any depth of the checked options."""
+    if isinstance(within, kind):
+        yield within
+    elif isinstance(within, BaseModel | dict):
+        yield from _instances(kind, list(dict(within).values()))
+    elif isinstance(within, list | tuple):
+        for inner in within:
+            yield from _instances(kind, inner)
 
 
 def _included_files(folder: Path, path: Path) -> list[Path]:

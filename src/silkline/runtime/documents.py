@@ -37,6 +37,7 @@ _NOT_A_TITLE = re.compile(
     r"\(?anonymous\)?|untitled( \w+)?|(word )?document ?\d*|microsoft \w+ - .*|.*\.(docx?|dvi|indd|odt|pdf|rtf|tex)",
     re.I,
 )
+_LONGEST_TITLE = 1000
 _HEADLINE_WITHIN = 5  # blocks
 
 
@@ -107,9 +108,9 @@ class DocumentPages:
         blocks = [Block(*block) for block in read.blocks]
         text = "\n".join(block.text for block in blocks)
         opening = [block for block in blocks[:_HEADLINE_WITHIN] if block.level]
-        headline = min(opening, key=lambda block: block.level).text[:1000] if opening else ""
+        headline = min(opening, key=lambda block: block.level).text[:_LONGEST_TITLE] if opening else ""
         title = "" if _NOT_A_TITLE.fullmatch(read.title) else read.title
-        title = title or headline or one_line(file_name(link.url.path, headers.get("content-disposition", "")))[:1000]
+        title = title or headline or title_by_name(link.url, headers)
         selectors = fields_for(self._crawl_file.policy(link.url.site), link)
         fields = read_fields(Document(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
         language, day = read.language or headers.get("content-language", ""), day_in_path(link.url.path)
@@ -144,6 +145,10 @@ class DocumentPages:
             "labels": list(flaws),
         }
         return contents, reading
+
+
+def title_by_name(url: Url, headers: Mapping[str, str]) -> str:
+    return one_line(file_name(url.path, headers.get("content-disposition", "")))[:_LONGEST_TITLE]
 
 
 def _details(reader: Loaded[DocumentReader], text: DocumentText, body: bytes) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """A person's word on whether a page is on topic, from `silkline label` or the dashboard."""
 
 from silkline.errors import SilklineError
-from silkline.links import State
 from silkline.pages import GONE, ON_TOPIC
+from silkline.runtime.redirects import link_behind
 from silkline.runtime.topic import text_of
 from silkline.scoring.examples import pack_page
 from silkline.stores.examples import Example, Source
@@ -21,10 +21,7 @@ def label(store: Store, url: Url, *, relevant: bool) -> str:
 
 def _correct(store: Store, url: Url, *, relevant: bool) -> str:
     with store.read() as transaction:
-        link = transaction.links.by_url([url]).get(url.key)
-        for _ in range(10):
-            if link and link.state is State.REDIRECTED and (edges := transaction.edges.leaving([link.id])[link.id]):
-                link = transaction.links.by_url([edges[0].url]).get(edges[0].url.key)
+        link = link_behind(transaction, url)
         found = transaction.pages.by_id([link.id]) if link else []
     if not found:
         raise NotStored(f"{url.href} is not a stored page. To teach the topic with it, add it to topic.examples.")

@@ -3,14 +3,13 @@
 import logging
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
-from silkline.content.media_types import extension_for, file_name
+from silkline.content.media_types import extension_for
 from silkline.documents.measuring import MediaMeasurer
 from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
 from silkline.errors import StoreError
@@ -19,9 +18,10 @@ from silkline.links import Edge, Link, Relation, State
 from silkline.pages import GONE, Page
 from silkline.plugins import DocumentFile
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.batching import batched
 from silkline.runtime.discovery import Discovery
+from silkline.runtime.documents import title_by_name
 from silkline.stores.store import Transaction
-from silkline.text import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +35,8 @@ def media_edges(crawl_file: CrawlFile, document: Document, directives: set[str])
 
 def find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
     """After an edit, which has dropped the edges to media."""
-    stored = transaction.pages.after(0, hidden_too=True, bodies=True) if crawl_file.options.media else iter(())
-    while chunk := list(islice(stored, _PAGES_AT_ONCE)):
+    stored = transaction.pages.after(0, hidden_too=True, bodies=True) if crawl_file.options.media else ()
+    for chunk in batched(stored, _PAGES_AT_ONCE):
         edges, found = transaction.edges.leaving(each.link.id for each in chunk), {}
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
@@ -76,7 +76,7 @@ class MediaFiles:
         page = Page(
             id=link.url.id,
             url=link.url.href,
-            title=shown["alt"] or one_line(file_name(link.url.path, headers.get("content-disposition", "")))[:1000],
+            title=shown["alt"] or title_by_name(link.url, headers),
             text="",
             headings=[],
             language=None,

@@ -1,11 +1,11 @@
 """Applying an edited topic, or corrections to it, to the pages and links that are known. It fetches nothing."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from silkline.content.document import Document
 from silkline.pages import GONE, ON_TOPIC
 from silkline.readings import Reading
+from silkline.runtime.batching import batched
 from silkline.runtime.learning import Learning, Lesson
 from silkline.runtime.topic import TopicJudge, text_of
 from silkline.stores.store import Transaction
@@ -74,5 +74,4 @@ def _reading(stored: StoredPage) -> Reading | None:
 def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
     stored = transaction.pages.after(0, hidden_too=True, bodies=bodies)
     pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
-    while chunk := list(islice(pages, _PAGES_AT_ONCE)):
-        yield chunk
+    return batched(pages, _PAGES_AT_ONCE)

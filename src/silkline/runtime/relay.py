@@ -1,10 +1,10 @@
 """Sending pages from the outbox to the search server."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 
 from silkline.errors import StoreError
+from silkline.runtime.batching import batched_by_size
 from silkline.stores.search_client import SearchUnavailable
 from silkline.stores.search_server import Receipt, SearchServer
 from silkline.stores.store import Store
@@ -13,6 +13,7 @@ from silkline.stores.stored_pages import StoredPage
 PATIENCE, PATIENCE_AT_THE_END = 600.0, 60.0
 """Seconds for which the server may take no page: while a crawl goes on, and when only the outbox is left."""
 
+_NO_WORKER = 0  # no worker has this id, so its claims bind nobody
 _PAGES_AT_ONCE = 100
 _BYTES_AT_ONCE = 5_000_000
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
@@ -21,7 +22,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
 class Relay:
     """A page leaves the outbox when the server has acknowledged that very version. Sending it twice does no harm."""
 
-    def __init__(self, store: Store, server: SearchServer, worker: int) -> None:
+    def __init__(self, store: Store, server: SearchServer, worker: int = _NO_WORKER) -> None:
         self._store = store
         self._server = server
         self._worker = worker
@@ -37,7 +38,8 @@ class Relay:
             return _FIRST_WAIT
         receipts: list[tuple[StoredPage, Receipt]] = []
         try:
-            for some in _by_size(self._store.persistently(lambda: self._read(claimed))):
+            pages = self._store.persistently(lambda: self._read(claimed))
+            for some in batched_by_size(pages, _size_of, _BYTES_AT_ONCE):
                 receipts += zip(some, self._server.send([page.document() for page in some]), strict=True)
             self.problem = next((f"{self._server.label}: {each.reason}" for _, each in receipts if each.retry), None)
         except SearchUnavailable as error:
@@ -96,11 +98,5 @@ class Relay:
             transaction.outbox.release(self._worker)
 
 
-def _by_size(pages: list[StoredPage]) -> Iterator[list[StoredPage]]:
-    some, size = [], 0
-    for stored in pages:
-        some.append(stored)
-        size += len(stored.page.text) + len(stored.page.body) // 3
-        if size >= _BYTES_AT_ONCE or stored is pages[-1]:
-            yield some
-            some, size = [], 0
+def _size_of(stored: StoredPage) -> int:
+    return len(stored.page.text) + len(stored.page.body) // 3  # the body is sent compressed

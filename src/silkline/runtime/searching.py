@@ -102,7 +102,7 @@ class Searcher:
         """Pages wait in the outbox for a moment during a crawl, and for longer after a stop."""
         if not (server := self._store.search):
             return
-        relay, until = Relay(self._store, server, worker=0), time.monotonic() + _RELAY_PATIENCE
+        relay, until = Relay(self._store, server), time.monotonic() + _RELAY_PATIENCE
         with suppress(StoreError):  # whoever may only read can still search what the server has
             while not (is_sent := self._has_sent(cursor)) and not relay.problem and time.monotonic() < until:
                 time.sleep(min(relay.send_some(), 0.05))

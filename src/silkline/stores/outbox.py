@@ -6,12 +6,13 @@ from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, 
 
 from silkline.stores.packing import packed
 from silkline.stores.schema import links, outbox, pages, workers
-from silkline.stores.statements import among, batch, pack, upsert
+from silkline.stores.statements import among, listed, pack, upsert
 
 _ADD = upsert(outbox)
-_ids = batch(id=BigInteger)
 _OF_CRAWL = outbox.c.crawl_id == bindparam("crawl")
 _UNSENT = (_OF_CRAWL, outbox.c.refused.is_(None))
+_REFUSED = (_OF_CRAWL, outbox.c.refused.is_not(None))
+_NAMED = among(outbox.c.link_id, listed(BigInteger))
 _CLAIMABLE = (
     select(outbox.c.link_id)
     .where(*_UNSENT, ~exists().where(workers.c.id == outbox.c.claimed_by))  # a claim ends with its worker
@@ -19,8 +20,8 @@ _CLAIMABLE = (
     .limit(bindparam("count"))
     .with_for_update(of=outbox, skip_locked=True)
 )
-_CLAIM = update(outbox).where(among(outbox.c.link_id, select(_ids.c.id))).values(claimed_by=bindparam("worker"))
-_REFUSE = update(outbox).where(among(outbox.c.link_id, select(_ids.c.id))).values(refused=bindparam("reason"))
+_CLAIM = update(outbox).where(_NAMED).values(claimed_by=bindparam("worker"))
+_REFUSE = update(outbox).where(_NAMED).values(refused=bindparam("reason"))
 # A row is settled only for the version that was sent: the page may have been stored again meanwhile.
 _AS_SENT = (outbox.c.link_id == bindparam("link"), outbox.c.cursor == bindparam("sent"))
 _HAND_OVER = (
@@ -49,7 +50,7 @@ class Outbox:
     def claim(self, worker: int, count: int) -> list[int]:
         ids = list(self._connection.execute(_CLAIMABLE, {"crawl": self._crawl, "count": count}).scalars())
         if ids:
-            self._connection.execute(_CLAIM, {"worker": worker, "batch": pack([each] for each in ids)})
+            self._connection.execute(_CLAIM, {"worker": worker, "batch": pack(ids)})
         return ids
 
     def release(self, worker: int) -> None:
@@ -67,14 +68,14 @@ class Outbox:
             self._connection.execute(update(outbox).where(*_AS_SENT), refusals)
 
     def refuse(self, link_ids: Iterable[int], reason: str) -> None:
-        self._connection.execute(_REFUSE, {"reason": reason, "batch": pack([each] for each in link_ids)})
+        self._connection.execute(_REFUSE, {"reason": reason, "batch": pack(link_ids)})
 
     def unsent(self, most: int | None = None) -> int:
         counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(most).subquery())
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
     def refused(self) -> int:
-        counted = select(func.count()).where(_OF_CRAWL, outbox.c.refused.is_not(None))
+        counted = select(func.count()).where(*_REFUSED)
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
     def refusals(self) -> Sequence[tuple[str, int, str]]:
@@ -82,17 +83,16 @@ class Outbox:
         statement = (
             select(outbox.c.refused, func.count(), func.min(links.c.url))
             .join_from(outbox, links, links.c.id == outbox.c.link_id)
-            .where(_OF_CRAWL, outbox.c.refused.is_not(None))
+            .where(*_REFUSED)
             .group_by(outbox.c.refused)
         )
         return self._connection.execute(statement.order_by(func.count().desc()), {"crawl": self._crawl}).all()
 
     def refused_by_site(self) -> dict[str, int]:
         statement = select(links.c.site, func.count()).join_from(outbox, links, links.c.id == outbox.c.link_id)
-        statement = statement.where(_OF_CRAWL, outbox.c.refused.is_not(None)).group_by(links.c.site)
+        statement = statement.where(*_REFUSED).group_by(links.c.site)
         return dict(self._connection.execute(statement, {"crawl": self._crawl}).all())
 
-    def forgive(self) -> int:
-        """Make the refused pages unsent again. Gives their number."""
-        refused = update(outbox).where(_OF_CRAWL, outbox.c.refused.is_not(None)).values(refused=None)
-        return self._connection.execute(refused, {"crawl": self._crawl}).rowcount
+    def forgive(self) -> None:
+        """Make the refused pages unsent again."""
+        self._connection.execute(update(outbox).where(*_REFUSED).values(refused=None), {"crawl": self._crawl})

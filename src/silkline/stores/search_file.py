@@ -23,7 +23,10 @@ from silkline.stores.search_feed import Place
 VERSION = 1
 """Raise it with any change to the tables, or to how text becomes tokens. The file is then made again."""
 
-OWN_FIELDS = [name for name in WEIGHTS if name != "anchors"]
+LISTED = "IN (SELECT value FROM json_each(?))"
+"""For a parameter that `pack` has filled."""
+
+_OWN_FIELDS = [name for name in WEIGHTS if name != "anchors"]
 
 _TOKENIZE = "tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'\""
 _GAP = " \ue000 "  # a token that no query has
@@ -35,7 +38,7 @@ _TABLES = [
         duplicate_kind TEXT)""",
     "CREATE INDEX documents_key ON documents (key)",
     # These keep no text, so they cannot forget any. A `doc` that has left `documents` is passed over.
-    *(f"CREATE VIRTUAL TABLE {name} USING fts5(words, content = '', {_TOKENIZE})" for name in OWN_FIELDS),
+    *(f"CREATE VIRTUAL TABLE {name} USING fts5(words, content = '', {_TOKENIZE})" for name in _OWN_FIELDS),
     f"CREATE VIRTUAL TABLE anchors USING fts5(words, {_TOKENIZE})",
     # A whole batch becomes one segment, and segments are merged seldom.
     "INSERT INTO body (body, rank) VALUES ('hashsize', 33554432), ('automerge', 16), ('crisismerge', 32)",

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from silkline.search.query import Query, Term
 from silkline.search.ranking import MOST_RANKED, NEAR, WEIGHTS, Listing, Match, nearness, rarity
-from silkline.stores.search_file import Tables
+from silkline.stores.search_file import LISTED, Tables
 from silkline.stores.statements import pack
 
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _LISTING = ", ".join(Listing._fields)
 
 
@@ -58,27 +57,27 @@ class FileSearch:
             found = f"FROM {name} WHERE {name} MATCH ?"
             theirs = self._tables.value(f"SELECT bm25({name}, 1e15) {found} LIMIT 1", _expression(term))
             ours = WEIGHTS[name] * rarity(len(holders), self._tables.value(f"SELECT count(*) FROM {name}_docsize"))
-            statement = f"SELECT rowid, bm25({name}) * ? {found} AND +rowid {_LISTED}"
+            statement = f"SELECT rowid, bm25({name}) * ? {found} AND +rowid {LISTED}"
             for doc, score in self._tables.rows(statement, ours / theirs, _expression(term), pack(sorted(wanted))):
                 scores[doc] += score
         return scores
 
     def listings(self, column: str, values: Iterable[int]) -> dict[int, Listing]:
         """By `doc` or by `key`."""
-        rows = self._tables.rows(f"SELECT {column}, {_LISTING} FROM documents WHERE {column} {_LISTED}", pack(values))
+        rows = self._tables.rows(f"SELECT {column}, {_LISTING} FROM documents WHERE {column} {LISTED}", pack(values))
         return {row[0]: Listing._make((*row[1:6], row[6].split(), *row[7:])) for row in rows}
 
     def keys(self, docs: Iterable[int]) -> dict[int, int]:
         """The URL's key of each document that passes the filters."""
         conditions, values = self._filters()
-        statement = f"SELECT doc, key FROM documents WHERE doc {_LISTED} AND {conditions}"
+        statement = f"SELECT doc, key FROM documents WHERE doc {LISTED} AND {conditions}"
         return dict(self._tables.rows(statement, pack(docs), *values))
 
     def _matching(self) -> set[int]:
         conditions, values = self._filters()
         if self._query.required:
             choices = (set().union(*map(self._anywhere, choice)) for choice in self._query.required)
-            conditions, values = f"doc {_LISTED} AND {conditions}", [pack(sorted(set.intersection(*choices))), *values]
+            conditions, values = f"doc {LISTED} AND {conditions}", [pack(sorted(set.intersection(*choices))), *values]
         docs = set(self._tables.json(f"SELECT json_group_array(doc) FROM documents WHERE {conditions}", *values))
         return docs.difference(*(set.intersection(*map(self._anywhere, terms)) for terms in self._query.excluded))
 
@@ -91,8 +90,8 @@ class FileSearch:
         for condition, value in [
             (on_site, query.only.sites),
             (f"NOT {on_site}", query.without.sites),
-            (f"language {_LISTED}", query.only.languages),
-            (f"coalesce(language, '') NOT {_LISTED}", query.without.languages),
+            (f"language {LISTED}", query.only.languages),
+            (f"coalesce(language, '') NOT {LISTED}", query.without.languages),
             ("date >= ?", query.after),
             ("date < ?", query.before),
         ]:

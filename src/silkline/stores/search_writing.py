@@ -8,13 +8,12 @@ from silkline.search.anchors import anchor_texts, is_telling
 from silkline.search.ranking import NEVER_SHOWN, is_spam
 from silkline.search.words import indexable, url_words
 from silkline.stores.search_feed import FedPage, Feed
-from silkline.stores.search_file import Progress, Tables, apart
+from silkline.stores.search_file import LISTED, Progress, Tables, apart
 from silkline.stores.statements import pack
 from silkline.text import hash64
 
 _LONGEST_TRANSACTION = 60.0  # seconds by which a redirect's commit can trail its time
 _FEWEST_DEAD = 2000
-_LISTED = "IN (SELECT value FROM json_each(?))"
 _STALE_DOCUMENTS = """
     WITH RECURSIVE
         onward (id) AS (SELECT link_id FROM stale UNION SELECT target FROM onward JOIN redirects ON source = id),
@@ -38,7 +37,7 @@ def standing_progress(tables: Tables, feed: Feed) -> Progress | None:
 
 def new_redirects(tables: Tables, feed: Feed, progress: Progress) -> dict[int, int]:
     recent = feed.redirects(since=progress.redirects_at - _LONGEST_TRANSACTION)
-    known = dict(tables.rows(f"SELECT source, target FROM redirects WHERE source {_LISTED}", pack(recent)))
+    known = dict(tables.rows(f"SELECT source, target FROM redirects WHERE source {LISTED}", pack(recent)))
     return {source: target for source, target in recent.items() if known.get(source) != target}
 
 
@@ -69,7 +68,7 @@ def _is_mostly_dead(tables: Tables, progress: Progress) -> bool:
 def _replace_documents(tables: Tables, pages: Sequence[FedPage], shown: Sequence[FedPage], *, has_words: bool) -> int:
     """A page that was only relabelled keeps its `doc`. Gives the number of documents whose words are left behind."""
     ids = pack(page.listing.link_id for page in pages)
-    old = tables.rows(f"DELETE FROM documents WHERE link_id {_LISTED} RETURNING link_id, digest, doc", ids)
+    old = tables.rows(f"DELETE FROM documents WHERE link_id {LISTED} RETURNING link_id, digest, doc", ids)
     docs = {(link_id, digest): doc for link_id, digest, doc in old}
     rows, fresh = [], []
     for page in shown:
@@ -81,7 +80,7 @@ def _replace_documents(tables: Tables, pages: Sequence[FedPage], shown: Sequence
         rows.append((doc, page.place.key, digest, page.site, *listing[:5], " ".join(listing.labels), *listing[6:]))
     tables.insert("documents", rows)
     tables.insert("stale", [(page.listing.link_id,) for page in fresh])
-    tables.run(f"DELETE FROM anchors WHERE rowid {_LISTED}", pack(docs.values()))
+    tables.run(f"DELETE FROM anchors WHERE rowid {LISTED}", pack(docs.values()))
     if not has_words:
         return 0
     by_field: dict[str, list[tuple[int, str]]] = defaultdict(list)
@@ -106,7 +105,7 @@ def _words_of(page: FedPage) -> dict[str, str]:
 def _count_mentions(tables: Tables, pages: Sequence[FedPage]) -> None:
     """`leaving` keeps what each page has said, so that it can be taken back when the page changes."""
     ids = pack(page.listing.link_id for page in pages)
-    before = dict(tables.rows(f"DELETE FROM leaving WHERE link_id {_LISTED} RETURNING link_id, anchors", ids))
+    before = dict(tables.rows(f"DELETE FROM leaving WHERE link_id {LISTED} RETURNING link_id, anchors", ids))
     counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     voters = []
     for page in pages:
@@ -124,19 +123,19 @@ def _count_mentions(tables: Tables, pages: Sequence[FedPage]) -> None:
     )
     tables.insert("mentions", changes, "ON CONFLICT DO UPDATE SET pages = pages + excluded.pages")
     if fewer := {target for target, _, _, change in changes if change < 0}:
-        tables.run(f"DELETE FROM mentions WHERE target {_LISTED} AND pages <= 0", pack(fewer))
+        tables.run(f"DELETE FROM mentions WHERE target {LISTED} AND pages <= 0", pack(fewer))
 
 
 def _forget_redirects(tables: Tables, sources: list[int]) -> None:
-    tables.run(f"INSERT INTO stale SELECT target FROM redirects WHERE source {_LISTED}", pack(sources))
-    tables.run(f"DELETE FROM redirects WHERE source {_LISTED}", pack(sources))
+    tables.run(f"INSERT INTO stale SELECT target FROM redirects WHERE source {LISTED}", pack(sources))
+    tables.run(f"DELETE FROM redirects WHERE source {LISTED}", pack(sources))
 
 
 def _index_anchors(tables: Tables) -> None:
     mentions: dict[int, list[tuple[str, str]]] = defaultdict(list)
     for doc, some in tables.json(_STALE_DOCUMENTS):
         mentions[doc] += some
-    tables.run(f"DELETE FROM anchors WHERE rowid {_LISTED}", pack(mentions))
+    tables.run(f"DELETE FROM anchors WHERE rowid {LISTED}", pack(mentions))
     # A gap after the last text too. Otherwise a second link would lengthen the field by more than it adds to it.
     texts = [(doc, apart([*anchor_texts(some), ""])) for doc, some in sorted(mentions.items()) if some]
     tables.insert("anchors (rowid, words)", texts)

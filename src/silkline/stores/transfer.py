@@ -12,12 +12,8 @@ from silkline.stores.store import Store
 _ROWS_AT_ONCE = dict.fromkeys([schema.pages, schema.robots_files, schema.fingerprints, schema.phrases], 100)
 _LINK_IDS = ("parent_id", "source_id", "target_id", "link_id")
 _SHARED = (schema.sites, schema.robots_files)  # with other crawls, whose rows stand
-_OWN = (
-    *(schema.queues, schema.links, schema.edges, schema.pages, schema.outbox, schema.cookies, schema.rate_clocks),
-    *(schema.fingerprints, schema.fingerprint_keys, schema.phrases, schema.tallies, schema.checks, schema.changes),
-    *(schema.examples, schema.link_models, schema.renderings, schema.ranks, schema.queries, schema.clicks),
-    *(schema.samples, schema.views, schema.logged_urls, schema.session_labels, schema.audiences, schema.ratings),
-)
+_OF_WORKERS = (schema.workers, schema.leases, schema.proximities)
+_OWN = [table for table in schema.metadata.tables.values() if table not in (schema.crawls, *_SHARED, *_OF_WORKERS)]
 
 
 def copy_crawl(source: Store, target: Store, report: Callable[[str, int], None]) -> None:
