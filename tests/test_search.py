@@ -17,7 +17,7 @@ from silkline.fetches import Outcome
 from silkline.links import Edge, State
 from silkline.runtime.indexing import FILE_NAME
 from silkline.runtime.searching import Searcher
-from silkline.search.ranking import Listing, Match, rank
+from silkline.search.ranking import Match, PageFacts, rank
 from silkline.stores import search_feed, search_file, search_reading, search_requests, search_writing
 from silkline.stores.database import Database
 from silkline.stores.schema import ranks
@@ -247,7 +247,7 @@ def test_duplicates_fold_into_their_original(corpus):
 
 def test_a_part_that_matches_far_better_than_its_whole_shows_itself():
     whole, part = (
-        Listing(n, f"/{n}", "", None, None, [], "", *copy) for n, copy in enumerate([(None, None), ("/0", "partial")])
+        PageFacts(n, f"/{n}", "", None, None, [], "", *copy) for n, copy in enumerate([(None, None), ("/0", "partial")])
     )
     for score, shown in ((1.5, ["/0"]), (3.0, ["/1", "/0"])):
         assert [each.page.url for each in rank([Match(whole, 1.0, 0), Match(part, score, 0)], ["a"], {}, {})] == shown

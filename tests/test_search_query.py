@@ -4,7 +4,7 @@ import pytest
 
 from silkline.search.anchors import MOST_OF_A_SITE, anchor_texts
 from silkline.search.query import MOST_TERMS, Filter, parse_query
-from silkline.search.ranking import Listing, Match, rank
+from silkline.search.ranking import Match, PageFacts, rank
 from silkline.search.snippets import LENGTH, snippets
 from silkline.search.words import indexable, split_words, url_words
 from silkline.stores.search_file import stems
@@ -100,7 +100,7 @@ def test_a_site_has_one_vote_for_a_text_and_a_bounded_number_in_all():
 
 
 def match(number, bm25, of=None, kind=None):
-    return Match(Listing(number, f"/{number}", "", None, None, [], "text/html", of and f"/{of}", kind), bm25, 0.0)
+    return Match(PageFacts(number, f"/{number}", "", None, None, [], "text/html", of and f"/{of}", kind), bm25, 0.0)
 
 
 def test_folding():

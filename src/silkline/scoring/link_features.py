@@ -85,19 +85,19 @@ class LinkFeatures:
         evidence, vocabulary = link.evidence, self.vocabulary
         anchor, nearby = self._words("\n".join(evidence.anchors)), self._words(evidence.nearby)
         url, host = self._address(link.url)
-        standing = vocabulary.standing(anchor.terms)
-        leaning_now = vocabulary.standing(nearby.terms).leaning
+        slant = vocabulary.slant_of(anchor.terms)
+        leaning_now = vocabulary.slant_of(nearby.terms).leaning
         measures = Measures(
             constant=1.0,
             anchor_keyword=anchor.has_keyword,
             nearby_keyword=nearby.has_keyword,
             url_keyword=url.has_keyword,
             place=anchor.has_place or url.has_place,
-            anchor_leaning=standing.leaning,
-            anchor_prominence=standing.prominence,
-            anchor_spread=standing.spread,
+            anchor_leaning=slant.leaning,
+            anchor_prominence=slant.prominence,
+            anchor_spread=slant.spread,
             nearby_leaning=(leaning_now + evidence.nearby_leaning) / (evidence.nearby_count + 1),
-            url_leaning=vocabulary.standing(url.terms).leaning,
+            url_leaning=vocabulary.slant_of(url.terms).leaning,
             mean_parent=evidence.total_value / evidence.parents if evidence.parents else 0.5,
             best_parent=evidence.best_value,
             good_parents=_counted(evidence.total_value),
@@ -120,7 +120,7 @@ class LinkFeatures:
         return Features(measures, [(kind, some, say / sqrt(len(some))) for kind, some, say in groups if some])
 
     def leaning(self, text: str) -> float:
-        return self.vocabulary.standing(self._words(text).terms).leaning
+        return self.vocabulary.slant_of(self._words(text).terms).leaning
 
     def _read(self, text: str) -> Words:
         folded = fold(text)

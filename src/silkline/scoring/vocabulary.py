@@ -12,7 +12,7 @@ _RARE = 0.002  # a term's mean weight on a page; well below this, a difference b
 _MOST_TERMS = 80_000
 
 
-class Standing(NamedTuple):
+class Slant(NamedTuple):
     """Means over some terms."""
 
     leaning: float = 0.0  # above 0 if they are commoner on topic than off it
@@ -39,7 +39,7 @@ class Vocabulary:
         if len(uses) > _MOST_TERMS:
             self._uses = dict(nlargest(_MOST_TERMS // 2, uses.items(), key=lambda item: item[1][0] + item[1][1]))
 
-    def standing(self, terms: Sequence[str]) -> Standing:
+    def slant_of(self, terms: Sequence[str]) -> Slant:
         leaning = prominence = spread = 0.0
         for on, off, peak in filter(None, map(self._uses.get, terms)):
             off /= self._off_pages
@@ -47,4 +47,4 @@ class Vocabulary:
             prominence += peak
             spread += sqrt(off)
         count = len(terms) or 1
-        return Standing(leaning / count, prominence / count / 3, 5 * spread / count)  # each of about unit size
+        return Slant(leaning / count, prominence / count / 3, 5 * spread / count)  # each of about unit size

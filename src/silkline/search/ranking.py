@@ -30,7 +30,7 @@ _SPAM_PENALTY, _OFF_TOPIC_PENALTY = 0.9, 0.5
 _TITLE_PARTS = re.compile(r"\s[-–—|·:»]+\s|[|｜]")
 
 
-class Listing(NamedTuple):
+class PageFacts(NamedTuple):
     """What is known of a page apart from its words."""
 
     link_id: int
@@ -45,13 +45,13 @@ class Listing(NamedTuple):
 
 
 class Match(NamedTuple):
-    page: Listing
+    page: PageFacts
     bm25: float  # weighted, over all fields
     nearness: float  # from 0 to 1
 
 
 class Ranked(NamedTuple):
-    page: Listing
+    page: PageFacts
     best: Match  # the page's own, or that of a duplicate which scores higher
     score: float
     parts: dict[str, float]  # all but BM25
@@ -126,7 +126,7 @@ def _folded(in_order: list[Ranked]) -> list[Ranked]:
     return folded
 
 
-def _original(page: Listing, matching: Mapping[str, Listing]) -> str:
+def _original(page: PageFacts, matching: Mapping[str, PageFacts]) -> str:
     seen = {page.url}
     while page.duplicate_of and page.duplicate_of in matching and page.duplicate_of not in seen:
         page = matching[page.duplicate_of]

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, l
 from silkline.errors import StoreError
 from silkline.links import Relation
 from silkline.pages import with_topic_label
-from silkline.search.ranking import Listing
+from silkline.search.ranking import PageFacts
 from silkline.stores.schema import edges, links, outbox, pages
 from silkline.stores.store import Store
 
@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
 class FedPage(NamedTuple):
     place: Place
-    listing: Listing
+    facts: PageFacts
     site: str
     text_hash: str
     anchors: str  # of its own links: a JSON object of texts, by the target's id
@@ -104,9 +104,9 @@ class Feed:
                 if body is None:
                     raise StoreError("This crawl's pages are on a search server: set store.pages.")
                 labels = with_topic_label(labels, relevance)
-                listing = Listing(row.id, url, title, published_at and published_at[:10], language, labels, *rest)
+                facts = PageFacts(row.id, url, title, published_at and published_at[:10], language, labels, *rest)
                 lists = [each for _, each in headings or ()], emphasis or [], [*filter(None, (fields or {}).values())]
-                found.append(FedPage(Place(*row[:4]), listing, site, text_hash, anchors or "{}", body, *lists))
+                found.append(FedPage(Place(*row[:4]), facts, site, text_hash, anchors or "{}", body, *lists))
                 size += len(body) + len(anchors or "")
                 if size > _CHARACTERS_AT_ONCE:
                     break

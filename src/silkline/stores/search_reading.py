@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from silkline.search.query import Query, Term
-from silkline.search.ranking import MOST_RANKED, NEAR, WEIGHTS, Listing, Match, nearness, rarity
+from silkline.search.ranking import MOST_RANKED, NEAR, WEIGHTS, Match, PageFacts, nearness, rarity
 from silkline.stores.search_file import LISTED, Tables
 from silkline.stores.statements import pack
 
-_LISTING = ", ".join(Listing._fields)
+_FACTS = ", ".join(PageFacts._fields)
 
 
 class FileSearch:
@@ -31,11 +31,11 @@ class FileSearch:
             for doc, score in self._scores[name].items():
                 totals[doc] += score
         best = heapq.nlargest(MOST_RANKED, totals, key=totals.__getitem__)
-        near, pages = self._nearness(best), self.listings("doc", best)
+        near, pages = self._nearness(best), self.facts_by("doc", best)
         self._docs = {page.link_id: doc for doc, page in pages.items()}
         return len(docs), [Match(pages[doc], totals[doc], near[doc]) for doc in best]
 
-    def field_scores(self, pages: Sequence[Listing]) -> list[dict[str, float]]:
+    def field_scores(self, pages: Sequence[PageFacts]) -> list[dict[str, float]]:
         """Of pages that `matches` has given."""
         return [{name: self._scores[name].get(self._docs[page.link_id], 0.0) for name in WEIGHTS} for page in pages]
 
@@ -62,10 +62,10 @@ class FileSearch:
                 scores[doc] += score
         return scores
 
-    def listings(self, column: str, values: Iterable[int]) -> dict[int, Listing]:
+    def facts_by(self, column: str, values: Iterable[int]) -> dict[int, PageFacts]:
         """By `doc` or by `key`."""
-        rows = self._tables.rows(f"SELECT {column}, {_LISTING} FROM documents WHERE {column} {LISTED}", pack(values))
-        return {row[0]: Listing._make((*row[1:6], row[6].split(), *row[7:])) for row in rows}
+        rows = self._tables.rows(f"SELECT {column}, {_FACTS} FROM documents WHERE {column} {LISTED}", pack(values))
+        return {row[0]: PageFacts._make((*row[1:6], row[6].split(), *row[7:])) for row in rows}
 
     def keys(self, docs: Iterable[int]) -> dict[int, int]:
         """The URL's key of each document that passes the filters."""

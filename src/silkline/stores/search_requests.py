@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from silkline.search.query import Filter, Query, Term
-from silkline.search.ranking import MOST_RANKED, NEAR, NEVER_SHOWN, WEIGHTS, Listing, Match, nearness
+from silkline.search.ranking import MOST_RANKED, NEAR, NEVER_SHOWN, WEIGHTS, Match, PageFacts, nearness
 from silkline.stores.search_mapping import FIELDS, TERMS_ANALYZER
 from silkline.stores.search_reading import FileSearch
 from silkline.stores.search_server import SearchServer
@@ -42,12 +42,12 @@ class ServerSearch:
             selections.append([*selections[0], _among(anchored)])  # their own words may not put them among the best
         answers = self._ask({"filter": selection, "should": scored} for selection in selections)
         found = {key: score + self._anchor_scores.get(key, 0.0) for _, hits in answers for key, score in hits.items()}
-        pages = self._in_file.listings("key", found)  # an index may hold pages of a crawl that was begun afresh
+        pages = self._in_file.facts_by("key", found)  # an index may hold pages of a crawl that was begun afresh
         best = heapq.nlargest(MOST_RANKED, pages, key=found.__getitem__)
         near = self._nearness(best)
         return answers[0][0] - len(found) + len(pages), [Match(pages[key], found[key], near[key]) for key in best]
 
-    def field_scores(self, pages: Sequence[Listing]) -> list[dict[str, float]]:
+    def field_scores(self, pages: Sequence[PageFacts]) -> list[dict[str, float]]:
         if not pages:
             return []
         keys = [split(page.url).key for page in pages]

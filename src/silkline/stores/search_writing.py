@@ -48,11 +48,11 @@ def advance(tables: Tables, feed: Feed) -> Progress:
         tables.start_afresh(progress := Progress(feed.has_words))
     redirects = new_redirects(tables, feed, progress)
     if pages := feed.pages_after(progress.cursor):
-        shown = [page for page in pages if not any(label in NEVER_SHOWN for label in page.listing.labels)]
+        shown = [page for page in pages if not any(label in NEVER_SHOWN for label in page.facts.labels)]
         dead = _replace_documents(tables, pages, shown, has_words=feed.has_words)
         progress = progress._replace(place=pages[-1].place, dead=progress.dead + dead)
         _count_mentions(tables, pages)
-        _forget_redirects(tables, [page.listing.link_id for page in shown if page.listing.link_id not in redirects])
+        _forget_redirects(tables, [page.facts.link_id for page in shown if page.facts.link_id not in redirects])
     _forget_redirects(tables, list(redirects))
     tables.insert("redirects", list(redirects.items()))
     tables.insert("stale", [(target,) for target in redirects.values()])
@@ -67,19 +67,19 @@ def _is_mostly_dead(tables: Tables, progress: Progress) -> bool:
 
 def _replace_documents(tables: Tables, pages: Sequence[FedPage], shown: Sequence[FedPage], *, has_words: bool) -> int:
     """A page that was only relabelled keeps its `doc`. Gives the number of documents whose words are left behind."""
-    ids = pack(page.listing.link_id for page in pages)
+    ids = pack(page.facts.link_id for page in pages)
     old = tables.rows(f"DELETE FROM documents WHERE link_id {LISTED} RETURNING link_id, digest, doc", ids)
     docs = {(link_id, digest): doc for link_id, digest, doc in old}
     rows, fresh = [], []
     for page in shown:
-        listing = page.listing
-        digest = hash64(repr((page.text_hash, listing.title, page.headings, page.emphasis, page.fields)))
-        if (doc := docs.pop((listing.link_id, digest), None)) is None:
+        facts = page.facts
+        digest = hash64(repr((page.text_hash, facts.title, page.headings, page.emphasis, page.fields)))
+        if (doc := docs.pop((facts.link_id, digest), None)) is None:
             doc = page.place.cursor
             fresh.append(page)
-        rows.append((doc, page.place.key, digest, page.site, *listing[:5], " ".join(listing.labels), *listing[6:]))
+        rows.append((doc, page.place.key, digest, page.site, *facts[:5], " ".join(facts.labels), *facts[6:]))
     tables.insert("documents", rows)
-    tables.insert("stale", [(page.listing.link_id,) for page in fresh])
+    tables.insert("stale", [(page.facts.link_id,) for page in fresh])
     tables.run(f"DELETE FROM anchors WHERE rowid {LISTED}", pack(docs.values()))
     if not has_words:
         return 0
@@ -94,26 +94,26 @@ def _replace_documents(tables: Tables, pages: Sequence[FedPage], shown: Sequence
 
 def _words_of(page: FedPage) -> dict[str, str]:
     return {
-        "title": indexable(page.listing.title),
+        "title": indexable(page.facts.title),
         "headings": apart(page.headings),
         "emphasis": apart(page.emphasis),
-        "url": indexable(url_words(page.listing.url)),
+        "url": indexable(url_words(page.facts.url)),
         "body": apart([page.text, *page.fields]),
     }
 
 
 def _count_mentions(tables: Tables, pages: Sequence[FedPage]) -> None:
     """`leaving` keeps what each page has said, so that it can be taken back when the page changes."""
-    ids = pack(page.listing.link_id for page in pages)
+    ids = pack(page.facts.link_id for page in pages)
     before = dict(tables.rows(f"DELETE FROM leaving WHERE link_id {LISTED} RETURNING link_id, anchors", ids))
     counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     voters = []
     for page in pages:
-        if said := before.get(page.listing.link_id):
+        if said := before.get(page.facts.link_id):
             counts[page.site].subtract(json.loads(said).items())
-        if not is_spam(page.listing.labels):
+        if not is_spam(page.facts.labels):
             counts[page.site].update(json.loads(page.anchors).items())
-            voters.append((page.listing.link_id, page.anchors))
+            voters.append((page.facts.link_id, page.anchors))
     tables.insert("leaving", voters)
     changes = sorted(
         (int(target), site, text, change)
