@@ -255,7 +255,7 @@ def test_an_upload_that_could_not_run_is_taken_back(project, scrapyd, dead_url):
     [good] = project.write(seeds=[dead_url]).lines("deploy", "--to", server.url)
     project.write(seeds=[dead_url], network={"headers": {"X-Key": "${SITE_TOKEN}"}})
     assert re.search(r"there: crawl.yaml:\d+: .* SITE_TOKEN is not set", failure(project, "--to", server.url))
-    project.write(seeds=[dead_url], plugins={"link_filters": ["absent.Filter"]})
+    project.write(seeds=[dead_url], plugins={"listeners": ["absent.Listener"]})
     assert "No module named 'absent'" in failure(project, "--to", server.url)
     assert server.ask(f"listversions.json?project={PROJECT}")["versions"] == [good["version"]]
 

@@ -20,8 +20,8 @@ from silkline.deploy.egg import CRAWLS_FOLDER, PACKAGE, REFUSAL
 from silkline.deploy.secrets import Secrets
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.plugin_loader import load_document_readers, load_link_filters, load_page_sinks
 from silkline.rules.yaml_source import YamlSource
+from silkline.runtime.preflight import require_all_parts
 
 
 @contextmanager
@@ -52,10 +52,7 @@ def _problem(path: Path) -> str | None:
     secrets = Secrets(YamlSource(path))
     secrets.hide_in_logs()
     try:
-        crawl_file = CrawlFile(path)
-        load_link_filters(crawl_file)
-        load_page_sinks(crawl_file)
-        load_document_readers(crawl_file)
+        require_all_parts(CrawlFile(path))
     except SilklineError as error:
         return secrets.hidden_in(" ".join(str(error).splitlines())).replace(f"{path.parent}{os.sep}", "")
     return None
