@@ -1,7 +1,5 @@
 """Duplicates among the items of a project's own spiders."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +7,13 @@ from typing import Any, Self
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
-from scrapy.exceptions import DropItem
+from scrapy.exceptions import DropItem, NotConfigured
 
 from silkline.duplicates import Kind
 from silkline.errors import UsageError
-from silkline.fetches import Fetch
+from silkline.runtime.exiting import made_or_exit
 from silkline.runtime.threads import Threads
+from silkline.runtime.worker import Worker
 from silkline.text import printable
 
 logger = logging.getLogger(__name__)
@@ -22,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 class DuplicateItemPipeline:
     def __init__(self, crawler: Crawler) -> None:
+        from silkline.deduplicator import Deduplicator
+
         settings = crawler.settings
         self._crawler = crawler
         self._text_field = settings.get("SILKLINE_TEXT_FIELD") or "text"
@@ -30,23 +31,26 @@ class DuplicateItemPipeline:
         self._dropped = {kind.strip() for kind in settings.getlist("SILKLINE_DROP", [Kind.EXACT, Kind.NEAR])} - {""}
         if unknown := self._dropped.difference(Kind):
             raise UsageError(f'SILKLINE_DROP: "{min(unknown)}" is not a kind. Use {", ".join(Kind)}.')
+        assert crawler.spider
+        name = settings["SILKLINE_NAME"] or crawler.spider.name
+        store = settings["SILKLINE_LINKS"] or Path("silkline-data", name, "duplicates.db")
+        self._texts = Deduplicator(store, name=name)
         self._thread = Threads("duplicates")
-        self._texts: Any = None
         self._has_warned = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        if isinstance(getattr(crawler.spider, "worker", None), Worker):  # the focused spider finds its own
+            raise NotConfigured
+        return made_or_exit(lambda: cls(crawler))
 
     async def process_item(self, item: Any) -> Any:
-        if isinstance(item, Fetch):  # the focused spider finds its own
-            return item
         fields = ItemAdapter(item)
         id, text, title = (_as_text(fields.get(name)) for name in (self._id_field, self._text_field, self._title_field))
         if not (id and text):
             self._count_unchecked(self._text_field if id else self._id_field)
             return item
-        found = await self._thread.run(lambda: self._opened().add(id, text, title=title))
+        found = await self._thread.run(lambda: self._texts.add(id, text, title=title))
         if found:
             self._crawler.stats.inc_value(f"silkline/duplicates/{found.kind}")
             if found.kind in self._dropped:
@@ -59,19 +63,8 @@ class DuplicateItemPipeline:
         return item
 
     async def close_spider(self) -> None:
-        if self._texts:
-            await self._thread.run(self._texts.close)
+        await self._thread.run(self._texts.close)
         self._thread.close()
-
-    def _opened(self) -> Any:
-        from silkline.deduplicator import Deduplicator
-
-        if self._texts is None:
-            assert self._crawler.spider
-            name = self._crawler.settings["SILKLINE_NAME"] or self._crawler.spider.name
-            store = self._crawler.settings["SILKLINE_LINKS"] or Path("silkline-data", name, "duplicates.db")
-            self._texts = Deduplicator(store, name=name)
-        return self._texts
 
     def _count_unchecked(self, missing: str) -> None:
         self._crawler.stats.inc_value("silkline/duplicates/unchecked")

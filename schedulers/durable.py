@@ -17,7 +17,8 @@ from twisted.internet.defer import Deferred
 from silkline.errors import describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.links import Offer, Retry, State, Verdict
-from silkline.runtime.component import LEASE, capacity_of, worker_or_exit
+from silkline.runtime.component import LEASE, capacity_of
+from silkline.runtime.exiting import made_or_exit
 from silkline.runtime.frontier import Ending
 from silkline.runtime.own_spiders import (
     fetch_robots,
@@ -49,7 +50,7 @@ class DurableScheduler(BaseScheduler):
         assert crawler.spider
         self._crawler = crawler
         self._spider: Spider = crawler.spider
-        self._worker = worker_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
+        self._worker = made_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
         self._ready: deque[Request] = deque()
         self._started: dict[Request, Lease] = {}
         self._in_memory: dict[int, Request] = {}

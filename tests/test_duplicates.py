@@ -1,10 +1,16 @@
 """Duplicates in a crawl."""
 
+import asyncio
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
+from scrapy import Spider
+from scrapy.settings import Settings
 from sqlalchemy import inspect, text
 
+from silkline.pipelines.own_items import DuplicateItemPipeline
 from tests.product import BIN
 from tests.simulation import go_back_to
 from tests.web import article, link_list, linking, paragraphs
@@ -224,3 +230,20 @@ def test_the_add_on_for_other_spiders(web, project, settings, kinds):
     items = [json.loads(line) for line in (project.folder / "out.jsonl").read_text().splitlines()]
     assert [item["duplicate_kind"] for item in items if "body" in item] == kinds
     assert done.stderr.count('An item has no "address"') == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"SILKLINE_DROP": "exact,nearly"}, '"nearly" is not a kind'),
+        ({"SILKLINE_LINKS": "mysql://db/a"}, "postgresql://"),
+    ],
+)
+def test_a_wrong_setting_of_the_add_on_ends_scrapy_at_its_start_with_a_message(monkeypatch, caplog, settings, cause):
+    async def start():
+        with pytest.raises(SystemExit, match="2"):
+            DuplicateItemPipeline.from_crawler(SimpleNamespace(settings=Settings(settings), spider=Spider("stories")))
+
+    monkeypatch.setitem(sys.modules, "scrapy.cmdline", None)
+    asyncio.run(start())
+    assert cause in caplog.text
