@@ -83,6 +83,8 @@ def shares(counts: Integers) -> Scores:
 
 
 def best_first(scores: Scores, count: int) -> Integers:
-    """The numbers of the `count` best pages that score at all, or with 0 of all such."""
-    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-    return order[: count or None]
+    """The numbers of the `count` best that are above 0, or with 0 of all such. Among equals the lower comes first."""
+    found = np.flatnonzero(scores > 0)
+    if 0 < count < len(found):
+        found = found[scores[found] >= np.partition(scores[found], -count)[-count]]
+    return found[np.argsort(-scores[found], kind="stable")[: count or None]]
