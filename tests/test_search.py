@@ -250,7 +250,8 @@ def test_a_part_that_matches_far_better_than_its_whole_shows_itself():
         PageFacts(n, f"/{n}", "", None, None, [], "", *copy) for n, copy in enumerate([(None, None), ("/0", "partial")])
     )
     for score, shown in ((1.5, ["/0"]), (3.0, ["/1", "/0"])):
-        assert [each.page.url for each in rank([Match(whole, 1.0, 0), Match(part, score, 0)], ["a"], {}, {})] == shown
+        ranked = rank([Match(whole, 1.0, 0), Match(part, score, 0)], ["a"], {}, {}, {})
+        assert [each.page.url for each in ranked] == shown
 
 
 def test_what_a_shell_does_to_a_query_is_put_right():

@@ -104,7 +104,7 @@ def match(number, bm25, of=None, kind=None):
 
 
 def test_folding():
-    matches = [match(1, 1), match(2, 2, 1, "near"), match(3, 9, 2, "partial")]  # a chain
+    matches = [match(1, 5), match(2, 2, 1, "near"), match(3, 9, 2, "partial")]  # a chain
     matches += [match(4, 8, 99, "exact"), match(5, 7, 99, "near")]  # their original does not match
     matches += [match(6, 6, 99, "partial"), match(7, 5, 99, "partial")]
     assert [(each.page.url, each.score, each.duplicates) for each in rank(matches, ["w"], {}, {}, {})] == [
