@@ -5,13 +5,13 @@
 Rows have `page` (a path that starts with its section), `role` and `text`. The classifier sees neither paths nor labels.
 """
 
-import json
-import lzma
 import re
 import sys
+from pathlib import Path
 from random import Random
 from statistics import mean
 
+from benchmarks.data_sets import rows_in
 from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
 from silkline.scoring.classifier import TopicClassifier
@@ -27,9 +27,8 @@ SECTIONS = {
 GIVEN = {"keywords": (True, 0), "5 examples": (False, 5), "both": (True, 5)}
 
 
-def read_pages(path: str) -> dict[PageText, str]:
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        texts = [(row["page"], row["text"]) for row in map(json.loads, file) if row["role"] == "latest"]
+def read_pages(path: Path) -> dict[PageText, str]:
+    texts = [(row["page"], row["text"]) for row in rows_in(path) if row["role"] == "latest"]
     return {
         PageText(url=f"http://wiki.test/{n}", title="", text=re.sub(r"\]\(.*?\)", "]", text)): section_of(page)
         for n, (page, text) in enumerate(texts)
@@ -51,7 +50,7 @@ def precision_and_recall(
     return right / max(len(accepted), 1), right / sum(pages[page] == section for page in others)
 
 
-def main(path: str) -> None:
+def main(path: Path) -> None:
     pages = read_pages(path)
     print(f"{len(pages)} pages; precision/recall for", *SECTIONS)
     for name, (has_keywords, count) in GIVEN.items():
@@ -63,4 +62,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if len(sys.argv) == 2 else sys.exit(__doc__))
+    main(Path(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__))

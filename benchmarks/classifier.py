@@ -1,13 +1,12 @@
 """Cross-validated F1 of the page classifier on labelled pages.
 
-    python benchmarks/classifier.py pages.tar.xz KEYWORD [KEYWORD ...]
+    python -m benchmarks.classifier pages.tar.xz KEYWORD [KEYWORD ...]
 
 The archive holds HTML files in positive/ and negative/, each named by its percent-encoded URL. In each of five folds
 the other pages are either examples or, without their labels, the sample of a crawl. A site's pages share a fold.
 """
 
 import argparse
-import tarfile
 import time
 from pathlib import Path
 from random import Random
@@ -16,6 +15,7 @@ from urllib.parse import unquote
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedGroupKFold
 
+from benchmarks.data_sets import files_in
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.pages import ON_TOPIC
@@ -37,13 +37,11 @@ SETTINGS = {  # whether keywords are given, and how many relevant and irrelevant
 
 def read_pages(path: Path) -> dict[PageText, bool]:
     pages = {}
-    with tarfile.open(path) as archive:
-        for member in archive:
-            folder, name = Path(member.name).parent.name, Path(member.name).name
-            if member.isfile() and (url := parse(unquote(name))):
-                document = Document(url, *decode_html(archive.extractfile(member).read(), "text/html"))
-                text = "\n".join(block.text for block in document.blocks())
-                pages[PageText(url=url.href, title=document.title, text=text)] = folder == "positive"
+    for file, body in files_in(path):
+        if url := parse(unquote(file.name)):
+            document = Document(url, *decode_html(body, "text/html"))
+            text = "\n".join(block.text for block in document.blocks())
+            pages[PageText(url=url.href, title=document.title, text=text)] = file.parent.name == "positive"
     return pages
 
 

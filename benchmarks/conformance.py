@@ -6,12 +6,12 @@ Usage: python -m benchmarks.conformance [--urls FILE] [--robots FILE] [--real-ro
 import argparse
 import json
 import re
-import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from protego import Protego
 
+from benchmarks.data_sets import files_in
 from silkline.content.charset import declared_encoding
 from silkline.robots import RobotsRules, product_token
 from silkline.urls import parse
@@ -39,15 +39,12 @@ def robots(path: Path) -> Iterator[Result]:
 
 def real_robots(path: Path) -> Iterator[Result]:
     """A tar of real files. They have no right answers, so each must parse, and is compared with plain Protego."""
-    with tarfile.open(path) as archive:
-        for member in archive:
-            if file := archive.extractfile(member):
-                body = file.read()
-                text = body.decode("utf-8-sig", "replace")
-                ours, theirs = RobotsRules(body, "silkline"), Protego.parse(text)
-                paths = ["/", *re.findall(r"(?i)allow:[ \t]*(/[!-~]*)\s", text)[:50]]
-                probes = [f"https://example.com{each}" for each in paths]
-                yield all(ours.allows(url) == theirs.can_fetch(url, "silkline") for url in probes), member.name
+    for file, body in files_in(path):
+        text = body.decode("utf-8-sig", "replace")
+        ours, theirs = RobotsRules(body, "silkline"), Protego.parse(text)
+        paths = ["/", *re.findall(r"(?i)allow:[ \t]*(/[!-~]*)\s", text)[:50]]
+        probes = [f"https://example.com{each}" for each in paths]
+        yield all(ours.allows(url) == theirs.can_fetch(url, "silkline") for url in probes), str(file)
 
 
 def encodings(folder: Path) -> Iterator[Result]:

@@ -1,6 +1,6 @@
 """What an open dashboard, and the samples behind its charts, cost on a large store.
 
-python -m benchmarks.dashboard [LINKS [SITES]]
+Usage: python -m benchmarks.dashboard [LINKS [SITES]]
 """
 
 import sys

@@ -6,15 +6,15 @@ The folders hold real sites. Each is read as the crawl reads it, and what gets a
 """
 
 import argparse
-import random
 import tempfile
 import time
 from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 
-from silkline.dedup.detector import Arrival, Detector
-from silkline.dedup.stages import fingerprinted
+import numpy as np
+
+from benchmarks.prose import paragraph
+from benchmarks.reprint_methods import admit
 from silkline.duplicates import Kind
 from silkline.fetches import NoPage
 from silkline.links import Link, State
@@ -25,24 +25,13 @@ from silkline.stores.database import Database
 from silkline.stores.store import Store
 from silkline.urls import parse
 
-PAGES_A_TRANSACTION = 12  # as in a crawl of three sites with four connections each
 TIMED_PAGES, PAGES_A_TURN = 4800, 240
-VOCABULARY = [f"w{number:x}" for number in range(30_000)]
-ZIPF = list(accumulate(1 / (rank + 2) for rank in range(len(VOCABULARY))))
 
 
 def detect(store: Store, readings: Sequence[Reading]) -> tuple[float, float]:
     """Runs all three stages and commits. Gives the seconds of CPU, and of the clock."""
     cpu, clock = time.process_time(), time.perf_counter()
-    for start in range(0, len(readings), PAGES_A_TRANSACTION):
-        some = readings[start : start + PAGES_A_TRANSACTION]
-        with store.write() as transaction:
-            arrivals = [
-                Arrival(each.url.key, each.url.href, each.url.site, number, fingerprinted(each, Kind))
-                for each, number in zip(some, transaction.crawl.take_cursors(len(some)), strict=True)
-            ]
-            Detector(transaction.fingerprints).admit(arrivals)
-            transaction.fingerprints.save()
+    admit(store, readings, Kind)
     return time.process_time() - cpu, time.perf_counter() - clock
 
 
@@ -69,18 +58,15 @@ def on_real_sites(folders: Sequence[Path], store: Store, scratch: Path) -> None:
     print(f"{len(readings):,} real pages: {each:.2f} ms of CPU a page, {cpu / reading_cpu:.2f} of what reading takes")
 
 
-def made_up(count: int, first: int, rng: random.Random) -> list[Reading]:
+def made_up(count: int, first: int, rng: np.random.Generator) -> list[Reading]:
     """Pages of some 600 words on 100 sites, each with its site's notice. One in ten is a part of the one before."""
     readings: list[Reading] = []
     for number in range(first, first + count):
-        site = rng.randrange(100)
+        site = rng.integers(100)
         if number % 10 == 9 and readings:
             blocks = list(readings[-1].blocks[2:7])
         else:
-            words = rng.choices(VOCABULARY, cum_weights=ZIPF, k=600)
-            for end in accumulate(rng.randint(8, 28) for _ in range(21)):
-                words[end] += "."
-            blocks = [Block(" ".join(words[start : start + 60])) for start in range(0, 600, 60)]
+            blocks = [Block(paragraph(rng, sentences)) for sentences in (3, 4) * 5]
         notice = Block(f"Everything that site {site} prints is its own, and none of it may be copied without leave.")
         url = parse(f"http://site{site}.test/{number}")
         readings.append(Reading(blocks=[*blocks, notice], title=f"Page {number}", url=url))
@@ -89,7 +75,7 @@ def made_up(count: int, first: int, rng: random.Random) -> list[Reading]:
 
 def as_it_grows(sizes: Sequence[int], stores: Sequence[Store]) -> None:
     """The stores take turns at the timed pages, so that a change in the machine's speed falls on all alike."""
-    rng = random.Random(1)
+    rng = np.random.default_rng(1)
     for size, store in zip(sizes, stores, strict=True):
         for first in range(0, size, PAGES_A_TURN):
             detect(store, made_up(min(size - first, PAGES_A_TURN), first, rng))
@@ -112,7 +98,7 @@ def main() -> None:
         def new_store(name: object) -> Store:
             return Store.open(Database.in_file(Path(scratch, f"{name}.db")), "crawl")
 
-        detect(new_store("imports"), made_up(1, 0, random.Random()))
+        detect(new_store("imports"), made_up(1, 0, np.random.default_rng(0)))
         if options.folders:
             on_real_sites(options.folders, new_store("real"), Path(scratch))
         if options.sizes:

@@ -1,6 +1,6 @@
 """How good and how costly each way of extracting the main text is, on labelled pages.
 
-    python benchmarks/extraction.py pages.jsonl.xz [more.jsonl.xz ...]
+    python -m benchmarks.extraction pages.jsonl.xz [more.jsonl.xz ...]
 
 Each row of a file has `html`, the `text` wanted from it and, optionally, a `type` of page. Texts are compared by
 their runs of four words, and precision and recall are averaged over pages. CPU includes parsing, and is also given
@@ -8,8 +8,6 @@ as a multiple of the whole-page text's, which depends much less on the machine.
 """
 
 import argparse
-import json
-import lzma
 import re
 import time
 from collections import Counter, defaultdict
@@ -20,6 +18,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
 
+from benchmarks.data_sets import rows_in
 from silkline.content.elements import Elements
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
@@ -85,9 +84,8 @@ def measure(extract: Extractor, pages: list[Page]) -> Result:
 
 def pages_by_type(path: Path) -> dict[str, list[Page]]:
     pages = defaultdict(list)
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        for row in map(json.loads, file):
-            pages[row.get("type", "all")].append(Page(row["html"], row["text"]))
+    for row in rows_in(path):
+        pages[row.get("type", "all")].append(Page(row["html"], row["text"]))
     return pages
 
 

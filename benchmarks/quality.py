@@ -1,6 +1,6 @@
 """How often the quality labels are wrong, how much junk they catch, and what they cost.
 
-    python benchmarks/quality.py PAGES [PAGES ...]
+    python -m benchmarks.quality PAGES [PAGES ...]
 
 PAGES is a folder of *.html files, a tar archive of pages named by their percent-encoded URLs, or a *.jsonl.xz or
 *.jsonl.bz2 file whose rows have `url` and `html`, or else `title` and plain `text`. Every page that gets a label as
@@ -10,12 +10,8 @@ given as a share of what parsing and finding the main text take.
 """
 
 import argparse
-import bz2
-import json
-import lzma
 import random
 import re
-import tarfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -24,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from benchmarks.data_sets import files_in, rows_in
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.hidden_text import concealed_text
@@ -104,14 +101,11 @@ def pages_in(path: Path) -> Iterator[Page]:
         for file in sorted(path.rglob("*.html")):
             yield Page(f"https://pages.example/{file.relative_to(path)}", decode_html(file.read_bytes(), "")[0])
     elif ".tar" in path.suffixes:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if member.isfile():
-                    yield Page(unquote(Path(member.name).name), decode_html(archive.extractfile(member).read(), "")[0])
+        for file, body in files_in(path):
+            yield Page(unquote(file.name), decode_html(body, "")[0])
     else:
-        with (bz2 if path.suffix == ".bz2" else lzma).open(path, "rt", encoding="utf-8") as file:
-            for row in map(json.loads, file):
-                yield Page(row.get("url") or f"https://pages.example/{row['id']}", row.get("html") or as_html(row))
+        for row in rows_in(path):
+            yield Page(row.get("url") or f"https://pages.example/{row['id']}", row.get("html") or as_html(row))
 
 
 def as_html(row: dict[str, str]) -> str:

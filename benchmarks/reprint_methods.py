@@ -21,7 +21,7 @@ from silkline.readings import Reading
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 
-PAGES_A_TRANSACTION = 12
+PAGES_A_TRANSACTION = 12  # as in a crawl of three sites with four connections each
 PERMUTATIONS = 128
 THRESHOLDS = 0.05, *(step / 10 for step in range(1, 10))
 SENTENCE_COUNTS = 5, 10, 20
@@ -32,20 +32,26 @@ Labels = dict[int, int]  # for each copy its original, by their places in the co
 Trials = Iterator[tuple[str, Labels]]  # settings, each with what it finds
 
 
+def admit(store: Store, readings: Sequence[Reading], stages: Collection[Kind]) -> None:
+    """Looks each page up and commits it, as a crawl would. Its id is its URL."""
+    for start in range(0, len(readings), PAGES_A_TRANSACTION):
+        some = readings[start : start + PAGES_A_TRANSACTION]
+        with store.write() as transaction:
+            arrivals = [
+                Arrival(each.url.key, each.url.href, each.url.site, number, fingerprinted(each, stages))
+                for each, number in zip(some, transaction.crawl.take_cursors(len(some)), strict=True)
+            ]
+            Detector(transaction.fingerprints).admit(arrivals)
+            transaction.fingerprints.save()
+
+
 def detected(readings: Sequence[Reading], stages: Collection[Kind]) -> Labels:
+    places = {reading.url.href: place for place, reading in enumerate(readings)}
     with tempfile.TemporaryDirectory() as scratch, closing(Database.in_file(Path(scratch) / "crawl.db")) as database:
         store = Store.open(database, "reprints")
-        for start in range(0, len(readings), PAGES_A_TRANSACTION):
-            some = list(enumerate(readings[start : start + PAGES_A_TRANSACTION], start))
-            with store.write() as transaction:
-                arrivals = [
-                    Arrival(each.url.key, str(place), each.url.site, number, fingerprinted(each, stages))
-                    for (place, each), number in zip(some, transaction.crawl.take_cursors(len(some)), strict=True)
-                ]
-                Detector(transaction.fingerprints).admit(arrivals)
-                transaction.fingerprints.save()
+        admit(store, readings, stages)
         with store.read() as transaction:
-            return {int(found.id): int(found.original) for found in transaction.reports.duplicates()}
+            return {places[found.id]: places[found.original] for found in transaction.reports.duplicates()}
 
 
 class Baselines:

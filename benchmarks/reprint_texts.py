@@ -1,8 +1,5 @@
 """Collections whose duplicates are known: reprints that are made of real articles, and real edits."""
 
-import bz2
-import json
-import lzma
 import random
 import re
 from collections.abc import Callable, Iterator
@@ -10,6 +7,7 @@ from itertools import cycle, pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from benchmarks.data_sets import rows_in
 from silkline.content.plain_text import read_plain_text
 from silkline.readings import Block, Reading
 from silkline.urls import parse
@@ -36,16 +34,15 @@ class Page(NamedTuple):
 
 def english_articles(path: Path) -> Iterator[Article]:
     """The text is wrapped and indented, except for headings. The last paragraph is the licence."""
-    with bz2.open(path, "rt", encoding="utf-8") as lines:
-        for row in map(json.loads, lines):
-            chunks = row["text"].partition("Related subjects:")[2].partition("Retrieved from")[0].split("\n\n")[1:]
-            blocks = [Block(" ".join(chunk.split()), 0 if chunk.startswith(" ") else 2) for chunk in chunks]
-            yield Article(row["title"], [each for each in blocks if len(each.text) > (0 if each.level else 100)])
+    for row in rows_in(path):
+        chunks = row["text"].partition("Related subjects:")[2].partition("Retrieved from")[0].split("\n\n")[1:]
+        blocks = [Block(" ".join(chunk.split()), 0 if chunk.startswith(" ") else 2) for chunk in chunks]
+        yield Article(row["title"], [each for each in blocks if len(each.text) > (0 if each.level else 100)])
 
 
 def chinese_articles(path: Path) -> Iterator[Article]:
     """The headings and prose of each page's latest version."""
-    for row in _revisions(path):
+    for row in rows_in(path):
         if row["role"] == "latest":
             blocks = read_plain_text(re.sub(r"(?s)```.*?```", "", row["text"])).blocks
             prose = [each for each in blocks if each.level or len(re.findall(f"[{_CHINESE}]", each.text)) >= 30]
@@ -55,7 +52,7 @@ def chinese_articles(path: Path) -> Iterator[Article]:
 def real_edits(path: Path, rng: random.Random) -> list[Page]:
     """A page's top folder is its site, and its old versions are at other addresses there."""
     pages, sites = [], {}
-    for number, row in enumerate(_revisions(path)):
+    for number, row in enumerate(rows_in(path)):
         name = PurePosixPath(row["page"])
         reading = read_plain_text(row["text"], name.stem)
         reading.url = parse(f"http://site{sites.setdefault(name.parts[0], len(sites))}.test/{number}")
@@ -141,11 +138,6 @@ def made_reprints(articles: Iterator[Article], most: int, rng: random.Random) ->
             blocks = _paragraphs(blocks)[:1]
         press.publish(f"{title} (decoy {len(press.pages)})", f"decoy: {kind}", title, blocks)
     return rng.sample(press.pages, len(press.pages))
-
-
-def _revisions(path: Path) -> Iterator[dict[str, str]]:
-    with lzma.open(path, "rt", encoding="utf-8") as lines:
-        yield from map(json.loads, lines)
 
 
 def _paragraphs(blocks: Blocks) -> Blocks:

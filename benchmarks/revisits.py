@@ -12,8 +12,6 @@ copies were stale. The second includes the hours from a change to the next round
 
 import argparse
 import heapq
-import json
-import lzma
 import random
 from bisect import bisect
 from collections import defaultdict
@@ -22,6 +20,7 @@ from math import ceil, inf, sqrt
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from benchmarks.data_sets import rows_in
 from silkline.scoring.change_rate import PatternChanges
 from silkline.scoring.revisit_policy import ChkPolicy
 from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
@@ -131,12 +130,11 @@ def replay(traces: list[Trace], schedule: Schedule, period: float, days: int) ->
 
 
 def read_traces(path: Path, start: float, end: float, seed: int) -> list[Trace]:
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        traces = [
-            Trace(row["path"], [*sorted(at - start for at in row["changes"] if start < at < end), inf])
-            for row in map(json.loads, file)
-            if row["created"] <= start and (row["deleted"] or inf) >= end
-        ]
+    traces = [
+        Trace(row["path"], [*sorted(at - start for at in row["changes"] if start < at < end), inf])
+        for row in rows_in(path)
+        if row["created"] <= start and (row["deleted"] or inf) >= end
+    ]
     random.Random(seed).shuffle(traces)  # neighbours change together, which would make round-robin a matter of luck
     return traces
 

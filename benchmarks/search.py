@@ -13,6 +13,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from benchmarks.prose import STOP_WORDS, VOCABULARY, drawn
 from silkline.links import Edge, Offer, Verdict
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.indexing import Indexer
@@ -23,33 +24,24 @@ from silkline.stores.store import Store
 from silkline.urls import parse
 from tests.product import Project
 from tests.simulation import page_at
-from tests.web import words
 
 SIZES = (10_000, 100_000)
 WORDS_A_PAGE, LINKS_A_PAGE, SITES = 500, 10, 100
 QUERIES = 30  # of each kind
-STOP_WORDS = 40  # the commonest words, which a query would drop
 
-VOCABULARY = np.array(list(dict.fromkeys(words("vocabulary", 80_000).split())), dtype=object)
-ZIPF = np.cumsum(1 / np.arange(1, len(VOCABULARY) + 1))
 random = np.random.default_rng(1)
-
-
-def drawn(count: int, skip: int = 0) -> list[str]:
-    """Words, by Zipf's law."""
-    return list(VOCABULARY[np.searchsorted(ZIPF, random.uniform(ZIPF[skip - 1] if skip else 0, ZIPF[-1], count))])
 
 
 def add_pages(store: Store, numbers: range) -> None:
     """Straight into the store: a crawl of this size would take most of the time."""
-    urls = [parse(f"http://site{n % SITES}.test/{'-'.join(drawn(2, STOP_WORDS))}/{n}") for n in numbers]
-    titles = [" ".join(drawn(4, STOP_WORDS)) for _ in urls]
+    urls = [parse(f"http://site{n % SITES}.test/{'-'.join(drawn(random, 2, STOP_WORDS))}/{n}") for n in numbers]
+    titles = [" ".join(drawn(random, 4, STOP_WORDS)) for _ in urls]
     with store.write() as transaction:
         transaction.sites.open({url.site for url in urls})
         ids = transaction.links.add([Offer(url, Verdict(True, "made up"), 0, 0) for url in urls])
         pages, edges = [], {}
         for url, title in zip(urls, titles, strict=True):
-            text = drawn(WORDS_A_PAGE)
+            text = drawn(random, WORDS_A_PAGE)
             headings = [(2, " ".join(text[start : start + 3])) for start in (0, 150, 300)]
             pages.append((ids[url.key], page_at(url, title=title, text=" ".join(text), headings=headings), None))
             edges[ids[url.key]] = [Edge(urls[n], titles[n]) for n in set(random.integers(len(urls), size=LINKS_A_PAGE))]
@@ -65,7 +57,7 @@ def queries() -> Iterator[tuple[str, list[str]]]:
         ("a phrase", '"{} {}"'),
         ("exclusion and site", "{} -{} site:site7.test"),
     ]:
-        yield kind, [form.format(*drawn(3, STOP_WORDS)) for _ in range(QUERIES)]
+        yield kind, [form.format(*drawn(random, 3, STOP_WORDS)) for _ in range(QUERIES)]
     yield "a word on every page", list(VOCABULARY[:5])
 
 

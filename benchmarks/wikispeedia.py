@@ -1,14 +1,13 @@
 """The Wikispeedia articles as a web site, read by the crawler's own reader. Nothing served states a category."""
 
-import bz2
 import hashlib
-import json
 import re
 import tempfile
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.data_sets import rows_in
 from silkline.content.document import Document
 from silkline.content.nearby import nearby_words
 from silkline.links import Edge, Link, State
@@ -35,8 +34,7 @@ def url_of(name: str) -> str:
 
 class Encyclopedia:
     def __init__(self, path: Path) -> None:
-        with bz2.open(path, "rt", encoding="utf-8") as file:
-            rows = sorted(map(json.loads, file), key=lambda row: row["id"])
+        rows = sorted(rows_in(path), key=lambda row: row["id"])
         self.articles = {url_of(row["id"]): row for row in rows}
         self._readings: dict[str, Reading] = {}
         with tempfile.TemporaryDirectory() as folder:
