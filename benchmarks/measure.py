@@ -16,7 +16,10 @@ class Cost(NamedTuple):
 
 
 def measure(command: list[str], folder: Path, started=lambda process: None) -> Cost:
-    """What it prints goes to the file `log` in the folder. `started` is given the process, and must not reap it."""
+    """What it prints goes to the file `log` in the folder. `started` is given the process, and must not reap it.
+
+    Linux never reports a child's peak memory as less than its parent's, so the caller must stay small.
+    """
     env = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     began = time.monotonic()
     with (folder / "log").open("w") as log:
