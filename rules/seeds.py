@@ -23,6 +23,7 @@ _OPEN_CELL = re.compile(r'(?:^|[\t;,|])"(?:[^"]|"")*+$')
 _COMMENT = re.compile(r"\s*#(?![,;\t])")  # "#" can also head a column
 _SAMPLE_LINES = 100
 _LONGEST_ROW = 100_000
+_NEVER_CLOSED = "a quote is opened here and never closed."
 
 Line = tuple[int, str]
 
@@ -33,7 +34,7 @@ def parse_seed(text: str) -> Url:
     if _HAS_SCHEME.match(text):
         url = parse(text)
         if url is None:
-            shown = re.sub(r"[^/]*@", "", text)[:200]
+            shown = re.sub(r"(?<![^/])[^/]*@", "", text)[:200]
             raise ValueError(f'"{shown}" is not a valid http or https URL.')
         if re.match(r"\w+:/*[^/?#]*@", text):
             raise ValueError(f"the URL on {url.host} holds a login. Send it as Authorization in network.headers.")
@@ -75,9 +76,16 @@ def filled_lines(path: Path, file: Iterable[str], comment: re.Pattern[str] = _CO
         if comment.match(line):
             continue
         while line.count('"') % 2 and _OPEN_CELL.search(line):  # a spreadsheet's cell with a line break in it
-            if (following := next(numbered, None)) is None or len(line) > _LONGEST_ROW:
-                raise UsageError(f"{path}:{number}: a quote is opened here and never closed.")
-            line += " " + following[1].rstrip()
+            for _, following in numbered:
+                line += " " + following.rstrip()
+                if len(line) > _LONGEST_ROW or '"' in following.replace('""', ""):
+                    break
+            else:
+                raise UsageError(f"{path}:{number}: {_NEVER_CLOSED}")
+            if len(line) > _LONGEST_ROW:
+                raise UsageError(f"{path}:{number}: {_NEVER_CLOSED}")
+        if len(line) > _LONGEST_ROW:
+            raise UsageError(f"{path}:{number}: this line has over {_LONGEST_ROW:,} characters. Put one row on a line.")
         if line.strip(SEPARATORS + '" '):
             yield number, line
 
@@ -86,7 +94,7 @@ def _cell_reader(path: Path, header: str, rows: list[Line]) -> Callable[[str], s
     """How to get the URL from a line."""
     separator = _separator(path, header, rows)
     if separator is None:
-        return lambda line: _trim(re.sub(r"\s+#.*|[,;\t]+$", "", line))
+        return lambda line: _trim(re.sub(r"(?<!\s)\s+#.*|(?<![,;\t])[,;\t]+$", "", line))
     column = _url_column(path, cells_of(header, separator), cells_of(rows[0][1], separator), rows[0][0])
     return lambda line: "".join(cells_of(line, separator)[column : column + 1])
 

@@ -33,6 +33,7 @@ class YamlSource:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Location, int] = {}
+        self._values = 0
         with open_text(path) as file:
             text = _plain_spaces(file.read())
         try:
@@ -57,8 +58,7 @@ class YamlSource:
 
     def _value(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_VALUES:
-            raise self._error(1, "the file has too many values. Put a long list of seeds in a file of its own.")
+        self._count_value()
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, location)
         if isinstance(node, yaml.SequenceNode):
@@ -81,6 +81,7 @@ class YamlSource:
                 for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     if not isinstance(source, yaml.MappingNode):
                         raise self._error(line, '"<<" takes an alias of a mapping.')
+                    self._count_value()
                     merged = self._mapping(source, location) | merged
                 continue
             if key.value in own:
@@ -89,6 +90,11 @@ class YamlSource:
             self._lines[*location, key.value] = line
             own[key.value] = self._value(value, (*location, key.value))
         return merged | own
+
+    def _count_value(self) -> None:
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise self._error(1, "the file has too many values. Put a long list of seeds in a file of its own.")
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> UsageError:
         problem = error.problem or "this is not YAML"

@@ -23,6 +23,11 @@ HTML = [
     '<title>404 Not Found</title><div id="root" class="g-recaptcha">Verify you are human</div><script src="/a.js"></script>',
     '<script>setTimeout(function () { location.href = "/b" }, 9000); /* go */</script><frameset><frame src="a"></frameset>',
 ]
+FORMATTING = [
+    "<b id=N>x<span title='a'>y</span><a href=/ >z</a><br></b>",
+    '<font size = "N"><i class=N></i></font><table><td><svg><select><!-- c --><template></table>',
+    "<EM/id=N>x</em><nobr id=N></nobr><p><code id=N><b></b></code>",
+]
 CHARSETS = [
     'text/html; charset="gb2312"\n<p>中文',
     'text/html\n<!-- c --><meta http-equiv="Content-Type" content="text/html; charset=shift_jis"><meta charset=utf-16>',

@@ -16,6 +16,8 @@ from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
 from silkline.content.listings import read_listing
+from silkline.content.markup import parse_html
+from silkline.content.markup_costs import is_surely_cheap
 from silkline.content.plain_text import read_plain_text
 from silkline.dedup.stages import fingerprinted
 from silkline.documents.as_markdown import page_as_markdown
@@ -115,6 +117,14 @@ def html_parts(text):
         shown = {url.key: frames.framed(Document(url, "<p>Framed"), {}) for url in frames.frame_urls(document)[:10]}
         frames.stitched(document, shown)
         cloaking.all_text(Document(URL, text))
+
+
+@of_text(samples.FORMATTING)
+def markup_costs(text):
+    """If the tags of HTML that passes for cheap piled up, the last paragraph would have a copy of each."""
+    source = "<div>" + "".join(text[:300].replace("N", str(n)) for n in range(100)) + "</div>" * 200 + "<p id=last>x"
+    if is_surely_cheap(source.encode()) and (last := parse_html(source).css_first("#last")):
+        assert len(last.css("*")) < 50
 
 
 @of_bytes(samples.CHARSETS)

@@ -7,9 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser
-
 from silkline.content.charset import decode_html
+from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.text import one_line
 from silkline.urls import Url
 
@@ -98,7 +97,10 @@ def _has_widget(html: str) -> bool:
 
 
 def _substance(html: str) -> _Substance:
-    tree = LexborHTMLParser(html)
+    try:
+        tree = parse_html(html)
+    except CostlyMarkup:  # the status must still decide what becomes of the link
+        return _Substance("", is_wordless=False, shows_widget=False, is_brief=False)
     asks_more = tree.css_first('input[type="password"], input[type="email"], textarea:not([name*="captcha"])')
     tree.strip_tags(["script", "style"])
     text, in_body = (one_line(node.text(separator=" ")) if node else "" for node in (tree.root, tree.body))

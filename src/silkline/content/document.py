@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from silkline.content.dates import day_in_path, parse_date
 from silkline.content.directives import robots_directives
 from silkline.content.elements import Elements, lineage
 from silkline.content.main_text import main_text
+from silkline.content.markup import parse_html
 from silkline.links import Edge, Relation
 from silkline.readings import Block
 from silkline.text import one_line
@@ -34,7 +35,7 @@ class Document:
     def __init__(self, url: Url, html: str, encoding: str = "utf-8") -> None:
         self.url = url
         self.html = html
-        self.tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+        self.tree = parse_html(html)
         self.elements = Elements(self.tree)
         self.metas = self._read_metas()
         base = next((each for each in self.elements.tagged("base") if "href" in each.attrs), None)

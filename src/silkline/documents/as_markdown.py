@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
+from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.content.media_types import MARKDOWN
 from silkline.documents.as_html import page_as_html, page_blocks, without_marker
 from silkline.documents.text import markdown_as_html
@@ -88,7 +89,11 @@ def _places(page: Page) -> dict[str, deque[_Place]]:
         html = markdown_as_html(page.body.decode(page.encoding, "replace").removeprefix("\ufeff"))
     else:
         html = page_as_html(page) or ""
-    tree, places = LexborHTMLParser(html), defaultdict[str, deque[_Place]](deque)
+    try:
+        tree = parse_html(html)
+    except CostlyMarkup:  # Markdown can hold any HTML
+        return {}
+    places = defaultdict[str, deque[_Place]](deque)
     tree.strip_tags([*_UNSEEN, "nav"])  # a menu's items often say what the text's lines say
     for line_break in tree.css("pre br"):
         line_break.replace_with("\n")

@@ -16,7 +16,7 @@ def write_edge_list(file: TextIO, links: Matrix, urls: Sequence[str], *, as_csv:
     """CSV has a header. Otherwise a tab stands between the URLs, which hold no white space."""
     edges = ((urls[source], urls[target]) for source, target in _edges(links))
     if as_csv:
-        writer = csv.writer(file)
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # a spreadsheet may split a URL at ";", and run the rest
         writer.writerow(["source", "target"])
         writer.writerows(edges)
     else:

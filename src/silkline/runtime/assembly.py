@@ -31,6 +31,7 @@ _ITEM_PIPELINES = {
     "silkline.pipelines.completion.CompletionPipeline": 2000,
 }
 _HANDLER = "silkline.handlers.http.HttpHandler"
+_CSV_EXPORTER = "silkline.pipelines.csv_feed.SafeCsvExporter"
 
 _REQUIRED = {
     "SCHEDULER": "silkline.schedulers.frontier.FrontierScheduler",
@@ -61,3 +62,4 @@ def assemble(settings: BaseSettings) -> None:
         settings.set(name, value, "spider")
     for name, value in _UNLESS_THE_PROJECT_SAYS_OTHERWISE.items():
         settings.set(name, value, "addon")
+    settings.set("FEED_EXPORTERS_BASE", {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}, "spider")

@@ -1,0 +1,92 @@
+"""Parsing a site's HTML, unless that would take time or memory out of all proportion.
+
+A parse cannot be interrupted. So HTML that is not plainly cheap is first tried in another process, which may die of it.
+"""
+
+import atexit
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import selectolax
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from silkline.content import trial_parse
+from silkline.content.markup_costs import MOST_TAGS, is_surely_cheap
+from silkline.fetches import NoPage
+from silkline.links import State
+
+DEEPEST = MOST_TAGS
+# Ordinary pages take about 10 bytes and 10 ns for each byte.
+_LEAST_MEMORY, _MEMORY_A_BYTE, _MOST_MEMORY = 40_000_000, 50, 250_000_000
+_LEAST_SECONDS, _SECONDS_A_BYTE = 1.0, 200e-9
+
+
+class CostlyMarkup(NoPage):
+    def __init__(self, reason: str) -> None:
+        super().__init__(State.SKIPPED, reason)
+
+
+def parse_html(html: str) -> LexborHTMLParser:
+    """Raises CostlyMarkup."""
+    source = html.encode(errors="ignore")
+    if not is_surely_cheap(source):
+        _TRIALS.run(source)
+    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+
+
+class _Trials:
+    """One at a time. The process starts at first need, and ends when its input does."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def run(self, source: bytes) -> None:
+        memory = min(_LEAST_MEMORY + _MEMORY_A_BYTE * len(source), _MOST_MEMORY)
+        depth = DEEPEST if source.count(b"<") > MOST_TAGS else 0  # measuring it takes half as long as the parse
+        request = trial_parse.REQUEST.pack(len(source), depth, memory, _LEAST_SECONDS + _SECONDS_A_BYTE * len(source))
+        with self._lock:
+            if self._child is None or self._child.poll() is not None:
+                self._start()
+            if not (answer := self._ask(request, source)):
+                self.close()
+                raise CostlyMarkup("its HTML would take too much time or memory to parse")
+        if answer == trial_parse.TOO_DEEP:
+            raise CostlyMarkup(f"its HTML nests more than {DEEPEST:,} elements deep")
+
+    def close(self) -> None:
+        if child := self._child:
+            self._child = None
+            with suppress(OSError), child:  # which closes its pipes, and waits for it
+                child.kill()
+
+    def _start(self) -> None:
+        self.close()
+        libraries = Path(selectolax.__file__).parents[1]
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-S", trial_parse.__file__, libraries],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C must not pass for a refusal
+        )
+        if not self._ask():
+            self.close()
+            raise OSError("the process that tries out HTML did not start")
+
+    def _ask(self, *parts: bytes) -> bytes:
+        """Empty if the process has died."""
+        assert self._child
+        assert self._child.stdin
+        assert self._child.stdout
+        with suppress(BrokenPipeError):
+            self._child.stdin.writelines(parts)
+            self._child.stdin.flush()
+        return self._child.stdout.read(1)
+
+
+_TRIALS = _Trials()
+atexit.register(_TRIALS.close)
