@@ -71,10 +71,15 @@ def _layout(line: str) -> tuple[str, list[int] | None] | None:
         cells = cells_of(line, separator)
         found = [[n for n, cell in enumerate(cells) if re.fullmatch(name, cell, re.I)] for name in _HEADERS.values()]
         if all(found):
-            return separator, [columns[0] for columns in found]
+            return separator, [_likeliest(name, columns, cells) for name, columns in zip(_HEADERS, found, strict=True)]
         if len(cells) >= 3 and not any(cells[3:]) and _NUMBER.fullmatch(cells[2]):
             return separator, None
     return None
+
+
+def _likeliest(name: str, columns: list[int], cells: list[str]) -> int:
+    """Beside `url`, a `page` is a title; beside `rating`, a `score` is something else."""
+    return next((column for column in columns if name in cells[column].lower()), columns[0])
 
 
 def _rating(cells: list[str], named: list[int] | None, width: int) -> RatedUrl | None:

@@ -171,6 +171,7 @@ RATINGS = "visitor,url,rating\nann,http://a.test/1,4.5\nZoë,http://a.test/2,1\n
         RATINGS.replace("4.5", "4.50E+00").encode(),
         f"Readers' poll,,\n# of May\n\n{RATINGS}".encode(),
         f"{RATINGS}visitor,url,rating\nbob,http://a.test/3,\n".encode(),
+        "Page,Score,User,URL,Rating\nTea,70,ann,http://a.test/1,4.5\nCars,9,Zoë,http://a.test/2,1".encode(),
         'Stars,Note,URL,User ID\n"4,5","a,\nb",http://a.test/1,ann\n1,,http://a.test/2,Zoë'.encode(),
     ],
 )
@@ -292,6 +293,9 @@ def test_ratings_are_imported_whole_or_not_at_all(site):
     assert (first["url"], second["url"]) == (f"{SITE}/tea3", f"{SITE}/tea2")
     assert 5 >= first["rating"] > second["rating"] > 3
     assert site.run("recommend", "--evaluate", "--method", "items").split()[:3] == ["method", "related", "recommend"]
+    assert {each["method"] for each in site.lines("recommend", "--evaluate")} == set(METHODS) - {"clicks"}
+    with pytest.raises(UsageError, match="clicks learns nothing from ratings"):
+        site.run("recommend", "--evaluate", "--method", "clicks")
     with pytest.raises(NotStored, match="has no visits of"):
         site.run("recommend", "--visitor", "ann", "--by", "visits")
     site.rate([("bob", "/tea1", 1)], "--replace")

@@ -55,6 +55,7 @@ class Recommender:
         return self._suggest(self._audience(chosen).utility.taste_of(rows[chosen]), seen, method, chosen, limit)
 
     def evaluate(self, methods: Sequence[str], *, by: str | None, limit: int) -> Iterator[Record]:
+        """The first method must suit the matrix. Any other that does not is left out."""
         by = self._matrix(by)
         evidence = self._holdings.evidence(self._audience(by).utility)
         test = (
@@ -65,6 +66,10 @@ class Recommender:
                 "There is too little to hold out. It takes five sessions, and among the latest fifth one of two pages; "
                 "or ratings by a visitor who likes two pages."
             )
+        if by == "ratings":
+            if methods[0] == "clicks":
+                raise UsageError("The method clicks learns nothing from ratings. Evaluate it with --by visits.")
+            methods = [name for name in methods if name != "clicks"]
         for name in methods:
             method, record = METHODS[name](test.evidence), dict[str, Any](method=name, by=by)
             for task, trials in (("related", test.related), ("recommend", test.recommend)):
