@@ -112,6 +112,7 @@ def run(sim, verb, *arguments):
         (rf'h - - {TAIL} "-" "x" "sid=\"abc\""', {"cookie": "abc"}),
         (rf'h - - {TAIL} "-" "x" "sid=\x22abc\x22"', {"cookie": "abc"}),
         (f'h - - {TAIL} "-" "x" "shop_id=1" "MISS"', {"cookie": None}),
+        (f'h - - {TAIL} "-" "x" "DE" "en-GB" "ECDHE-RSA-AES128-GCM-SHA256" "UPDATING" "unknown"', {"cookie": None}),
         (f'h - - {TAIL} "-" "x" "theme=dark"', {"cookie": None}),
         (f'h - - {TAIL} "-" "x" "who=4f2a9c1177"', {"cookie": "4f2a9c1177"}),
         (f'h - - {TAIL} "-" "x" "4f2a9c"', {"cookie": "4f2a9c"}),
@@ -216,8 +217,26 @@ def test_importing_again_corrects_the_site_and_the_cookie(sim):
     lines = [line(n, n, f"/{n}", more=' "me=ann; theme=dark"') for n in range(2)]
     imported(sim, lines, site="https://wrong.test")
     assert len(trails(sim.store)) == 2
+    with sim.store.read() as transaction:
+        version = transaction.catalogue.version()
     assert imported(sim, lines, cookie="me")["new"] == 0
     assert trails(sim.store) == [["/0", "/1"]]
+    with sim.store.read() as transaction:
+        assert transaction.catalogue.version() != version  # or the dashboard would not fit again
+
+
+def test_an_import_warns_of_a_cookie_that_is_no_id_and_of_a_misspelt_site(embedded):
+    def said(cookie_of, site=SITE):
+        log = embedded.folder / "access.log"
+        log.write_text("".join(line(n % 20, n, "/a", more=f' "sid={cookie_of(n)}"') for n in range(60)))
+        return " ".join(run(embedded, "import-log", log, "--site", site).split())
+
+    sound = said(lambda n: n % 20)
+    assert "A cookie names the visitor in 60." in sound
+    assert "--" not in sound.partition("To see")[0]
+    assert "changes with nearly every request" in said(lambda n: f"request{n}")
+    assert "shared by many addresses" in said(lambda n: f"server{n % 2}")
+    assert "knows none of the first pages" in said(lambda n: f"v{n % 20}", "http://b.test")
 
 
 def test_an_upgrade_gives_each_crawl_its_own_salt(database):

@@ -23,6 +23,7 @@ _LEFT_OUT = {
     LeftOut.OTHER_SITES: "for other sites",
     LeftOut.BAD: "that could not be read",
 }
+_OTHER_COOKIE = "Import it again with another --cookie NAME, or with --cookie '' to use none."
 
 
 def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: str | None, as_json: bool) -> None:
@@ -31,6 +32,7 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
         raise UsageError("Give the logs together with --site, such as: access.log --site https://example.com")
     for log in logs:
         _check(log)
+    strange: list[Path] = []
     with closing(store_for_import(crawl_file)) as store:
         store.database.expect_one_pass()
         for log in logs:
@@ -44,8 +46,13 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
                 err.print(printable(f"{log}: {_in_words(importing.counts)}"))
             if cookie and importing.counts["views"] and not importing.counts["with_cookie"]:
                 err.print(printable(f'No page view in {log} has the cookie "{cookie}".'))
+            if doubt := importing.cookies.doubt():
+                err.print(printable(f"The cookie taken from {log} {doubt}. {_OTHER_COOKIE}"))
+            strange += [log] if importing.meets_the_crawl is False else []
         pages = count_audiences(store)
     if pages:
+        for log in strange:
+            err.print(printable(f"The crawl knows none of the first pages in {log}. Is --site spelt as its URLs are?"))
         err.print(f"Search and revisits now go by the visits and clicks of {counted(pages, 'stored page')}.")
     else:
         hint = " If the site has been crawled, is --site spelt as the crawl's URLs are?" if logs else ""
@@ -74,4 +81,5 @@ def _check(log: Path) -> None:
 def _in_words(counts: Mapping[str, int]) -> str:
     left_out = ", ".join(f"{counts[reason]:,} {words}" for reason, words in _LEFT_OUT.items() if counts[reason])
     read = f"{counted(counts['lines'], 'line')}, {counted(counts['views'], 'page view')}, {counts['new']:,} new."
+    read += f" A cookie names the visitor in {counts['with_cookie']:,}." if counts["with_cookie"] else ""
     return f"{read} Left out: {left_out}." if left_out else read

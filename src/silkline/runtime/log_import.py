@@ -7,6 +7,7 @@ from pathlib import Path
 from silkline.stores.store import Store
 from silkline.stores.usage import ROBOTS_TXT, LoggedUrl, View
 from silkline.urls import Url
+from silkline.usage.cookie_sample import CookieSample
 from silkline.usage.log_files import DamagedLog, read_log
 from silkline.usage.log_lines import Request
 from silkline.usage.page_views import LeftOut, impersonal, is_robots_txt, viewed_url
@@ -39,6 +40,8 @@ class LogImport:
     def __init__(self, store: Store, site: Url, cookie_name: str | None) -> None:
         self.counts = Counter(dict.fromkeys(["lines", "views", "new", "with_cookie", *map(str, LeftOut)], 0))
         self.problem: str | None = None
+        self.cookies = CookieSample()
+        self.meets_the_crawl: bool | None = None  # whether the crawl knows a URL of the first views; None without any
         self._store, self._site, self._cookie_name = store, site, cookie_name
         self._lines, self._seconds = _RecentCounts(), _RecentCounts()
         self._first_second: int | None = None
@@ -74,6 +77,7 @@ class LogImport:
             key, self._urls[url.key] = url.key, url
             self.counts["views"] += 1
             self.counts["with_cookie"] += bool(request.cookie)
+            self.cookies.add(request)
         identity = salted(self._salt, line)
         if repeats := self._lines.count(identity):
             identity = salted(self._salt, f"{line}\n{repeats}")
@@ -86,6 +90,9 @@ class LogImport:
         kept = {key: impersonal(url) for key, url in self._urls.items()}
         urls = [LoggedUrl(key, url.site, url.href, url.key) for key, url in kept.items()]
         self.counts["new"] += self._store.persistently(partial(self._save, urls))
+        if urls and self.meets_the_crawl is None:
+            with self._store.read() as transaction:
+                self.meets_the_crawl = transaction.usage.is_any_known(set(kept))
         self._views, self._urls = [], {}
 
     def _save(self, urls: list[LoggedUrl]) -> int:

@@ -53,9 +53,11 @@ class Catalogue:
     def version(self) -> tuple[object, ...]:
         """It changes with the pages, the logs and the ratings. It takes a scan of the last two."""
         checksum = func.sum(ratings.c.value * (ratings.c.key % 1009 + ratings.c.visitor % 1013 + 2022))
+        # Importing a log again can correct its views' pages and visitors, and leave their number as it was.
+        of_views = func.sum(views.c.key % 1_000_003 + views.c.visitor % 1_000_033)
         statements = (
             select(crawls.c.last_cursor).where(crawls.c.id == self._crawl),
-            select(func.count()).where(views.c.crawl_id == self._crawl),
+            select(func.count(), of_views).where(views.c.crawl_id == self._crawl),
             select(func.count(), checksum).where(ratings.c.crawl_id == self._crawl),
         )
         return tuple(value for statement in statements for value in self._connection.execute(statement).one())

@@ -108,6 +108,10 @@ class UsageLog:
         same = views.c.crawl_id == self._crawl, views.c.at == at, views.c.visitor == visitor
         return self._connection.execute(select(views.c.at).where(*same).limit(1)).first() is not None
 
+    def is_any_known(self, keys: set[int]) -> bool:
+        """Whether the crawl has a link to one of these logged URLs."""
+        return any(each.is_known for each in self._destinations(keys).values())
+
     def sessions(self, since: int = 0) -> Iterator[PageSession]:
         """Every session that saw a stored page, in the order in which they ended."""
         for session in self.whole_sessions(since):

@@ -21,7 +21,11 @@ _NAMES_NO_VISITOR = re.compile(r"csrf|xsrf|consent|req|trace|^_g(?!a$)", re.I)
 _TOKEN = re.compile(r"(?=.*\d)[\w%+/=.-]{8,}")
 _ADDRESSES = re.compile(r"(\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]+)(?:,.*)?", re.I)
 _OTHER_FIELD = re.compile(
-    r"[\d.]{0,9}|-|[\w.-]+\.[a-z]{2,}(:\d+)?|TLS.*|https?|HIT|MISS|BYPASS|EXPIRED|STALE|.*[\s=/:].*", re.I
+    r"[\d.]{0,9}|-|[\w.-]+\.[a-z]{2,}(:\d+)?|.*[\s=/:].*|https?|gzip|unknown"
+    r"|[a-z]{2}(-[a-z]{2})?"  # a country or a language
+    r"|TLS.*|((EC)?DHE|AES(128|256))-.*"
+    r"|HIT|MISS|BYPASS|EXPIRED|STALE|UPDATING|REVALIDATED",
+    re.I,
 )
 
 
