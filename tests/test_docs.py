@@ -13,7 +13,8 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.section import Section
-from tests.manual import PAGES, blocks, file_named_by
+from silkline.stores.schema import metadata
+from tests.manual import PAGES, blocks, file_named_by, quoted, rows, section
 from tests.product import BIN, ROOT, wait_until
 from tests.reader import Reader
 from tests.web import article, linking, page, paragraphs
@@ -34,13 +35,14 @@ EXAMPLES = {path.name: path.read_text() for path in sorted(ROOT.glob("rules/*.ya
 EXAMPLES["compose"] = (ROOT / "deploy/crawl.yaml").read_text()
 for name in sorted(PAGES.keys() - {"docs/plugins.md"}):  # test_plugins.py runs those
     EXAMPLES |= {f"{name}-{n}": text for n, text in enumerate(crawl_files(name))}
+FAILING_ON_PURPOSE = "docs/tutorials/news-site.md-0"
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_crawl_file_is_valid(project, name):
     project.file.write_text(EXAMPLES[name])
     crawl_file = CrawlFile(project.file, fetching=False)
-    assert not any(run_rule_tests(crawl_file))
+    assert any(run_rule_tests(crawl_file)) == (name == FAILING_ON_PURPOSE)
     assert len([*load_link_filters(crawl_file), *load_page_sinks(crawl_file)]) == EXAMPLES[name].count("- use:")
 
 
@@ -95,12 +97,17 @@ def test_the_news_portal_example_crawls_channels_and_articles(web, project):
 
 
 def test_every_key_of_the_crawl_file_is_documented():
-    def keys(section):
-        yield from (field.alias or name for name, field in section.model_fields.items())
-        for each in section.__subclasses__():
+    def keys(model):
+        yield from (field.alias or name for name, field in model.model_fields.items())
+        for each in model.__subclasses__():
             yield from keys(each)
 
     assert {key for key in keys(Section) if not any(f"`{key}`" in text for text in PAGES.values())} == set()
+
+
+def test_the_architecture_lists_the_stores_tables():
+    listed = [name for row in rows(section("docs/architecture.md", "## The store")) for name in quoted(row[0])]
+    assert sorted(listed) == sorted(metadata.tables)
 
 
 def options_of(command):
@@ -109,8 +116,8 @@ def options_of(command):
 
 def test_every_command_and_option_is_documented():
     for name, command in COMMANDS.items():
-        section = PAGES["docs/commands.md"].split(f"## silkline {name}")[1].split("\n## ")[0]
-        assert [option for option in options_of(command) if option not in section] == []
+        text = PAGES["docs/commands.md"].split(f"## silkline {name}")[1].split("\n## ")[0]
+        assert [option for option in options_of(command) if option not in text] == []
 
 
 def test_every_command_line_in_the_manual_has_a_real_command_and_options():
@@ -120,14 +127,21 @@ def test_every_command_line_in_the_manual_has_a_real_command_and_options():
             assert {word for word in shlex.split(rest) if word.startswith("--")} <= known, (name, verb, rest)
 
 
+def test_the_readme_leads_to_every_page():
+    assert [name for name in PAGES if f"]({name}" not in PAGES["README.md"]] == ["README.md"]
+
+
 def test_links_between_pages_lead_somewhere():
-    for name, text in PAGES.items():
-        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
-            path = (ROOT / name).parent / target if target else ROOT / name
-            assert path.exists(), f"{name} links to {target}"
-            if anchor:
-                headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+    def leads_somewhere(name, target, anchor):
+        path = (ROOT / name).parent / target if target else ROOT / name
+        if not (anchor and path.exists()):
+            return path.exists()
+        headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+        return anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+    link = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
+    links = [(name, *found) for name, text in PAGES.items() for found in link.findall(text)]
+    assert [each for each in links if not leads_somewhere(*each)] == []
 
 
 def test_the_deduplicator_example_prints_what_it_says(project):

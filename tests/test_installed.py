@@ -37,6 +37,12 @@ def test_the_wheel_holds_the_whole_tree_and_crawls_outside_the_checkout(web, pro
     assert 'its extra "precise"' in project.execute(silkline, "crawl", "crawl.yaml", status=2).stderr
 
 
+def test_the_extra_precise_crawls_without_a_warning(web, project):
+    site = web.site(star(0))
+    assert "Warning" not in project.write(seeds=[site.url + "/"], extraction="precise").crawl().stderr
+    assert "it has a sentence" in project.pages()[site.url + "/"]["text"]
+
+
 def test_postgresqls_manual_is_crawled_whole(web, project):
     manual = next(Path("/usr/share/doc").glob("postgresql-doc-*/html"), None)
     if manual is None:

@@ -47,11 +47,20 @@ def _options(
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    serve: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="PORT", help="Only serve its sites, until Ctrl-C.")
+    ] = None,
+) -> None:
     """Crawl a small bundled web on this machine, and show what came of it."""
-    from silkline.cli.demo import run_demo
+    if serve is None:
+        from silkline.cli.demo import run_demo
 
-    run_demo()
+        run_demo()
+    else:
+        from silkline.cli.demo_web import serve_demo_web
+
+        serve_demo_web(serve)
 
 
 @app.command()

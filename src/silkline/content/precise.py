@@ -1,12 +1,17 @@
 """The main text according to trafilatura, with the fast result as a second opinion."""
 
-import trafilatura
+import warnings
+
 from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
 from silkline.content.elements import Elements
 from silkline.content.flatten import HEADING_LEVELS, flatten
 from silkline.readings import Block
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # for trafilatura's own downloader, which is never used
+    import trafilatura
 
 _HTML_TAGS = {
     "p": "p",

@@ -2,19 +2,24 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from silkline.demo.site import Digest, Gazette
+from silkline.errors import SilklineError
 
 
 @contextmanager
-def serving() -> Iterator[int]:
+def serving(port: int = 0) -> Iterator[int]:
     """Gives the port. The sites go by the two names that loopback has on every system: 127.0.0.1 and localhost."""
     gazette, digest = Gazette(), Digest()
 
     class Handler(BaseHTTPRequestHandler):
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # a crawl that is stopped hangs up
+                super().handle()
+
         def do_GET(self) -> None:
             site = digest if self.headers.get("Host", "").startswith("localhost") else gazette
             answer = site.answer(self.path)
@@ -27,7 +32,11 @@ def serving() -> Iterator[int]:
         def log_message(self, format: str, *args: Any) -> None:
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    try:
+        server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    except OSError as error:
+        raise SilklineError(f"The demo cannot listen on port {port}: {error.strerror}.") from None
+    with server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
             yield server.server_port
