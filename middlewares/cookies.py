@@ -10,16 +10,14 @@ from scrapy import Request
 from scrapy.http import Response
 
 from silkline.addresses import literal_address
-from silkline.cookies import Cookie
+from silkline.cookies import LONGEST_KEY, MOST_FOR_A_HOST, Cookie
 from silkline.fetches import Lease
 from silkline.runtime.component import lease_of
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
 
-_MOST_FOR_A_HOST = 150
 _LONGEST_HEADER = 4096
-_LONGEST_KEY = 1024
 _POLICY = cookiejar.DefaultCookiePolicy(strict_ns_domain=cookiejar.DefaultCookiePolicy.DomainStrictNonDomain)
 
 
@@ -40,7 +38,7 @@ class CookieMiddleware:
             carried: Any = _SetCookieLines(lines)
             jar.extract_cookies(carried, UrlRequest(request.url))
             held = [_stored(cookie) for cookie in jar if _is_acceptable(cookie, lease.url.host)]
-            held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:_MOST_FOR_A_HOST]  # new ones first
+            held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:MOST_FOR_A_HOST]  # new ones first
             lease.keep_cookies(
                 saved=[cookie for cookie in held if cookie not in lease.cookies],
                 removed=[cookie for cookie in lease.cookies if cookie not in held],
@@ -84,7 +82,7 @@ def _stored(cookie: cookiejar.Cookie) -> Cookie:
 
 def _is_acceptable(cookie: cookiejar.Cookie, host: str) -> bool:
     """A site may not set a cookie for all of `co.uk`."""
-    if len((cookie.path + cookie.name).encode()) > _LONGEST_KEY:
+    if len((cookie.path + cookie.name).encode()) > LONGEST_KEY:
         return False
     domain = cookie.domain.lstrip(".")
     if not cookie.domain_specified or domain == host:

@@ -11,7 +11,7 @@ from twisted.python.failure import Failure
 from silkline.errors import describe
 from silkline.fetches import Fetch, Outcome
 from silkline.links import Retry, State
-from silkline.runtime.component import Component, lease_of
+from silkline.runtime.component import Component, is_run_by_silkline, lease_of
 
 
 class CompletionPipeline(Component):
@@ -23,7 +23,7 @@ class CompletionPipeline(Component):
         crawler.signals.connect(self._dropped, signals.item_dropped)
         crawler.signals.connect(self._pipeline_failed, signals.item_error)
         crawler.signals.connect(self._spider_failed, signals.spider_error)
-        self._has_readers = bool(crawler.settings["EXTENSIONS_BASE"])  # `silkline crawl` runs without feed exports
+        self._has_readers = not is_run_by_silkline(crawler)
 
     def process_item(self, item: Fetch) -> dict[str, Any]:
         self.worker.complete(item)

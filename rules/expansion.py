@@ -19,7 +19,7 @@ from silkline.rules.schema import FieldSelector, Rule
 from silkline.rules.scope import Scope
 from silkline.rules.units import format_duration
 from silkline.text import one_line
-from silkline.urls import Url, enclosing_domains, site_name
+from silkline.urls import Url, are_kin, site_name
 
 _NOT_A_PAGE = re.compile(
     r"/[^/:]*\.(jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv"
@@ -93,8 +93,7 @@ class Expansion:
 
     def may_frame(self, page: Url, url: Url) -> bool:
         """Whether `url` is stitched into `page`. Where all the web is in scope, so are adverts: those are left out."""
-        is_kin = page.site in enclosing_domains(url.site) or url.site in enclosing_domains(page.site)
-        in_scope = url.site == page.site or (is_kin if self.scope.is_web else self.scope.holds(url.site))
+        in_scope = url.site == page.site or (are_kin(page, url) if self.scope.is_web else self.scope.holds(url.site))
         return in_scope and not self._standing_refusal(url)
 
     def may_request(self, url: Url) -> bool:

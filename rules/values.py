@@ -15,7 +15,7 @@ from silkline.rules.patterns import compile_regex
 from silkline.rules.seeds import parse_seed
 from silkline.urls import Url, is_plain_host, parse, proxy_url
 
-_VARIABLE = re.compile(r"\$\{(\w+)}")
+VARIABLE = re.compile(r"\$\{(\w+)}")
 
 
 def listed(value: object) -> object:
@@ -66,7 +66,7 @@ def from_environment(text: str) -> str:
             raise ValueError(f"the environment variable {variable[1]} is not set.")
         return os.environ[variable[1]]
 
-    return _VARIABLE.sub(value, text)
+    return VARIABLE.sub(value, text)
 
 
 def _secret(check: Callable[[str], str]) -> AfterValidator:
@@ -74,7 +74,7 @@ def _secret(check: Callable[[str], str]) -> AfterValidator:
 
     def validate(text: str, info: ValidationInfo) -> str:
         needed = (info.context or {}).get("fetching", True)
-        return check(from_environment(text)) if needed or not _VARIABLE.search(text) else text
+        return check(from_environment(text)) if needed or not VARIABLE.search(text) else text
 
     return AfterValidator(validate)
 

@@ -20,7 +20,8 @@ from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.runtime.assembly import assemble
 from silkline.runtime.browser_installation import require_browser
-from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of, worker_or_exit
+from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of
+from silkline.runtime.exiting import made_or_exit
 from silkline.runtime.framing import Framing
 from silkline.runtime.other_types import OtherTypes
 from silkline.runtime.reader import Assembled, PageReader
@@ -46,7 +47,7 @@ class FocusedSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        worker = arguments.pop("worker", None) or worker_or_exit(
+        worker = arguments.pop("worker", None) or made_or_exit(
             lambda: cls.worker_for(crawler, arguments.get("config"), watch=_is_yes(arguments.get("watch", "no")))
         )
         return super().from_crawler(crawler, worker, **arguments)

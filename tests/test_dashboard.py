@@ -170,7 +170,7 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
         assert names(troubled="true") == names(name="OTHER") == (["other.test"], False)
         assert names(name="s07.news.test") == (["s07.news.test"], False)
         assert names(name="%") == ([], False)
-        assert dashboard.api("status")["site_counts"] == {"in_use": 61, "with_problem": 1, "blocked": 1}
+        assert dashboard.api("status")["site_counts"] == {"in_use": 61, "with_problem": 1, "paused": 1}
 
 
 def test_a_killed_crawl_has_no_request_under_way(embedded, always_fresh):

@@ -13,7 +13,7 @@ from silkline.dedup.stages import fingerprinted
 from silkline.dedup.words import words_of
 from silkline.deduplicator import Deduplicator
 from silkline.duplicates import Kind
-from silkline.errors import UsageError
+from silkline.errors import StoreError, UsageError
 from tests.web import paragraphs, words
 
 
@@ -220,3 +220,9 @@ def test_datasketch_can_still_be_imported_whole(project):
     project.execute(
         sys.executable, "-c", f"{program}; assert 'scipy' not in sys.modules; from datasketch import MinHashLSH"
     )
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(StoreError, match="taken cannot be made"):
+        Deduplicator(tmp_path / "taken" / "texts.db")

@@ -12,8 +12,10 @@ from selectolax.lexbor import LexborHTMLParser
 from warcio.archiveiterator import ArchiveIterator
 
 from silkline import Page
+from silkline.cli.export import belongs_to_the_crawl
 from silkline.content.document import Document
 from silkline.documents.as_markdown import page_as_markdown
+from silkline.rules.crawl_file import CrawlFile
 from silkline.urls import split
 from tests.product import BIN, Project
 from tests.samples import pdf, png, served
@@ -164,3 +166,10 @@ def test_csv_has_details_and_markdown(crawled):
     }
     assert rows[url + "/a.pdf"]["markdown"] == "# Tides\n\nThey come and go.\n"
     assert json.loads(rows[url + "/a.png"]["details"])["width"] == 2
+
+
+def test_no_output_may_replace_a_store_that_the_crawl_file_names(project):
+    project.write(seeds=["https://example.com/"], store={"links": "sqlite:///news.db"})
+    names = ["news.db", "news.db-wal", "silkline-data/crawl/crawl.db", "news.db.jsonl"]
+    refused = [name for name in names if belongs_to_the_crawl(project.folder / name, CrawlFile(project.file))]
+    assert refused == names[:3]

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+MOST_FOR_A_HOST = 150
+LONGEST_KEY = 1024  # bytes of path and name
+
 
 class Cookie(NamedTuple):
     domain: str  # with a leading dot when subdomains get it too

@@ -15,7 +15,7 @@ from silkline.dedup.detector import Arrival, Detector
 from silkline.dedup.stages import fingerprinted
 from silkline.duplicates import Duplicate, Fingerprint, Kind
 from silkline.errors import SilklineError, StoreError, UsageError
-from silkline.stores.database import Database
+from silkline.stores.database import Database, make_folder_for
 from silkline.stores.store import Store
 from silkline.text import hash64, printable
 from silkline.urls import parse
@@ -102,7 +102,7 @@ def _database(store: str) -> Database:
         raise UsageError("The store must be the path of an SQLite file, or a postgresql:// URL.")
     path = Path(store.removeprefix("sqlite:///")).expanduser()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder_for(path)
     except OSError as error:
         raise StoreError(f"The store's folder {path.parent} cannot be made: {error.strerror}.") from None
     return Database.in_file(path)

@@ -100,6 +100,11 @@ def enclosing_domains(key: str) -> list[str]:
     return [".".join(labels[:length]) for length in range(len(labels), 0, -1)]
 
 
+def are_kin(one: Url, other: Url) -> bool:
+    """Whether the two are on one site, or the site of one is under that of the other."""
+    return one.site in enclosing_domains(other.site) or other.site in enclosing_domains(one.site)
+
+
 class Resolver:
     """Resolves the links of one page. Pages of a site share most of their links, so results are cached."""
 

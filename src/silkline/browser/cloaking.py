@@ -15,7 +15,7 @@ from silkline.fetches import Lease, NoPage
 from silkline.readings import Reading
 from silkline.runtime.subrequests import Ask, SubRequests
 from silkline.runtime.threads import Threads
-from silkline.urls import Url, enclosing_domains, site_name
+from silkline.urls import Url, are_kin, site_name
 
 logger = logging.getLogger(__name__)
 
@@ -43,9 +43,9 @@ class CloakingCheck:
         except NotShown as problem:
             logger.debug("%s was not compared: %s", lease.url.href, problem)
             return None
-        if (target := shown.went_to) and not _are_kin(target, lease.url):
+        if (target := shown.went_to) and not are_kin(target, lease.url):
             reason = f"a browser is sent on to {site_name(target.site)}"
-        elif shown.snapshot and not any(_are_kin(url, lease.url) for url in shown.unanswered):  # which might hold it
+        elif shown.snapshot and not any(are_kin(url, lease.url) for url in shown.unanswered):  # which might hold it
             text = await self._threads.run(self._text_of, shown.snapshot)
             if len(text.encode()) < LEAST_TEXT or not is_withheld(given, text):
                 return None
@@ -72,7 +72,3 @@ class CloakingCheck:
     async def _rest(self, lease: Lease) -> None:
         with self._requests.worker.set_aside(lease):
             await self._requests.rest(lease, lease.delay)
-
-
-def _are_kin(one: Url, other: Url) -> bool:
-    return one.site in enclosing_domains(other.site) or other.site in enclosing_domains(one.site)

@@ -7,11 +7,8 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error
 
-from silkline.cookies import Cookie, cookie_domains
+from silkline.cookies import LONGEST_KEY, MOST_FOR_A_HOST, Cookie, cookie_domains
 from silkline.fetches import Lease
-
-_MOST_COOKIES = 150
-_LONGEST_KEY = 1024
 
 
 class PageCookies:
@@ -45,7 +42,7 @@ class PageCookies:
     def _keep(self, now: set[Cookie]) -> None:
         hidden = {each.identity for each in self._lease.cookies if each.http_only}
         gone = {each.identity for each in self._in_browser} - {each.identity for each in now}
-        room = max(_MOST_COOKIES - len(self._lease.cookies), 0)
+        room = max(MOST_FOR_A_HOST - len(self._lease.cookies), 0)
         held = {each.identity for each in self._lease.cookies}
         changed = [each for each in now - self._in_browser if each.identity not in hidden]
         saved = [each for each in changed if each.identity in held]
@@ -75,7 +72,7 @@ class PageCookies:
             domain = self._domains[0] if each["domain"] == self._lease.url.host else each["domain"]
             expires = float(int(each["expires"])) if each["expires"] > 0 else None
             is_tame = (each["name"] + each["value"] + each["path"]).isprintable()
-            if domain in self._domains and is_tame and len((each["path"] + each["name"]).encode()) <= _LONGEST_KEY:
+            if domain in self._domains and is_tame and len((each["path"] + each["name"]).encode()) <= LONGEST_KEY:
                 cookies.add(Cookie(domain, each["path"], each["name"], each["value"], each["secure"], expires))
         return cookies
 

@@ -22,6 +22,7 @@ from silkline.rules.patterns import found_in
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
 from silkline.runtime.browser_installation import NO_BROWSER, shortage
+from silkline.runtime.component import is_run_by_silkline
 from silkline.runtime.logins import logged_out
 from silkline.runtime.reader import Assembled
 from silkline.runtime.site_records import RETRY_WAITS
@@ -59,7 +60,7 @@ class Rendering:
         self._history = History(self._worker)
         self._cloaking = CloakingCheck(self._browser, requests, threads)
         self._unrendered = 0
-        self._has_summary = not requests.crawler.settings["EXTENSIONS_BASE"]  # as `silkline crawl` does
+        self._has_summary = is_run_by_silkline(requests.crawler)
 
     def is_certain(self, link: Link) -> bool:
         """Then the browser fetches the page's frames, too."""

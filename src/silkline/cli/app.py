@@ -148,9 +148,7 @@ def export(
     if json and format not in (None, "jsonl"):
         raise UsageError(f"--json and --format {format} ask for different things.")
     format = "jsonl" if json else format
-    export_pages(
-        file, format=format, labelled_too=everything, cursor=after, html=html, markdown=markdown, output=output
-    )
+    export_pages(file, format=format, hidden_too=everything, cursor=after, html=html, markdown=markdown, output=output)
 
 
 # A word with a minus is an exclusion, not an option. With -h among the options, -house would ask for help.

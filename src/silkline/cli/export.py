@@ -14,7 +14,7 @@ from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.storage import FILE_NAME
+from silkline.runtime.storage import embedded_file, store_file
 from silkline.text import csv_cell, json_line
 
 _CSV_COLUMNS = (
@@ -26,7 +26,7 @@ _ENDINGS = {".csv": "csv", ".csv.gz": "csv", ".warc": "warc", ".warc.gz": "warc"
 
 
 def export_pages(
-    path: Path, *, format: str | None, labelled_too: bool, cursor: str, html: bool, markdown: bool, output: Path | None
+    path: Path, *, format: str | None, hidden_too: bool, cursor: str, html: bool, markdown: bool, output: Path | None
 ) -> None:
     name = output.name.lower() if output else ""
     format = format or next((each for ending, each in _ENDINGS.items() if name.endswith(ending)), "jsonl")
@@ -44,13 +44,13 @@ def export_pages(
             raise UsageError(
                 f"The cursor {after} is not from this store, whose last is {last}. Export without --after."
             )
-        pages = transaction.pages.after(after, hidden_too=labelled_too, bodies=bool(added) or format == "warc")
-        records = (stored.record(hidden_too=labelled_too) | _renditions(stored.page, added) for stored in pages)
+        pages = transaction.pages.after(after, hidden_too=hidden_too, bodies=bool(added) or format == "warc")
+        records = (stored.record(hidden_too=hidden_too) | _renditions(stored.page, added) for stored in pages)
         with opened(output) as raw, _packed(raw, name.endswith(".gz") and format != "warc") as file:
             if format == "warc":
                 from silkline.cli.warc import write_warc
 
-                write_warc(file, pages, crawl_file.folder, labelled_too=labelled_too, gzip=name.endswith(".gz"))
+                write_warc(file, pages, crawl_file.folder, hidden_too=hidden_too, gzip=name.endswith(".gz"))
             elif format == "csv":
                 file.write(codecs.BOM_UTF8 if output else b"")  # without it, Excel does not read CSV as UTF-8
                 _write_csv(file, records, [*_CSV_COLUMNS, *_field_columns(crawl_file), *added])
@@ -78,7 +78,8 @@ def _renditions(page: Page, keys: list[str]) -> dict[str, str | None]:
 
 def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
     inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
-    in_store = path.resolve().parent == crawl_file.data_folder.resolve() and path.name.startswith(FILE_NAME)
+    stores = [each.resolve() for each in (embedded_file(crawl_file), store_file(crawl_file)) if each]
+    in_store = re.sub("-(wal|shm)$", "", str(path.resolve())) in map(str, stores)
     return in_store or path.resolve() in [each.resolve() for each in inputs]
 
 

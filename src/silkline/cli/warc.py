@@ -32,20 +32,20 @@ _DESCRIBING = (
 )
 
 
-def write_warc(file: BinaryIO, pages: Iterable[StoredPage], folder: Path, *, labelled_too: bool, gzip: bool) -> None:
+def write_warc(file: BinaryIO, pages: Iterable[StoredPage], folder: Path, *, hidden_too: bool, gzip: bool) -> None:
     """For each page its content, and then a metadata record. `folder` is where the names of media files start."""
     writer, missing = WARCWriter(file, gzip=gzip, warc_version="1.1"), 0
     writer.write_record(writer.create_warcinfo_record("", _INFO))
     for stored in pages:
         page, about = stored.page, {"WARC-Date": iso_time(stored.page.fetched_at.timestamp())}
-        if labelled_too or not stored.hidden:
+        if hidden_too or not stored.hidden:
             if (body := _body(page, folder)) is None:
                 missing += 1
             else:
                 record = _content_record(writer, page, body, about)
                 writer.write_record(record)
                 about["WARC-Concurrent-To"] = record.rec_headers["WARC-Record-ID"]
-        line = stored.record(hidden_too=labelled_too)
+        line = stored.record(hidden_too=hidden_too)
         description = json.dumps({key: line[key] for key in _DESCRIBING}).encode()
         writer.write_record(_record(writer, page, "metadata", description, about, warc_content_type="application/json"))
     if missing:

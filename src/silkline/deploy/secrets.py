@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from silkline.deploy.contents import texts
+from silkline.rules.values import VARIABLE
 from silkline.rules.yaml_source import Location, YamlSource
 
-_VARIABLE = re.compile(r"\$\{(\w+)}")
 _URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@|://\S*[?&]password=([^&\s]+)")
 _SECRET_KEY = re.compile(r"(.*[-_])?(authorization|cookie|pass(word|wd)?|pwd|secret|token|api[-_]?key)", re.I)
 _SHORTEST_HIDDEN = 4  # hiding a value such as "1" would only garble the log
@@ -24,14 +24,14 @@ def literal_secrets(source: YamlSource) -> Iterator[tuple[Location, str]]:
             found = [text]
         else:
             found = _url_passwords(f"http://{text}" if key == "proxy" and "://" not in text else text)
-        yield from ((location, secret) for secret in found if secret and not _VARIABLE.search(secret))
+        yield from ((location, secret) for secret in found if secret and not VARIABLE.search(secret))
 
 
 class Secrets:
     """The literal secrets of a crawl file, and what its variables hold on this machine."""
 
     def __init__(self, source: YamlSource) -> None:
-        values = {os.environ.get(name, "") for _, text in texts(source.data) for name in _VARIABLE.findall(text)}
+        values = {os.environ.get(name, "") for _, text in texts(source.data) for name in VARIABLE.findall(text)}
         values |= {password for value in values for password in _url_passwords(value)}
         values |= {secret for _, secret in literal_secrets(source)}
         values |= {unquote(value) for value in values}

@@ -1,9 +1,5 @@
 """What the Scrapy components have in common."""
 
-import asyncio
-import logging
-import sys
-from collections.abc import Callable
 from typing import Self
 from urllib.parse import quote
 
@@ -12,11 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from silkline import statuses
-from silkline.errors import SilklineError
 from silkline.fetches import Lease
 from silkline.rules.policy import SitePolicy
 from silkline.runtime.worker import Worker
-from silkline.text import one_line, printable
+from silkline.text import one_line
 from silkline.urls import Url, parse
 
 LEASE = "silkline_lease"
@@ -53,21 +48,13 @@ class Component:
         return self.worker.crawl_file.policy(lease_of(request).url.site)
 
 
+def is_run_by_silkline(crawler: Crawler) -> bool:
+    """`silkline crawl` runs without Scrapy's extensions. So it has no feed exports, and prints its own summary."""
+    return not crawler.settings["EXTENSIONS_BASE"]
+
+
 def capacity_of(crawler: Crawler) -> int:
     return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit
-
-
-def worker_or_exit(create: Callable[[], Worker]) -> Worker:
-    """`scrapy crawl` would bury a message under a traceback. A program that embeds the crawler gets the exception."""
-    try:
-        return create()
-    except SilklineError as error:
-        if "scrapy.cmdline" not in sys.modules:
-            raise
-        logging.getLogger("silkline").error("%s", printable(str(error)))
-        if task := asyncio.current_task():
-            task.add_done_callback(asyncio.Task.exception)
-        sys.exit(error.exit_status)
 
 
 def lease_of(request: Request) -> Lease:

@@ -9,6 +9,7 @@ from silkline.links import MEDIA, Edge, Link, Offer, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.rules.traps import TrapRules
+from silkline.runtime.batching import batched
 from silkline.runtime.grading import Grading
 from silkline.runtime.listed_dates import AgeLimit
 from silkline.runtime.screening import Screening
@@ -56,7 +57,7 @@ class Discovery:
 
     def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
         first = -1 if self._keeps_grades else 0
-        while chunk := list(islice(seeds, _SEEDS_AT_ONCE)):
+        for chunk in batched(seeds, _SEEDS_AT_ONCE):
             self.add(
                 transaction, [Offer(url, self._expansion.judge_seed(url), depth=0, priority=first) for url in chunk]
             )

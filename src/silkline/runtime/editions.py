@@ -14,6 +14,7 @@ from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
+from silkline.runtime.batching import batched
 from silkline.runtime.browser_installation import NO_BROWSER, remedy
 from silkline.runtime.changes import digest_of
 from silkline.runtime.deduplication import Judged, judge_stored_pages
@@ -164,7 +165,7 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
     documents = DocumentPages(crawl_file, Formats(crawl_file), processes := ReadingProcesses())
     transaction.fingerprints.forget_verdicts()
     stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
-    while chunk := list(islice(stored_pages, _PAGES_AT_ONCE)):
+    for chunk in batched(stored_pages, _PAGES_AT_ONCE):
         pages, digests = [], {}
         for stored in chunk:
             if GONE in stored.page.labels or stored.page.is_media:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Sequence, Set
 from enum import StrEnum
 from random import Random
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from silkline.rules.expansion import Expansion
 from silkline.rules.plugin_loader import Loaded, load_revisit_policy
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime import liveness
+from silkline.runtime.batching import batched_by_size
 from silkline.runtime.claims import Claims
 from silkline.runtime.completion import Completion
 from silkline.runtime.discovery import Discovery
@@ -39,7 +40,7 @@ HORIZON = 60.0
 """A run ends when nothing is due within this many seconds."""
 
 OUTBOX_LIMIT = 2000
-_EDGES_AT_ONCE = 5000
+_EDGES_AT_ONCE = 5000  # each takes a kilobyte while it is being judged
 _POLL_SOON, _POLL_IDLE = 0.01, 0.2  # for what other workers do, which wakes nobody here
 
 
@@ -154,7 +155,7 @@ class Frontier:
 
     def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease]) -> Turn:
         self._tuition.prepare_for(fetches)
-        for batch in _batches(fetches):
+        for batch in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), _EDGES_AT_ONCE):
             self._record(batch)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
             self._beat(held)
@@ -227,17 +228,6 @@ class Frontier:
                 lease.visit.cookies_set = []
             outcome = Outcome(State.FAILED, f"could not be stored: {describe(error)}", Retry.NEXT_RUN)
             self._record([Fetch(lease, outcome)], last_resort=True)
-
-
-def _batches(fetches: Sequence[Fetch]) -> Iterator[list[Fetch]]:
-    """Runs of fetches with a bounded number of edges, since each edge takes a kilobyte while it is being judged."""
-    batch, edges = [], 0
-    for fetch in fetches:
-        batch.append(fetch)
-        edges += len(fetch.outcome.edges)
-        if edges >= _EDGES_AT_ONCE or fetch is fetches[-1]:
-            yield batch
-            batch, edges = [], 0
 
 
 def _next_pause(transaction: Transaction, only: SiteFilter | None) -> Pause | None:

@@ -1,6 +1,7 @@
 """Redirects that come back: cookie gates, and sites that respell a URL."""
 
 from silkline.links import Edge, Link, Retry, State
+from silkline.stores.links import via_column
 from silkline.stores.store import Transaction
 
 
@@ -31,4 +32,4 @@ def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
 
 def _queue(transaction: Transaction, link: Link, via: tuple[int, ...], **columns: object) -> None:
     transaction.sites.open([link.url.site])
-    transaction.links.queue_again([link], via=" ".join(map(str, via)), **columns)
+    transaction.links.queue_again([link], via=via_column(via), **columns)

@@ -12,7 +12,7 @@ from silkline.runtime.threads import Threads
 from silkline.stores.faults import Interrupted
 from silkline.stores.search_feed import Feed
 from silkline.stores.search_file import Busy, Damaged, SearchFile
-from silkline.stores.search_writing import advance, new_redirects, standing_progress
+from silkline.stores.search_writing import advance, new_redirects, valid_progress
 from silkline.stores.store import Store
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Indexer:
     def _behind(self, goal: int) -> int:
         """It takes no lock, so a search that has nothing to add waits for nobody."""
         with self.file.read() as tables, Feed.of(self._store) as feed:
-            progress = standing_progress(tables, feed)
+            progress = valid_progress(tables, feed)
             if progress is None:
                 return goal + 1
             return max(goal - progress.cursor, 0) or int(bool(new_redirects(tables, feed, progress)))

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from silkline.errors import SilklineError, StoreError, UsageError
+from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.values import STORE_CHECKS, from_environment
-from silkline.stores.database import Database
-from silkline.stores.search_server import SearchServer, index_name
+from silkline.stores.database import Database, make_folder_for
+from silkline.stores.search_mapping import index_name
+from silkline.stores.search_server import SearchServer
 from silkline.stores.store import Store
 
 FILE_NAME = "crawl.db"
@@ -17,11 +18,7 @@ def open_store(crawl_file: CrawlFile, *, migrating: bool = False) -> Store:
     """For writing: whatever is missing is made."""
     search, database = _search_server(crawl_file), _database(crawl_file)
     if database.embedded:
-        folder = Path(database.label).parent
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise StoreError(f"The store's folder {folder} cannot be made: {error.strerror}.") from None
+        make_folder_for(Path(database.label))
     if search:
         search.prepare()
     store = Store.open(database, crawl_file.name, search)
@@ -47,6 +44,12 @@ def find_store(crawl_file: CrawlFile) -> Store | None:
 def embedded_file(crawl_file: CrawlFile) -> Path:
     """Where the crawl is kept when `store.links` is not set."""
     return crawl_file.data_folder / FILE_NAME
+
+
+def store_file(crawl_file: CrawlFile) -> Path | None:
+    """The SQLite file that is in use, if the store is one."""
+    database = _database(crawl_file)
+    return Path(database.label) if database.embedded else None
 
 
 def is_left_behind(crawl_file: CrawlFile, store: Store) -> bool:

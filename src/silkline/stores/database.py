@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, exc, make_url, text
 
-from silkline.errors import UsageError
+from silkline.errors import StoreError, UsageError
 from silkline.stores.faults import explained, is_busy
 
 LOCK_PATIENCE = 15.0
@@ -155,3 +155,10 @@ class Database:
             if fault := explained(error, f"The store {self.label}"):
                 raise fault from error
             raise
+
+
+def make_folder_for(file: Path) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"The store's folder {file.parent} cannot be made: {error.strerror}.") from None

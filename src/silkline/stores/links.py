@@ -69,6 +69,10 @@ _NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL
 _NEXT_DUE = _NEXT_DUE.order_by(links.c.due_at).limit(1)
 
 
+def via_column(keys: Sequence[int]) -> str | None:
+    return " ".join(map(str, keys)) or None
+
+
 def route_of(offer: Offer) -> dict[str, Any]:
     """The columns that say how a link was reached."""
     return {
@@ -76,7 +80,7 @@ def route_of(offer: Offer) -> dict[str, Any]:
         "priority": offer.priority,
         "kind": offer.verdict.kind,
         "rules": " ".join(offer.verdict.rules) or None,
-        "via": " ".join(map(str, offer.via)) or None,
+        "via": via_column(offer.via),
         "parent_id": offer.parent_id,
         "trap": offer.verdict.trap,
     }

@@ -45,7 +45,7 @@ class Sums(NamedTuple):
 class SiteCounts(NamedTuple):
     in_use: int
     with_problem: int
-    blocked: int
+    paused: int  # until the operator resumes them
 
 
 class PageLine(NamedTuple):

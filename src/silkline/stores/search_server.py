@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 from silkline.errors import StoreError
 from silkline.stores import search_mapping
 from silkline.stores.search_client import Refusal, SearchClient, SearchUnavailable, error_of, may_pass
-from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, SETTINGS, index_name
+from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, SETTINGS
 from silkline.text import json_line
-
-__all__ = ["Document", "Receipt", "SearchServer", "index_name"]
 
 logger = logging.getLogger(__name__)
 

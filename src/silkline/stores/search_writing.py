@@ -27,7 +27,7 @@ _STALE_DOCUMENTS = """
 """
 
 
-def standing_progress(tables: Tables, feed: Feed) -> Progress | None:
+def valid_progress(tables: Tables, feed: Feed) -> Progress | None:
     """None if the file must be made again."""
     progress = tables.progress()
     if progress is None or progress.has_words != feed.has_words:
@@ -43,7 +43,7 @@ def new_redirects(tables: Tables, feed: Feed, progress: Progress) -> dict[int, i
 
 def advance(tables: Tables, feed: Feed) -> Progress:
     """Takes in the next few pages, and all new redirects."""
-    progress = standing_progress(tables, feed)
+    progress = valid_progress(tables, feed)
     if progress is None or _is_mostly_dead(tables, progress):
         tables.start_afresh(progress := Progress(feed.has_words))
     redirects = new_redirects(tables, feed, progress)

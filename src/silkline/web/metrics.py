@@ -15,8 +15,8 @@ class _Totals:
         totals, sites, workers = self._totals, self._totals["site_counts"], self._totals["workers"]
         gauges = {
             "sites": ("Sites with a link that was not rejected.", sites["in_use"]),
-            "sites_with_problem": ("Sites that are failing or blocked.", sites["with_problem"]),
-            "sites_blocked": ("Sites that are paused until the operator resumes them.", sites["blocked"]),
+            "sites_with_problem": ("Sites that are failing or paused.", sites["with_problem"]),
+            "sites_paused": ("Sites that are paused until the operator resumes them.", sites["paused"]),
             "workers": ("Living workers.", len(workers)),
             "worker_load": ("Requests under way.", sum(worker["load"] for worker in workers)),
             "worker_capacity": ("The most that can be under way.", sum(worker["capacity"] for worker in workers)),

@@ -27,7 +27,7 @@ def totals_of(crawl: Crawl) -> dict[str, Any]:
         "traffic": dict.fromkeys(Traffic, 0),
         "harvest_rate": None,
         "recent_harvest_rate": None,
-        "site_counts": {"in_use": 0, "with_problem": 0, "blocked": 0},
+        "site_counts": {"in_use": 0, "with_problem": 0, "paused": 0},
         "unsent": 0,
         "refused": 0,
         "cursor": 0,

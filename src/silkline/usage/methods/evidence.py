@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from silkline.graph.link_graph import Integers, Scores, degrees
+from silkline.graph.link_graph import Integers, Scores, best_first, degrees
 
 MOST_TASTE = 100  # pages
 
@@ -136,15 +136,7 @@ def rows_summed(matrix: csr_array, taste: Taste) -> Scores:
     return np.asarray(matrix[taste.pages].T @ taste.values, np.float64)
 
 
-def largest(scores: Scores, count: int) -> Integers:
-    """The numbers of the best that are above 0, best first, and the lower number first among equals."""
-    found = np.flatnonzero(scores > 0)
-    if len(found) > count:
-        found = found[scores[found] >= np.partition(scores[found], -count)[-count]]
-    return found[np.argsort(-scores[found], kind="stable")[:count]]
-
-
 def best_pages(scores: Scores, seen: Integers, count: int) -> Integers:
     unseen = scores.copy()
     unseen[seen] = 0
-    return largest(unseen, count)
+    return best_first(unseen, count)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from silkline.graph.link_graph import Integers, Scores, degrees, shares
-from silkline.usage.methods.evidence import Evidence, Taste, largest, with_entries
+from silkline.graph.link_graph import Integers, Scores, best_first, degrees, shares
+from silkline.usage.methods.evidence import Evidence, Taste, with_entries
 
 _NEIGHBOURS = 100
 _DOUBT = 5  # a correlation over this many shared entries counts half
@@ -51,7 +51,7 @@ class SimilarVisitors:
             likeness = self._by_page[taste.pages].T @ taste.values
         else:
             likeness = self._correlations.of(*taste)
-        nearest = largest(likeness, _NEIGHBOURS)
+        nearest = best_first(likeness, _NEIGHBOURS)
         return np.asarray(self._opinions[nearest].T @ likeness[nearest] / (likeness[nearest].sum() or 1))
 
 
@@ -67,6 +67,6 @@ class SimilarPages:
         for page, value in zip(*taste, strict=True):
             column = self._by_page[[page]]
             likeness = self._correlations.of(column.indices, column.data)
-            nearest = largest(likeness, _NEIGHBOURS)
+            nearest = best_first(likeness, _NEIGHBOURS)
             scores[nearest] += value * likeness[nearest]
         return scores / len(taste.pages)
