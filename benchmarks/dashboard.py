@@ -12,7 +12,7 @@ from statistics import median
 from sqlalchemy import insert
 
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.sampling import Sampler
+from silkline.runtime.progress_samples import Sampler
 from silkline.runtime.storage import open_store
 from silkline.stores.schema import links
 from tests.dashboards import Dashboard

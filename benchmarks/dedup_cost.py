@@ -20,7 +20,7 @@ from silkline.fetches import NoPage
 from silkline.links import Link, State
 from silkline.readings import Block, Reading
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reader import PageReader
+from silkline.runtime.reading.html_pages import PageReader
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 from silkline.urls import parse

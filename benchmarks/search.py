@@ -16,9 +16,9 @@ import numpy as np
 from benchmarks.prose import STOP_WORDS, VOCABULARY, drawn
 from silkline.links import Edge, Offer, Verdict
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.indexing import Indexer
-from silkline.runtime.relay import Relay
-from silkline.runtime.searching import Searcher
+from silkline.runtime.search.indexing import Indexer
+from silkline.runtime.search.relay import Relay
+from silkline.runtime.search.searching import Searcher
 from silkline.runtime.storage import open_store
 from silkline.stores.store import Store
 from silkline.urls import parse

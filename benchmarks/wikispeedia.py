@@ -13,7 +13,7 @@ from silkline.content.nearby import nearby_words
 from silkline.links import Edge, Link, State
 from silkline.plugins import PageText
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reader import PageReader
+from silkline.runtime.reading.html_pages import PageReader
 from silkline.urls import split
 
 ORIGIN = "https://encyclopedia.example"

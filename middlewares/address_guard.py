@@ -12,7 +12,7 @@ from scrapy.exceptions import CannotResolveHostError
 from silkline.addresses import Address, Network, literal_address, may_reach
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
-from silkline.runtime.component import ADDRESSES, Component, lease_of
+from silkline.runtime.fetching.component import ADDRESSES, Component, lease_of
 from silkline.runtime.threads import Threads
 
 _DNS_THREADS = 32

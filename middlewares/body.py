@@ -13,8 +13,8 @@ from silkline.errors import describe
 from silkline.fetches import NoPage, NotRead
 from silkline.links import Retry, State
 from silkline.rules.formats import Formats
-from silkline.runtime.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.reader import too_large
+from silkline.runtime.fetching.component import SUB_REQUEST, Component, lease_of
+from silkline.runtime.reading.html_pages import too_large
 from silkline.text import one_line
 
 _LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first

@@ -7,7 +7,7 @@ from scrapy.http import Response
 from silkline import signals, statuses
 from silkline.content.challenges import CAPTCHA, challenge_by_status, is_challenge_gate
 from silkline.fetches import NoPage
-from silkline.runtime.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
+from silkline.runtime.fetching.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
 
 
 class ChallengeMiddleware(Component):

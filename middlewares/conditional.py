@@ -7,7 +7,7 @@ from scrapy.http import Response
 
 from silkline.fetches import NoPage
 from silkline.links import State
-from silkline.runtime.component import lease_of
+from silkline.runtime.fetching.component import lease_of
 
 
 class ConditionalMiddleware:

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from silkline.addresses import literal_address
 from silkline.cookies import LONGEST_KEY, MOST_FOR_A_HOST, Cookie
 from silkline.fetches import Lease
-from silkline.runtime.component import lease_of
+from silkline.runtime.fetching.component import lease_of
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract

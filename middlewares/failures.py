@@ -14,7 +14,7 @@ from scrapy.http import Response
 from silkline import statuses
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
-from silkline.runtime.component import SUB_REQUEST
+from silkline.runtime.fetching.component import SUB_REQUEST
 
 _PASSING_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}

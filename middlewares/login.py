@@ -8,9 +8,9 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from silkline.rules.login_schema import Login
-from silkline.runtime.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.logins import FormSession, is_logged_out, logged_out
-from silkline.runtime.subrequests import Answer, SubRequests
+from silkline.runtime.fetching.component import SUB_REQUEST, Component, lease_of
+from silkline.runtime.fetching.logins import FormSession, is_logged_out, logged_out
+from silkline.runtime.fetching.subrequests import Answer, SubRequests
 
 
 class LoginMiddleware(Component):

@@ -8,10 +8,10 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
 from silkline.fetches import Lease
-from silkline.runtime import visits
-from silkline.runtime.assembly import DURABLE_SCHEDULER
-from silkline.runtime.component import LEASE
-from silkline.runtime.request_json import ROBOTS_CHECKED
+from silkline.runtime.fetching import visits
+from silkline.runtime.fetching.component import LEASE
+from silkline.runtime.fetching.request_json import ROBOTS_CHECKED
+from silkline.runtime.fetching.scrapy_settings import DURABLE_SCHEDULER
 
 
 class OwnRequestMiddleware:

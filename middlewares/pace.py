@@ -6,9 +6,9 @@ from scrapy import Request
 from scrapy.http import Response
 
 from silkline.fetches import NoPage
-from silkline.runtime import visits
-from silkline.runtime.component import lease_of
-from silkline.runtime.liveness import SILENT_SECONDS
+from silkline.runtime.cluster.liveness import SILENT_SECONDS
+from silkline.runtime.fetching import visits
+from silkline.runtime.fetching.component import lease_of
 
 _STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
 _SENT = "silkline_sent"

@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from silkline.addresses import literal_address
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
-from silkline.runtime.component import Component, lease_of
+from silkline.runtime.fetching.component import Component, lease_of
 from silkline.urls import Url, proxy_url
 
 

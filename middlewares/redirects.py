@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from silkline.fetches import NoPage
-from silkline.runtime.component import SUB_REQUEST, lease_of, redirect_target
+from silkline.runtime.fetching.component import SUB_REQUEST, lease_of, redirect_target
 
 
 class RedirectMiddleware:

@@ -5,7 +5,7 @@ from scrapy.http import Response
 
 from silkline import statuses
 from silkline.fetches import NoPage
-from silkline.runtime.component import SUB_REQUEST, lease_of, redirect_target
+from silkline.runtime.fetching.component import SUB_REQUEST, lease_of, redirect_target
 
 
 class RobotsMiddleware:

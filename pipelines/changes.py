@@ -1,7 +1,7 @@
 """Lets a page that was checked go no further if it has not changed."""
 
 from silkline.fetches import Fetch
-from silkline.runtime.changes import without_unchanged_page
+from silkline.runtime.recording.changes import without_unchanged_page
 
 
 class ChangePipeline:

@@ -11,7 +11,7 @@ from twisted.python.failure import Failure
 from silkline.errors import describe
 from silkline.fetches import Fetch, Outcome
 from silkline.links import Retry, State
-from silkline.runtime.component import Component, is_run_by_silkline, lease_of
+from silkline.runtime.fetching.component import Component, is_run_by_silkline, lease_of
 
 
 class CompletionPipeline(Component):

@@ -7,7 +7,7 @@ import asyncio
 
 from silkline.duplicates import Kind
 from silkline.fetches import Fetch
-from silkline.runtime.component import Component
+from silkline.runtime.fetching.component import Component
 
 _QUICK_CHARACTERS = 200_000
 

@@ -11,7 +11,7 @@ from scrapy.exceptions import DropItem, NotConfigured
 
 from silkline.duplicates import Kind
 from silkline.errors import UsageError
-from silkline.runtime.exiting import made_or_exit
+from silkline.runtime.fetching.exiting import made_or_exit
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
 from silkline.text import printable

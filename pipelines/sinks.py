@@ -6,7 +6,7 @@ from scrapy.exceptions import NotConfigured
 from silkline.errors import SilklineError
 from silkline.fetches import Fetch, NoPage, Outcome
 from silkline.links import Retry, State
-from silkline.runtime.component import Component
+from silkline.runtime.fetching.component import Component
 
 
 class SinkPipeline(Component):

@@ -6,7 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from silkline.fetches import Fetch
-from silkline.runtime.component import Component
+from silkline.runtime.fetching.component import Component
 
 
 class TopicPipeline(Component):

@@ -17,10 +17,9 @@ from twisted.internet.defer import Deferred
 from silkline.errors import describe
 from silkline.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.links import Offer, Retry, State, Verdict
-from silkline.runtime.component import LEASE, capacity_of
-from silkline.runtime.exiting import made_or_exit
-from silkline.runtime.frontier import Ending
-from silkline.runtime.own_spiders import (
+from silkline.runtime.fetching.component import LEASE, capacity_of
+from silkline.runtime.fetching.exiting import made_or_exit
+from silkline.runtime.fetching.own_spiders import (
     fetch_robots,
     flush_feeds,
     outcome_of,
@@ -28,7 +27,8 @@ from silkline.runtime.own_spiders import (
     tell_of_earlier_runs,
     tell_of_what_is_left,
 )
-from silkline.runtime.request_json import ROBOTS_CHECKED, from_json, to_json
+from silkline.runtime.fetching.request_json import ROBOTS_CHECKED, from_json, to_json
+from silkline.runtime.frontier import Ending
 from silkline.runtime.worker import Worker
 from silkline.urls import parse
 

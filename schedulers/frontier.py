@@ -12,7 +12,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from silkline.fetches import Lease
-from silkline.runtime.component import LEASE, Component
+from silkline.runtime.fetching.component import LEASE, Component
 from silkline.runtime.frontier import Ending
 
 logger = logging.getLogger(__name__)

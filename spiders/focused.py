@@ -18,14 +18,14 @@ from silkline.errors import UsageError, describe
 from silkline.fetches import Fetch, Lease, NoPage, NotRead, Outcome
 from silkline.links import Edge, Link, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.assembly import assemble
 from silkline.runtime.browser_installation import require_browser
-from silkline.runtime.component import LEASE, capacity_of, header_lists, lease_of
-from silkline.runtime.exiting import made_or_exit
-from silkline.runtime.framing import Framing
-from silkline.runtime.other_types import OtherTypes
-from silkline.runtime.reader import Assembled, PageReader
-from silkline.runtime.subrequests import SubRequests
+from silkline.runtime.fetching.component import LEASE, capacity_of, header_lists, lease_of
+from silkline.runtime.fetching.exiting import made_or_exit
+from silkline.runtime.fetching.framing import Framing
+from silkline.runtime.fetching.other_types import OtherTypes
+from silkline.runtime.fetching.scrapy_settings import assemble
+from silkline.runtime.fetching.subrequests import SubRequests
+from silkline.runtime.reading.html_pages import Assembled, PageReader
 from silkline.runtime.threads import Threads
 from silkline.runtime.worker import Worker
 from silkline.urls import parse

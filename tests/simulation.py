@@ -16,10 +16,10 @@ from silkline.links import Edge, State
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
-from silkline.runtime import liveness
-from silkline.runtime.changes import without_unchanged_page
+from silkline.runtime.cluster import liveness
 from silkline.runtime.frontier import Frontier
-from silkline.runtime.reader import PageReader
+from silkline.runtime.reading.html_pages import PageReader
+from silkline.runtime.recording.changes import without_unchanged_page
 from silkline.stores import versions
 from silkline.stores.schema import links, metadata
 from silkline.stores.store import Store

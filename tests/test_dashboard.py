@@ -18,7 +18,7 @@ from silkline.cli.serve import serve_dashboard
 from silkline.errors import SilklineError, UsageError
 from silkline.fetches import Outcome
 from silkline.links import State, Traffic
-from silkline.runtime.sampling import Sampler
+from silkline.runtime.progress_samples import Sampler
 from silkline.stores import schema
 from silkline.stores.database import Database
 from silkline.stores.samples import Sample

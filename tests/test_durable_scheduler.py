@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 import scrapy
 
-from silkline.runtime.request_json import from_json, to_json
+from silkline.runtime.fetching.request_json import from_json, to_json
 from tests.product import BIN, wait_until
 from tests.web import Answer, moved, page, robots, star, tree
 

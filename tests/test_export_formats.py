@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from warcio.archiveiterator import ArchiveIterator
 
 from silkline import Page
-from silkline.cli.export import belongs_to_the_crawl
+from silkline.cli.output_file import belongs_to_the_crawl
 from silkline.content.document import Document
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.rules.crawl_file import CrawlFile

@@ -11,8 +11,8 @@ from sqlalchemy import select
 
 from silkline.fetches import NoPage, Outcome
 from silkline.links import Retry, State
-from silkline.runtime import heartbeat
-from silkline.runtime.liveness import SILENT_SECONDS
+from silkline.runtime.cluster import heartbeat
+from silkline.runtime.cluster.liveness import SILENT_SECONDS
 from silkline.stores.database import Database
 from silkline.stores.schema import leases, links
 from tests.seeded import seeded

@@ -4,7 +4,7 @@ import pytest
 
 from silkline.fetches import Outcome
 from silkline.links import Retry, State
-from silkline.runtime.liveness import SILENT_SECONDS
+from silkline.runtime.cluster.liveness import SILENT_SECONDS
 from tests.simulation import page_at, redirect
 
 SEEDS = [f"http://a.test/{n}" for n in range(40)]

@@ -12,7 +12,7 @@ from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.text_links import urls_in_text, urls_written_in
 from silkline.links import Edge, Listing, Relation
 from silkline.robots import RobotsRules
-from silkline.runtime.listed_dates import newly_dated
+from silkline.runtime.discovery.listed_dates import newly_dated
 from silkline.urls import parse
 from tests.web import Answer, article, link_list, page, robots
 

@@ -7,12 +7,14 @@ import networkx as nx
 import pytest
 from sqlalchemy import event, select
 
-from silkline.cli.rank import RankedPages, rank_pages, show_alike, show_hubs
+from silkline.cli.rank import rank_pages, show_alike, show_hubs
 from silkline.errors import SilklineError, UsageError
 from silkline.fetches import Outcome
 from silkline.links import Edge, Relation, State
-from silkline.runtime import ranking, uptake
-from silkline.runtime.explanation import explain
+from silkline.runtime import rank_uptake
+from silkline.runtime.analysis import ranking
+from silkline.runtime.analysis.ranking import RankedPages
+from silkline.runtime.reports.explanation import explain
 from silkline.stores import graph
 from silkline.stores.schema import checks, links, ranks
 from silkline.urls import parse
@@ -26,9 +28,9 @@ BUDGET = {"recrawl": {"min": "1s", "max": "1d", "budget": "1/s"}}
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module, name in ((graph, "_SOURCES_AT_ONCE"), (ranking, "_ROWS_AT_ONCE"), (uptake, "_LINKS_AT_ONCE")):
+    for module, name in ((graph, "_SOURCES_AT_ONCE"), (ranking, "_ROWS_AT_ONCE"), (rank_uptake, "_LINKS_AT_ONCE")):
         monkeypatch.setattr(module, name, 4)
-    monkeypatch.setattr(uptake, "_SECONDS_A_TURN", 60)
+    monkeypatch.setattr(rank_uptake, "_SECONDS_A_TURN", 60)
 
 
 def url(path):

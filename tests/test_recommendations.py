@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
 from silkline.cli.app import app
-from silkline.errors import UsageError
+from silkline.errors import NotStored, UsageError
 from silkline.rules.ratings import read_ratings
-from silkline.runtime import holdings, recommending
-from silkline.runtime.labelling import NotStored
+from silkline.runtime.analysis import numbered_pages, recommending
 from silkline.stores.usage import LoggedUrl, View
 from silkline.urls import parse
 from silkline.usage.markov import NextClicks
@@ -215,7 +214,7 @@ class Site:
         sim.web |= {"/empty": "<title>Oolong</title>", "/copy": tea["/tea2"]}
         sim.restart().run()
         self.sim = sim
-        for module in ("silkline.cli.status", "silkline.cli.import_log", "silkline.web.watched"):
+        for module in ("silkline.cli.arguments", "silkline.cli.import_log", "silkline.web.watched"):
             monkeypatch.setattr(f"{module}.find_store", lambda file: sim.store)
 
     def run(self, verb, *arguments):
@@ -278,7 +277,7 @@ def test_related_goes_by_content_and_links_and_then_by_clicks(site, monkeypatch)
     rates = {line["method"]: line["related"] for line in site.lines("recommend", "--evaluate", "--limit", "1")}
     assert rates.keys() == METHODS.keys()
     assert rates["clicks"] == rates["blend"] == pytest.approx(2 / 3)  # the empty page is never suggested
-    monkeypatch.setattr(holdings, "MOST_VIEWS", 2)
+    monkeypatch.setattr(numbered_pages, "MOST_VIEWS", 2)
     assert site.paths("related", "/tea1", "--method", "popular") == ["/tea2", "/car2"]
 
 
@@ -311,7 +310,9 @@ def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, mon
     fittings = []
     monkeypatch.setattr(web_app, "_WAIT_FOR_RELATED", 60)
     monkeypatch.setattr("silkline.web.memo._LEAST_REST", 600)
-    monkeypatch.setattr(recommending, "Holdings", lambda store: fittings.append(store) or holdings.Holdings(store))
+    monkeypatch.setattr(
+        recommending, "NumberedPages", lambda store: fittings.append(store) or numbered_pages.NumberedPages(store)
+    )
     site.rate([("ann", "/car2", 1)])
     with Dashboard(site.sim.crawl_file.path) as dashboard:
 

@@ -7,7 +7,7 @@ import pytest
 
 from silkline.fetches import Outcome
 from silkline.links import Retry, State, Traffic
-from silkline.runtime import liveness
+from silkline.runtime.cluster import liveness
 from tests.product import wait_until
 from tests.simulation import redirect
 from tests.web import Answer, article, link_list, moved, paragraphs

@@ -15,8 +15,8 @@ from silkline.cli.search import query_of
 from silkline.errors import StoreError, UsageError
 from silkline.fetches import Outcome
 from silkline.links import Edge, State
-from silkline.runtime.indexing import FILE_NAME
-from silkline.runtime.searching import Searcher
+from silkline.runtime.search.indexing import FILE_NAME
+from silkline.runtime.search.searching import Searcher
 from silkline.search.ranking import Match, PageFacts, rank
 from silkline.stores import search_feed, search_file, search_reading, search_requests, search_writing
 from silkline.stores.database import Database

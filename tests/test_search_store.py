@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from silkline.runtime import frontier
-from silkline.runtime.relay import Relay
+from silkline.runtime.search.relay import Relay
 from silkline.stores.search_server import SearchServer
 from silkline.urls import parse
 from tests.product import wait_until

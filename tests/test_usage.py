@@ -15,9 +15,10 @@ from typer.testing import CliRunner
 
 from silkline.cli.app import app
 from silkline.errors import SilklineError, UsageError
-from silkline.runtime import log_import, uptake
-from silkline.runtime.audiences import count_audiences
-from silkline.runtime.readership import Readership, label_session
+from silkline.runtime import rank_uptake
+from silkline.runtime.analysis import log_import
+from silkline.runtime.analysis.audiences import count_audiences
+from silkline.runtime.analysis.readership import Readership, label_session
 from silkline.stores import usage, versions
 from silkline.stores.database import Database
 from silkline.stores.schema import checks, crawls, links, logged_urls, views
@@ -69,7 +70,7 @@ def trails(store):
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(log_import, "_VIEWS_AT_ONCE", 50)
-    monkeypatch.setattr(uptake, "_LINKS_AT_ONCE", 2)
+    monkeypatch.setattr(rank_uptake, "_LINKS_AT_ONCE", 2)
     for name in ("_ROWS_AT_ONCE", "_URLS_REMEMBERED"):
         monkeypatch.setattr(usage, name, 5)
 

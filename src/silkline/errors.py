@@ -23,3 +23,7 @@ def describe(error: BaseException) -> str:
     """An unexpected exception in one short line, fit to be kept as a link's reason."""
     message = one_line(str(error))[:300]
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+class NotStored(SilklineError):
+    """The crawl has no page at that URL."""

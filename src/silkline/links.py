@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from silkline.urls import Url
 
+MOST_REDIRECTS = 10
+
 BEHIND_THE_REST = 2**29
 """A priority, for links that are likely to give junk."""
 

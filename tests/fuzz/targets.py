@@ -35,7 +35,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.ratings import read_ratings
 from silkline.rules.saved_sessions import read_browser_state
 from silkline.rules.seeds import read_seed_file
-from silkline.runtime.reader import PageReader
+from silkline.runtime.reading.html_pages import PageReader
 from silkline.search.query import parse_query
 from silkline.text import printable
 from silkline.usage.log_files import DamagedLog, read_log

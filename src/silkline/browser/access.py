@@ -8,7 +8,7 @@ from silkline.browser.results import CannotStart, Served, Shown
 from silkline.fetches import Lease, NoPage
 from silkline.rules.saved_sessions import SavedSession, read_browser_state
 from silkline.runtime import browser_installation
-from silkline.runtime.subrequests import SubRequests
+from silkline.runtime.fetching.subrequests import SubRequests
 
 if TYPE_CHECKING:
     from silkline.browser.pool import BrowserPool

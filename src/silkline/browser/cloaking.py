@@ -13,7 +13,7 @@ from silkline.content.document import Document
 from silkline.content.shells import text_size
 from silkline.fetches import Lease, NoPage
 from silkline.readings import Reading
-from silkline.runtime.subrequests import Ask, SubRequests
+from silkline.runtime.fetching.subrequests import Ask, SubRequests
 from silkline.runtime.threads import Threads
 from silkline.urls import Url, are_kin, site_name
 

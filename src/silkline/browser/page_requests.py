@@ -17,8 +17,8 @@ from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES
 from silkline.content.media_types import media_type
 from silkline.fetches import Lease, NoPage, Outcome
 from silkline.links import Retry, State
-from silkline.runtime.component import redirect_target
-from silkline.runtime.subrequests import Answer, Ask, SubRequests
+from silkline.runtime.fetching.component import redirect_target
+from silkline.runtime.fetching.subrequests import Answer, Ask, SubRequests
 from silkline.urls import Url, parse
 
 _MOST_REQUESTS, _AT_ONCE = 300, 6

@@ -22,11 +22,11 @@ from silkline.rules.patterns import found_in
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
 from silkline.runtime.browser_installation import NO_BROWSER, shortage
-from silkline.runtime.component import is_run_by_silkline
-from silkline.runtime.logins import logged_out
-from silkline.runtime.reader import Assembled
-from silkline.runtime.site_records import RETRY_WAITS
-from silkline.runtime.subrequests import SubRequests
+from silkline.runtime.fetching.component import is_run_by_silkline
+from silkline.runtime.fetching.logins import logged_out
+from silkline.runtime.fetching.subrequests import SubRequests
+from silkline.runtime.reading.html_pages import Assembled
+from silkline.runtime.recording.site_records import RETRY_WAITS
 from silkline.runtime.threads import Threads
 from silkline.text import one_line
 from silkline.urls import Url

@@ -15,8 +15,8 @@ from silkline.browser.results import BrowserDied, NotShown, Served, Shown, Snaps
 from silkline.browser.settling import Progress, Settling
 from silkline.fetches import Lease, NoPage
 from silkline.rules.units import format_duration, format_size
-from silkline.runtime.component import redirect_target
-from silkline.runtime.subrequests import Ask, SubRequests
+from silkline.runtime.fetching.component import redirect_target
+from silkline.runtime.fetching.subrequests import Ask, SubRequests
 from silkline.text import one_line
 from silkline.urls import Url, parse
 

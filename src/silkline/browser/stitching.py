@@ -3,8 +3,8 @@
 from silkline.browser.results import Snapshot
 from silkline.content.document import Document
 from silkline.content.frames import frame_urls, framed, has_inline_frames, stitched
-from silkline.runtime.framing import may_be_stitched
-from silkline.runtime.reader import Assembled
+from silkline.runtime.fetching.framing import may_be_stitched
+from silkline.runtime.reading.html_pages import Assembled
 
 
 def assemble(snapshot: Snapshot, token: str, cause: str) -> Assembled:

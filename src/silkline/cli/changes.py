@@ -4,8 +4,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import err, out, print_json
-from silkline.cli.status import existing_store
 from silkline.errors import UsageError
 from silkline.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile

@@ -7,7 +7,7 @@ import time
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from silkline.cli.helpers import parent_gone, running_helpers
+from silkline.cli.helper_processes import parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
 from silkline.cli.summary import Summary

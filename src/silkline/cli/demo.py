@@ -10,13 +10,13 @@ from pathlib import Path
 from silkline.cli.crawl import crawl
 from silkline.cli.explain import explanation_of
 from silkline.cli.output import command, out, print_table
-from silkline.cli.rank import RankedPages
 from silkline.cli.search import show_hits
 from silkline.demo.server import serving
 from silkline.demo.site import FEATURE, WORTH_EXPLAINING
 from silkline.graph.link_graph import best_first
 from silkline.pages import is_off_topic
 from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.analysis.ranking import RankedPages
 from silkline.runtime.storage import open_store
 from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage

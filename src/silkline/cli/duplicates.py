@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, out, print_json, print_table
-from silkline.cli.status import existing_store
 from silkline.dedup.clusters import Mirror, clusters_of, mirrors_of
 from silkline.duplicates import Duplicate
 from silkline.links import State

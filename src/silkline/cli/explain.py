@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import out, print_json, print_table
-from silkline.cli.starter import url_argument
-from silkline.cli.status import existing_store
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.explanation import explain
+from silkline.runtime.reports.explanation import explain
 from silkline.urls import Url
 
 

@@ -4,17 +4,17 @@ import codecs
 import csv
 import re
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
 from gzip import GzipFile
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from silkline.cli.status import existing_store
-from silkline.errors import SilklineError, UsageError
+from silkline.cli.arguments import existing_store
+from silkline.cli.output_file import belongs_to_the_crawl, opened
+from silkline.errors import UsageError
 from silkline.pages import Page
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.storage import embedded_file, store_file
 from silkline.text import csv_cell, json_line
 
 _CSV_COLUMNS = (
@@ -74,37 +74,6 @@ def _renditions(page: Page, keys: list[str]) -> dict[str, str | None]:
     from silkline.documents.as_markdown import page_as_markdown
 
     return {key: page_as_html(page) if key == "html" else page_as_markdown(page) for key in keys}
-
-
-def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
-    inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
-    stores = [each.resolve() for each in (embedded_file(crawl_file), store_file(crawl_file)) if each]
-    in_store = re.sub("-(wal|shm)$", "", str(path.resolve())) in map(str, stores)
-    return in_store or path.resolve() in [each.resolve() for each in inputs]
-
-
-@contextmanager
-def opened(output: Path | None) -> Iterator[BinaryIO]:
-    """A file appears under its name only when it is whole."""
-    try:
-        if output is None:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-            return
-        is_stream = output.exists() and not output.is_file()
-        partial = output if is_stream else output.with_name(f"{output.name}.part")
-        try:
-            with partial.open("wb") as file:
-                yield file
-            if not is_stream:
-                partial.replace(output)
-        finally:
-            if not is_stream:
-                partial.unlink(missing_ok=True)
-    except BrokenPipeError:  # as in `| head`; typer ends quietly
-        raise
-    except OSError as error:
-        raise SilklineError(f"{output or 'The export'} cannot be written: {error.strerror}.") from None
 
 
 def _packed(file: BinaryIO, wanted: bool) -> AbstractContextManager[BinaryIO]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, counted, err, print_json
-from silkline.cli.starter import url_argument
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.audiences import count_audiences
-from silkline.runtime.log_import import LogImport
+from silkline.runtime.analysis.audiences import count_audiences
+from silkline.runtime.analysis.log_import import LogImport
 from silkline.runtime.storage import find_store, is_left_behind, open_store
 from silkline.stores.store import Store
 from silkline.text import printable

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import err
-from silkline.cli.starter import url_argument
-from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.labelling import label
+from silkline.runtime.grading.labelling import label
 from silkline.text import printable
 
 

@@ -3,13 +3,13 @@
 import time
 from pathlib import Path
 
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err
-from silkline.cli.status import existing_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime import liveness
+from silkline.runtime.cluster import liveness
 from silkline.runtime.editions import move_pages
-from silkline.runtime.relay import PATIENCE_AT_THE_END, Relay
+from silkline.runtime.search.relay import PATIENCE_AT_THE_END, Relay
 from silkline.runtime.storage import embedded_file, is_left_behind, open_store
 from silkline.stores.database import Database
 from silkline.stores.store import Store, Transaction

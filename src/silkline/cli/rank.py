@@ -1,6 +1,6 @@
 """`silkline rank`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from io import TextIOWrapper
 from pathlib import Path
@@ -8,48 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from silkline.cli.export import belongs_to_the_crawl, opened
+from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import counted, err, out, print_json, print_table
-from silkline.cli.starter import url_argument
-from silkline.cli.status import existing_store
+from silkline.cli.output_file import belongs_to_the_crawl, opened
 from silkline.errors import SilklineError, UsageError
 from silkline.graph.formats import write_edge_list, write_graphml
 from silkline.graph.hits import ROOT_SET, hits_around, without_menus
-from silkline.graph.link_graph import Integers, LinkGraph, Scores, best_first
-from silkline.graph.pagerank import Ranking, rank_graph
+from silkline.graph.link_graph import Scores, best_first
 from silkline.graph.simrank import simrank
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.audiences import count_audiences
-from silkline.runtime.ranking import save_ranking
+from silkline.runtime.analysis.audiences import count_audiences
+from silkline.runtime.analysis.ranking import RankedPages
 from silkline.runtime.redirects import link_behind
-from silkline.stores.graph import read_graph
-from silkline.stores.store import Store
 
 _GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
-_NAMES_AT_ONCE = 2000
-
-
-class RankedPages:
-    """A crawl's link graph as of one moment, and the pages that each analysis of it puts first."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.graph: LinkGraph = read_graph(store)
-
-    def rank(self) -> Ranking:
-        ranking = rank_graph(self.graph)
-        save_ranking(self._store, self.graph, ranking)
-        return ranking
-
-    def records(self, numbers: Integers, scores: Mapping[str, Scores | None]) -> Iterator[dict[str, Any]]:
-        for start in range(0, len(numbers), _NAMES_AT_ONCE):
-            some = numbers[start : start + _NAMES_AT_ONCE]
-            ids = self.graph.page_ids[some].tolist()
-            with self._store.read() as transaction:
-                names = transaction.ranks.names(ids)
-            for number, (url, title) in zip(some, map(names.__getitem__, ids), strict=True):
-                values = {name: None if each is None else float(each[number]) for name, each in scores.items()}
-                yield {"url": url, "title": title, **values}
 
 
 def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as_json: bool) -> None:
@@ -81,7 +53,7 @@ def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as
 
 
 def show_hubs(path: Path, query: str, *, limit: int, as_json: bool) -> None:
-    from silkline.runtime.searching import Searcher
+    from silkline.runtime.search.searching import Searcher
 
     crawl_file = CrawlFile(path, fetching=False)
     if not (store := existing_store(crawl_file)):

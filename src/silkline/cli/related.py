@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from sys import intern
 
+from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.import_log import store_for_import
 from silkline.cli.output import counted, err, out, print_json, print_table
-from silkline.cli.starter import url_argument
-from silkline.cli.status import existing_store
-from silkline.errors import UsageError
+from silkline.errors import NotStored, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.ratings import read_ratings
-from silkline.runtime.holdings import Holdings
-from silkline.runtime.labelling import NotStored
-from silkline.runtime.recommending import Recommender, Record, check_choices
+from silkline.runtime.analysis.numbered_pages import NumberedPages
+from silkline.runtime.analysis.recommending import Recommender, Record, check_choices
 from silkline.stores.ratings import Rating
 from silkline.usage.methods.blend import DEFAULT, METHODS
 
@@ -98,8 +96,8 @@ def store_ratings(path: Path, files: Sequence[Path], *, replace: bool, as_json: 
             transaction.ratings.save(Rating(*cell, value) for cell, value in given.items())
 
     store.persistently(save)
-    holdings, visitors = Holdings(store), len({visitor for visitor, _ in given})
-    waiting = sum(holdings.number(key) is None for _, key in given)
+    numbered_pages, visitors = NumberedPages(store), len({visitor for visitor, _ in given})
+    waiting = sum(numbered_pages.number(key) is None for _, key in given)
     if as_json:
         print_json({"ratings": len(given), "visitors": visitors, "not_stored": waiting})
         return

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err
-from silkline.cli.status import existing_store
 from silkline.cookies import Cookie
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_sessions import all_expired, read_browser_state
-from silkline.runtime.liveness import is_alive
+from silkline.runtime.cluster.liveness import is_alive
 from silkline.stores.store import Store
 from silkline.urls import parse, site_name
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from rich.text import Text
 
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, err, out, print_json
-from silkline.cli.status import existing_store
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.searching import Searcher
+from silkline.runtime.search.searching import Searcher
 from silkline.search.results import Hit, Results
 from silkline.text import printable
 

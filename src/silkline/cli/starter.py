@@ -7,10 +7,10 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
+from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, err
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.seeds import parse_seed
 from silkline.urls import Url, site_name
 
 
@@ -38,13 +38,6 @@ def crawl_file_for(target: str) -> Path:
                 err.print(f"Using the crawl file {path}.")
                 break
     return path
-
-
-def url_argument(text: str) -> Url:
-    try:
-        return parse_seed(text)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
 
 
 def _quoted(url: Url) -> str:

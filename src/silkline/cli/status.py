@@ -4,28 +4,18 @@ from contextlib import closing
 from heapq import nlargest
 from pathlib import Path
 
-from silkline.cli.output import ago, command, counted, err, out, print_json, print_table
+from silkline.cli.arguments import existing_store
+from silkline.cli.output import ago, command, counted, out, print_json, print_table
 from silkline.cli.yields import print_schedule, print_traps
 from silkline.links import State
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.status import site_records, waiting, worker_records
-from silkline.runtime.storage import embedded_file, find_store
-from silkline.stores.sites import Site
-from silkline.stores.store import Store, Transaction
+from silkline.runtime.reports.status import site_records, waiting, worker_records
+from silkline.sites import Site
+from silkline.stores.store import Transaction
 from silkline.urls import site_name
 
 _MOST_SITES = 30
 _MOST_REASONS = 8
-
-
-def existing_store(crawl_file: CrawlFile) -> Store | None:
-    """None, after saying so, if the crawl has never run."""
-    store = find_store(crawl_file)
-    if store is None and crawl_file.options.store.links and embedded_file(crawl_file).exists():
-        err.print(f'"{crawl_file.name}" is still in its embedded store. Run: {command("migrate", crawl_file.path)}')
-    elif store is None:
-        err.print(f'"{crawl_file.name}" has not been crawled yet. Run: {command("crawl", crawl_file.path)}')
-    return store
 
 
 def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:

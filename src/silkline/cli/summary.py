@@ -12,7 +12,7 @@ from silkline.rules.units import format_duration
 from silkline.runtime.browser_installation import shortage
 from silkline.runtime.frontier import Ending
 from silkline.runtime.worker import Worker
-from silkline.stores.sites import Site
+from silkline.sites import Site
 from silkline.stores.store import Transaction
 from silkline.urls import site_name
 

@@ -28,7 +28,7 @@ from silkline import statuses
 from silkline.fetches import NoPage
 from silkline.links import Retry, State
 from silkline.rules.units import format_duration
-from silkline.runtime.component import ADDRESSES, CONNECT_TIME, Component, lease_of
+from silkline.runtime.fetching.component import ADDRESSES, CONNECT_TIME, Component, lease_of
 from silkline.text import one_line
 
 _LONGEST_HEADER = 65_536

@@ -16,14 +16,14 @@ from silkline.rules.plugin_loader import Loaded
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.batching import batched
 from silkline.runtime.browser_installation import NO_BROWSER, remedy
-from silkline.runtime.changes import digest_of
-from silkline.runtime.deduplication import Judged, judge_stored_pages
-from silkline.runtime.discovery import Discovery
-from silkline.runtime.documents import DocumentPages
-from silkline.runtime.learning import Learning
-from silkline.runtime.media import find_media_in_stored_pages
-from silkline.runtime.reader import PageReader
-from silkline.runtime.refocusing import refocus
+from silkline.runtime.discovery.routes import Discovery
+from silkline.runtime.grading.learning import Learning
+from silkline.runtime.grading.refocusing import refocus
+from silkline.runtime.reading.documents import DocumentPages
+from silkline.runtime.reading.html_pages import PageReader
+from silkline.runtime.reading.media import find_media_in_stored_pages
+from silkline.runtime.recording.changes import digest_of
+from silkline.runtime.recording.deduplication import Judged, judge_stored_pages
 from silkline.stores.crawls import Edition
 from silkline.stores.store import Store, Transaction
 

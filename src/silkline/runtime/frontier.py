@@ -16,20 +16,20 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.rules.plugin_loader import Loaded, load_revisit_policy
 from silkline.rules.seed_survey import SeedSurvey
-from silkline.runtime import liveness
 from silkline.runtime.batching import batched_by_size
-from silkline.runtime.claims import Claims
-from silkline.runtime.completion import Completion
-from silkline.runtime.discovery import Discovery
+from silkline.runtime.cluster import liveness
+from silkline.runtime.cluster.claims import Claims
+from silkline.runtime.cluster.heartbeat import HEARTBEAT_SECONDS, Heartbeat
+from silkline.runtime.discovery.routes import Discovery
 from silkline.runtime.editions import apply_edition, begin_run, edition_of
-from silkline.runtime.guards import GuardedPolicy
-from silkline.runtime.heartbeat import HEARTBEAT_SECONDS, Heartbeat
-from silkline.runtime.learning import Learning
-from silkline.runtime.leasing import Grant, Leasing
-from silkline.runtime.planning import Planning
-from silkline.runtime.sampling import Sampler
-from silkline.runtime.tuition import Tuition
-from silkline.runtime.uptake import Uptake
+from silkline.runtime.grading.learning import Learning
+from silkline.runtime.grading.model_upkeep import ModelUpkeep
+from silkline.runtime.grading.plugin_guards import GuardedPolicy
+from silkline.runtime.leasing.grants import Grant, Leasing
+from silkline.runtime.progress_samples import Sampler
+from silkline.runtime.rank_uptake import RankUptake
+from silkline.runtime.recording.completion import Completion
+from silkline.runtime.recording.revisit_planning import Planning
 from silkline.stores.sites import SiteFilter
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_name
@@ -77,11 +77,11 @@ class Frontier:
         self._filters = filters
         self._claims = Claims(crawl_file.options.partition, self.me)
         self.learning = Learning(crawl_file, random)
-        self._tuition = Tuition(store, self.learning)
+        self._model_upkeep = ModelUpkeep(store, self.learning)
         self.expansion = Expansion(crawl_file, filters, time.time)
         self._discovery = Discovery(crawl_file, self.expansion, self.learning.grading)
         self._planning = Planning(crawl_file, GuardedPolicy(load_revisit_policy(crawl_file)), self.learning.standings)
-        self._uptake = Uptake(store, self.learning, self._planning)
+        self._rank_uptake = RankUptake(store, self.learning, self._planning)
         self._completion = Completion(crawl_file, self._discovery, self._claims, self._planning, self.learning)
         self._leasing = Leasing(crawl_file, self._claims, random)
         self._sampler = Sampler(store)
@@ -105,7 +105,7 @@ class Frontier:
         def join() -> float:
             with self._store.write(exclusive=True) as transaction:
                 alone = not liveness.remove_dead_workers(transaction) and not as_helper
-                self._uptake.notice(transaction)
+                self._rank_uptake.notice(transaction)
                 apply_edition(
                     transaction, self._crawl_file, seeds, edition, self._discovery, self.learning, alone=alone
                 )
@@ -145,7 +145,7 @@ class Frontier:
 
     def leave(self) -> None:
         def leave() -> None:
-            self._tuition.share(len(self._claims.crew))
+            self._model_upkeep.share(len(self._claims.crew))
             with self._store.write() as transaction:
                 liveness.remove_worker(transaction, self.me.id, died=False)
                 transaction.sites.save()
@@ -154,7 +154,7 @@ class Frontier:
         self._store.persistently(leave)
 
     def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease]) -> Turn:
-        self._tuition.prepare_for(fetches)
+        self._model_upkeep.prepare_for(fetches)
         for batch in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), _EDGES_AT_ONCE):
             self._record(batch)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
@@ -199,8 +199,8 @@ class Frontier:
 
     def _beat(self, held: Set[int]) -> None:
         self._claims.update(self._heartbeat.beat(held, self._fetches))
-        self._tuition.catch_up(len(self._claims.crew))
-        self._uptake.catch_up(leads=self.me.id == min(self._claims.crew))
+        self._model_upkeep.catch_up(len(self._claims.crew))
+        self._rank_uptake.catch_up(leads=self.me.id == min(self._claims.crew))
         if self._store.search:
             with self._store.read() as transaction:
                 self._outbox_is_full = transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT

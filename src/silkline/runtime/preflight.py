@@ -11,7 +11,7 @@ from silkline.rules.plugin_loader import (
     load_revisit_policy,
 )
 from silkline.runtime.browser_installation import require_browser
-from silkline.runtime.learning import Learning
+from silkline.runtime.grading.learning import Learning
 
 
 def require_all_parts(crawl_file: CrawlFile) -> None:

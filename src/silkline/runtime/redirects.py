@@ -1,7 +1,6 @@
 """Following the redirects that the store has recorded."""
 
-from silkline.links import Link, State
-from silkline.runtime.completion import MOST_REDIRECTS
+from silkline.links import MOST_REDIRECTS, Link, State
 from silkline.stores.store import Transaction
 from silkline.urls import Url
 

@@ -19,9 +19,9 @@ from silkline.rules.units import format_duration
 from silkline.runtime.alerts import Alerts
 from silkline.runtime.backlog import Backlog
 from silkline.runtime.frontier import Ending, Frontier, Pause
-from silkline.runtime.indexing import BackgroundIndexer
-from silkline.runtime.leasing import TRIED_ALONE_AFTER
-from silkline.runtime.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
+from silkline.runtime.leasing.grants import TRIED_ALONE_AFTER
+from silkline.runtime.search.indexing import BackgroundIndexer
+from silkline.runtime.search.relay import PATIENCE, PATIENCE_AT_THE_END, Relay
 from silkline.runtime.sinks import Sinks
 from silkline.runtime.storage import open_store
 from silkline.runtime.threads import Threads

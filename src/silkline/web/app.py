@@ -9,8 +9,7 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from silkline.errors import SilklineError, UsageError
-from silkline.runtime.labelling import NotStored
+from silkline.errors import NotStored, SilklineError, UsageError
 from silkline.runtime.threads import Threads
 from silkline.text import json_line
 from silkline.urls import LONGEST_URL

@@ -7,7 +7,7 @@ from typing import Any
 
 from silkline.errors import UsageError
 from silkline.links import State
-from silkline.runtime.status import worker_records
+from silkline.runtime.reports.status import worker_records
 from silkline.stores.samples import Sample
 from silkline.stores.store import Store
 from silkline.web.overview import OFTEN

@@ -4,7 +4,7 @@ from typing import Any
 
 from silkline.links import State, Traffic
 from silkline.pages import iso_time, with_topic_label
-from silkline.runtime.status import site_record, trap_record, worker_records
+from silkline.runtime.reports.status import site_record, trap_record, worker_records
 from silkline.stores.reports import PageLine
 from silkline.stores.store import Store, Transaction
 from silkline.urls import site_key, site_name

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from silkline.errors import StoreError
-from silkline.runtime.labelling import NotStored
+from silkline.errors import NotStored, StoreError
 from silkline.search.results import Results
 from silkline.stores.clicks import ClickLog
 from silkline.stores.store import Store

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from silkline.errors import UsageError
-from silkline.runtime.labelling import NotStored
+from silkline.errors import NotStored, UsageError
 from silkline.stores.store import Store
 from silkline.web.overview import OFTEN
 from silkline.web.parameters import Parameters
 from silkline.web.watched import Crawl
 
 if TYPE_CHECKING:
-    from silkline.runtime.recommending import Recommender
+    from silkline.runtime.analysis.recommending import Recommender
 
 
 def related(crawl: Crawl, given: Parameters) -> dict[str, Any]:
@@ -29,7 +28,7 @@ def recommend(crawl: Crawl, given: Parameters) -> dict[str, Any]:
 
 
 def _answer(crawl: Crawl, given: Parameters, ask: Callable[["Recommender", dict[str, Any]], object]) -> object:
-    from silkline.runtime.recommending import Recommender, check_choices
+    from silkline.runtime.analysis.recommending import Recommender, check_choices
     from silkline.usage.methods.blend import DEFAULT
 
     method, by = given.text("method") or DEFAULT, given.text("by") or None

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from silkline.errors import StoreError, UsageError
+from silkline.errors import NotStored, StoreError, UsageError
 from silkline.links import Link, State
 from silkline.pages import iso_time
-from silkline.runtime import labelling
-from silkline.runtime.explanation import explain
+from silkline.runtime.grading import labelling
+from silkline.runtime.reports.explanation import explain
 from silkline.stores.store import Transaction
 from silkline.urls import Url
 from silkline.web.watched import Crawl
@@ -33,7 +33,7 @@ def label_page(crawl: Crawl, url: Url, *, relevant: bool) -> dict[str, Any]:
     if not crawl.file.options.topic:
         raise UsageError('The crawl file has no topic to correct. "topic: {}" starts one from the seeds alone.')
     if not crawl.store:
-        raise labelling.NotStored("There is no page to label yet.")
+        raise NotStored("There is no page to label yet.")
     return {"url": labelling.label(crawl.store, url, relevant=relevant), "relevant": relevant}
 
 

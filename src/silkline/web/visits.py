@@ -1,6 +1,6 @@
 """The readers' sessions, paths and queries."""
 
-from silkline.runtime.readership import Readership, Record, label_session
+from silkline.runtime.analysis.readership import Readership, Record, label_session
 from silkline.web.watched import Crawl
 
 _LISTED = 10

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.searching import Searcher
+from silkline.runtime.search.searching import Searcher
 from silkline.runtime.storage import find_store
 from silkline.stores.store import Store
 from silkline.web.memo import Memo

@@ -1,0 +1,26 @@
+"""What the FILE and URL of a command stand for."""
+
+from silkline.cli.output import command, err
+from silkline.errors import UsageError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import parse_seed
+from silkline.runtime.storage import embedded_file, find_store
+from silkline.stores.store import Store
+from silkline.urls import Url
+
+
+def existing_store(crawl_file: CrawlFile) -> Store | None:
+    """None, after saying so, if the crawl has never run."""
+    store = find_store(crawl_file)
+    if store is None and crawl_file.options.store.links and embedded_file(crawl_file).exists():
+        err.print(f'"{crawl_file.name}" is still in its embedded store. Run: {command("migrate", crawl_file.path)}')
+    elif store is None:
+        err.print(f'"{crawl_file.name}" has not been crawled yet. Run: {command("crawl", crawl_file.path)}')
+    return store
+
+
+def url_argument(text: str) -> Url:
+    try:
+        return parse_seed(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None

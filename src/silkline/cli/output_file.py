@@ -1,0 +1,43 @@
+"""The file that a command is told to write."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from silkline.errors import SilklineError
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.storage import embedded_file, store_file
+
+
+def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
+    inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
+    stores = [each.resolve() for each in (embedded_file(crawl_file), store_file(crawl_file)) if each]
+    in_store = re.sub("-(wal|shm)$", "", str(path.resolve())) in map(str, stores)
+    return in_store or path.resolve() in [each.resolve() for each in inputs]
+
+
+@contextmanager
+def opened(output: Path | None) -> Iterator[BinaryIO]:
+    """A file appears under its name only when it is whole."""
+    try:
+        if output is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+            return
+        is_stream = output.exists() and not output.is_file()
+        partial = output if is_stream else output.with_name(f"{output.name}.part")
+        try:
+            with partial.open("wb") as file:
+                yield file
+            if not is_stream:
+                partial.replace(output)
+        finally:
+            if not is_stream:
+                partial.unlink(missing_ok=True)
+    except BrokenPipeError:  # as in `| head`; typer ends quietly
+        raise
+    except OSError as error:
+        raise SilklineError(f"{output or 'The export'} cannot be written: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Work on a stored crawl: ranking it, importing access logs, and recommending pages."""

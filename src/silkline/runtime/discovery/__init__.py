@@ -1,0 +1,1 @@
+"""Turning seeds and edges into links, less those of traps and those that are too old."""

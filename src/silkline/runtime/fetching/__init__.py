@@ -1,0 +1,1 @@
+"""What the Scrapy components share: settings, further requests, frames and logins."""

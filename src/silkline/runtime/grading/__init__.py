@@ -1,0 +1,1 @@
+"""The topic, the link model, and the priorities that they give."""

@@ -1,0 +1,119 @@
+"""Giving each waiting link its place in its site's queue, by the crawl file's `order`."""
+
+from collections.abc import Iterable, Sequence
+from math import log2
+from random import Random
+from typing import Any
+
+from silkline.links import BEHIND_THE_REST, Link, Offer, State
+from silkline.plugins import LinkScorer, PendingLink
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.traps import pattern_subjects
+from silkline.runtime.grading.standings import Standings
+from silkline.scoring.evidence import unpack_evidence
+from silkline.scoring.levels import LEVELS, priority_for, start_within
+from silkline.scoring.pattern_yield import PatternYield
+from silkline.scoring.standing import sway
+from silkline.stores.store import Transaction
+from silkline.urls import Url
+
+TOO_FAR = "too many off-topic pages in a row lead to it (topic.tunnel)"
+
+_REGRADED_BEST = _REGRADED_OTHERS = 100
+_STEPS_A_HALVING = 1024
+_WAITING = (State.QUEUED, State.REJECTED)
+
+
+class Grading:
+    def __init__(self, crawl_file: CrawlFile, scorer: LinkScorer, standings: Standings, random: Random) -> None:
+        self._order, topic = crawl_file.options.order, crawl_file.options.topic
+        self._has_topic, self._most_detour = topic is not None, topic.detours if topic else None
+        self._scorer = scorer
+        self._standings = standings
+        self._random = random
+
+    def first_priorities(self, transaction: Transaction, offers: Iterable[Offer]) -> dict[int, Offer]:
+        """By key. Seeds and the targets of redirects go first; others by their pattern, until more is known."""
+        if self._order in ("breadth", "depth"):
+            return {}
+        accepted = [offer for offer in offers if offer.verdict.accepted and offer.parent_id]
+        graded = {offer.url.key: offer._replace(priority=-2) for offer in accepted if offer.via}
+        if self._order == "graded" and (found := [offer for offer in accepted if not offer.via]):
+            pending = self._pending(transaction, [(offer.url, offer.depth, None, 1.0) for offer in found])
+            for offer, weight in zip(found, PatternYield().score(pending), strict=True):
+                graded[offer.url.key] = offer._replace(priority=priority_for(weight, self._random))
+        return graded
+
+    def pending(self, transaction: Transaction, links: Sequence[Link]) -> list[PendingLink]:
+        ranked = zip(links, self._standings.of(transaction, links), strict=True)
+        return self._pending(transaction, [(link.url, link.depth or 0, link.evidence, each) for link, each in ranked])
+
+    def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[dict[str, Any]]:
+        """For each link, the columns that its evidence and its cash now change."""
+        columns: list[dict[str, Any]] = [self._focus_on(link) for link in links]
+        places = [place for place, link in enumerate(links) if link.state in _WAITING and _has_a_grade(link)]
+        if self._order == "graded" and places:
+            weights = self._scorer.score(self.pending(transaction, [links[place] for place in places]))
+            priorities = [
+                priority_for(w, self._random, links[p].priority) for p, w in zip(places, weights, strict=True)
+            ]
+        elif self._order == "pagerank":
+            standings = self._standings.of(transaction, [links[place] for place in places])
+            priorities = [
+                _priority_by_cash((links[place].cash or 0.0) * sway(standing))
+                for place, standing in zip(places, standings, strict=True)
+            ]
+        else:
+            return columns
+        for place, priority in zip(places, priorities, strict=True):
+            if priority != links[place].priority:
+                columns[place]["priority"] = priority
+        return columns
+
+    def regrade(self, transaction: Transaction, site: str) -> None:
+        """The site's best links, and some from anywhere in its queue."""
+        if self._order == "graded":
+            best = transaction.links.best(site, _REGRADED_BEST)
+            start = start_within(self._random.randrange(LEVELS), self._random)
+            others = transaction.links.best(site, _REGRADED_OTHERS, start) if len(best) == _REGRADED_BEST else []
+            self.grade_again(transaction, list(dict.fromkeys(best + others)))
+
+    def grade_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
+        transaction.links.change(each for each in zip(links, self.grade(transaction, links), strict=True) if each[1])
+
+    def _focus_on(self, link: Link) -> dict[str, Any]:
+        if self._most_detour is None or link.state not in _WAITING:
+            return {}
+        is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
+        if is_too_far == (link.state is State.REJECTED):
+            return {}
+        state, reason = (State.REJECTED, TOO_FAR) if is_too_far else (State.QUEUED, "it is near an on-topic page")
+        return {"state": state, "reason": reason, "due_at": None}
+
+    def _pending(
+        self, transaction: Transaction, links: Sequence[tuple[Url, int, bytes | None, float]]
+    ) -> list[PendingLink]:
+        patterns = [pattern_subjects(url)[0] for url, _, _, _ in links]
+        transaction.tallies.open(patterns)
+        tallies = map(transaction.tallies.__getitem__, patterns)
+        return [
+            PendingLink(
+                url=url.href,
+                depth=depth,
+                evidence=unpack_evidence(evidence),
+                pattern=url.host + tally.subject.pattern,
+                pattern_fetches=tally.fetched,
+                pattern_value=min(max(tally.worth if self._has_topic else tally.fruitful, 0), tally.fetched),
+                standing=standing,
+            )
+            for (url, depth, evidence, standing), tally in zip(links, tallies, strict=True)
+        ]
+
+
+def _has_a_grade(link: Link) -> bool:
+    """Seeds, examples and the targets of redirects go before all grades, and junk after them."""
+    return bool(link.parent_id) and not link.via and link.priority < BEHIND_THE_REST
+
+
+def _priority_by_cash(cash: float) -> int:
+    return max(round(_STEPS_A_HALVING * (30 - log2(max(cash, 1e-300)))), 0)

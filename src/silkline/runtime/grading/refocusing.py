@@ -1,0 +1,77 @@
+"""Applying an edited topic, or corrections to it, to the pages and links that are known. It fetches nothing."""
+
+from collections.abc import Iterator
+
+from silkline.content.document import Document
+from silkline.pages import GONE, ON_TOPIC
+from silkline.readings import Reading
+from silkline.runtime.batching import batched
+from silkline.runtime.grading.learning import Learning, Lesson
+from silkline.runtime.grading.topic import TopicJudge, text_of
+from silkline.stores.store import Transaction
+from silkline.stores.stored_pages import StoredPage
+
+_PAGES_AT_ONCE = 50
+_WORTH_A_CURSOR = 0.1
+
+
+def refocus(transaction: Transaction, learning: Learning) -> None:
+    judge = learning.judge
+    transaction.links.forget_evidence()
+    transaction.examples.keep_only_corrections()
+    if judge:
+        judge.fit_within(transaction)
+        for chunk in _chunks(transaction, bodies=False):
+            judge.keep(transaction, judge.examples_among((each.link, each.page, None) for each in chunk))
+        judge.fit_within(transaction)
+        _draw_sample(transaction, judge)
+    for chunk in _chunks(transaction, bodies=bool(judge and judge.topic.places)):
+        relevances = [judge.judge(each.link, each.page, _reading(each)) if judge else None for each in chunk]
+        transaction.pages.set_relevance([pair for pair in zip(chunk, relevances, strict=True) if _has_moved(*pair)])
+        if learning.weighs_parents:
+            _pass_on(transaction, learning, chunk, relevances)
+        transaction.sites.close()
+    transaction.sites.count_harvest()
+
+
+def _draw_sample(transaction: Transaction, judge: TopicJudge) -> None:
+    for chunk in _chunks(transaction, bodies=False):
+        good = [each for each in chunk if not (each.page.labels or each.copy)]
+        texts = [text_of(each.page) for each in good]
+        for stored, text, relevance in zip(good, texts, judge.relevance(texts), strict=True):
+            judge.offer_to_sample(transaction, stored.link, text, relevance)
+    transaction.examples.drop_from_sample(judge.fit_within(transaction))
+
+
+def _pass_on(
+    transaction: Transaction, learning: Learning, chunk: list[StoredPage], relevances: list[float | None]
+) -> None:
+    edges, lessons = transaction.edges.leaving(each.link.id for each in chunk), []
+    links = transaction.links.by_id(each.link.id for each in chunk)  # with what earlier pages have told them
+    for stored, relevance in zip(chunk, relevances, strict=True):
+        if stored.link.depth is not None:
+            value = (stored.link.worth or 0.0) if relevance is None else relevance
+            lessons.append(Lesson(links[stored.link.id], value, edges[stored.link.id]))
+    transaction.links.change((each.link, {"worth": each.value}) for each in lessons if not each.link.is_index)
+    learning.pass_on(transaction, lessons, to_all=True)
+
+
+def _has_moved(stored: StoredPage, relevance: float | None) -> bool:
+    old = stored.page.relevance
+    if old is None or relevance is None:
+        return old != relevance
+    return (old >= ON_TOPIC) != (relevance >= ON_TOPIC) or abs(old - relevance) >= _WORTH_A_CURSOR
+
+
+def _reading(stored: StoredPage) -> Reading | None:
+    """Only the body has the country of a page's language tag."""
+    if not stored.page.body:
+        return None
+    tag = Document(stored.link.url, stored.page.html).declared_language() or stored.page.headers.get("content-language")
+    return Reading(blocks=(), language_tag=tag or "", is_index=stored.link.is_index)
+
+
+def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
+    stored = transaction.pages.after(0, hidden_too=True, bodies=bodies)
+    pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
+    return batched(pages, _PAGES_AT_ONCE)

@@ -1,0 +1,1 @@
+"""Ending leases: link states, pages, duplicates, changes, traps and next visits."""

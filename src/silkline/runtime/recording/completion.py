@@ -1,0 +1,120 @@
+"""Recording what came of each lease. Every fetch ends here, whatever happened to it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from silkline.fetches import Fetch, Lease, Outcome
+from silkline.links import MOST_REDIRECTS, Link, Retry, State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.runtime.cluster.claims import Claims
+from silkline.runtime.discovery.routes import Discovery
+from silkline.runtime.grading.learning import Learning
+from silkline.runtime.leasing.traffic_lines import note_yield
+from silkline.runtime.recording.changes import is_inconclusive
+from silkline.runtime.recording.cookie_gates import follow_redirect_back, reopen_gate
+from silkline.runtime.recording.harvest import Harvest
+from silkline.runtime.recording.revisit_planning import Planning
+from silkline.runtime.recording.site_records import RETRY_WAITS, SiteRecords, owner_of
+from silkline.runtime.recording.trap_detection import ancestors_of
+from silkline.sites import Site
+from silkline.stores.store import Transaction
+
+_SHAKY_AFTER = 3  # failures in a row; then other links go first, in case only these are broken
+_LAST_IN_LINE = 2**30
+
+
+class Completion:
+    def __init__(
+        self, crawl_file: CrawlFile, discovery: Discovery, claims: Claims, planning: Planning, learning: Learning
+    ) -> None:
+        self._weighs_parents = learning.weighs_parents
+        self._discovery = discovery
+        self._planning = planning
+        self._site_records = SiteRecords(crawl_file, claims)
+        self._harvest = Harvest(crawl_file, discovery, planning, learning)
+
+    def record(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
+        standing = transaction.leases.redeem(fetch.lease.token for fetch in fetches)
+        fetches = [fetch for fetch in fetches if fetch.lease.token in standing]
+        ancestors = ancestors_of(transaction, (fetch.lease.link for fetch in fetches if fetch.lease.link))
+        sites = [key for fetch in fetches for key in (fetch.lease.site, owner_of(fetch.lease))]
+        sites += [link.url.site for link in ancestors.values()]
+        edges = (edge for fetch in fetches for edge in fetch.outcome.edges)
+        self._discovery.open_sites(transaction, sites, edges, known_too=self._weighs_parents)
+        for fetch in fetches:
+            self._site_records.record(transaction, fetch.lease, fetch.outcome)
+        conclusive: dict[bool, list[Fetch]] = {True: [], False: []}
+        for fetch in fetches:
+            conclusive[not is_inconclusive(fetch.lease, fetch.outcome)].append(fetch)
+        self._put_off(transaction, conclusive[False])
+        ended = self._settle(transaction, conclusive[True])
+        found = {link: fetch.outcome.edges for link, fetch in ended.items() if fetch.outcome.tells_links}
+        listings = [link for link in found if ended[link].outcome.listing]
+        listed_before = transaction.edges.leaving(link.id for link in listings) if listings else {}
+        new_links = self._discovery.follow(transaction, found)
+        for link in listings:
+            self._planning.heed_dates(transaction, listed_before[link.id], ended[link].outcome)
+        for link, fetch in ended.items():
+            if fetch.outcome.state is State.REDIRECTED and self._discovery.accepts(link, found[link][0]):
+                set_cookies = bool(fetch.lease.visit and fetch.lease.visit.cookies_set)
+                follow_redirect_back(transaction, link, found[link][0], set_cookies=set_cookies)
+        if ended := {
+            link: each for link, each in ended.items() if each.outcome.state is not State.QUEUED and not link.request
+        }:
+            self._harvest.gather(transaction, ended, new_links, ancestors)
+
+    def _settle(self, transaction: Transaction, fetches: Sequence[Fetch]) -> dict[Link, Fetch]:
+        """Give each link its new state."""
+        # Read again: a shorter route to a link may have been found while it was being fetched.
+        links = transaction.links.by_id(fetch.lease.link.id for fetch in fetches if fetch.lease.link)
+        changes, ended = [], {}
+        for lease, outcome in ((fetch.lease, fetch.outcome) for fetch in fetches):
+            if lease.link is None:
+                continue
+            link = links[lease.link.id]
+            if outcome.state is State.REDIRECTED and len(link.via) >= MOST_REDIRECTS:
+                outcome = Outcome(State.FAILED, f"more than {MOST_REDIRECTS} redirects in a row")
+            columns = _link_columns(transaction.now, transaction.sites[lease.site], link, lease, outcome)
+            if self._planning.watches and columns.get("retry") is Retry.NEXT_RUN:  # a watch has no next run
+                wait = self._planning.wait_after(max(link.attempts - len(RETRY_WAITS), 0))
+                columns |= {"due_at": transaction.now + wait, "attempts": link.attempts + 1}
+            changes.append((link, columns))
+            ended[link] = Fetch(lease, outcome)
+        transaction.links.change(changes)
+        return ended
+
+    def _put_off(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
+        """Checks that showed nothing leave their links and pages as they are."""
+        failed, put_back = [], []
+        for lease, outcome in ((fetch.lease, fetch.outcome) for fetch in fetches):
+            assert lease.check
+            assert lease.link
+            if outcome.state is State.QUEUED:
+                put_back.append(lease.check)
+                continue
+            failed.append(lease.check)
+            if outcome.state is State.REDIRECTED:
+                lease.check.redirects += 1
+                reopen_gate(transaction, lease.link, outcome.edges[0])
+            note_yield(transaction.sites[lease.site], lease.traffic, 0.0)
+            transaction.links.change([(lease.link, {"reason": f"its last check failed: {outcome.reason}", "lost": 0})])
+        self._planning.put_off(transaction, failed, put_back)
+
+
+def _link_columns(now: float, site: Site, link: Link, lease: Lease, outcome: Outcome) -> dict[str, Any]:
+    if outcome.state is State.QUEUED:
+        return {"state": State.QUEUED}
+    state: State = outcome.state
+    reason, retry, due_at, attempts = outcome.reason, outcome.retry, None, 0
+    if retry is Retry.SOON and link.attempts < len(RETRY_WAITS):
+        state, attempts, due_at = State.QUEUED, link.attempts + 1, now + RETRY_WAITS[link.attempts]
+    elif retry is Retry.SOON:
+        reason, retry = f"{reason}, on {link.attempts + 1} tries", Retry.NEXT_RUN
+    elif retry is Retry.NEW_ROBOTS:
+        due_at = lease.robots.expires_at
+    elif state is State.FAILED and link.depth == 0:  # whoever runs the crawl again expects its seeds to be tried
+        retry = Retry.NEXT_RUN
+    columns = {"state": state, "reason": reason, "retry": retry, "due_at": due_at, "attempts": attempts, "lost": 0}
+    if state is State.QUEUED and site.failures >= _SHAKY_AFTER and not link.attempts:
+        columns["priority"] = _LAST_IN_LINE
+    return columns | ({"http_status": lease.visit.status, "fetched_at": now} if lease.visit else {})

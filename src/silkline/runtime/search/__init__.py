@@ -1,0 +1,1 @@
+"""Keeping the search index and the search server up to date, and asking them."""
