@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,12 @@ from tests.product import Project
 from tests.servers import NotInstalled, OpenSearch, Postgres, SearchProxy
 from tests.simulation import Simulation
 from tests.web import Web
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would every process that the tests stop with it.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -28,7 +28,8 @@ def serve_dashboard(path: Path, *, host: str, port: int) -> None:
 async def _serve(crawl: WatchedCrawl, host: str, port: int, token: str | None) -> None:
     runner, stopped = build_runner(crawl, token), asyncio.Event()
     with suppress(NotImplementedError):  # on Windows
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
     await runner.setup()
     try:
         await _listen(runner, host, port)

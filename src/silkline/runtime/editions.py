@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 
 from silkline.documents.processes import ReadingProcesses
@@ -13,6 +14,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
+from silkline.rules.schema import Dedup
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.batching import batched
 from silkline.runtime.browser_installation import NO_BROWSER, remedy
@@ -159,10 +161,14 @@ def _refocus(transaction: Transaction, crawl_file: CrawlFile, learning: Learning
 
 
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    with closing(ReadingProcesses()) as processes:
+        documents = DocumentPages(crawl_file, Formats(crawl_file), processes)
+        _read_with(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
+
+
+def _read_with(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
     from silkline.dedup.stages import fingerprinted
 
-    reader, dedup = PageReader(crawl_file), crawl_file.options.dedup
-    documents = DocumentPages(crawl_file, Formats(crawl_file), processes := ReadingProcesses())
     transaction.fingerprints.forget_verdicts()
     stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
     for chunk in batched(stored_pages, _PAGES_AT_ONCE):
@@ -181,4 +187,3 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
             digests[stored.link.id] = digest_of(page, reading)
         transaction.checks.set_digests(digests)
         judge_stored_pages(transaction, pages, chunk, dedup)
-    processes.close()

@@ -1,11 +1,11 @@
-"""How much each page is read, and what people search for."""
+"""How much each page is read."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, func, select
+from sqlalchemy import BigInteger, Connection, select
 
-from silkline.stores.schema import audiences, clicks, queries
+from silkline.stores.schema import audiences
 from silkline.stores.statements import among, listed, pack, upsert
 
 _VISITS = select(audiences.c.link_id, audiences.c.visits).where(among(audiences.c.link_id, listed(BigInteger)))
@@ -32,20 +32,3 @@ class AudienceTable:
 
     def save(self, rows: Sequence[Audience]) -> None:
         self._connection.execute(_SAVE(self._connection), [{"crawl_id": self._crawl, **row._asdict()} for row in rows])
-
-    def clicks(self) -> dict[int, int]:
-        """On the search page, by link id."""
-        statement = select(clicks.c.link_id, func.count()).where(clicks.c.crawl_id == self._crawl)
-        return dict(self._connection.execute(statement.group_by(clicks.c.link_id)).all())
-
-    def searches(self) -> Iterable[Any]:
-        """Each query, how often it was asked, and the hits that it had last. The latest comes last."""
-        times = func.count().over(partition_by=queries.c.query).label("times")
-        place = func.row_number().over(partition_by=queries.c.query, order_by=queries.c.at.desc()).label("place")
-        asked = select(queries, times, place).where(queries.c.crawl_id == self._crawl).subquery()
-        latest = select(asked.c.query, asked.c.times, asked.c.hits).where(asked.c.place == 1).order_by(asked.c.at)
-        return self._connection.execute(latest)
-
-    def clicks_by_query(self) -> dict[str, int]:
-        statement = select(clicks.c.query, func.count()).where(clicks.c.crawl_id == self._crawl)
-        return dict(self._connection.execute(statement.group_by(clicks.c.query)).all())

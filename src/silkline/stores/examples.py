@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, delete, select, update
+from sqlalchemy import BigInteger, ColumnElement, Connection, delete, select, update
 
 from silkline.stores.schema import crawls, examples, link_models
 from silkline.stores.statements import among, listed, pack, upsert
@@ -29,7 +29,10 @@ class ExampleTable:
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
-        self._here = examples.c.crawl_id == crawl
+
+    @property
+    def _here(self) -> ColumnElement[bool]:
+        return examples.c.crawl_id == self._crawl
 
     def all(self) -> list[Example]:
         rows = self._connection.execute(select(*(examples.c[name] for name in Example._fields)).where(self._here))

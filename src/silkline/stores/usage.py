@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, Integer, Subquery, Table, Text, bindparam, case, func, select, true
 
-from silkline.links import Relation, State
+from silkline.links import MOST_REDIRECTS, Relation, State
 from silkline.stores.schema import crawls, edges, links, logged_urls, session_labels, views
 from silkline.stores.statements import Insert, among, batch, for_dialect, listed, pack, upsert
 from silkline.usage.sessions import Destination, Session, sessions_of
@@ -18,7 +18,6 @@ ROBOTS_TXT = 0
 
 _ROWS_AT_ONCE = 5000
 _URLS_REMEMBERED = 20_000
-_MOST_REDIRECTS = 20
 
 
 class View(NamedTuple):
@@ -150,7 +149,7 @@ class UsageLog:
         known = self._followed({exact or bare for _, _, exact, bare in logged} - {None})
         return {key: known.get(exact or bare) or Destination(url, None, False) for key, url, exact, bare in logged}
 
-    def _followed(self, ids: set[int], hops: int = _MOST_REDIRECTS) -> dict[int, Destination]:
+    def _followed(self, ids: set[int], hops: int = MOST_REDIRECTS) -> dict[int, Destination]:
         rows = self._connection.execute(_LINKS, {"batch": pack(ids)}).all()
         moved = {id: target for id, _, state, target in rows if state == State.REDIRECTED and target and hops}
         further = self._followed(set(moved.values()), hops - 1) if moved else {}

@@ -18,7 +18,7 @@ def count_audiences(store: Store) -> int:
     with store.read() as transaction:
         since = transaction.usage.latest(before=transaction.now) - _HEEDED
         visits = Counter(page for session in transaction.usage.sessions(since) for page in set(session.pages))
-        readers, known = visits + Counter(transaction.audiences.clicks()), transaction.audiences.everyone()
+        readers, known = visits + Counter(transaction.clicks.by_link()), transaction.audiences.everyone()
     usual = max(median(readers.values() or [0]), _FEWEST_USUAL)
     rows = [Audience(id, visits[id], 1 + readers[id] / usual) for id in sorted({*readers, *known})]
     changed = [row for row in rows if row != known.get(row.link_id)]

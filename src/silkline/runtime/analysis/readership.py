@@ -137,10 +137,10 @@ def _placed(labels: list[tuple[int, int, str]], sessions: list[Session]) -> dict
 def _queries(transaction: Transaction) -> list[Record]:
     """The commonest first. Upper and lower case count as one."""
     found: dict[str, Record] = {}
-    for text, times, hits in transaction.audiences.searches():
+    for text, times, hits in transaction.clicks.searches():
         query = found.setdefault(text.casefold(), {"query": text, "searches": 0, "hits": 0, "clicks": 0})
         query.update(query=text, searches=query["searches"] + times, hits=hits)
-    for text, times in transaction.audiences.clicks_by_query().items():
+    for text, times in transaction.clicks.by_query().items():
         if text.casefold() in found:
             found[text.casefold()]["clicks"] += times
     return sorted(found.values(), key=lambda query: (-query["searches"], query["query"]))
