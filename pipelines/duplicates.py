@@ -5,6 +5,7 @@ The verdict is given when the page is stored, in the same transaction, so that n
 
 import asyncio
 
+from silkline.dedup.stages import fingerprinted
 from silkline.duplicates import Kind
 from silkline.fetches import Fetch
 from silkline.runtime.fetching.component import Component
@@ -18,8 +19,6 @@ class _Stage(Component):
     async def process_item(self, item: Fetch) -> Fetch:
         outcome = item.outcome
         if outcome.page and outcome.reading and not outcome.page.labels:
-            from silkline.dedup.stages import fingerprinted
-
             # Traps are told by a page's words, so it gets a fingerprint even when every stage is off.
             stages = {self.kind}.intersection(self.worker.crawl_file.options.dedup.stages)
             if len(outcome.page.text) <= _QUICK_CHARACTERS:

@@ -70,6 +70,7 @@ COSTLY = {
     "many attributes": "<p><a " + " ".join(f"a{n}" for n in range(3000)) + ">" + "<p>x" * 3000,
     "a long attribute": f'<p><a href="{"x" * 300_000}">' + "<p>x" * 3000,
     "a text that keeps growing": "x" * 300_000 + "and more</x a=bbbbbbbbbbbbbbbbbbbb>" * 5000,
+    "a text that grows from CDATA": f"<svg><![CDATA[<a {'x' * 300_000}]]>" + "and more</x a=bbbbbbbbbbbbbbbb>" * 5000,
     "nothing but elements": "<br>" * 2_000_000,
     "nesting that takes minutes": "<div>" * 300_000,
 }

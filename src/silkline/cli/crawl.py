@@ -74,9 +74,7 @@ def _run_scrapy(worker: Worker) -> None:
     process = AsyncCrawlerProcess(settings)
     logging.getLogger("scrapy").setLevel(logging.ERROR)  # it has just set DEBUG, which costs a record for each page
     running = process.crawl(FocusedSpider, worker=worker)
-    # The imports leave some 100,000 objects that never die, and a page makes thousands that die unaided.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    gc.freeze()  # what the imports have made never dies
     process.start()
     if running.done() and not running.cancelled():
         running.result()

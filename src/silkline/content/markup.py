@@ -4,6 +4,7 @@ A parse cannot be interrupted. So HTML that is not plainly cheap is first tried 
 """
 
 import atexit
+import os
 import subprocess
 import sys
 import threading
@@ -22,6 +23,8 @@ DEEPEST = MOST_TAGS
 # Ordinary pages take about 10 bytes and 10 ns for each byte.
 _LEAST_MEMORY, _MEMORY_A_BYTE, _MOST_MEMORY = 40_000_000, 50, 250_000_000
 _LEAST_SECONDS, _SECONDS_A_BYTE = 1.0, 200e-9
+# Otherwise glibc hands it back after each page, and getting it again takes as long as the parse.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "20000000", "MALLOC_MMAP_THRESHOLD_": "4000000"}
 
 
 class CostlyMarkup(NoPage):
@@ -71,6 +74,7 @@ class _Trials:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=os.environ | _KEEP_FREED_MEMORY,
             start_new_session=True,  # Ctrl-C must not pass for a refusal
         )
         if not self._ask():

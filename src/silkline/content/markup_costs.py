@@ -9,14 +9,16 @@ Every "<" is taken for a tag, even in a script or a comment, so that nothing can
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 import re2
+from numpy.typing import NDArray
 
 MOST_TAGS = 10_000
 _MOST_BYTES = 1_000_000
 _MOST_WORDS = 30_000  # each could be an attribute of one tag
-_MOST_COPIED = 250_000_000  # bytes, if every tag had all that came before it copied
+_MOST_COPIED = 250_000_000  # bytes
 _MOST_ATTRIBUTES = 16  # of a formatting tag
 _FORMATTING = ("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
 _INLINE = ("a", "b", "br", "code", "em", "i", "img", "span", "strong")  # none keeps another's end tag from working
@@ -34,13 +36,29 @@ def is_surely_cheap(source: bytes) -> bool:
     brackets = codes == ord("<")
     if len(source) > _MOST_BYTES or (tags := np.count_nonzero(brackets)) > MOST_TAGS:
         return False
-    if len(source) * tags > _MOST_COPIED and brackets.nonzero()[0].sum() > _MOST_COPIED:
+    if len(source) * tags > _MOST_COPIED and _most_copied(source, codes, brackets.nonzero()[0]) > _MOST_COPIED:
         return False
     if len(source) > 3 * _MOST_WORDS:
         between_words = (codes <= ord(" ")) | (codes == ord("/")) | (codes == ord("="))
         if np.count_nonzero(between_words[1:] > between_words[:-1]) > _MOST_WORDS:
             return False
     return not _may_pile_up()(source)
+
+
+def _most_copied(source: bytes, codes: NDArray[Any], starts: NDArray[Any]) -> int:
+    """If each piece of text were added to all the text before it, and the longest tag were repeated for every other.
+
+    What stands between a "<" with a letter or a slash and the next ">" is no such text, unless it is in CDATA.
+    """
+    if b"<![CDATA[" in source:
+        return int(starts.sum())
+    closers = np.append((codes == ord(">")).nonzero()[0], len(source))
+    following = codes.take(starts + 1, mode="clip")
+    is_tag = (following == ord("/")) | ((following | 0x20) - ord("a") < 26)
+    text_starts = np.where(is_tag, closers[closers.searchsorted(starts)] + 1, starts)
+    ends = np.append(starts[1:], len(source))
+    lengths = ends - text_starts
+    return int((starts[0] + lengths[lengths > 0].cumsum()).sum() + (ends - starts).max() * len(starts))
 
 
 def _none_of(words: set[str]) -> str:

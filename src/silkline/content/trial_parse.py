@@ -12,6 +12,7 @@ from contextlib import suppress
 
 REQUEST = struct.Struct("QQQd")  # the page's bytes, which follow; its greatest depth, or 0; bytes of memory; seconds
 PASSED, TOO_DEEP = b"+", b"v"
+_UNUSUAL_DEPTH = 100  # asked first, since a selector for the limit takes long to compile
 
 
 def _serve() -> None:
@@ -22,7 +23,7 @@ def _serve() -> None:
         size, depth, memory, seconds = REQUEST.unpack(request)
         _set_bounds(memory, seconds)
         tree = LexborHTMLParser(sys.stdin.buffer.read(size), options=LexborDocumentOptions.WO_EVENTS)
-        is_too_deep = depth and tree.css_first("*>" * depth + ":first-child")
+        is_too_deep = depth and all(tree.css_first("*>" * each + ":first-child") for each in (_UNUSUAL_DEPTH, depth))
         del tree
         os.write(1, TOO_DEEP if is_too_deep else PASSED)
 
