@@ -5,6 +5,7 @@ from pathlib import Path
 
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
+from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import is_html
 from silkline.errors import UsageError
 from silkline.plugins import PageText
@@ -44,7 +45,10 @@ def _read(path: Path) -> PageText:
     if "\0" in text:
         raise UsageError(f"{path}: this example is not HTML or text.")
     if path.suffix.lower() in (".html", ".htm", ".xhtml") or is_html("", text[:1024].encode()):
-        document = Document(_NOWHERE, decode_html(path.read_bytes(), "")[0])
+        try:
+            document = Document(_NOWHERE, decode_html(path.read_bytes(), "")[0])
+        except CostlyMarkup as refusal:
+            raise UsageError(f"{path}: {refusal}.") from None
         title, lines = document.title, [block.text for block in document.blocks()]
     else:
         lines = list(map(one_line, text.splitlines()))

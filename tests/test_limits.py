@@ -12,6 +12,7 @@ import pytest
 from silkline.content.challenges import challenge_by_status
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
+from silkline.content.frames import stitched
 from silkline.content.listings import TooLarge, read_listing
 from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.content.markup_costs import is_surely_cheap
@@ -79,6 +80,23 @@ COSTLY = {
 @pytest.mark.parametrize("name", COSTLY)
 def test_html_that_costs_out_of_all_proportion_is_refused(capped, name):
     assert capped(refusal_of, COSTLY[name]) == TOO_COSTLY
+
+
+def test_a_large_page_leaves_no_memory_for_the_next(capped):
+    assert capped(refusal_of, "<table>" + "<tr><td class=number>1</td><td><a href=/a>2</a></td></tr>" * 80_000) is None
+    left_open = "<p>" + "".join(f"<b id={n}>" for n in range(300)) + "<p>x" * 700
+    assert capped(refusal_of, left_open) == TOO_COSTLY
+
+
+def test_a_costly_frame_is_left_out_of_its_page():
+    document = Document(URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>')
+    assert [block.text for block in Document(URL, stitched(document, {})).blocks()] == ["Kept"]
+
+
+def test_a_costly_example_is_refused_by_name(project):
+    (project.folder / "example.html").write_text(LEFT_OPEN)
+    project.write(seeds=["http://127.0.0.1/"], topic={"examples": {"relevant": ["example.html"]}})
+    assert f"example.html: {TOO_COSTLY}" in project.run("check", status=2).stderr
 
 
 def test_nesting_is_bounded(capped):

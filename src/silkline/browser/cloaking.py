@@ -10,6 +10,7 @@ from silkline.browser.stitching import assemble
 from silkline.content.challenges import challenge_in_page
 from silkline.content.cloaking import LEAST_TEXT, all_text, is_withheld, missing_share
 from silkline.content.document import Document
+from silkline.content.markup import CostlyMarkup
 from silkline.content.shells import text_size
 from silkline.fetches import Lease, NoPage
 from silkline.readings import Reading
@@ -55,8 +56,11 @@ class CloakingCheck:
         return reason if await self._is_given_again(lease, given) else None
 
     def _text_of(self, snapshot: Snapshot) -> str:
-        """Empty for a CAPTCHA, which stands before the page and not for it."""
-        document = Document(snapshot.url, assemble(snapshot, "", "").html)
+        """Empty for what cannot be parsed, and for a CAPTCHA, which stands before the page and not for it."""
+        try:
+            document = Document(snapshot.url, assemble(snapshot, "", "").html)
+        except CostlyMarkup:
+            return ""
         links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
         return "" if challenge_in_page(document.html, text, links) else text
 

@@ -3,6 +3,7 @@
 from silkline.browser.results import Snapshot
 from silkline.content.document import Document
 from silkline.content.frames import frame_urls, framed, has_inline_frames, stitched
+from silkline.content.markup import CostlyMarkup
 from silkline.runtime.fetching.framing import may_be_stitched
 from silkline.runtime.reading.html_pages import Assembled
 
@@ -20,7 +21,10 @@ def assemble(snapshot: Snapshot, token: str, cause: str) -> Assembled:
 def _frames_of(document: Document, snapshot: Snapshot, token: str, found: list[str]) -> dict[int, str]:
     seen, shown = {url.key for url in frame_urls(document)}, {}
     for frame in (frame for frame in snapshot.frames if frame.url.key in seen):
-        inner = Document(frame.url, frame.html)
+        try:
+            inner = Document(frame.url, frame.html)
+        except CostlyMarkup:
+            continue
         directives = inner.directives(token, frame.headers.get("x-robots-tag", ()))
         if may_be_stitched(directives):
             found.append(frame.url.href)

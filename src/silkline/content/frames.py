@@ -8,6 +8,7 @@ from html import escape
 from selectolax.lexbor import LexborNode
 
 from silkline.content.document import Document
+from silkline.content.markup import CostlyMarkup
 from silkline.urls import Url
 
 MOST_FRAMES = 10
@@ -98,7 +99,10 @@ def _body(document: Document, shown: Mapping[int, str]) -> str:
 
 def _content(document: Document, frame: LexborNode, unused: dict[int, str]) -> str | None:
     if inline := frame.attrs.sget("srcdoc"):
-        inner = Document(document.url, inline)
+        try:
+            inner = Document(document.url, inline)
+        except CostlyMarkup:
+            return None
         for nested in inner.tree.css("iframe[srcdoc]"):  # one level bounds the work
             nested.decompose(recursive=False)
         return framed(inner, {})

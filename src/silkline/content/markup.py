@@ -5,12 +5,14 @@ A parse cannot be interrupted. So HTML that is not plainly cheap is first tried 
 
 import atexit
 import os
+import signal
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import selectolax
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
@@ -25,6 +27,7 @@ _LEAST_MEMORY, _MEMORY_A_BYTE, _MOST_MEMORY = 40_000_000, 50, 250_000_000
 _LEAST_SECONDS, _SECONDS_A_BYTE = 1.0, 200e-9
 # Otherwise glibc hands it back after each page, and getting it again takes as long as the parse.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "20000000", "MALLOC_MMAP_THRESHOLD_": "4000000"}
+_STOPS = (signal.SIGTERM, signal.SIGINT)  # a service manager sends one to every process
 
 
 class CostlyMarkup(NoPage):
@@ -52,11 +55,15 @@ class _Trials:
         depth = DEEPEST if source.count(b"<") > MOST_TAGS else 0  # measuring it takes half as long as the parse
         request = trial_parse.REQUEST.pack(len(source), depth, memory, _LEAST_SECONDS + _SECONDS_A_BYTE * len(source))
         with self._lock:
-            if self._child is None or self._child.poll() is not None:
-                self._start()
+            child = self._child if self._child and self._child.poll() is None else self._start()
             if not (answer := self._ask(request, source)):
+                status = child.wait()
                 self.close()
+                if -status in _STOPS:
+                    raise OSError("the process that tries out HTML was stopped")
                 raise CostlyMarkup("its HTML would take too much time or memory to parse")
+            if psutil.Process(child.pid).memory_info().rss > _LEAST_MEMORY:  # the next page could use it unbounded
+                self.close()
         if answer == trial_parse.TOO_DEEP:
             raise CostlyMarkup(f"its HTML nests more than {DEEPEST:,} elements deep")
 
@@ -66,11 +73,11 @@ class _Trials:
             with suppress(OSError), child:  # which closes its pipes, and waits for it
                 child.kill()
 
-    def _start(self) -> None:
+    def _start(self) -> subprocess.Popen[bytes]:
         self.close()
         libraries = Path(selectolax.__file__).parents[1]
-        self._child = subprocess.Popen(
-            [sys.executable, "-I", "-S", trial_parse.__file__, libraries],
+        self._child = child = subprocess.Popen(
+            [sys.executable, "-P", "-S", trial_parse.__file__, libraries],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -80,6 +87,7 @@ class _Trials:
         if not self._ask():
             self.close()
             raise OSError("the process that tries out HTML did not start")
+        return child
 
     def _ask(self, *parts: bytes) -> bytes:
         """Empty if the process has died."""

@@ -1,8 +1,10 @@
 """Applying an edited topic, or corrections to it, to the pages and links that are known. It fetches nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from silkline.content.document import Document
+from silkline.content.markup import CostlyMarkup
 from silkline.pages import GONE, ON_TOPIC
 from silkline.readings import Reading
 from silkline.runtime.batching import batched
@@ -67,7 +69,9 @@ def _reading(stored: StoredPage) -> Reading | None:
     """Only the body has the country of a page's language tag."""
     if not stored.page.body:
         return None
-    tag = Document(stored.link.url, stored.page.html).declared_language() or stored.page.headers.get("content-language")
+    tag = stored.page.headers.get("content-language")
+    with suppress(CostlyMarkup):
+        tag = Document(stored.link.url, stored.page.html).declared_language() or tag
     return Reading(blocks=(), language_tag=tag or "", is_index=stored.link.is_index)
 
 

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
+from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import extension_for
 from silkline.documents.measuring import MediaMeasurer
 from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
@@ -40,7 +41,11 @@ def find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, 
         edges, found = transaction.edges.leaving(each.link.id for each in chunk), {}
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
-                document, token = Document(link.url, page.html, page.encoding), crawl_file.policy(link.url.site).token
+                try:
+                    document = Document(link.url, page.html, page.encoding)
+                except CostlyMarkup:  # it only just passed when it was fetched
+                    continue
+                token = crawl_file.policy(link.url.site).token
                 directives = document.directives(token, [page.headers.get("x-robots-tag", "")])
                 if media := media_edges(crawl_file, document, directives):
                     found[link] = [*edges[link.id], *media]
