@@ -50,9 +50,10 @@ def serve(web: Web, folder: Path, outside: Site) -> str:
     return f"{site.url}/index.html"
 
 
-def run_silkline(seeds: list[str]) -> Run:
+def run_silkline(seeds: list[str], render: str = "never") -> Run:
+    """None of the others starts a browser."""
     with tempfile.TemporaryDirectory() as folder:
-        project = Project(Path(folder)).write(seeds=seeds, rules=[{"follow": r"\.html$"}])
+        project = Project(Path(folder)).write(seeds=seeds, rules=[{"follow": r"\.html$"}], render=render)
         cost = measure(project.command("crawl"), project.folder)
         # Through a file, since `measure` needs this process to stay small.
         measure(project.command("export", "--all", "--output", "pages.jsonl"), project.folder)
@@ -95,8 +96,9 @@ def main(folders: list[Path]) -> None:
             ours.append(run_silkline(seeds))
             if outside.hits:
                 sys.exit(f"A crawler left the sites, for {outside.hits[0].path}")
+        sampling = {"silkline, with `render: auto`": run_silkline(seeds, "auto")}
     fewest = min(ours, key=lambda run: run.pages)
-    report({"silkline": fewest._replace(cost=mean_cost(run.cost for run in ours)), **theirs})
+    report({"silkline": fewest._replace(cost=mean_cost(run.cost for run in ours)), **sampling, **theirs})
     print("\nsilkline's row is the mean of runs with", ", ".join(f"{run.cost.cpu:.1f}" for run in ours), "s of CPU.")
     print(", ".join(f"{library} {version(library)}" for library in LIBRARIES))
 
