@@ -75,7 +75,7 @@ def elasticsearch_url(request):
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database(request, tmp_path):
-    """Every test that uses this, or `sim`, is part of the contract that both databases keep."""
+    """A test that uses this, or `sim`, is part of the contract that both databases keep."""
     if request.param == "sqlite":
         database = Database.in_file(tmp_path / "crawl.db")
     else:

@@ -101,7 +101,7 @@ def test_a_costly_example_is_refused_by_name(project):
 
 def test_nesting_is_bounded(capped):
     assert capped(refusal_of, "<span>" * 10_001) == "its HTML nests more than 10,000 elements deep"
-    assert capped(refusal_of, "<span>" * 9_000 + "</i>" * 2000) is None
+    assert capped(refusal_of, "<span>" * 9_000 + "<br>" * 2000) is None
 
 
 def test_a_tag_with_countless_attributes_is_tried_first():

@@ -17,6 +17,9 @@ MONTHS = ["January", "February", "March", "April", "May", "June"]
 STORIES = [f"/{words(n, 1)}" for n in range(12)]
 _tokens = itertools.count(10**12, 7919)
 
+# For long crawls that test where the rules draw the line. The others test the same statements on both databases.
+on_sqlite_alone = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+
 
 def number_in(path):
     return int(re.findall(r"-?\d+", f"0 {path}")[-1])
@@ -115,6 +118,7 @@ def test_a_trap_is_cut_off_and_costs_no_story(sim, trap, order):
 
 
 @pytest.mark.parametrize("order", ["breadth", "depth", "graded"])
+@on_sqlite_alone
 def test_a_deep_archive_with_a_gap_is_no_trap(sim, order):
     def archive(path):
         n = number_in(path)
@@ -180,11 +184,13 @@ def brief_products(path):
     ],
 )
 @pytest.mark.parametrize("order", ["breadth", "graded"])
+@on_sqlite_alone
 def test_a_real_site_is_crawled_whole(sim, site, count, order):
     sim.otherwise = site
     assert sum("wanted" in path for path in sim.restart(order=order).run()) == count
 
 
+@on_sqlite_alone
 def test_the_empty_days_of_empty_months_are_not_all_fetched(sim):
     def site(path):
         n = number_in(path)
@@ -205,6 +211,7 @@ def test_thin_pages_that_one_index_lists_are_all_fetched(sim):
     assert not traps(sim)
 
 
+@on_sqlite_alone
 def test_two_sites_with_one_calendar_do_not_keep_each_other_going(sim):
     sim.otherwise = calendar
     assert len(sim.restart(seeds=["http://a.test/trap/0", "http://b.test/trap/0"]).run(most=400)) < 150
