@@ -14,7 +14,7 @@ from silkline.content.plain_text import read_plain_text
 from silkline.dedup.detector import Arrival, Detector
 from silkline.dedup.stages import fingerprinted
 from silkline.duplicates import Duplicate, Fingerprint, Kind
-from silkline.errors import SilklineError, StoreError, UsageError
+from silkline.errors import SilklineError, UsageError
 from silkline.stores.database import Database, make_folder_for
 from silkline.stores.store import Store
 from silkline.text import hash64, printable
@@ -101,8 +101,5 @@ def _database(store: str) -> Database:
     if "://" in store and not store.startswith("sqlite:///"):
         raise UsageError("The store must be the path of an SQLite file, or a postgresql:// URL.")
     path = Path(store.removeprefix("sqlite:///")).expanduser()
-    try:
-        make_folder_for(path)
-    except OSError as error:
-        raise StoreError(f"The store's folder {path.parent} cannot be made: {error.strerror}.") from None
+    make_folder_for(path)
     return Database.in_file(path)

@@ -12,7 +12,6 @@ from silkline.runtime.analysis.audiences import count_audiences
 from silkline.runtime.analysis.log_import import LogImport
 from silkline.runtime.storage import find_store, is_left_behind, open_store
 from silkline.stores.store import Store
-from silkline.text import printable
 from silkline.usage.log_files import DamagedLog, read_log
 from silkline.usage.page_views import LeftOut
 
@@ -43,16 +42,16 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
             if as_json:
                 print_json({"file": str(log), **importing.counts})
             else:
-                err.print(printable(f"{log}: {_in_words(importing.counts)}"))
+                err.print(f"{log}: {_in_words(importing.counts)}")
             if cookie and importing.counts["views"] and not importing.counts["with_cookie"]:
-                err.print(printable(f'No page view in {log} has the cookie "{cookie}".'))
+                err.print(f'No page view in {log} has the cookie "{cookie}".')
             if doubt := importing.cookies.doubt():
-                err.print(printable(f"The cookie taken from {log} {doubt}. {_OTHER_COOKIE}"))
+                err.print(f"The cookie taken from {log} {doubt}. {_OTHER_COOKIE}")
             strange += [log] if importing.meets_the_crawl is False else []
         pages = count_audiences(store)
     if pages:
         for log in strange:
-            err.print(printable(f"The crawl knows none of the first pages in {log}. Is --site spelt as its URLs are?"))
+            err.print(f"The crawl knows none of the first pages in {log}. Is --site spelt as its URLs are?")
         err.print(f"Search and revisits now go by the visits and clicks of {counted(pages, 'stored page')}.")
     else:
         hint = " If the site has been crawled, is --site spelt as the crawl's URLs are?" if logs else ""
