@@ -26,6 +26,14 @@ logger = logging.getLogger(__name__)
 
 _Plugin = TypeVar("_Plugin")
 
+# A changed digest counts as an edit of the crawl file. These are fixed, so that an upgrade does not.
+_BUILT_IN_DIGESTS = {
+    "topic": "5fd39f34eedf3c241ca6253893fd0ea181946c39ba58ff5b9aa5440da79c3a94",
+    "pdf": "ea147236e37f340dba1ce4e350289785a7712b6280a5abfb8d14f8e026cb166c",
+    "docx": "9192db71c312b6582fb5d3a8aff639f6c897bd0702bdd751b479f7262b14c4e4",
+    "text": "44e3688333d58fda5cf94a9d79e2b3e381def137fa20039693eb9e8e52c02453",
+}
+
 
 @dataclass
 class Loaded(Generic[_Plugin]):
@@ -165,6 +173,8 @@ def _filled_in(value: Any) -> Any:
 
 
 def _digest(plugin_class: type, use: PluginUse) -> str:
+    if plugin_class.__module__.startswith("silkline.") and use.use in _BUILT_IN_DIGESTS and not use.options:
+        return _BUILT_IN_DIGESTS[use.use]
     file = getattr(inspect.getmodule(plugin_class), "__file__", None)
     code = Path(file).read_bytes() if file and Path(file).is_file() else b""
     return sha256(code + use.model_dump_json().encode()).hexdigest()

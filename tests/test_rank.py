@@ -15,7 +15,7 @@ from silkline.runtime import rank_uptake
 from silkline.runtime.analysis import ranking
 from silkline.runtime.analysis.ranking import RankedPages
 from silkline.runtime.reports.explanation import explain
-from silkline.stores import graph
+from silkline.stores import graph, transitions
 from silkline.stores.schema import checks, links, ranks
 from silkline.urls import parse
 from tests.product import wait_until
@@ -108,7 +108,7 @@ def test_waiting_links_are_graded_by_a_new_ranking(sim, options):
     with sim.store.write() as transaction:  # so that only the ranking can tell them apart
         waiting = list(transaction.links.by_url(map(url, ["/next/favourite", *others])).values())
         transaction.sites.open(["test.a"])
-        transaction.links.change((link, {"evidence": None}) for link in waiting)
+        transaction.links.apply(transitions.update(link, evidence=None) for link in waiting)
         sim.frontier.learning.regrade(transaction, [link._replace(evidence=None) for link in waiting])
     before = grade("/next/favourite")
     assert before["level"] == grade(others[0])["level"]
@@ -127,7 +127,9 @@ def test_the_next_run_begins_with_the_link_that_ranks_highest(sim, order):
     options = {"seeds": [f"http://a.test{path}" for path in sim.web], "order": order}
     with sim.store.write() as transaction:
         favourite = transaction.links.by_url([url("/next/favourite")]).popitem()[1]
-        transaction.links.change([(favourite, {"cash": 0.425, "priority": 2**25})])  # like the others, but last
+        transaction.links.apply(
+            [transitions.update(favourite, cash=0.425, priority=2**25)]
+        )  # like the others, but last
     rank(sim)
     assert (sim.restart(**options).run(1) == ["/next/favourite"]) == (order != "breadth")
 

@@ -21,6 +21,7 @@ class Check:
     digest: int | None = None  # of what counts as a change; None for a page that is gone
     etag: str | None = None
     last_modified: str | None = None
+    reason_code: str | None = None  # the ReasonCode of the fetch that stored the page
     history: list[float] = field(default_factory=list)  # the numbers behind its change rate
 
 

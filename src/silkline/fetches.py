@@ -8,7 +8,7 @@ from enum import Enum, auto
 from silkline.checks import Check
 from silkline.cookies import Cookie
 from silkline.duplicates import Fingerprint
-from silkline.links import NOT_READ, Edge, Link, Listing, Relation, Retry, State, Traffic
+from silkline.links import Edge, Link, Listing, ReasonCode, Relation, Retry, State, Traffic
 from silkline.pages import Page
 from silkline.readings import Reading
 from silkline.robots import LARGEST_FILE, RobotsRules
@@ -108,6 +108,7 @@ class Outcome:
     fingerprint: Fingerprint | None = field(default=None, repr=False)
     listing: Listing | None = None
     barrier: Barrier | None = None
+    code: ReasonCode | None = None  # of `reason`
     # These two are found out as it is recorded.
     paused_its_site: bool = False
     tells_of_changes: bool = False  # a listing whose dates have made a page due
@@ -159,4 +160,6 @@ class NoPage(Exception):
 
 class NotRead(NoPage):
     def __init__(self, of_type: str, *, as_media: bool = False) -> None:
-        super().__init__(State.SKIPPED, f"{NOT_READ}{' as media' * as_media}: {of_type or 'none is stated'}")
+        reason = f"not a type that this crawl takes{' as media' * as_media}: {of_type or 'none is stated'}"
+        super().__init__(State.SKIPPED, reason)
+        self.outcome.code = ReasonCode.TYPE_NOT_READ

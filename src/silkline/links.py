@@ -13,9 +13,6 @@ BEHIND_THE_REST = 2**29
 MEDIA = "media"
 """The kind of a link that is fetched as an image, a sound or a video."""
 
-NOT_READ = "not a type that this crawl takes"
-"""How the reason begins for a link that a new document reader, or `media`, would give another try."""
-
 
 class State(StrEnum):
     REJECTED = "rejected"
@@ -36,6 +33,16 @@ class Retry(StrEnum):
     ON_EDIT = "edit"  # of the crawl file
     WHEN_MODIFIED = "modified"  # a sitemap or a feed dates it before `limits.max_age`
     AS_GATE = "gate"  # it sets a cookie and sends the visitor back: for whichever link is sent to it next
+
+
+class ReasonCode(StrEnum):
+    """A stable code, stored beside each reason that the program acts on. The sentence itself is only for people."""
+
+    TOO_FAR = "too_far"  # the link is beyond `topic.tunnel`
+    TYPE_NOT_READ = "type_not_read"  # a new document reader, or `media`, would give the link another try
+    NOT_FOUND = "not_found"  # HTTP 404 or 410
+    NO_BROWSER = "no_browser"  # the page was stored unrendered, because no browser is installed
+    NEXT_CHECK = "next_check"  # the site has nothing to fetch until a page is due for a check
 
 
 class Traffic(StrEnum):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from silkline.links import ReasonCode
+
 _FIRST_SLOWDOWN = 0.25
 _MOST_SLOWDOWN = 10.0
 _HALVING_ANSWERS, _HALVING_SECONDS = 25, 20  # good answers wear a slowdown off by their number and by their time
@@ -12,6 +14,7 @@ _NOTICEABLE = 0.5  # seconds of extra latency that a visitor would notice
 class Wait(NamedTuple):
     until: float
     reason: str
+    code: ReasonCode | None = None
 
 
 @dataclass(slots=True)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from silkline.links import State
+from silkline.links import ReasonCode, State
 from silkline.pace import Pace, Wait
 from silkline.pages import harvest_rate
 
-NEXT_CHECK = "its next check"
 _RECENT_PAGES = 20
 _LEAST_SNUB = 0.1
 
@@ -19,6 +18,7 @@ class Site:
     counts: dict[State, int]
     ready_at: float | None
     waits_for: str | None
+    wait_code: str | None  # the ReasonCode of `waits_for`
     handed_to: int | None
     next_turn: float  # this crawl's, on the clock `pace.turn`
     seeded: bool
@@ -44,6 +44,10 @@ class Site:
         return self.junk_share > 0.5
 
     @property
+    def waits_only_for_check(self) -> bool:
+        return self.wait_code == ReasonCode.NEXT_CHECK
+
+    @property
     def harvest_rate(self) -> float | None:
         return harvest_rate(self.harvested, self.counts[State.STORED] - self.media)
 
@@ -54,12 +58,12 @@ class Site:
 
     def wake(self, now: float) -> None:
         """A link became ready. A site that is already waiting keeps its place and its reason."""
-        if self.ready_at is None or self.waits_for == NEXT_CHECK:
-            self.ready_at, self.waits_for = min(now, self.ready_at or now), None
+        if self.ready_at is None or self.waits_only_for_check:
+            self.ready_at, self.waits_for, self.wait_code = min(now, self.ready_at or now), None, None
 
     def resume(self, now: float) -> None:
         self.challenges, self.failures, self.paused_until, self.blocked_by, self.problem = 0, 0, 0.0, None, None
-        self.ready_at, self.waits_for = now, None
+        self.ready_at, self.waits_for, self.wait_code = now, None, None
 
     def expect_check(self, due_at: float) -> None:
         self.check_at = due_at if self.check_at is None else min(self.check_at, due_at)
@@ -80,4 +84,4 @@ class Site:
             self.delay = delay
 
     def look_again(self, wait: Wait | None) -> None:
-        self.ready_at, self.waits_for = wait or (None, None)
+        self.ready_at, self.waits_for, self.wait_code = wait or (None, None, None)

@@ -7,6 +7,7 @@ REDIRECT_OF_THE_SAME_REQUEST = frozenset({307, 308})
 OVERLOADED = frozenset({429, 503})
 UNAVAILABLE = OVERLOADED | {502, 504}  # said of the site, more than of one URL
 FORBIDDEN = frozenset({401, 403})
+NOT_FOUND = frozenset({404, 410})
 UNAUTHORISED = 401
 PROXY_REFUSED = 407
 

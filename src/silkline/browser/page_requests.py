@@ -16,7 +16,7 @@ from silkline.content.charset import html_encoding
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES
 from silkline.content.media_types import media_type
 from silkline.fetches import Lease, NoPage, Outcome
-from silkline.links import Retry, State
+from silkline.links import ReasonCode, Retry, State
 from silkline.runtime.fetching.component import redirect_target
 from silkline.runtime.fetching.subrequests import Answer, Ask, SubRequests
 from silkline.urls import Url, parse
@@ -145,7 +145,9 @@ class PageRequests:
                 self._cache.put(page, url, answer, self._crawl_file.options.recrawl.min)
         status = answer.response.status
         if status >= 400:
-            self._note(url, Outcome(State.FAILED, f"HTTP {status}", Retry.SOON if statuses.may_pass(status) else None))
+            retry = Retry.SOON if statuses.may_pass(status) else None
+            code = ReasonCode.NOT_FOUND if status in statuses.NOT_FOUND else None
+            self._note(url, Outcome(State.FAILED, f"HTTP {status}", retry, code=code))
         self.was_unauthorised |= status == statuses.UNAUTHORISED and url.origin == page.origin
         reply = Reply.of(status, answer.headers, answer.response.body)
         # The browser has not seen the redirects, so it would take another origin's answer for this one's.

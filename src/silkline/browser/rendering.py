@@ -15,13 +15,13 @@ from silkline.content.media_types import is_html
 from silkline.content.shells import Look, adds_text, has_scripts, look_of, text_size
 from silkline.errors import SilklineError
 from silkline.fetches import Lease, NoPage, Outcome
-from silkline.links import Edge, Link, Relation, Retry, State
+from silkline.links import Edge, Link, ReasonCode, Relation, Retry, State
 from silkline.readings import Reading
 from silkline.rules.account_links import asks_to_log_in
 from silkline.rules.patterns import found_in
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
-from silkline.runtime.browser_installation import NO_BROWSER, shortage
+from silkline.runtime.browser_installation import shortage
 from silkline.runtime.fetching.component import is_run_by_silkline
 from silkline.runtime.fetching.logins import logged_out
 from silkline.runtime.fetching.subrequests import SubRequests
@@ -104,7 +104,7 @@ class Rendering:
     async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
         self._unrendered += 1
         await self._worker.in_store(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
-        return _unrendered(plain, NO_BROWSER)
+        return _unrendered(plain, "it seems to need a browser, and there is none", ReasonCode.NO_BROWSER)
 
     async def _render(
         self, lease: Lease, served: Served, plain: Outcome, read: Read, look: Look, cause: Cause
@@ -193,7 +193,7 @@ def _refuse_if_left_empty(lease: Lease, shown: Shown, rendered: Outcome) -> None
     """Its few words are then an error message, which must not replace a page. A 404 is left for the labels."""
     is_brief = rendered.reading and _is_brief(rendered.reading)
     for url, outcome in shown.unanswered.items() if is_brief and (lease.check or not rendered.edges) else ():
-        if url.origin == lease.url.origin and outcome.reason not in ("HTTP 404", "HTTP 410"):
+        if url.origin == lease.url.origin and outcome.code is not ReasonCode.NOT_FOUND:
             reason = f"it stayed empty without {url.href[:200]}: {outcome.reason}"
             raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)
 
@@ -215,10 +215,10 @@ def _about_requests(shown: Shown) -> str:
     return f"; it did not get {url.href[:200]} ({outcome.reason}){more}"
 
 
-def _unrendered(plain: Outcome, why: str) -> Outcome:
+def _unrendered(plain: Outcome, why: str, code: ReasonCode | None = None) -> Outcome:
     if plain.page:
         plain.page.details = plain.page.details | {"unrendered_because": why}
-    return replace(plain, reason=f"{plain.reason}; not rendered: {why}")
+    return replace(plain, reason=f"{plain.reason}; not rendered: {why}", code=code)
 
 
 def _label_as_cloaked(outcome: Outcome, reason: str) -> None:

@@ -9,6 +9,7 @@ from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_sessions import all_expired, read_browser_state
 from silkline.runtime.cluster.liveness import is_alive
+from silkline.stores import transitions
 from silkline.stores.store import Store
 from silkline.urls import parse, site_name
 
@@ -44,5 +45,5 @@ def _resume(store: Store, key: str, cookies: list[Cookie]) -> tuple[bool, bool]:
         site.resume(transaction.now)
         transaction.cookies.update(cookies, [])
         while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE, key):
-            transaction.links.queue_again(left, attempts=0)
+            transaction.links.apply(transitions.requeue(link, reset_attempts=True) for link in left)
         return was_paused, any(is_alive(worker, transaction.now) for worker in transaction.leases.workers())

@@ -8,8 +8,6 @@ from pathlib import Path
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 
-NO_BROWSER = "it seems to need a browser, and there is none"
-
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _PLAYWRIGHT_FOLDERS = ("~/.cache/ms-playwright", "~/Library/Caches/ms-playwright")
 _PLAYWRIGHT_PROGRAMS = ("chrome-headless-shell", "headless_shell", "chrome")

@@ -17,7 +17,7 @@ from silkline.rules.plugin_loader import Loaded
 from silkline.rules.schema import Dedup
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.runtime.batching import batched
-from silkline.runtime.browser_installation import NO_BROWSER, remedy
+from silkline.runtime.browser_installation import remedy
 from silkline.runtime.discovery.routes import Discovery
 from silkline.runtime.grading.learning import Learning
 from silkline.runtime.grading.refocusing import refocus
@@ -26,6 +26,7 @@ from silkline.runtime.reading.html_pages import PageReader
 from silkline.runtime.reading.media import find_media_in_stored_pages
 from silkline.runtime.recording.changes import digest_of
 from silkline.runtime.recording.deduplication import Judged, judge_stored_pages
+from silkline.stores import transitions
 from silkline.stores.crawls import Edition
 from silkline.stores.store import Store, Transaction
 
@@ -55,11 +56,11 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
     """What an earlier run gave up on gets another try."""
     while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
         transaction.sites.open(link.url.site for link in left)
-        transaction.links.queue_again(left, attempts=0)
+        transaction.links.apply(transitions.requeue(link, reset_attempts=True) for link in left)
         transaction.sites.close()
     if transaction.renderings.any_unrendered() and remedy() is None:
         transaction.sites.close()
-        transaction.renderings.take_unrendered(NO_BROWSER)
+        transaction.renderings.take_unrendered()
     transaction.robots.forget_unread()
     transaction.sites.give_fresh_start(transaction.now, watch=watch)
     transaction.crawl.begin_run(transaction.now, watch=watch)
@@ -148,9 +149,8 @@ def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
             transaction.sites[key].resume(transaction.now)
             moved = transaction.links.redirected_on(key)
             edges = transaction.edges.leaving(link.id for link in moved)
-            transaction.links.queue_again(
-                link for link in moved if any(asks_to_log_in(login, edge.url) for edge in edges[link.id])
-            )
+            to_login = (link for link in moved if any(asks_to_log_in(login, edge.url) for edge in edges[link.id]))
+            transaction.links.apply(map(transitions.requeue, to_login))
 
 
 def _refocus(transaction: Transaction, crawl_file: CrawlFile, learning: Learning) -> None:

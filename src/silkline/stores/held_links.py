@@ -6,13 +6,14 @@ from silkline.links import Link, State
 from silkline.stores.links import LINK_COLUMNS, link_from
 from silkline.stores.schema import HELD, links
 from silkline.stores.sites import SiteBook
+from silkline.stores.transitions import state_columns
 from silkline.yields import Subject
 
 _HELD_BY = (links.c.crawl_id == bindparam("crawl"), links.c.trap == bindparam("held_by"), HELD)
 _RELEASE = (
     update(links)
     .where(*_HELD_BY)
-    .values(state=State.QUEUED, reason="its URL pattern has proved to be no trap", trap=None, due_at=None)
+    .values(**state_columns(State.QUEUED, "its URL pattern has proved to be no trap"), trap=None, due_at=None)
 )
 _FIRST = select(links.c.id).where(*_HELD_BY).order_by(links.c.id).limit(bindparam("count"))
 _NEWEST = select(*LINK_COLUMNS).where(*_HELD_BY).order_by(links.c.id.desc()).limit(bindparam("count"))

@@ -21,11 +21,13 @@ from sqlalchemy import (
     update,
 )
 
-from silkline.links import NOT_READ, Link, Offer, Relation, Retry, State
+from silkline.links import Link, Offer, ReasonCode, Relation, Retry, State
 from silkline.pace import Wait
+from silkline.stores import transitions
 from silkline.stores.schema import FOR_NEXT_RUN, FRESH, READY, edges, links
 from silkline.stores.sites import SiteBook
 from silkline.stores.statements import among, batch, pack
+from silkline.stores.transitions import LinkChange, route_columns, state_columns
 from silkline.urls import Url, split
 
 UNREACHED = "the seeds no longer lead to it"
@@ -41,7 +43,7 @@ link_ids = select(_id_of.correlate(_identities).scalar_subquery()).select_from(_
 _BY_IDENTITY = select(*LINK_COLUMNS).where(among(links.c.id, link_ids))
 _WAITING = _BY_IDENTITY.where(
     (links.c.state == State.QUEUED)
-    | ((links.c.state == State.REJECTED) & (links.c.reason == bindparam("rejected_for")))
+    | ((links.c.state == State.REJECTED) & (links.c.reason_code == bindparam("rejected_for")))
 )
 _new = batch(
     site=Text, key=BigInteger, url=Text, state=Text, reason=Text, request=Text, depth=Integer,
@@ -69,23 +71,6 @@ _NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL
 _NEXT_DUE = _NEXT_DUE.order_by(links.c.due_at).limit(1)
 
 
-def via_column(keys: Sequence[int]) -> str | None:
-    return " ".join(map(str, keys)) or None
-
-
-def route_of(offer: Offer) -> dict[str, Any]:
-    """The columns that say how a link was reached."""
-    return {
-        "depth": offer.depth,
-        "priority": offer.priority,
-        "kind": offer.verdict.kind,
-        "rules": " ".join(offer.verdict.rules) or None,
-        "via": via_column(offer.via),
-        "parent_id": offer.parent_id,
-        "trap": offer.verdict.trap,
-    }
-
-
 class LinkTable:
     def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteBook) -> None:
         self._connection = connection
@@ -105,7 +90,7 @@ class LinkTable:
         """The links that exist, by their key."""
         return {link.url.key: link for link in self._select(_BY_IDENTITY, batch=pack((u.site, u.key) for u in urls))}
 
-    def waiting(self, urls: Iterable[Url], *, rejected_for: str) -> dict[int, Link]:
+    def waiting(self, urls: Iterable[Url], *, rejected_for: ReasonCode) -> dict[int, Link]:
         """By key: those that are queued, or were rejected for that reason."""
         found = self._select(_WAITING, batch=pack((url.site, url.key) for url in urls), rejected_for=rejected_for)
         return {link.url.key: link for link in found}
@@ -124,7 +109,7 @@ class LinkTable:
     def hurry(self, ids: Sequence[int]) -> None:
         """Mark links as just given by a hub."""
         fresh = self.by_id(ids).values() if ids else ()
-        self.change((link, {"fresh": True}) for link in fresh)
+        self.apply(transitions.update(link, fresh=True) for link in fresh)
         for link in fresh:
             self._sites[link.url.site].has_fresh = True
 
@@ -159,31 +144,37 @@ class LinkTable:
             url, state = offer.url, offer.state
             self._count(url.site, None, state, ready=offer.verdict.accepted)
             rows.append(
-                (url.site, url.key, url.href, state, offer.verdict.reason, offer.request, *_in_order(route_of(offer)))
+                (
+                    url.site,
+                    url.key,
+                    url.href,
+                    state,
+                    offer.verdict.reason,
+                    offer.request,
+                    *_in_order(route_columns(offer)),
+                )
             )
         added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
         return dict(added.all())
 
-    def change(self, changes: Iterable[tuple[Link, dict[str, Any]]]) -> None:
-        """Set columns. Each link must be as this transaction read it."""
+    def apply(self, changes: Iterable[LinkChange]) -> None:
+        """Write changes made by `transitions`, and keep their sites' counts in step."""
         by_shape: dict[tuple[str, ...], list[dict[str, Any]]] = {}
         for link, columns in changes:
             if state := columns.get("state"):
                 self._count(link.url.site, link.state, state, ready=state is State.QUEUED and not columns.get("due_at"))
-            by_shape.setdefault(tuple(columns), []).append({"link": link.id, **columns})
+            if columns:
+                by_shape.setdefault(tuple(columns), []).append({"link": link.id, **columns})
         for rows in by_shape.values():
             self._connection.execute(_CHANGE, rows)
 
-    def queue_again(self, waiting: Iterable[Link], **columns: Any) -> None:
-        self.change((link, {"state": State.QUEUED, "due_at": None, "retry": None, **columns}) for link in waiting)
-
     def reject_ready(self, site: str, reason: str) -> None:
-        statement = update(links).where(*_READY_ON_SITE).values(state=State.REJECTED, reason=reason, trap=None)
+        statement = update(links).where(*_READY_ON_SITE).values(**state_columns(State.REJECTED, reason), trap=None)
         count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
 
     def leave_refused_for_next_run(self) -> None:
-        unread = (links.c.state == State.SKIPPED) & links.c.reason.startswith(NOT_READ)
+        unread = (links.c.state == State.SKIPPED) & (links.c.reason_code == ReasonCode.TYPE_NOT_READ)
         refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]) | unread)
         self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
 
@@ -201,8 +192,7 @@ class LinkTable:
         """Make every link unreached, ready to be judged afresh. What was fetched for good keeps its outcome."""
         open_ended = or_(links.c.state.in_([State.QUEUED, State.REJECTED]), links.c.retry.is_not(None))
         undecided = {
-            "state": State.REJECTED,
-            "reason": UNREACHED,
+            **state_columns(State.REJECTED, UNREACHED),
             "retry": None,
             "due_at": None,
             "attempts": 0,

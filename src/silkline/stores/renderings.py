@@ -4,7 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from silkline.stores.schema import checks, pages, queues, renderings
+from silkline.links import ReasonCode
+from silkline.stores.schema import checks, queues, renderings
 from silkline.stores.statements import upsert
 
 _UNRENDERED = 0  # the id of the one row that is about the run, and not about a pattern
@@ -31,13 +32,11 @@ class RenderingTable:
         row = self.history(_UNRENDERED)
         return (row["pages"], row["remedy"]) if row.get("run") == run else (0, "")
 
-    def take_unrendered(self, why: str) -> None:
-        """Make the pages due that were stored unrendered for this reason."""
-        lacking = select(pages.c.link_id).where(
-            pages.c.crawl_id == self._crawl, pages.c.details["unrendered_because"].as_string() == why
-        )
-        self._connection.execute(update(checks).where(checks.c.link_id.in_(lacking)).values(due_at=0.0))
-        sites = select(checks.c.site).where(checks.c.link_id.in_(lacking))
+    def take_unrendered(self) -> None:
+        """Make the pages due that were stored unrendered because there was no browser."""
+        lacking = (checks.c.crawl_id == self._crawl, checks.c.reason_code == ReasonCode.NO_BROWSER)
+        self._connection.execute(update(checks).where(*lacking).values(due_at=0.0))
+        sites = select(checks.c.site).where(*lacking)
         of_sites = (queues.c.crawl_id == self._crawl, queues.c.site.in_(sites))
         self._connection.execute(update(queues).where(*of_sites).values(check_at=0.0))
         self.save(_UNRENDERED, {})

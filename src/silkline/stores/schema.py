@@ -116,6 +116,7 @@ queues = Table(
     Column("site", Text, primary_key=True),
     Column("ready_at", Double),  # the first moment worth looking for a link here; NULL when none is ready
     Column("waits_for", Text),
+    Column("wait_code", Text),  # a ReasonCode
     _required("bucket", Integer),
     Column("handed_to", BigInteger),  # a worker that is nearer than the owner, or on trial
     _required("next_turn", Double, "0"),
@@ -151,6 +152,7 @@ links = Table(
     _required("url", Text),
     _required("state", Text),
     _required("reason", Text),
+    Column("reason_code", Text),  # a ReasonCode
     Column("depth", Integer),
     _required("priority", Integer),  # lowest first
     Column("kind", Text),
@@ -343,6 +345,7 @@ checks = Table(
     Column("digest", BigInteger),
     Column("etag", Text),
     Column("last_modified", Text),
+    Column("reason_code", Text),  # the ReasonCode of the fetch that stored the page
     _required("history", JSON),
     Index("checks_of_site", "crawl_id", "site", "traffic", "due_at"),
     _partial_index("checks_coming", "crawl_id", "due_at", where="traffic <> 'Freshness-CHK'"),

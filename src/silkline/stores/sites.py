@@ -177,7 +177,11 @@ class SiteBook:
         counts = {
             state.value: select(func.count()).where(*here, links.c.state == state).scalar_subquery() for state in State
         }
-        statement = update(queues).where(_OF_CRAWL).values(seeded=False, ready_at=None, waits_for=None, **counts)
+        statement = (
+            update(queues)
+            .where(_OF_CRAWL)
+            .values(seeded=False, ready_at=None, waits_for=None, wait_code=None, **counts)
+        )
         self._connection.execute(statement, {"crawl": self._crawl})
 
     def save(self) -> None:

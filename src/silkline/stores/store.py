@@ -47,7 +47,22 @@ _Result = TypeVar("_Result")
 
 
 class Transaction:
-    """The tables, as of one moment on the database's clock. Those about readers load late: a crawl uses none."""
+    """The tables of one crawl, at one moment on the database's clock.
+
+    Lock order. On SQLite one transaction writes at a time. On PostgreSQL a writer takes row locks in this order:
+
+    1. The crawl's advisory lock, for rare and long work: `Store.write(exclusive=True)`.
+    2. Workers' rows, then the leases that it ends: `leases.remove_worker`, `leases.redeem`.
+    3. Sites, sorted by key and in one call where it can: `sites.open`. A site's row guards its pace, queues, links,
+       checks and pattern statistics. Leasing skips locked sites (`sites.ready`, `sites.open_if_free`).
+    4. The clocks of `limits.rate`: `rates`.
+    5. The crawl's row: `crawl.count_pages`, `crawl.take_cursors`. It orders export cursors, and guards the index of
+       duplicates and the change rates.
+
+    Some writers must take a lock out of turn: one finds a further site while it follows redirects, or leases under
+    `stop_after.pages`, which reads the crawl's row first. PostgreSQL then breaks any deadlock, and
+    `Store.persistently` repeats the transaction.
+    """
 
     def __init__(self, store: Store, connection: Connection, crawl: int) -> None:
         self.now = now = store.database.now(connection)

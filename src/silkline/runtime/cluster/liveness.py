@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from silkline.links import Link, Retry, State
+from silkline.links import Link, State
+from silkline.stores import transitions
 from silkline.stores.leases import HeldLease, WorkerRow
 from silkline.stores.store import Transaction
 
@@ -74,14 +75,14 @@ def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) ->
             _take_back_check(transaction, link, died=died)
         elif died and link.lost + 1 >= _MOST_LOST_LEASES:
             reason = f"its worker died {link.lost + 1} times while fetching it, lastly with nothing else to do"
-            transaction.links.change([(link, {"state": State.FAILED, "reason": reason, "retry": Retry.ON_EDIT})])
+            transaction.links.apply([transitions.fail(link, reason)])
         else:
-            transaction.links.queue_again([link], lost=link.lost + died)
+            transaction.links.apply([transitions.requeue(link) | transitions.update(link, lost=link.lost + died)])
 
 
 def _take_back_check(transaction: Transaction, link: Link, *, died: bool) -> None:
     """A page that keeps killing its worker is checked no more, until the crawl file is edited."""
-    transaction.links.change([(link, {"lost": link.lost + died})])
+    transaction.links.apply([transitions.update(link, lost=link.lost + died)])
     if link.lost + died < _MOST_LOST_LEASES:
         transaction.checks.set_due([link.id], 0.0)
         transaction.sites[link.url.site].expect_check(0.0)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from silkline.links import Edge, Link, Retry, State, Verdict
 from silkline.rules.expansion import Expansion
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 
 _DAY = 86_400
@@ -22,7 +23,7 @@ class AgeLimit:
     def release(self) -> list[int]:
         """Before the entries are judged. Gives the keys of the links that are no longer too old."""
         held = [link for link, too_old in self._links() if link.retry is Retry.WHEN_MODIFIED and not too_old]
-        self._transaction.links.change((link, {"retry": None}) for link in held)
+        self._transaction.links.apply(transitions.update(link, retry=None) for link in held)
         return [link.url.key for link in held]
 
     def hold_back(self) -> None:
@@ -30,12 +31,11 @@ class AgeLimit:
         self._transaction.sites.open(edge.url.site for edge in self._dated.values())
         changes = []
         for link, too_old in self._links():
-            columns: dict[str, object] = {"modified": link.modified}
+            change = transitions.update(link, modified=link.modified)
             if too_old and link.parent_id and link.state in (State.QUEUED, State.REJECTED):
-                columns |= {"state": State.REJECTED, "reason": too_old.reason, "retry": Retry.WHEN_MODIFIED}
-                columns |= {"due_at": None, "trap": None}
-            changes.append((link, columns))
-        self._transaction.links.change(changes)
+                change |= transitions.reject_until_modified(link, too_old.reason)
+            changes.append(change)
+        self._transaction.links.apply(changes)
 
     def _links(self) -> Iterator[tuple[Link, Verdict | None]]:
         known = self._transaction.links.by_url(edge.url for edge in self._dated.values()) if self._dated else {}

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from silkline.links import MEDIA, Edge, Link, Offer, Relation, Retry, State
 from silkline.rules.crawl_file import CrawlFile
@@ -13,8 +13,9 @@ from silkline.runtime.batching import batched
 from silkline.runtime.discovery.listed_dates import AgeLimit
 from silkline.runtime.discovery.trap_screening import Screening
 from silkline.runtime.grading.priorities import Grading
-from silkline.stores.links import route_of
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
+from silkline.stores.transitions import LinkChange
 from silkline.urls import Url
 
 _MOST_KNOWN = 100_000
@@ -165,8 +166,7 @@ class Discovery:
         for offer in offers.values():
             if offer.depth == 0 and offer.verdict.accepted:
                 self._bring_into_scope(transaction, offer.url.site)
-        changes = [(link, self._improve(link, offers[key])) for key, link in existing.items()]
-        transaction.links.change(change for change in changes if change[1])
+        transaction.links.apply(filter(None, [self._improve(link, offers[key]) for key, link in existing.items()]))
         ids = transaction.links.add([offer for key, offer in offers.items() if key not in existing])
         if self._newly_queued is not None:
             for key, id in ids.items():
@@ -180,25 +180,22 @@ class Discovery:
         self._merge(transaction, plainer, sources)
         return ids
 
-    def _improve(self, link: Link, offer: Offer) -> dict[str, Any]:
-        """The columns that `offer` changes."""
+    def _improve(self, link: Link, offer: Offer) -> LinkChange | None:
+        """Return the change that a candidate makes to a known link, if it is a better route."""
         if link.retry is Retry.WHEN_MODIFIED and offer.parent_id:
-            return {}
+            return None
         if link.state is State.REJECTED:
             is_newly_held = offer.verdict.trap and not link.trap
-            if not (offer.verdict.accepted or is_newly_held) and link.depth is not None:
-                return {}
-            # The spelling that was judged is the one to request.
-            judged = {"state": offer.state, "reason": offer.verdict.reason, "url": offer.url.href, "due_at": None}
-            return judged | {"retry": None} | route_of(offer)
+            is_news = offer.verdict.accepted or is_newly_held or link.depth is None
+            return transitions.rejudge(link, offer) if is_news else None
         if not offer.verdict.accepted or (link.depth is not None and link.depth <= offer.depth):
-            return {}
+            return None
         if link.state is State.REDIRECTED and offer.depth == 0:
             self._moved_seeds.append(link.id)
         elif link.state is not State.QUEUED and (link.depth is None or offer.depth == 0 or self._depth_decides):
             self._to_replay.append(link.id)
         keeps_grade = self._keeps_grades and offer.parent_id and not offer.via
-        return route_of(offer) | ({"priority": link.priority} if keeps_grade else {})
+        return transitions.reroute(link, offer._replace(priority=link.priority) if keeps_grade else offer)
 
     def _bring_into_scope(self, transaction: Transaction, key: str) -> None:
         site, scope = transaction.sites[key], self._expansion.scope

@@ -1,15 +1,14 @@
 """Keeping the links of traps out of the queue, and those of junk at its end."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from silkline.links import BEHIND_THE_REST, Edge, Link, Offer, State
+from silkline.links import BEHIND_THE_REST, Edge, Link, Offer
 from silkline.rules.expansion import Expansion
 from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.url_patterns import without
 from silkline.urls import Url
-from silkline.yields import Tally
 
 _SWEPT_AT_ONCE = 2000
 
@@ -60,10 +59,10 @@ class Screening:
                 trap = idle[0]
                 to_judge_again.add(source.id)  # which offers the link without the parameter
             if trap:
-                changes.append((link, _held_by(trap)))
+                changes.append(transitions.hold(link, trap.reason, trap.subject.id))
             elif _is_junky(transaction, link.url) and link.priority < BEHIND_THE_REST:
-                changes.append((link, {"priority": BEHIND_THE_REST}))
-        transaction.links.change(changes)
+                changes.append(transitions.update(link, priority=BEHIND_THE_REST))
+        transaction.links.apply(changes)
         return len(changes), to_judge_again
 
 
@@ -73,7 +72,3 @@ def _open_tallies(transaction: Transaction, urls: Iterable[Url]) -> None:
 
 def _is_junky(transaction: Transaction, url: Url) -> bool:
     return transaction.tallies[pattern_subjects(url)[0]].is_junky
-
-
-def _held_by(trap: Tally) -> dict[str, Any]:
-    return {"state": State.REJECTED, "reason": trap.reason, "trap": trap.subject.id}

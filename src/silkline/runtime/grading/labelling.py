@@ -5,6 +5,7 @@ from silkline.pages import GONE, ON_TOPIC
 from silkline.runtime.grading.topic import text_of
 from silkline.runtime.redirects import link_behind
 from silkline.scoring.examples import pack_page
+from silkline.stores import transitions
 from silkline.stores.examples import Example, Source
 from silkline.stores.store import Store
 from silkline.urls import Url
@@ -30,7 +31,7 @@ def _correct(store: Store, url: Url, *, relevant: bool) -> str:
             [Example(link.url.key, Source.CORRECTION, relevant, pack_page(text_of(found[0].page)))]
         )
         transaction.pages.set_relevance([(found[0], float(relevant))])
-        transaction.links.change([(link, {"worth": float(relevant)})])
+        transaction.links.apply([transitions.update(link, worth=float(relevant))])
         transaction.sites[link.url.site].harvested += relevant - ((found[0].page.relevance or 0) >= ON_TOPIC)
         transaction.crawl.note_correction()
     return link.url.href

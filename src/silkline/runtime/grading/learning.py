@@ -8,18 +8,19 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from silkline.links import Edge, Link, Relation, State
+from silkline.links import Edge, Link, ReasonCode, Relation, State
 from silkline.plugins import Evidence, PageText
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_scorer
 from silkline.rules.traps import pattern_subjects
 from silkline.runtime.grading.plugin_guards import GuardedScorer
-from silkline.runtime.grading.priorities import TOO_FAR, Grading
+from silkline.runtime.grading.priorities import Grading
 from silkline.runtime.grading.standings import Standings
 from silkline.runtime.grading.topic import TopicJudge
 from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
 from silkline.scoring.link_model import LinkModel
 from silkline.scoring.pattern_yield import PatternYield
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 
 _CHILDREN_REMEMBERED = 5
@@ -88,9 +89,9 @@ class Learning:
         if self._model and read:
             self._model.read_pages(*zip(*read, strict=True))
         links = [link for key, link in told.items() if link != before[key]]
-        transaction.links.change(
-            (link, {"evidence": link.evidence, "cash": link.cash, **columns})
-            for link, columns in zip(links, self.grading.grade(transaction, links), strict=True)
+        transaction.links.apply(
+            transitions.update(link, evidence=link.evidence, cash=link.cash) | graded
+            for link, graded in zip(links, self.grading.grade(transaction, links), strict=True)
         )
 
     def regrade(self, transaction: Transaction, links: Sequence[Link]) -> None:
@@ -151,8 +152,8 @@ class Learning:
             if is_first and self.judge:
                 transaction.tallies.changing(pattern_subjects(link.url)[0]).worth += value
             if is_first or not is_index:
-                changes.append((link, {"worth": value, "is_index": is_index}))
-        transaction.links.change(changes)
+                changes.append(transitions.update(link, worth=value, is_index=is_index))
+        transaction.links.apply(changes)
 
     def _grade_index_pages(
         self, transaction: Transaction, lessons: Sequence[Lesson], parents: Mapping[int, Link]
@@ -164,7 +165,7 @@ class Learning:
                 worth = worths.get(parent, parent.worth or 0.0)
                 worths[parent] = worth + (lesson.value - worth) / _CHILDREN_REMEMBERED
         moved = [(link, worth) for link, worth in worths.items() if abs(worth - (link.worth or 0)) >= _WORTH_WRITING]
-        transaction.links.change((link, {"worth": worth}) for link, worth in moved)
+        transaction.links.apply(transitions.update(link, worth=worth) for link, worth in moved)
         for link, worth in moved if self.judge else ():
             transaction.tallies.changing(pattern_subjects(link.url)[0]).worth += worth - (link.worth or 0)
         return [(link, worth) for link, worth in moved if link.depth]
@@ -183,7 +184,7 @@ def _targets(transaction: Transaction, lessons: Sequence[Lesson], *, to_all: boo
     """By key, with their sites open: the links of these pages that are waiting, or with `to_all` also fetched."""
     urls = {edge.url for lesson in lessons for edge in lesson.edges}
     while urls:
-        found = transaction.links.waiting(urls, rejected_for=TOO_FAR)
+        found = transaction.links.waiting(urls, rejected_for=ReasonCode.TOO_FAR)
         if to_all:
             found |= {
                 key: link for key, link in transaction.links.by_url(urls).items() if link.state is not State.REJECTED

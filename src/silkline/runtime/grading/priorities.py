@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from math import log2
 from random import Random
-from typing import Any
 
-from silkline.links import BEHIND_THE_REST, Link, Offer, State
+from silkline.links import BEHIND_THE_REST, Link, Offer, ReasonCode, State
 from silkline.plugins import LinkScorer, PendingLink
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.traps import pattern_subjects
@@ -14,10 +13,10 @@ from silkline.scoring.evidence import unpack_evidence
 from silkline.scoring.levels import LEVELS, priority_for, start_within
 from silkline.scoring.pattern_yield import PatternYield
 from silkline.scoring.standing import sway
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
+from silkline.stores.transitions import LinkChange
 from silkline.urls import Url
-
-TOO_FAR = "too many off-topic pages in a row lead to it (topic.tunnel)"
 
 _REGRADED_BEST = _REGRADED_OTHERS = 100
 _STEPS_A_HALVING = 1024
@@ -48,9 +47,9 @@ class Grading:
         ranked = zip(links, self._standings.of(transaction, links), strict=True)
         return self._pending(transaction, [(link.url, link.depth or 0, link.evidence, each) for link, each in ranked])
 
-    def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[dict[str, Any]]:
-        """For each link, the columns that its evidence and its cash now change."""
-        columns: list[dict[str, Any]] = [self._focus_on(link) for link in links]
+    def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[LinkChange]:
+        """Return, for each link, the change that its evidence and cash call for. It may be empty."""
+        changes = [self._focus_on(link) for link in links]
         places = [place for place, link in enumerate(links) if link.state in _WAITING and _has_a_grade(link)]
         if self._order == "graded" and places:
             weights = self._scorer.score(self.pending(transaction, [links[place] for place in places]))
@@ -64,11 +63,11 @@ class Grading:
                 for place, standing in zip(places, standings, strict=True)
             ]
         else:
-            return columns
+            return changes
         for place, priority in zip(places, priorities, strict=True):
             if priority != links[place].priority:
-                columns[place]["priority"] = priority
-        return columns
+                changes[place] |= transitions.update(links[place], priority=priority)
+        return changes
 
     def regrade(self, transaction: Transaction, site: str) -> None:
         """The site's best links, and some from anywhere in its queue."""
@@ -79,16 +78,17 @@ class Grading:
             self.grade_again(transaction, list(dict.fromkeys(best + others)))
 
     def grade_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
-        transaction.links.change(each for each in zip(links, self.grade(transaction, links), strict=True) if each[1])
+        transaction.links.apply(self.grade(transaction, links))
 
-    def _focus_on(self, link: Link) -> dict[str, Any]:
-        if self._most_detour is None or link.state not in _WAITING:
-            return {}
-        is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
-        if is_too_far == (link.state is State.REJECTED):
-            return {}
-        state, reason = (State.REJECTED, TOO_FAR) if is_too_far else (State.QUEUED, "it is near an on-topic page")
-        return {"state": state, "reason": reason, "due_at": None}
+    def _focus_on(self, link: Link) -> LinkChange:
+        if self._most_detour is not None and link.state in _WAITING:
+            is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
+            if is_too_far and link.state is State.QUEUED:
+                reason = "too many off-topic pages in a row lead to it (topic.tunnel)"
+                return transitions.reject(link, reason, ReasonCode.TOO_FAR)
+            if not is_too_far and link.state is State.REJECTED:
+                return transitions.accept(link, "it is near an on-topic page")
+        return transitions.update(link)
 
     def _pending(
         self, transaction: Transaction, links: Sequence[tuple[Url, int, bytes | None, float]]

@@ -10,6 +10,7 @@ from silkline.readings import Reading
 from silkline.runtime.batching import batched
 from silkline.runtime.grading.learning import Learning, Lesson
 from silkline.runtime.grading.topic import TopicJudge, text_of
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.stores.stored_pages import StoredPage
 
@@ -54,7 +55,9 @@ def _pass_on(
         if stored.link.depth is not None:
             value = (stored.link.worth or 0.0) if relevance is None else relevance
             lessons.append(Lesson(links[stored.link.id], value, edges[stored.link.id]))
-    transaction.links.change((each.link, {"worth": each.value}) for each in lessons if not each.link.is_index)
+    transaction.links.apply(
+        transitions.update(each.link, worth=each.value) for each in lessons if not each.link.is_index
+    )
     learning.pass_on(transaction, lessons, to_all=True)
 
 

@@ -9,7 +9,7 @@ from random import Random
 
 from silkline.cookies import cookie_domains
 from silkline.fetches import Lease
-from silkline.links import Link, State
+from silkline.links import Link, ReasonCode, State
 from silkline.pace import Wait
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
@@ -18,7 +18,8 @@ from silkline.runtime.cluster.claims import Claims
 from silkline.runtime.leasing.robots_cache import Robots, RobotsCache
 from silkline.runtime.leasing.traffic_lines import Candidate, TrafficLines, bring_a_check_forward
 from silkline.scoring.traffic import Bounds
-from silkline.sites import NEXT_CHECK, Site
+from silkline.sites import Site
+from silkline.stores import transitions
 from silkline.stores.crawls import HARVEST_WINDOW, Run
 from silkline.stores.store import Transaction
 from silkline.urls import split
@@ -88,8 +89,8 @@ class Leasing:
         if self.run.watches and self._crawl_file.options.recrawl.budget:
             self._spend_the_rest(transaction, grant)
         transaction.checks.set_due([lease.check.link_id for lease in grant.leases if lease.check], None)
-        transaction.links.change(
-            (link, {"state": State.FETCHING, "handoffs": link.handoffs + self._claims.is_handoff(link.url.site)})
+        transaction.links.apply(
+            transitions.lease(link, is_handoff=self._claims.is_handoff(link.url.site))
             for link in (lease.link for lease in grant.leases if lease.link and not lease.check)
         )
         transaction.leases.add(self._claims.me.id, grant.leases)
@@ -176,7 +177,7 @@ class Leasing:
             site.handed_to = None  # a link that was handed off too often is for the owner
             return Wait(now, "another worker")
         if lines.next_check is not None and (self.run.watches or lines.next_check <= self.run.began_at):
-            return Wait(lines.next_check, NEXT_CHECK)
+            return Wait(lines.next_check, "its next check", ReasonCode.NEXT_CHECK)
         return None
 
     def _lines_of(self, transaction: Transaction, site: Site, count: int) -> TrafficLines:
@@ -256,7 +257,9 @@ def _wake_due_links(transaction: Transaction) -> None:
         transaction.sites.open(link.url.site for link in due)
         # Another worker may have woken some while this one waited for their sites.
         ids = {link.id for link in due}
-        transaction.links.queue_again(link for link in transaction.links.due(_DUE_AT_ONCE) if link.id in ids)
+        transaction.links.apply(
+            transitions.requeue(link) for link in transaction.links.due(_DUE_AT_ONCE) if link.id in ids
+        )
 
 
 def _hand_out_cookies(transaction: Transaction, leases: list[Lease]) -> None:

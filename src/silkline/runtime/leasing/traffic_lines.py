@@ -9,7 +9,7 @@ from silkline.checks import Check
 from silkline.links import Link, State, Traffic
 from silkline.scoring.levels import protected_start
 from silkline.scoring.traffic import ShareBounds, TrafficMix
-from silkline.sites import NEXT_CHECK, Site
+from silkline.sites import Site
 from silkline.stores.store import Transaction
 
 _CHECKS = (Traffic.FRESHNESS_CHK, Traffic.COVERAGE_CHK, Traffic.UPDATE_CHK)
@@ -97,7 +97,7 @@ def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: Sha
         if check.visited_at > now - shortest or check.failures or not bounds[check.traffic].most:
             continue
         site = transaction.sites.open_if_free(check.site)
-        if site is None or site.blocked_by or site.waits_for not in (None, NEXT_CHECK):
+        if site is None or site.blocked_by or (site.waits_for and not site.waits_only_for_check):
             continue
         # Another worker may have taken it before the site was locked.
         if transaction.checks.by_id([check.link_id]).get(check.link_id) == check:

@@ -1,7 +1,6 @@
 """Recording what came of each lease. Every fetch ends here, whatever happened to it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from silkline.fetches import Fetch, Lease, Outcome
 from silkline.links import MOST_REDIRECTS, Link, Retry, State
@@ -17,7 +16,9 @@ from silkline.runtime.recording.revisit_planning import Planning
 from silkline.runtime.recording.site_records import RETRY_WAITS, SiteRecords, owner_of
 from silkline.runtime.recording.trap_detection import ancestors_of
 from silkline.sites import Site
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
+from silkline.stores.transitions import LinkChange
 
 _SHAKY_AFTER = 3  # failures in a row; then other links go first, in case only these are broken
 _LAST_IN_LINE = 2**30
@@ -74,13 +75,9 @@ class Completion:
             link = links[lease.link.id]
             if outcome.state is State.REDIRECTED and len(link.via) >= MOST_REDIRECTS:
                 outcome = Outcome(State.FAILED, f"more than {MOST_REDIRECTS} redirects in a row")
-            columns = _link_columns(transaction.now, transaction.sites[lease.site], link, lease, outcome)
-            if self._planning.watches and columns.get("retry") is Retry.NEXT_RUN:  # a watch has no next run
-                wait = self._planning.wait_after(max(link.attempts - len(RETRY_WAITS), 0))
-                columns |= {"due_at": transaction.now + wait, "attempts": link.attempts + 1}
-            changes.append((link, columns))
+            changes.append(self._transition(transaction.now, transaction.sites[lease.site], link, lease, outcome))
             ended[link] = Fetch(lease, outcome)
-        transaction.links.change(changes)
+        transaction.links.apply(changes)
         return ended
 
     def _put_off(self, transaction: Transaction, fetches: Sequence[Fetch]) -> None:
@@ -97,24 +94,35 @@ class Completion:
                 lease.check.redirects += 1
                 reopen_gate(transaction, lease.link, outcome.edges[0])
             note_yield(transaction.sites[lease.site], lease.traffic, 0.0)
-            transaction.links.change([(lease.link, {"reason": f"its last check failed: {outcome.reason}", "lost": 0})])
+            transaction.links.apply(
+                [transitions.note_failed_check(lease.link, f"its last check failed: {outcome.reason}")]
+            )
         self._planning.put_off(transaction, failed, put_back)
 
+    def _transition(self, now: float, site: Site, link: Link, lease: Lease, outcome: Outcome) -> LinkChange:
+        if outcome.state is State.QUEUED:
+            return transitions.put_back(link)
+        if outcome.retry is Retry.SOON and link.attempts < len(RETRY_WAITS):
+            change = transitions.retry(link, outcome.reason, now + RETRY_WAITS[link.attempts])
+            if site.failures >= _SHAKY_AFTER and not link.attempts:
+                change |= transitions.update(link, priority=_LAST_IN_LINE)
+        else:
+            change = self._finish(now, link, lease, outcome)
+        if lease.visit:
+            change |= transitions.update(link, http_status=lease.visit.status, fetched_at=now)
+        return change
 
-def _link_columns(now: float, site: Site, link: Link, lease: Lease, outcome: Outcome) -> dict[str, Any]:
-    if outcome.state is State.QUEUED:
-        return {"state": State.QUEUED}
-    state: State = outcome.state
-    reason, retry, due_at, attempts = outcome.reason, outcome.retry, None, 0
-    if retry is Retry.SOON and link.attempts < len(RETRY_WAITS):
-        state, attempts, due_at = State.QUEUED, link.attempts + 1, now + RETRY_WAITS[link.attempts]
-    elif retry is Retry.SOON:
-        reason, retry = f"{reason}, on {link.attempts + 1} tries", Retry.NEXT_RUN
-    elif retry is Retry.NEW_ROBOTS:
-        due_at = lease.robots.expires_at
-    elif state is State.FAILED and link.depth == 0:  # whoever runs the crawl again expects its seeds to be tried
-        retry = Retry.NEXT_RUN
-    columns = {"state": state, "reason": reason, "retry": retry, "due_at": due_at, "attempts": attempts, "lost": 0}
-    if state is State.QUEUED and site.failures >= _SHAKY_AFTER and not link.attempts:
-        columns["priority"] = _LAST_IN_LINE
-    return columns | ({"http_status": lease.visit.status, "fetched_at": now} if lease.visit else {})
+    def _finish(self, now: float, link: Link, lease: Lease, outcome: Outcome) -> LinkChange:
+        reason, retry, due_at, attempts = outcome.reason, outcome.retry, None, 0
+        if retry is Retry.SOON:
+            reason, retry = f"{reason}, on {link.attempts + 1} tries", Retry.NEXT_RUN
+        elif retry is Retry.NEW_ROBOTS:
+            due_at = lease.robots.expires_at
+        elif outcome.state is State.FAILED and link.depth == 0:  # the user expects each run to try the seeds
+            retry = Retry.NEXT_RUN
+        if retry is Retry.NEXT_RUN and self._planning.watches:  # a watch has no next run
+            due_at = now + self._planning.wait_after(max(link.attempts - len(RETRY_WAITS), 0))
+            attempts = link.attempts + 1
+        return transitions.finish(
+            link, outcome.state, reason, outcome.code, retry=retry, due_at=due_at, attempts=attempts
+        )

@@ -1,7 +1,7 @@
 """Redirects that come back: cookie gates, and sites that respell a URL."""
 
 from silkline.links import Edge, Link, Retry, State
-from silkline.stores.links import via_column
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 
 
@@ -11,7 +11,7 @@ def follow_redirect_back(transaction: Transaction, link: Link, edge: Edge, *, se
     target = transaction.links.by_url([edge.url])[edge.url.key]
     comes_back = edge.url.key in via
     if target.state is State.REDIRECTED and (comes_back or target.retry is Retry.AS_GATE):
-        _queue(transaction, target, via, url=edge.url.href, retry=target.retry)
+        _requeue(transaction, target, via, edge.url.href, target.retry)
     if link.retry is Retry.AS_GATE or (set_cookies and comes_back and target.id != link.id):
         _open_gate(transaction, link, target.url.site)
 
@@ -20,16 +20,16 @@ def reopen_gate(transaction: Transaction, link: Link, edge: Edge) -> None:
     """A check of `link` was sent along `edge`. If that leads to a gate, its cookie has run out."""
     gate = transaction.links.by_url([edge.url]).get(edge.url.key)
     if gate and gate.state is State.REDIRECTED and gate.retry is Retry.AS_GATE:
-        _queue(transaction, gate, (link.url.key,), url=edge.url.href, retry=gate.retry)
+        _requeue(transaction, gate, (link.url.key,), edge.url.href, gate.retry)
 
 
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
     """A gate leads back to one page, but its cookie serves all that were sent to it."""
-    transaction.links.change([(gate, {"retry": Retry.AS_GATE})])
+    transaction.links.apply([transitions.update(gate, retry=Retry.AS_GATE)])
     for link in transaction.links.redirected_on(site, to=gate):
-        _queue(transaction, link, (*link.via, link.url.key, gate.url.key))
+        _requeue(transaction, link, (*link.via, link.url.key, gate.url.key), link.url.href, None)
 
 
-def _queue(transaction: Transaction, link: Link, via: tuple[int, ...], **columns: object) -> None:
+def _requeue(transaction: Transaction, link: Link, via: tuple[int, ...], url: str, retry: Retry | None) -> None:
     transaction.sites.open([link.url.site])
-    transaction.links.queue_again([link], via=via_column(via), **columns)
+    transaction.links.apply([transitions.requeue_redirected(link, via, url) | transitions.update(link, retry=retry)])

@@ -147,7 +147,7 @@ def _take_for_a_hub(feed: PageHistory, entries: Sequence[Edge], now: float) -> N
 def _note_page(check: Check, seen: Seen, *, is_hub: bool) -> None:
     page, reading = seen.outcome.page, seen.outcome.reading
     if page:
-        check.digest = digest_of(page, reading)
+        check.digest, check.reason_code = digest_of(page, reading), seen.outcome.code
         check.traffic = Traffic.COVERAGE_CHK if reading and reading.is_index else Traffic.UPDATE_CHK
     elif seen.difference is Difference.REMOVED:
         check.digest = None

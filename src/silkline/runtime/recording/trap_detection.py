@@ -6,6 +6,7 @@ from typing import NamedTuple
 from silkline.links import Link, State
 from silkline.rules.traps import TrapRules, parameter_subjects, pattern_subjects, trap_around
 from silkline.runtime.discovery.routes import Discovery
+from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.url_patterns import parameters_of, without
 from silkline.urls import Url
@@ -59,7 +60,7 @@ class Yields:
         for each in yields:
             self._count(each)
         self._weigh_parameters([each for each in yields if "=" in each.link.url.href or each.repeats])
-        transaction.links.change((link, {"fruitful": True}) for link in self._fruitful.values())
+        transaction.links.apply(transitions.update(link, fruitful=True) for link in self._fruitful.values())
         # Their links were screened before it was known that they are no part of the trap around them.
         in_traps = (link for link in self._fruitful.values() if trap_around(transaction.tallies, link.url))
         discovery.judge_again(transaction, [link.id for link in in_traps])
@@ -148,7 +149,7 @@ class Yields:
         if scout := min(
             patterns, key=lambda link: (transaction.tallies[patterns[link]].fetched, link.url.key), default=None
         ):
-            transaction.links.queue_again([scout])
+            transaction.links.apply([transitions.requeue(scout)])
             tally.scouts -= 1
 
     def _tallies(self, subjects: Iterable[Subject]) -> list[Tally]:

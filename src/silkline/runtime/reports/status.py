@@ -8,7 +8,7 @@ from silkline.links import State, Traffic
 from silkline.pages import iso_time
 from silkline.rules.units import format_duration
 from silkline.runtime.cluster.liveness import host_name, is_alive
-from silkline.sites import NEXT_CHECK, Site
+from silkline.sites import Site
 from silkline.stores.leases import WorkerRow
 from silkline.stores.store import Transaction
 from silkline.urls import site_name
@@ -35,7 +35,7 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
         return None
     if site.blocked_by:
         return "`silkline resume`"
-    if site.ready_at is None or site.waits_for == NEXT_CHECK:
+    if site.ready_at is None or site.waits_only_for_check:
         return "another try at links that failed"
     if site.ready_at > transaction.now and site.waits_for:
         return f"{site.waits_for}, for {format_duration(site.ready_at - transaction.now)} more"
