@@ -12,9 +12,9 @@ from random import Random
 from statistics import mean
 
 from benchmarks.data_sets import rows_in
-from silkline.pages import ON_TOPIC
+from silkline.model.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
-from silkline.scoring.classifier import TopicClassifier
+from silkline.schedulers.grading.classifier import TopicClassifier
 
 SECTIONS = {
     "graph": "图论 最短路 生成树 连通 网络流",

@@ -18,12 +18,12 @@ from sklearn.model_selection import StratifiedGroupKFold
 from benchmarks.data_sets import files_in
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
-from silkline.pages import ON_TOPIC
+from silkline.model.pages import ON_TOPIC
+from silkline.model.urls import parse, split
 from silkline.plugins import PageText, Topic
-from silkline.scoring.classifier import TopicClassifier
-from silkline.scoring.examples import SAMPLE_SIDE
-from silkline.scoring.page_terms import page_terms
-from silkline.urls import parse, split
+from silkline.schedulers.grading.classifier import TopicClassifier
+from silkline.schedulers.grading.page_sample import SAMPLE_SIDE
+from silkline.schedulers.grading.page_terms import page_terms
 
 ALL = None
 SETTINGS = {  # whether keywords are given, and how many relevant and irrelevant examples

@@ -13,8 +13,8 @@ from protego import Protego
 
 from benchmarks.data_sets import files_in
 from silkline.content.charset import declared_encoding
-from silkline.robots import RobotsRules, product_token
-from silkline.urls import parse
+from silkline.model.robots_txt import RobotsRules, product_token
+from silkline.model.urls import parse
 
 Result = tuple[bool, str]
 

@@ -11,10 +11,10 @@ from statistics import median
 
 from sqlalchemy import insert
 
+from silkline.crawl.storage import open_store
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.progress_samples import Sampler
-from silkline.runtime.storage import open_store
-from silkline.stores.schema import links
+from silkline.schedulers.progress_samples import Sampler
+from silkline.stores.tables import links
 from tests.dashboards import Dashboard
 
 BATCH, SECONDS, REFRESH = 50_000, 60, 2

@@ -15,15 +15,15 @@ import numpy as np
 
 from benchmarks.prose import paragraph
 from benchmarks.reprint_methods import admit
-from silkline.duplicates import Kind
-from silkline.fetches import NoPage
-from silkline.links import Link, State
-from silkline.readings import Block, Reading
+from silkline.model.fetches import NoPage
+from silkline.model.fingerprints import Kind
+from silkline.model.links import Link, State
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reading.html_pages import PageReader
+from silkline.spiders.reading.html_pages import PageReader
 from silkline.stores.database import Database
 from silkline.stores.store import Store
-from silkline.urls import parse
 
 TIMED_PAGES, PAGES_A_TURN = 4800, 240
 

@@ -22,7 +22,7 @@ from benchmarks.data_sets import rows_in
 from silkline.content.elements import Elements
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 SHINGLE_LENGTH = 4
 HAN = "\u4e00-\u9fff"

@@ -19,14 +19,14 @@ from random import Random
 from statistics import mean
 
 from benchmarks.wikispeedia import Encyclopedia
-from silkline.pages import ON_TOPIC
+from silkline.model.pages import ON_TOPIC
+from silkline.model.urls import split
 from silkline.plugins import PendingLink, Topic
-from silkline.scoring.classifier import TopicClassifier
-from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
-from silkline.scoring.examples import Sample, excerpt, is_article
-from silkline.scoring.levels import priority_for, protected_start
-from silkline.scoring.link_model import LinkModel
-from silkline.urls import split
+from silkline.schedulers.grading.classifier import TopicClassifier
+from silkline.schedulers.grading.link_evidence import from_parent, merge, pack_evidence, unpack_evidence
+from silkline.schedulers.grading.link_model import LinkModel
+from silkline.schedulers.grading.page_sample import Sample, excerpt, is_article
+from silkline.schedulers.queues.levels import priority_for, protected_start
 
 TOPICS = {
     # The scorers' constants were chosen on "tuning" and "main". "unseen" had no part in that.

@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlalchemy import text
 
 from benchmarks.measure import measure
+from silkline.crawl.storage import open_store
+from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.storage import open_store
-from silkline.urls import parse
 from tests.product import Project
 
 LINKS_A_PAGE = 10

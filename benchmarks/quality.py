@@ -25,7 +25,7 @@ from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.hidden_text import concealed_text
 from silkline.content.quality import quality_labels
-from silkline.urls import parse
+from silkline.model.urls import parse
 
 SAMPLE = 100
 SOME_URL = "https://pages.example/page"

@@ -18,11 +18,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.wikispeedia import NOT_PROSE
-from silkline.graph.hits import without_menus
-from silkline.usage.methods.blend import METHODS, Blend
-from silkline.usage.methods.content import term_weights
-from silkline.usage.methods.evaluation import Experiment, hit_rate, holding_out_sessions
-from silkline.usage.methods.evidence import Evidence, Trails, Utility
+from silkline.analytics.link_analysis.hits import without_menus
+from silkline.analytics.recommendations.blend import METHODS, Blend
+from silkline.analytics.recommendations.content_based import term_weights
+from silkline.analytics.recommendations.evaluation import Experiment, hit_rate, holding_out_sessions
+from silkline.analytics.recommendations.training_data import Evidence, Trails, Utility
 
 
 def evidence_of(trails: Trails, links: csr_array, texts) -> Evidence:

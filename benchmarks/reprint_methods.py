@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from datasketch import MinHash, MinHashLSH
 
-from silkline.dedup.detector import Arrival, Detector
-from silkline.dedup.fingerprints import fingerprint_of
-from silkline.dedup.hashing import shingles_of
-from silkline.dedup.stages import fingerprinted
-from silkline.duplicates import Kind
-from silkline.readings import Reading
+from silkline.model.fingerprints import Kind
+from silkline.model.readings import Reading
+from silkline.pipelines.dedup.detector import Arrival, Detector
+from silkline.pipelines.dedup.fingerprinting import fingerprint_of
+from silkline.pipelines.dedup.hashing import shingles_of
+from silkline.pipelines.dedup.stages import fingerprinted
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 

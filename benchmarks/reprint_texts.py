@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from benchmarks.data_sets import rows_in
 from silkline.content.plain_text import read_plain_text
-from silkline.readings import Block, Reading
-from silkline.urls import parse
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import parse
 
 ORIGINAL = "original"
 SITES = 6

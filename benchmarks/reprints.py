@@ -17,7 +17,7 @@ from pathlib import Path
 
 from benchmarks.reprint_methods import Baselines, Labels, detected, shared
 from benchmarks.reprint_texts import ORIGINAL, Page, chinese_articles, english_articles, made_reprints, real_edits
-from silkline.duplicates import Kind
+from silkline.model.fingerprints import Kind
 
 ALL = "all"
 
@@ -37,10 +37,10 @@ class Score:
         self.missed = [pages[place] for place in reprints if root(place) != root(originals[pages[place].family])]
         wrong = [copy for copy, original in labels.items() if pages[copy].family != pages[original].family]
         self.wrong = [(pages[copy], pages[labels[copy]]) for copy in wrong]
-        self.reprints = _tally([pages[place].kind for place in reprints])
-        self.found = self.reprints - _tally([page.kind for page in self.missed])
-        self.labels = _tally([kind_of(copy) for copy in labels])
-        self.right = self.labels - _tally([kind_of(copy) for copy in wrong])
+        self.reprints = _from_row([pages[place].kind for place in reprints])
+        self.found = self.reprints - _from_row([page.kind for page in self.missed])
+        self.labels = _from_row([kind_of(copy) for copy in labels])
+        self.right = self.labels - _from_row([kind_of(copy) for copy in wrong])
 
     def f1(self) -> float:
         recall, precision = self.found[ALL] / self.reprints[ALL], self.right[ALL] / max(self.labels[ALL], 1)
@@ -53,7 +53,7 @@ class Score:
         return f"{self.found[kind] / self.reprints[kind]:.3f} / {precision}"
 
 
-def _tally(kinds: Sequence[str]) -> Counter[str]:
+def _from_row(kinds: Sequence[str]) -> Counter[str]:
     return Counter(kinds) + Counter({ALL: len(kinds)})
 
 

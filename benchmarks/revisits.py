@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from benchmarks.data_sets import rows_in
-from silkline.scoring.change_rate import PatternChanges
-from silkline.scoring.revisit_policy import ChkPolicy
-from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.change_rate import PatternChanges
+from silkline.schedulers.revisits.intervals import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 
 DAY = 86400.0
 SHORTEST, LONGEST = DAY, 180 * DAY

@@ -14,14 +14,14 @@ from uuid import uuid4
 import numpy as np
 
 from benchmarks.prose import STOP_WORDS, VOCABULARY, drawn
-from silkline.links import Edge, Offer, Verdict
+from silkline.crawl.storage import open_store
+from silkline.model.links import Edge, LinkCandidate, Verdict
+from silkline.model.urls import parse
+from silkline.pipelines.storing.indexing import Indexer
+from silkline.pipelines.storing.relay import Relay
+from silkline.reports.searching import Searcher
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.search.indexing import Indexer
-from silkline.runtime.search.relay import Relay
-from silkline.runtime.search.searching import Searcher
-from silkline.runtime.storage import open_store
 from silkline.stores.store import Store
-from silkline.urls import parse
 from tests.product import Project
 from tests.simulation import page_at
 
@@ -38,7 +38,7 @@ def add_pages(store: Store, numbers: range) -> None:
     titles = [" ".join(drawn(random, 4, STOP_WORDS)) for _ in urls]
     with store.write() as transaction:
         transaction.sites.open({url.site for url in urls})
-        ids = transaction.links.add([Offer(url, Verdict(True, "made up"), 0, 0) for url in urls])
+        ids = transaction.links.add([LinkCandidate(url, Verdict(True, "made up"), 0, 0) for url in urls])
         pages, edges = [], {}
         for url, title in zip(urls, titles, strict=True):
             text = drawn(random, WORDS_A_PAGE)

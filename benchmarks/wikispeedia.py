@@ -10,11 +10,11 @@ from typing import NamedTuple
 from benchmarks.data_sets import rows_in
 from silkline.content.document import Document
 from silkline.content.nearby import nearby_words
-from silkline.links import Edge, Link, State
+from silkline.model.links import Edge, Link, State
+from silkline.model.urls import split
 from silkline.plugins import PageText
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reading.html_pages import PageReader
-from silkline.urls import split
+from silkline.spiders.reading.html_pages import PageReader
 
 ORIGIN = "https://encyclopedia.example"
 NOT_PROSE = re.compile(r"Schools Wikipedia Selection|Related subjects|Retrieved from|GNU Free|^#copyright|^\s*\*")

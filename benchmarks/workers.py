@@ -57,7 +57,7 @@ def run(postgres: Postgres, workers: int, scheme: object, site_count: int, conne
         project.write(seeds={"file": "seeds.txt"}, **options)
         store = Store.open(Database.on_server(url), "crawl")
 
-        def crew() -> list:
+        def joined() -> list:
             with store.read() as transaction:
                 return transaction.leases.workers()
 
@@ -68,11 +68,11 @@ def run(postgres: Postgres, workers: int, scheme: object, site_count: int, conne
         command = [sys.executable, "-c", COUNTING_WORKER, "crawl", "crawl.yaml", "--capacity", str(CAPACITY)]
         try:
             processes = [project.start(command=command) for _ in range(workers)]
-            wait_until(lambda: len(crew()) == workers and progress()[1])
+            wait_until(lambda: len(joined()) == workers and progress()[1])
             time.sleep(2 + workers)  # for the last of them to import Scrapy
             start, idle = progress(), []
             while time.monotonic() < start[0] + SECONDS:
-                idle += [worker.load == 0 for worker in crew()]
+                idle += [worker.load == 0 for worker in joined()]
                 time.sleep(0.1)
             seconds, pages, statements = (after - before for before, after in zip(start, progress(), strict=True))
             for process in processes:

@@ -9,11 +9,11 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 
-from silkline.addresses import Address, Network, literal_address, may_reach
-from silkline.fetches import NoPage
-from silkline.links import Retry, State
-from silkline.runtime.fetching.component import ADDRESSES, Component, lease_of
-from silkline.runtime.threads import Threads
+from silkline.fetching.component import ADDRESSES, Component, lease_of
+from silkline.model.addresses import Address, Network, literal_address, may_reach
+from silkline.model.fetches import NoPage
+from silkline.model.links import Retry, State
+from silkline.threads import ThreadPool
 
 _DNS_THREADS = 32
 _DNS_LIFETIME = 300.0
@@ -25,7 +25,7 @@ class AddressGuardMiddleware(Component):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._threads = Threads("dns", _DNS_THREADS)
+        self._threads = ThreadPool("dns", _DNS_THREADS)
         self._resolved: dict[str, tuple[float, list[Address]]] = {}
         self._seed_ranges: list[Network] | None = None
         crawler.signals.connect(self._threads.close, signals.spider_closed)
@@ -56,7 +56,7 @@ class AddressGuardMiddleware(Component):
             if literal := literal_address(host):
                 addresses = [literal]
             else:
-                async with self.worker.until_stopped():
+                async with self.worker.interruptible():
                     addresses = await self._threads.run(_look_up, host)
             if len(self._resolved) >= _MOST_HOSTS:
                 self._resolved.clear()

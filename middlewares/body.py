@@ -6,15 +6,15 @@ from scrapy.downloadermiddlewares.httpcompression import HttpCompressionMiddlewa
 from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Headers, Response
 
-from silkline import statuses
 from silkline.content.listings import may_be_listing
 from silkline.content.media_types import file_name, may_be_html, media_type
 from silkline.errors import describe
-from silkline.fetches import NoPage, NotRead
-from silkline.links import Retry, State
+from silkline.fetching.component import SUB_REQUEST, Component, lease_of
+from silkline.model import statuses
+from silkline.model.fetches import NoPage, NotRead
+from silkline.model.links import Retry, State
 from silkline.rules.formats import Formats
-from silkline.runtime.fetching.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.reading.html_pages import too_large
+from silkline.spiders.reading.html_pages import too_large
 from silkline.text import one_line
 
 _LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first

@@ -4,10 +4,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from silkline import signals, statuses
-from silkline.content.challenges import CAPTCHA, challenge_by_status, is_challenge_gate
-from silkline.fetches import NoPage
-from silkline.runtime.fetching.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
+from silkline import signals
+from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_challenge_gate
+from silkline.fetching.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
+from silkline.model import statuses
+from silkline.model.fetches import NoPage
 
 
 class ChallengeMiddleware(Component):

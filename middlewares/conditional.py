@@ -5,9 +5,9 @@ from http import HTTPStatus
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetches import NoPage
-from silkline.links import State
-from silkline.runtime.fetching.component import lease_of
+from silkline.fetching.component import lease_of
+from silkline.model.fetches import NoPage
+from silkline.model.links import State
 
 
 class ConditionalMiddleware:

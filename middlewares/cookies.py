@@ -9,10 +9,10 @@ from urllib.request import Request as UrlRequest
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.addresses import literal_address
-from silkline.cookies import LONGEST_KEY, MOST_FOR_A_HOST, Cookie
-from silkline.fetches import Lease
-from silkline.runtime.fetching.component import lease_of
+from silkline.fetching.component import lease_of
+from silkline.model.addresses import literal_address
+from silkline.model.fetches import Lease
+from silkline.model.stored_cookies import MAX_COOKIE_KEY_BYTES, MAX_COOKIES_PER_HOST, Cookie
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
@@ -33,12 +33,12 @@ class CookieMiddleware:
 
     def process_response(self, request: Request, response: Response) -> Response:
         lease, lines = lease_of(request), response.headers.getlist("Set-Cookie")
-        if lines and lease.visit:
+        if lines and lease.download:
             jar = _jar(lease)
             carried: Any = _SetCookieLines(lines)
             jar.extract_cookies(carried, UrlRequest(request.url))
             held = [_stored(cookie) for cookie in jar if _is_acceptable(cookie, lease.url.host)]
-            held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:MOST_FOR_A_HOST]  # new ones first
+            held = sorted(held, key=lambda cookie: cookie in lease.cookies)[:MAX_COOKIES_PER_HOST]  # new ones first
             lease.keep_cookies(
                 saved=[cookie for cookie in held if cookie not in lease.cookies],
                 removed=[cookie for cookie in lease.cookies if cookie not in held],
@@ -82,7 +82,7 @@ def _stored(cookie: cookiejar.Cookie) -> Cookie:
 
 def _is_acceptable(cookie: cookiejar.Cookie, host: str) -> bool:
     """A site may not set a cookie for all of `co.uk`."""
-    if len((cookie.path + cookie.name).encode()) > LONGEST_KEY:
+    if len((cookie.path + cookie.name).encode()) > MAX_COOKIE_KEY_BYTES:
         return False
     domain = cookie.domain.lstrip(".")
     if not cookie.domain_specified or domain == host:

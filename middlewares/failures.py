@@ -11,10 +11,10 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
-from silkline import statuses
-from silkline.fetches import NoPage
-from silkline.links import Retry, State
-from silkline.runtime.fetching.component import SUB_REQUEST
+from silkline.fetching.component import SUB_REQUEST
+from silkline.model import statuses
+from silkline.model.fetches import NoPage
+from silkline.model.links import Retry, State
 
 _PASSING_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}

@@ -3,8 +3,8 @@
 from scrapy import Request
 from scrapy.crawler import Crawler
 
+from silkline.fetching.component import ANONYMOUS, BROWSER, Component, lease_of
 from silkline.rules.scope import Scope
-from silkline.runtime.fetching.component import ANONYMOUS, BROWSER, Component, lease_of
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt", "From", "Referer"})

@@ -1,5 +1,9 @@
 """Keeps a crawl logged in to the sites that have a `login`."""
 
+import asyncio
+import logging
+import re
+import time
 from http import HTTPStatus
 
 from scrapy import Request
@@ -7,10 +11,18 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from silkline.rules.login_schema import Login
-from silkline.runtime.fetching.component import SUB_REQUEST, Component, lease_of
-from silkline.runtime.fetching.logins import FormSession, is_logged_out, logged_out
-from silkline.runtime.fetching.subrequests import Answer, SubRequests
+from silkline.content.challenge_pages import challenge_by_status
+from silkline.content.document import Document
+from silkline.content.forms import field_names, filled_in, form_with
+from silkline.fetching.component import SUB_REQUEST, Component, lease_of, redirect_target
+from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
+from silkline.model import statuses
+from silkline.model.fetches import Barrier, Download, Lease, NoPage
+from silkline.model.links import Retry, State
+from silkline.model.urls import Url, enclosing_domains, site_name
+from silkline.rules.account_links import asks_to_log_in
+from silkline.rules.login_schema import FormLogin, Login
+from silkline.text import one_line
 
 
 class LoginMiddleware(Component):
@@ -30,7 +42,7 @@ class LoginMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         login, lease = self._login_for(request), lease_of(request)
-        if login and is_logged_out(login, Answer(lease.url, response)):
+        if login and is_logged_out(login, SubResponse(lease.url, response)):
             raise logged_out(lease)
         if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
             session.note_page()
@@ -39,3 +51,146 @@ class LoginMiddleware(Component):
     def _login_for(self, request: Request) -> Login | None:
         is_page = lease_of(request).link and SUB_REQUEST not in request.meta
         return self.policy(request).login if is_page else None
+
+
+logger = logging.getLogger(__name__)
+
+_PAUSE_TAKES = 3.0  # seconds, at most, from a refused login until its site is paused in the store
+_MOST_POSTS_IN_VAIN, _LOGINS_FOR_A_LINK = 2, 2
+_LONGEST_COMPLAINT, _SEARCHED_FOR_A_FORM = 300, 200_000  # characters
+_SCRIPT = re.compile(r"<script\b.*?(?:</script|\Z)", re.I | re.S)
+_COMPLAINT = re.compile(
+    r"(?:wrong|incorrect|invalid|bad) (?:\w+ ){0,3}(?:password|credentials)|password (?:\w+ ){0,3}(?:wrong|incorrect)"
+    r"|log ?in failed|密码(?:错误|不正确)",
+    re.I,
+)
+
+
+class FormSession:
+    """One account's session, as one worker sees it. The cookies are in the store, so all workers share them."""
+
+    def __init__(self, requests: SubRequests, domain: str, form: FormLogin) -> None:
+        self._requests = requests
+        self._domain = domain
+        self._form = form
+        self._lock = asyncio.Lock()
+        self._is_open = False
+        self._tried_at = 0.0
+        self._posts, self._has_worked = 0, False
+        self._refusal: str | None = None
+
+    async def admit(self, lease: Lease) -> None:
+        """Returns if the lease has the session's cookies. Otherwise it gets them, and puts the link back."""
+        async with self._requests.worker.interruptible(), self._lock:
+            if self._refusal and time.monotonic() < self._tried_at + _PAUSE_TAKES:  # more tries could lock the account
+                raise NoPage.barred(Barrier.LOGIN, self._refusal)
+            if self._is_open and lease.granted > self._tried_at:
+                return
+            if not self._is_open:
+                await self._open(lease)
+        raise NoPage.put_back()
+
+    def note_page(self) -> None:
+        self._has_worked = True
+
+    def note_ended(self, lease: Lease) -> None:
+        is_news = lease.granted > self._tried_at  # an earlier lease speaks of an earlier session
+        if is_news and lease.link and lease.link.attempts < _LOGINS_FOR_A_LINK:  # the account may not see that page
+            self._is_open = False
+
+    async def _open(self, lease: Lease) -> None:
+        lease.download = download = Download(ended=time.monotonic() - lease.delay)
+        self._refusal = None
+        try:
+            self._refusal = await self._log_in(lease)
+            saved, removed, download.cookies_set, download.cookies_removed = (
+                download.cookies_set,
+                download.cookies_removed,
+                [],
+                [],
+            )
+            await self._requests.worker.in_store(lambda transaction: transaction.cookies.update(saved, removed))
+        finally:
+            self._tried_at = time.monotonic()
+        if self._refusal:
+            raise NoPage.barred(Barrier.LOGIN, self._refusal)
+        self._is_open = True
+        logger.debug("Logged in to %s", site_name(self._domain))
+
+    async def _log_in(self, lease: Lease) -> str | None:
+        """Gives what went wrong, if it would go wrong again."""
+        fields, had_cookies = self._form.fields, bool(lease.cookies)
+        answer = await self._ask(lease, SubRequest(self._form.url))
+        if refusal := _refusal_in(answer, f"its login page, {self._form.url.href},"):
+            return refusal
+        html, encoding = answer.decoded()
+        document = Document(answer.url, html, encoding)
+        if (form := form_with(document, fields)) is None:
+            if had_cookies and not document.tree.css_first('input[type="password" i]'):
+                return None  # the session of an earlier run, or of another worker, still holds
+            found = ", ".join(dict.fromkeys(field_names(document.tree.root))) if document.tree.root else ""
+            return f"its login page has no form with {', '.join(fields)}; it has {one_line(found)[:200] or 'no field'}"
+        action, body = filled_in(document, form, fields, encoding)
+        if action is None or not self._may_have_password(action):
+            return f"its login form would send the password to {action.origin if action else 'a script'}"
+        headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": answer.url.origin}
+        return await self._send(lease, SubRequest(action, "POST", headers | {"Referer": answer.url.href}, body))
+
+    async def _send(self, lease: Lease, filled: SubRequest) -> str | None:
+        if not self._has_worked and self._posts >= _MOST_POSTS_IN_VAIN:
+            self._posts = 0
+            return f"its login was sent {_MOST_POSTS_IN_VAIN} times, and gave no page"
+        self._posts += 1
+        answer = await self._ask(lease, filled)
+        document = Document(answer.url, *answer.decoded())
+        if form_with(document, self._form.fields) is not None:
+            return "its login was refused: the form came back"
+        text = " ".join(block.text for block in document.blocks())
+        if len(text) < _LONGEST_COMPLAINT and _COMPLAINT.search(text):
+            return "its login was refused: the answer speaks of a wrong password"
+        return _refusal_in(answer, "its login")
+
+    async def _ask(self, lease: Lease, subrequest: SubRequest) -> SubResponse:
+        answer = await self._requests.log_in(lease, subrequest)
+        status, headers = answer.response.status, answer.headers
+        is_throttled = subrequest.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
+        if (
+            statuses.may_pass(status)
+            and not is_throttled
+            and not challenge_by_status(status, headers, answer.response.body)
+        ):
+            raise NoPage(State.FAILED, f"its login page answered HTTP {status}", Retry.SOON)
+        return answer
+
+    def _may_have_password(self, url: Url) -> bool:
+        named = self._form.url
+        is_named = url.site == named.site or self._domain in enclosing_domains(url.site)
+        return is_named and (url.has_tls or not named.has_tls)
+
+
+def logged_out(lease: Lease) -> NoPage:
+    """What becomes of a fetch that finds its session ended."""
+    if lease.renew_login is None:
+        return NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
+    lease.renew_login(lease)
+    return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
+
+
+def is_logged_out(login: Login, answer: SubResponse) -> bool:
+    url, response = answer
+    if target := redirect_target(response, url):
+        return asks_to_log_in(login, target) and not asks_to_log_in(login, url)
+    if response.status == statuses.UNAUTHORISED:
+        return True
+    if login.expired and login.expired in one_line(_SCRIPT.sub("", answer.decoded()[0])):
+        return True
+    if not login.form or not all(name.encode() in response.body for name in login.form.fields):
+        return False
+    html, encoding = answer.decoded()
+    return form_with(Document(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
+
+
+def _refusal_in(answer: SubResponse, what: str) -> str | None:
+    status = answer.response.status
+    challenge = challenge_by_status(status, answer.headers, answer.response.body)
+    return f"{what} answered with {challenge or f'HTTP {status}'}" if challenge or status >= 400 else None

@@ -7,11 +7,11 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from silkline.addresses import literal_address
-from silkline.fetches import NoPage
-from silkline.links import Retry, State
-from silkline.runtime.fetching.component import Component, lease_of
-from silkline.urls import Url, proxy_url
+from silkline.fetching.component import Component, lease_of
+from silkline.model.addresses import literal_address
+from silkline.model.fetches import NoPage
+from silkline.model.links import Retry, State
+from silkline.model.urls import Url, proxy_url
 
 
 class ProxyMiddleware(Component):

@@ -3,8 +3,8 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetches import NoPage
-from silkline.runtime.fetching.component import SUB_REQUEST, lease_of, redirect_target
+from silkline.fetching.component import SUB_REQUEST, lease_of, redirect_target
+from silkline.model.fetches import NoPage
 
 
 class RedirectMiddleware:

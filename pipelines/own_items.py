@@ -9,12 +9,12 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
-from silkline.duplicates import Kind
 from silkline.errors import UsageError
-from silkline.runtime.fetching.exiting import made_or_exit
-from silkline.runtime.threads import Threads
-from silkline.runtime.worker import Worker
+from silkline.fetching.component import build_or_exit
+from silkline.model.fingerprints import Kind
+from silkline.schedulers.worker import Worker
 from silkline.text import printable
+from silkline.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +35,14 @@ class DuplicateItemPipeline:
         name = settings["SILKLINE_NAME"] or crawler.spider.name
         store = settings["SILKLINE_LINKS"] or Path("silkline-data", name, "duplicates.db")
         self._texts = Deduplicator(store, name=name)
-        self._thread = Threads("duplicates")
+        self._thread = ThreadPool("duplicates")
         self._has_warned = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         if isinstance(getattr(crawler.spider, "worker", None), Worker):  # the focused spider finds its own
             raise NotConfigured
-        return made_or_exit(lambda: cls(crawler))
+        return build_or_exit(lambda: cls(crawler))
 
     async def process_item(self, item: Any) -> Any:
         fields = ItemAdapter(item)

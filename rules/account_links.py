@@ -2,9 +2,9 @@
 
 import re
 
+from silkline.model.urls import Url
 from silkline.rules.login_schema import Login
 from silkline.rules.patterns import found_in
-from silkline.urls import Url
 
 _MOST_WORDS = 3  # a longer name, such as how-to-log-out, is an article's
 _LOG_OUT = re.compile(r"\b(?:(?:log|sign) ?out|log ?off|abmelden|deconnexion|end ?session)\b")

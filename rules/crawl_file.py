@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from silkline.cookies import Cookie
-from silkline.duplicates import FINGERPRINT_VERSION
 from silkline.errors import UsageError
+from silkline.model.fingerprints import FINGERPRINT_VERSION
+from silkline.model.stored_cookies import Cookie
+from silkline.model.urls import Url, enclosing_domains, site_name
 from silkline.rules.login_schema import Login
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
@@ -19,7 +20,6 @@ from silkline.rules.schema import CrawlOptions
 from silkline.rules.section import Section
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
-from silkline.urls import Url, enclosing_domains, site_name
 
 
 class CrawlFile:

@@ -8,11 +8,11 @@ from silkline.content.document import Document
 from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import is_html
 from silkline.errors import UsageError
+from silkline.model.urls import Url, split
 from silkline.plugins import PageText
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_text import open_text
 from silkline.text import one_line
-from silkline.urls import Url, split
 
 _NOWHERE = split("http://example.invalid/")
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from silkline.content.dates import latest_day_in_path
 from silkline.content.media_types import media_kind, type_by_name
-from silkline.links import MEDIA, Edge, Link, Relation, Verdict
+from silkline.model.links import MEDIA, Edge, Link, Relation, Verdict
+from silkline.model.urls import Url, are_related_sites, site_name
 from silkline.plugins import FoundLink, LinkFilter
 from silkline.rules.account_links import is_login_form, logs_out, says_log_out
 from silkline.rules.crawl_file import CrawlFile
@@ -19,7 +20,6 @@ from silkline.rules.schema import FieldSelector, Rule
 from silkline.rules.scope import Scope
 from silkline.rules.units import format_duration
 from silkline.text import one_line
-from silkline.urls import Url, are_kin, site_name
 
 _NOT_A_PAGE = re.compile(
     r"/[^/:]*\.(jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|wav|ogg|flac|avi|mov|mkv|webm|wmv"
@@ -93,7 +93,9 @@ class Expansion:
 
     def may_frame(self, page: Url, url: Url) -> bool:
         """Whether `url` is stitched into `page`. Where all the web is in scope, so are adverts: those are left out."""
-        in_scope = url.site == page.site or (are_kin(page, url) if self.scope.is_web else self.scope.holds(url.site))
+        in_scope = url.site == page.site or (
+            are_related_sites(page, url) if self.scope.is_web else self.scope.holds(url.site)
+        )
         return in_scope and not self._standing_refusal(url)
 
     def may_request(self, url: Url) -> bool:

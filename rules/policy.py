@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from silkline.robots import product_token
+from silkline.model.robots_txt import product_token
+from silkline.model.urls import site_name
 from silkline.rules.login_schema import Login
 from silkline.rules.patterns import UrlPattern
 from silkline.rules.schema import Limits, Network, Politeness, Render, Rule, SiteEntry, SiteOptions
 from silkline.rules.section import Section
-from silkline.urls import site_name
 
 _Section = TypeVar("_Section", bound=Section)
 

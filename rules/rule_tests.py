@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from silkline.model.urls import Url, site_name
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell
 from silkline.rules.patterns import SlowPattern
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Rule
 from silkline.rules.yaml_source import Location
-from silkline.urls import Url, site_name
 
 
 def run_rule_tests(crawl_file: CrawlFile) -> Iterator[str | None]:

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from silkline.cookies import Cookie, cookie_domains
 from silkline.errors import UsageError
+from silkline.model.stored_cookies import Cookie, cookie_domains
+from silkline.model.urls import enclosing_domains, parse, site_key
 from silkline.rules.saved_text import open_text
-from silkline.urls import enclosing_domains, parse, site_key
 
 _LARGEST_FILE = 20_000_000
 _FORMATS = "Expected cookies.txt as curl and browser extensions write it, or cookies as JSON."

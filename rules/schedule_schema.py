@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from silkline.links import Traffic
+from silkline.model.links import Traffic
 from silkline.rules import values
 from silkline.rules.section import Many, Section
 from silkline.rules.units import Duration, Rate

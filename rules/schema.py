@@ -7,15 +7,15 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from silkline import __version__
-from silkline.duplicates import Kind
-from silkline.robots import product_token
+from silkline.model.fingerprints import Kind
+from silkline.model.robots_txt import product_token
+from silkline.model.urls import MAX_URL_LENGTH
 from silkline.rules import values
 from silkline.rules.login_schema import Login
 from silkline.rules.patterns import Pattern
 from silkline.rules.schedule_schema import Recrawl, Shares, TopicOptions
 from silkline.rules.section import Many, Section
 from silkline.rules.units import Duration, Fraction, Rate, Size
-from silkline.urls import LONGEST_URL
 
 Render = Literal["auto", "always", "never"]
 LinkSource = Literal["sitemaps", "feeds", "text"]
@@ -81,7 +81,7 @@ class Limits(Section):
     max_age: Duration | None = Field(default=None, gt=0)
     rate: Rate | None = Field(default=None, gt=0)
     body: Size = Field(default=20_000_000, gt=0)
-    url_length: values.Count = Field(default=2048, gt=0, le=LONGEST_URL)
+    url_length: values.Count = Field(default=2048, gt=0, le=MAX_URL_LENGTH)
 
 
 class StopAfter(Section):

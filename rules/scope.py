@@ -1,6 +1,6 @@
 """Which sites a crawl may enter."""
 
-from silkline.urls import enclosing_domains
+from silkline.model.urls import enclosing_domains
 
 
 class Scope:

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from hashlib import sha256
 from itertools import islice
 
+from silkline.model.urls import Url
 from silkline.rules.crawl_file import CrawlFile
-from silkline.urls import Url
 
 _FIRST_HOSTS = 100
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from silkline.addresses import literal_address
 from silkline.errors import UsageError
+from silkline.model.addresses import literal_address
+from silkline.model.urls import Url, is_plain_host, parse
 from silkline.rules.saved_text import open_text
-from silkline.urls import Url, is_plain_host, parse
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
 _WRAPPING = ("''", '""', "<>", "‘’", "“”")

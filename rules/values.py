@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
 
-from silkline.addresses import Network
+from silkline.model.addresses import Network
+from silkline.model.urls import Url, is_plain_host, parse, proxy_url
 from silkline.rules.patterns import compile_regex
 from silkline.rules.seeds import parse_seed
-from silkline.urls import Url, is_plain_host, parse, proxy_url
 
 VARIABLE = re.compile(r"\$\{(\w+)}")
 

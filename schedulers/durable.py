@@ -15,11 +15,12 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from silkline.errors import describe
-from silkline.fetches import Fetch, Lease, NoPage, Outcome
-from silkline.links import Offer, Retry, State, Verdict
-from silkline.runtime.fetching.component import LEASE, capacity_of
-from silkline.runtime.fetching.exiting import made_or_exit
-from silkline.runtime.fetching.own_spiders import (
+from silkline.fetching.component import LEASE, build_or_exit, capacity_of
+from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.model.links import LinkCandidate, Retry, State, Verdict
+from silkline.model.urls import parse
+from silkline.schedulers.frontier import FinishReason
+from silkline.schedulers.own_spiders import (
     fetch_robots,
     flush_feeds,
     outcome_of,
@@ -27,10 +28,8 @@ from silkline.runtime.fetching.own_spiders import (
     tell_of_earlier_runs,
     tell_of_what_is_left,
 )
-from silkline.runtime.fetching.request_json import ROBOTS_CHECKED, from_json, to_json
-from silkline.runtime.frontier import Ending
-from silkline.runtime.worker import Worker
-from silkline.urls import parse
+from silkline.schedulers.request_json import ROBOTS_CHECKED, from_json, to_json
+from silkline.schedulers.worker import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class DurableScheduler(BaseScheduler):
         assert crawler.spider
         self._crawler = crawler
         self._spider: Spider = crawler.spider
-        self._worker = made_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
+        self._worker = build_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
         self._ready: deque[Request] = deque()
         self._started: dict[Request, Lease] = {}
         self._in_memory: dict[int, Request] = {}
@@ -80,8 +79,8 @@ class DurableScheduler(BaseScheduler):
         key = int.from_bytes(blake2b(self._identity(request), digest_size=8).digest(), signed=True)
         self._engine_knows_of_idleness = False
         priority = -max(min(request.priority, _MOST_PRIORITY), -_MOST_PRIORITY)
-        self._worker.offer(
-            Offer(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
+        self._worker.candidate(
+            LinkCandidate(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
         )
         return True
 
@@ -174,18 +173,18 @@ class DurableScheduler(BaseScheduler):
     async def _watch(self, running: asyncio.Task[None]) -> None:
         while not running.done():
             await asyncio.wait([running], timeout=_POLL)
-            if self._worker.ending is None:
+            if self._worker.finish_reason is None:
                 self._complete_finished()
                 if self._worker.is_idle and not self._engine_knows_of_idleness and self._crawler.engine.running:
                     self._engine_knows_of_idleness = True
                     self._push(Request(_WAKE_UP, dont_filter=True))
         if self._worker.error:
             logger.error("%s", self._worker.error)
-            await self._crawler.engine.close_spider_async(reason=Ending.FAILED)
+            await self._crawler.engine.close_spider_async(reason=FinishReason.FAILED)
 
     async def _close(self) -> None:
         self._complete_finished()
-        self._worker.stop(Ending.FINISHED)
+        self._worker.stop(FinishReason.FINISHED)
         for request in self._ready:
             if lease := request.meta.get(LEASE):
                 self._worker.complete(Fetch(lease, NoPage.put_back().outcome))

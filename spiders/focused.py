@@ -12,23 +12,22 @@ from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
-from silkline.browser.rendering import Rendering
-from silkline.browser.results import Served
+from silkline.crawl.scrapy_settings import assemble
 from silkline.errors import UsageError, describe
-from silkline.fetches import Fetch, Lease, NoPage, NotRead, Outcome
-from silkline.links import Edge, Link, Relation, Retry, State
+from silkline.fetching.component import LEASE, build_or_exit, capacity_of, header_lists, lease_of
+from silkline.fetching.subrequests import SubRequests
+from silkline.middlewares.rendering.installation import require_browser
+from silkline.middlewares.rendering.middleware import Rendering
+from silkline.middlewares.rendering.snapshots import ServedDocument
+from silkline.model.fetches import Fetch, Lease, NoPage, NotRead, Outcome
+from silkline.model.links import Edge, Link, Relation, Retry, State
+from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.browser_installation import require_browser
-from silkline.runtime.fetching.component import LEASE, capacity_of, header_lists, lease_of
-from silkline.runtime.fetching.exiting import made_or_exit
-from silkline.runtime.fetching.framing import Framing
-from silkline.runtime.fetching.other_types import OtherTypes
-from silkline.runtime.fetching.scrapy_settings import assemble
-from silkline.runtime.fetching.subrequests import SubRequests
-from silkline.runtime.reading.html_pages import Assembled, PageReader
-from silkline.runtime.threads import Threads
-from silkline.runtime.worker import Worker
-from silkline.urls import parse
+from silkline.schedulers.worker import Worker
+from silkline.spiders.reading.frame_fetcher import FrameFetcher
+from silkline.spiders.reading.html_pages import AssembledPage, PageReader
+from silkline.spiders.reading.responses import OtherTypes
+from silkline.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +41,12 @@ class FocusedSpider(Spider):
         super().__init__(**arguments)
         self.worker = worker
         self._reader = PageReader(self.worker.crawl_file)
-        self._reading_threads = Threads("reader", 4)  # so that one slow page does not hold up the rest
+        self._reading_threads = ThreadPool("reader", 4)  # so that one slow page does not hold up the rest
         self._other_types = OtherTypes(worker)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        worker = arguments.pop("worker", None) or made_or_exit(
+        worker = arguments.pop("worker", None) or build_or_exit(
             lambda: cls.worker_for(crawler, arguments.get("config"), watch=_is_yes(arguments.get("watch", "no")))
         )
         return super().from_crawler(crawler, worker, **arguments)
@@ -97,7 +96,7 @@ class FocusedSpider(Spider):
             return Outcome.robots_read(response.body)
         link, headers = lease.link, header_lists(response)
 
-        async def read_assembled(assembled: Assembled) -> Outcome:
+        async def read_assembled(assembled: AssembledPage) -> Outcome:
             return await self._in_thread(lambda: self._reader.read_assembled(link, headers, assembled))
 
         try:
@@ -110,21 +109,21 @@ class FocusedSpider(Spider):
         stitched = None if self._rendering.is_certain(link) else await self._with_frames(lease, plain)
         outcome = await read_assembled(stitched) if stitched else plain
         if not outcome.listing:
-            served = Served(link.url, headers, response.body)
+            served = ServedDocument(link.url, headers, response.body)
             outcome = await self._rendering.finish(lease, served, outcome, read_assembled)
             outcome.edges += _sitemap_edges(lease, link)
         return outcome
 
-    async def _with_frames(self, lease: Lease, plain: Outcome) -> Assembled | None:
+    async def _with_frames(self, lease: Lease, plain: Outcome) -> AssembledPage | None:
         page, reading = plain.page, plain.reading
         if not (page and reading and (reading.frames or reading.has_inline_frames)):
             return None
-        framing = Framing(self._requests, self._reading_threads, lease)
+        framing = FrameFetcher(self._requests, self._reading_threads, lease)
         is_wanted = reading.has_inline_frames or any(map(framing.wants, reading.frames))
         return await framing.stitch(page.html, page.encoding) if is_wanted else None
 
     async def _in_thread(self, read: Callable[[], Outcome]) -> Outcome:
-        async with self.worker.until_stopped():
+        async with self.worker.interruptible():
             return await self._reading_threads.run(read)
 
     @cached_property

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from silkline.web.app import build_runner
+from silkline.web.application import build_runner
 from silkline.web.watched import WatchedCrawl
 
 

@@ -11,7 +11,12 @@ from pathlib import Path
 _LOADED_ONCE = [
     __name__,
     *("numpy", "psycopg", "rich.live", "scrapy.crawler", "sklearn.linear_model", "sklearn.feature_extraction.text"),
-    *("silkline.cli.app", "silkline.spiders.focused", "silkline.handlers.http", "silkline.dedup.detector"),
+    *(
+        "silkline.cli.app",
+        "silkline.spiders.focused",
+        "silkline.fetching.http_handler",
+        "silkline.pipelines.dedup.detector",
+    ),
 ]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the command sets it too late for a numpy that is loaded

@@ -90,8 +90,8 @@ class Project:
     def explain(self, url):
         """In this process, since tests ask it hundreds of times. test_commands.py runs the command itself."""
         from silkline.cli.explain import explanation_of
+        from silkline.model.urls import parse
         from silkline.rules.crawl_file import CrawlFile
-        from silkline.urls import parse
 
         return explanation_of(CrawlFile(self.file, fetching=False), parse(url))
 

@@ -10,20 +10,20 @@ from unittest import mock
 import yaml
 from sqlalchemy import select, text
 
-from silkline.dedup.stages import fingerprinted
-from silkline.fetches import Fetch, NoPage, Outcome, Visit
-from silkline.links import Edge, State
-from silkline.pages import Page
+from silkline.model.fetches import Download, Fetch, NoPage, Outcome
+from silkline.model.links import Edge, State
+from silkline.model.pages import Page
+from silkline.model.urls import parse
+from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.storing.change_detection import without_unchanged_page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
-from silkline.runtime.cluster import liveness
-from silkline.runtime.frontier import Frontier
-from silkline.runtime.reading.html_pages import PageReader
-from silkline.runtime.recording.changes import without_unchanged_page
+from silkline.schedulers.cluster import liveness
+from silkline.schedulers.frontier import Frontier
+from silkline.spiders.reading.html_pages import PageReader
 from silkline.stores import versions
-from silkline.stores.schema import links, metadata
 from silkline.stores.store import Store
-from silkline.urls import parse
+from silkline.stores.tables import links, metadata
 
 
 class Simulation:
@@ -87,13 +87,13 @@ class Simulation:
             elif turn.sleep > 0 or turn.leases:
                 return leases
 
-    def answer(self, leases, frontier=None, outcome=None, **visit):
+    def answer(self, leases, frontier=None, outcome=None, **download):
         fetches = []
         for lease in leases:
             result = without_unchanged_page(lease, outcome or self._outcome(lease))
-            if result.page and (judge := (frontier or self.frontier).learning.judge):
+            if result.page and (judge := (frontier or self.frontier).learner.judge):
                 result.page.relevance = judge.judge(lease.link, result.page, result.reading)
-            lease.visit = Visit(time.monotonic(), **{"status": 200, **visit})
+            lease.download = Download(time.monotonic(), **{"status": 200, **download})
             fetches.append(Fetch(lease, result))
         self.turn(frontier, 0, fetches)
 
@@ -103,7 +103,7 @@ class Simulation:
             turn = self.turn(room=1)
             self.answer(turn.leases)
             if not turn.leases:
-                if turn.ending:
+                if turn.finish_reason:
                     break
                 self.now += max(turn.pause.seconds, 0) + 1e-6
         self.check_counts()
@@ -159,7 +159,7 @@ class Simulation:
 
 def go_back_to(database, revision):
     """An empty store, as the migrations up to `revision` make it."""
-    versions.bring_up_to_date(database)
+    versions.migrate(database)
     with database.write() as connection:
         for name in [*metadata.tables, versions.VERSION_TABLE]:
             connection.execute(text(f"DROP TABLE {name}"))

@@ -7,15 +7,21 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from silkline.content.challenges import BLOCK_PAGE, CAPTCHA, challenge_by_status, challenge_in_page, is_challenge_gate
+from silkline.content.challenge_pages import (
+    BLOCK_PAGE,
+    CAPTCHA,
+    challenge_by_status,
+    challenge_in_page,
+    is_challenge_gate,
+)
 from silkline.content.document import Document
 from silkline.content.forms import filled_in, form_with
-from silkline.cookies import Cookie
 from silkline.errors import UsageError
+from silkline.model.stored_cookies import Cookie
+from silkline.model.urls import parse, site_key
 from silkline.rules.account_links import is_login_form, logs_out, says_log_out
 from silkline.rules.login_schema import Login
 from silkline.rules.saved_sessions import read_browser_state
-from silkline.urls import parse, site_key
 from tests.product import wait_until
 from tests.web import Answer, article, link_list, moved, page, robots, star
 

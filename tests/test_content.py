@@ -8,9 +8,9 @@ from silkline.content.document import Document
 from silkline.content.fields import read_fields
 from silkline.content.language import page_language, pycld2
 from silkline.content.media_types import is_html
-from silkline.links import Relation
+from silkline.model.links import Relation
+from silkline.model.urls import parse
 from silkline.rules.schema import FieldSelector
-from silkline.urls import parse
 
 RUSSIAN = "Это хорошая новость для всех жителей острова, которые работают в городе и возвращаются домой очень поздно."
 

@@ -4,11 +4,11 @@ import json
 import pytest
 
 from silkline.errors import UsageError
+from silkline.model.urls import site_key
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.patterns import SlowPattern, UrlPattern
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.units import parse_duration, parse_rate, parse_size
-from silkline.urls import site_key
 
 SEEDS = "seeds: [https://a.test/]\n"
 CLEAN = "seeds:\n  - https://a.test/café\npoliteness:\n  delay: 2s\ndeny:\n  - '/übersicht/'\n"

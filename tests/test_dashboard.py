@@ -16,12 +16,12 @@ from sqlalchemy import Engine, event, select, update
 
 from silkline.cli.serve import serve_dashboard
 from silkline.errors import SilklineError, UsageError
-from silkline.fetches import Outcome
-from silkline.links import State, Traffic
-from silkline.runtime.progress_samples import Sampler
-from silkline.stores import schema
+from silkline.model.fetches import Outcome
+from silkline.model.links import State, Traffic
+from silkline.schedulers.progress_samples import Sampler
+from silkline.stores import tables
 from silkline.stores.database import Database
-from silkline.stores.samples import Sample
+from silkline.stores.sample_log import Sample
 from silkline.web import guard, memo
 from silkline.web.charts import brief, charts_of, round_ceiling
 from silkline.web.history import steps_between
@@ -137,7 +137,7 @@ def test_queries_and_clicks_are_recorded_and_a_click_leads_only_to_a_stored_page
         assert [hit["position"] for hit in first["hits"] + second["hits"]] == list(range(1, 13))
         elsewhere = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
         assert "<mark>" in dashboard.page("/search", q="reef", headers=elsewhere)
-        wait_until(lambda: rows(sim, schema.queries.c.query, schema.queries.c.hits) == [("herring", 12)])
+        wait_until(lambda: rows(sim, tables.queries.c.query, tables.queries.c.hits) == [("herring", 12)])
 
         def click(url, headers):
             reply = dashboard.ask("/click", headers=headers, q="herring", url=url, position=3)
@@ -148,7 +148,7 @@ def test_queries_and_clicks_are_recorded_and_a_click_leads_only_to_a_stored_page
         assert click(A + "/n/1?utm_source=x", OWN_PAGE) == (303, A + "/n/1")
         assert click(A + "/n/1", {"Referer": dashboard.url + "/search"}) == (303, A + "/n/1")
         assert dashboard.api("click", body={"q": "herring", "url": A + "/n/1", "position": 3}) == {"url": A + "/n/1"}
-        wait_until(lambda: rows(sim, schema.clicks.c.query, schema.clicks.c.position) == [("herring", 3)] * 3)
+        wait_until(lambda: rows(sim, tables.clicks.c.query, tables.clicks.c.position) == [("herring", 3)] * 3)
         assert dashboard.api("url", url=A + "/n/1")["clicks"] == 3
 
 
@@ -157,7 +157,7 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
     sim.restart(seeds=[*seeds, "http://s59.news.test/2", "http://other.test/"], store=store_of(sim))
     with sim.database.write() as connection:
         connection.execute(
-            update(schema.queues).where(schema.queues.c.site == "test.other").values(blocked_by="CAPTCHA")
+            update(tables.queues).where(tables.queues.c.site == "test.other").values(blocked_by="CAPTCHA")
         )
     with Dashboard(sim.crawl_file.path) as dashboard:
 
@@ -179,7 +179,7 @@ def test_a_killed_crawl_has_no_request_under_way(embedded, always_fresh):
     with Dashboard(embedded.crawl_file.path) as dashboard:
         assert dashboard.api("sites")["sites"][0]["under_way"] == 1
         with embedded.database.write() as connection:
-            connection.execute(update(schema.workers).values(heartbeat_at=0))
+            connection.execute(update(tables.workers).values(heartbeat_at=0))
         status = dashboard.api("status")
         assert (status["running"], status["sites"][0]["under_way"]) == (False, 0)
 
@@ -303,7 +303,7 @@ def test_a_locked_store_stops_no_search(embedded):
         with closing(sqlite3.connect(embedded.folder / "crawl.db")) as other:
             other.execute("BEGIN IMMEDIATE")
             assert dashboard.api("search", q="reef")["total"] == 1
-        wait_until(lambda: rows(embedded, schema.queries.c.query) == [("reef",)])
+        wait_until(lambda: rows(embedded, tables.queries.c.query) == [("reef",)])
 
 
 def test_a_refresh_scans_no_large_table(embedded, monkeypatch):

@@ -8,12 +8,12 @@ from itertools import permutations
 import pytest
 
 from silkline.content.plain_text import read_plain_text
-from silkline.dedup.keys import MOST_HOLDERS
-from silkline.dedup.stages import fingerprinted
-from silkline.dedup.words import words_of
 from silkline.deduplicator import Deduplicator
-from silkline.duplicates import Kind
 from silkline.errors import StoreError, UsageError
+from silkline.model.fingerprints import Kind
+from silkline.pipelines.dedup.keys import MOST_HOLDERS
+from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.tokenizing import words_of
 from tests.web import paragraphs, words
 
 

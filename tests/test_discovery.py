@@ -2,10 +2,10 @@
 
 import pytest
 
-from silkline.cookies import Cookie
 from silkline.errors import SilklineError
-from silkline.fetches import Outcome
-from silkline.links import Retry, State
+from silkline.model.fetches import Outcome
+from silkline.model.links import Retry, State
+from silkline.model.stored_cookies import Cookie
 from tests.simulation import redirect
 
 BRANCHES = {"/": ["/a", "/b"], "/a": ["/a1", "/a2"], "/b": ["/b1"], "/a1": ["/a11"]}

@@ -13,7 +13,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.section import Section
-from silkline.stores.schema import metadata
+from silkline.stores.tables import metadata
 from tests.manual import PAGES, blocks, file_named_by, quoted, rows, section
 from tests.product import BIN, ROOT, wait_until
 from tests.reader import Reader

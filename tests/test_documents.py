@@ -20,11 +20,11 @@ from silkline.documents.measuring import MediaMeasurer
 from silkline.documents.pdf import PdfReader
 from silkline.documents.pdf_layout import Line, blocks_of
 from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
-from silkline.documents.text import TextReader
+from silkline.documents.text_reader import TextReader
 from silkline.errors import UsageError
+from silkline.model.urls import split
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.formats import Formats
-from silkline.urls import split
 from tests.product import ROOT, Project, wait_until
 from tests.samples import DOCX, docx, locked_pdf, mp4, paragraph, pdf, png, served, wav
 from tests.web import Web, article, link_list, linking, moved, page, paragraphs

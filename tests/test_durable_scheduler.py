@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 import scrapy
 
-from silkline.runtime.fetching.request_json import from_json, to_json
+from silkline.schedulers.request_json import from_json, to_json
 from tests.product import BIN, wait_until
 from tests.web import Answer, moved, page, robots, star, tree
 
@@ -167,7 +167,7 @@ def test_a_request_that_cannot_be_restored_is_reported_and_kept(web, own):
 
 
 @dataclass
-class Offer:
+class LinkCandidate:
     name: str
 
 
@@ -179,7 +179,7 @@ class Product(scrapy.Item):
     "value",
     [
         *({1: (b"\x00", {2})}, {"__silkline__": "bytes"}, [Decimal("1.10"), date(2026, 1, 2)], "\ud800\x00"),
-        *(datetime(2026, 1, 2, tzinfo=UTC), Offer("a"), Product(price=Offer("b"))),
+        *(datetime(2026, 1, 2, tzinfo=UTC), LinkCandidate("a"), Product(price=LinkCandidate("b"))),
     ],
     ids=lambda value: type(value).__name__,
 )

@@ -15,8 +15,8 @@ from silkline import Page
 from silkline.cli.output_file import belongs_to_the_crawl
 from silkline.content.document import Document
 from silkline.documents.as_markdown import page_as_markdown
+from silkline.model.urls import split
 from silkline.rules.crawl_file import CrawlFile
-from silkline.urls import split
 from tests.product import BIN, Project
 from tests.samples import pdf, png, served
 from tests.web import Answer, Web, article, link_list, page, paragraphs

@@ -5,10 +5,10 @@ import random
 import pytest
 
 from silkline.errors import UsageError
-from silkline.fetches import Outcome
-from silkline.links import State
-from silkline.scoring.levels import level_of
-from silkline.urls import parse
+from silkline.model.fetches import Outcome
+from silkline.model.links import State
+from silkline.model.urls import parse
+from silkline.schedulers.queues.levels import level_of
 from tests.product import wait_until
 from tests.simulation import redirect
 from tests.web import article, link_list, words
@@ -71,7 +71,7 @@ def test_what_was_learnt_outlives_the_run_and_reaches_other_workers(sim):
     assert harvest(sim.restart(**options).run(most=15)) >= 0.7
     second = sim.join(**options)
     sim.beat()
-    assert len(second.learning.judge.fitted_on) == 40
+    assert len(second.learner.judge.fitted_on) == 40
     with sim.store.read() as transaction:
         assert transaction.examples.model()
 
@@ -183,7 +183,7 @@ def test_an_index_page_is_worth_what_its_links_give(sim):
         sim.web[index] = link_list(*(f"{index}/{n}" for n in range(8)))
         sim.web |= {f"{index}/{n}": about(subject, f"{index} {n}") for n in range(8)}
     sim.restart(order="graded", topic=SAILING).run()
-    assert row(sim, "/two").worth < 0.2 < 0.6 < row(sim, "/one").worth
+    assert row(sim, "/two").value < 0.2 < 0.6 < row(sim, "/one").value
 
 
 def test_without_a_topic_patterns_that_give_new_pages_go_first_but_not_alone(sim):

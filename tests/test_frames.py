@@ -1,6 +1,6 @@
 import pytest
 
-from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES
+from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES
 from tests.web import Answer, article, link_list, moved, new_address, page, paragraphs, robots
 
 
@@ -76,13 +76,13 @@ def test_frames_keep_every_rule_that_pages_keep(web, project):
 
 
 def test_frames_past_the_bounds_are_pages_of_their_own(web, project):
-    wide = {f"/wide/{n}": article(f"wide {n}") for n in range(MOST_FRAMES + 2)}
-    deep = {f"/deep/{n}": article(f"deep {n}", after=frame(n + 1) + frame(0)) for n in range(DEEPEST_FRAME + 2)}
+    wide = {f"/wide/{n}": article(f"wide {n}") for n in range(MAX_FRAMES + 2)}
+    deep = {f"/deep/{n}": article(f"deep {n}", after=frame(n + 1) + frame(0)) for n in range(MAX_FRAME_DEPTH + 2)}
     site = web.site({"/": link_list("/wide", "/deep/0"), "/wide": holder(*map(frame, wide)), **wide, **deep})
     pages = crawl(project, site)
-    assert len(pages[f"{site.url}/wide"]["details"]["frames"]) == MOST_FRAMES
-    assert len(pages[f"{site.url}/deep/0"]["details"]["frames"]) == DEEPEST_FRAME
-    assert {f"{site.url}/wide/{MOST_FRAMES + 1}", f"{site.url}/deep/{DEEPEST_FRAME + 1}"} < set(pages)
+    assert len(pages[f"{site.url}/wide"]["details"]["frames"]) == MAX_FRAMES
+    assert len(pages[f"{site.url}/deep/0"]["details"]["frames"]) == MAX_FRAME_DEPTH
+    assert {f"{site.url}/wide/{MAX_FRAMES + 1}", f"{site.url}/deep/{MAX_FRAME_DEPTH + 1}"} < set(pages)
 
 
 def test_frames_that_repeat_refresh_or_ask_to_wait_cost_their_page_nothing(web, project):

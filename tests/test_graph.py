@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from silkline.graph import simrank as simrank_module
-from silkline.graph.formats import write_graphml
-from silkline.graph.hits import base_set, hits, hits_around, without_menus
-from silkline.graph.link_graph import LinkGraph, Targets
-from silkline.graph.pagerank import pagerank, rank_graph
-from silkline.graph.simrank import DECAY, simrank
+from silkline.analytics.link_analysis import simrank as simrank_module
+from silkline.analytics.link_analysis.graph_export import write_graphml
+from silkline.analytics.link_analysis.hits import base_set, hits, hits_around, without_menus
+from silkline.analytics.link_analysis.pagerank import pagerank, rank_graph
+from silkline.analytics.link_analysis.simrank import DECAY, simrank
+from silkline.model.link_graph import LinkGraph, Targets
 
 
 def simple(graph):

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from sqlalchemy import select
 
-from silkline.fetches import NoPage, Outcome
-from silkline.links import Retry, State
-from silkline.runtime.cluster import heartbeat
-from silkline.runtime.cluster.liveness import SILENT_SECONDS
+from silkline.model.fetches import NoPage, Outcome
+from silkline.model.links import Retry, State
+from silkline.schedulers.cluster import heartbeat
+from silkline.schedulers.cluster.liveness import SILENT_SECONDS
 from silkline.stores.database import Database
-from silkline.stores.schema import leases, links
+from silkline.stores.tables import leases, links
 from tests.seeded import seeded
 from tests.simulation import Simulation
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from silkline.fetches import Outcome
-from silkline.links import Retry, State
-from silkline.runtime.cluster.liveness import SILENT_SECONDS
+from silkline.model.fetches import Outcome
+from silkline.model.links import Retry, State
+from silkline.schedulers.cluster.liveness import SILENT_SECONDS
 from tests.simulation import page_at, redirect
 
 SEEDS = [f"http://a.test/{n}" for n in range(40)]

@@ -9,7 +9,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
-from silkline.content.challenges import challenge_by_status
+from silkline.analytics.access_logs.log_files import read_log
+from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
 from silkline.content.frames import stitched
@@ -18,14 +19,13 @@ from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.content.markup_costs import is_surely_cheap
 from silkline.documents.docx import DocxReader
 from silkline.errors import UsageError
+from silkline.model.robots_txt import RobotsRules
+from silkline.model.urls import parse
 from silkline.plugins import DocumentFile, UnreadableDocument
-from silkline.robots import RobotsRules
 from silkline.rules import yaml_source
 from silkline.rules.saved_sessions import read_browser_state
 from silkline.rules.seeds import read_seed_file
 from silkline.search.query import parse_query
-from silkline.urls import parse
-from silkline.usage.log_files import read_log
 from tests import samples
 from tests.web import Answer, article, linking, page
 

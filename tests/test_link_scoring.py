@@ -11,12 +11,12 @@ import pytest
 
 from silkline.content.document import Document
 from silkline.content.nearby import nearby_words
+from silkline.model.urls import split
 from silkline.plugins import Evidence, PageText, PendingLink, Topic
-from silkline.scoring.evidence import from_parent, merge, pack_evidence, unpack_evidence
-from silkline.scoring.levels import LEVELS, level_for, level_of, priority_for, protected_start
-from silkline.scoring.link_model import LinkModel
-from silkline.scoring.pattern_yield import PatternYield
-from silkline.urls import split
+from silkline.schedulers.grading.link_evidence import from_parent, merge, pack_evidence, unpack_evidence
+from silkline.schedulers.grading.link_model import LinkModel
+from silkline.schedulers.grading.pattern_yield import PatternYield
+from silkline.schedulers.queues.levels import LEVELS, level_for, level_of, priority_for, protected_start
 
 KEYS = count()
 

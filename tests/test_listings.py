@@ -10,10 +10,10 @@ from silkline.content.document import Document
 from silkline.content.listings import MOST_ENTRIES, TooLarge, read_listing
 from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.text_links import urls_in_text, urls_written_in
-from silkline.links import Edge, Listing, Relation
-from silkline.robots import RobotsRules
-from silkline.runtime.discovery.listed_dates import newly_dated
-from silkline.urls import parse
+from silkline.model.links import Edge, Listing, Relation
+from silkline.model.robots_txt import RobotsRules
+from silkline.model.urls import parse
+from silkline.schedulers.discovery.age_limit import newly_dated
 from tests.web import Answer, article, link_list, page, robots
 
 HERE = parse("http://a.test/dir/list")

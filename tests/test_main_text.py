@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser
 from silkline.content.elements import Elements
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 STORY = [
     "The harbour reopened on Monday after a winter of repairs, and the first ferry left a little after seven. "
@@ -104,7 +104,7 @@ def test_division_into_blocks(extract, markup, wanted):
         ("<pre><div>a</div><div class='comment'>  # b</div></pre><h2>c</h2>", ["a\n  # b", "c"]),
         ("<button><div>Press</div></button><p>Text</p>", ["Text"]),
         ("<p>Be\x07ll\x00{ &#0;}\x9b</p><pre>a\x1b\tb</pre>", ["Bell{ \ufffd}", "a\tb"]),
-        ("<p>Seen<span hidden> unseen</span></p>", ["Seen"]),
+        ("<p>Seen<span hidden> unseen</span></p>", ["RevisitObservation"]),
     ],
 )
 def test_awkward_markup(markup, wanted):

@@ -1,6 +1,6 @@
 import pytest
 
-from silkline.pace import Pace
+from silkline.model.sites import Pace
 
 
 def test_each_connection_rests_on_its_own():
@@ -19,7 +19,7 @@ def test_retry_after_holds_every_connection():
 def test_strain_doubles_the_slowdown_up_to_a_cap():
     pace, steps = Pace(), []
     for _ in range(8):
-        pace.strained(pace.slowdown)
+        pace.overloaded(pace.slowdown)
         steps.append(pace.slowdown)
     assert steps == [0.25, 0.5, 1, 2, 4, 8, 10, 10]
 
@@ -27,7 +27,7 @@ def test_strain_doubles_the_slowdown_up_to_a_cap():
 def test_requests_that_fail_together_count_once():
     pace = Pace(slowdown=1)
     for _ in range(4):
-        pace.strained(1)
+        pace.overloaded(1)
     assert pace.slowdown == 2
 
 

@@ -6,14 +6,14 @@ from itertools import pairwise
 import pytest
 
 from silkline.errors import SilklineError
-from silkline.fetches import NoPage
-from silkline.partition import rank_workers
+from silkline.model.fetches import NoPage
+from silkline.model.partition import rank_workers
 
 MANY_SITES = [f"http://site{n}.test/" for n in range(60)]
 ONE_SITE = [f"http://a.test/{n}" for n in range(120)]
 
 
-def crew(sim, size, machines=(), capacity=64, **options):
+def join_workers(sim, size, machines=(), capacity=64, **options):
     sim.frontier = sim.join(capacity=capacity, machine=machines and machines[0], **options)
     workers = [
         sim.frontier,
@@ -46,7 +46,7 @@ def test_a_worker_that_joins_takes_buckets_and_moves_no_others():
 @pytest.mark.parametrize("scheme", ["host", "handoff"])
 def test_each_site_stays_with_one_worker(sim, scheme):
     seeds = [site + path for site in MANY_SITES for path in ("1", "2")]
-    fetched = work_off(sim, crew(sim, 3, seeds=seeds, partition=scheme))
+    fetched = work_off(sim, join_workers(sim, 3, seeds=seeds, partition=scheme))
     assert len(fetched) == 120
     assert len({(url.site, worker) for url, worker in fetched.items()}) == 60
     assert set(fetched.values()) == {0, 1, 2}
@@ -56,12 +56,12 @@ def test_each_site_stays_with_one_worker(sim, scheme):
     ("partition", "busy"), [("host", 1), ({"scheme": "host", "workers_per_host": 2}, 2), ("url", 4)], ids=str
 )
 def test_how_many_workers_one_site_gets(sim, partition, busy):
-    fetched = work_off(sim, crew(sim, 4, seeds=ONE_SITE, partition=partition, politeness={"connections": 8}))
+    fetched = work_off(sim, join_workers(sim, 4, seeds=ONE_SITE, partition=partition, politeness={"connections": 8}))
     assert (len(fetched), len(set(fetched.values()))) == (120, busy)
 
 
 def test_the_sites_of_a_worker_that_left_go_to_the_others(sim):
-    first, second = crew(sim, 2, seeds=MANY_SITES, partition="host")
+    first, second = join_workers(sim, 2, seeds=MANY_SITES, partition="host")
     second.leave()
     del sim.held[second]
     sim.beat()
@@ -70,7 +70,7 @@ def test_the_sites_of_a_worker_that_left_go_to_the_others(sim):
 
 @pytest.mark.parametrize(("max_handoffs", "total"), [(1, 4), (0, 2)])
 def test_an_overloaded_owner_hands_off(sim, max_handoffs, total):
-    workers = crew(
+    workers = join_workers(
         sim, 2, capacity=2, seeds=ONE_SITE, politeness={"connections": 8}, partition={"max_handoffs": max_handoffs}
     )
     for worker in workers * 2:
@@ -80,7 +80,7 @@ def test_an_overloaded_owner_hands_off(sim, max_handoffs, total):
 
 def test_a_link_is_handed_off_only_so_often(sim):
 
-    workers = crew(sim, 2, partition={"max_handoffs": 2})
+    workers = join_workers(sim, 2, partition={"max_handoffs": 2})
     owner, [lease] = next((worker, leases) for worker in workers if (leases := sim.lease(worker)))
     [other] = set(workers) - {owner}
     sim.answer([lease], owner, NoPage.put_back().outcome)
@@ -94,30 +94,32 @@ def test_a_link_is_handed_off_only_so_often(sim):
 
 @pytest.mark.parametrize("nearest", [0, 1, 2])
 def test_a_site_moves_to_the_nearest_machine(sim, nearest):
-    workers = crew(sim, 3, machines=["east", "west", "north"], seeds=ONE_SITE)
+    workers = join_workers(sim, 3, machines=["east", "west", "north"], seeds=ONE_SITE)
     fetched = work_off(sim, workers, connect_time=[0.01 if n == nearest else 0.2 for n in range(3)])
     assert set(fetched.values()) == {0, 1, 2}  # each had its trial
     assert set(list(fetched.values())[15:]) == {nearest}
 
 
 def test_a_machine_that_is_hardly_nearer_gets_only_its_trial(sim):
-    fetched = work_off(sim, crew(sim, 2, machines=["east", "west"], seeds=ONE_SITE), connect_time=[0.100, 0.095])
+    fetched = work_off(
+        sim, join_workers(sim, 2, machines=["east", "west"], seeds=ONE_SITE), connect_time=[0.100, 0.095]
+    )
     assert sorted(Counter(fetched.values()).values()) == [1, 119]
 
 
 def test_the_page_limit_holds_over_all_workers(sim):
-    workers = crew(sim, 3, seeds=MANY_SITES, stop_after={"pages": 10})
+    workers = join_workers(sim, 3, seeds=MANY_SITES, stop_after={"pages": 10})
     assert len(work_off(sim, workers)) == 10
-    assert [sim.turn(worker).ending for worker in workers] == ["stop_after.pages"] * 3
+    assert [sim.turn(worker).finish_reason for worker in workers] == ["stop_after.pages"] * 3
 
 
 def test_no_worker_finishes_while_another_holds_a_lease(sim):
-    workers = crew(sim, 2)
+    workers = join_workers(sim, 2)
     owner, leases = next((worker, leases) for worker in workers if (leases := sim.lease(worker)))
     [other] = set(workers) - {owner}
-    assert sim.turn(other).ending is None
+    assert sim.turn(other).finish_reason is None
     sim.answer(leases, owner)
-    assert [sim.turn(worker).ending for worker in (owner, other)] == ["finished"] * 2
+    assert [sim.turn(worker).finish_reason for worker in (owner, other)] == ["finished"] * 2
 
 
 def test_leases_that_a_worker_never_heard_of_return(sim):
@@ -156,7 +158,7 @@ def test_a_dead_worker_of_another_crawl_does_not_keep_a_site(sim):
 
 
 def test_a_lease_that_a_removed_worker_took_returns(sim):
-    removed, _ = crew(sim, 2, partition={"scheme": "host", "workers_per_host": 2})[::-1]
+    removed, _ = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})[::-1]
     removed.leave()
     assert len(sim.lease(removed)) == 1
     del sim.held[removed]
@@ -165,7 +167,7 @@ def test_a_lease_that_a_removed_worker_took_returns(sim):
 
 
 def test_silence_during_an_outage_counts_against_nobody(sim):
-    first, second = crew(sim, 2, partition={"scheme": "host", "workers_per_host": 2})
+    first, second = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})
     leases = sim.lease(second)
     sim.now += 30
     first._heartbeat._last -= 30

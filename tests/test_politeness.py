@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 from scrapy.http import Response
 
-from silkline.runtime.fetching.visits import retry_after
+from silkline.middlewares.politeness.pace import retry_after
 from tests.product import Project
 from tests.web import Answer, Web, robots, star
 

@@ -8,13 +8,13 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from silkline.dedup.fingerprints import decode, encode, fingerprint_of
-from silkline.dedup.hashing import lengths_of
-from silkline.dedup.tree import add_tree, draw_sentences, sentences_to_draw
-from silkline.readings import Block, Reading
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import Resolver, parse, split
+from silkline.pipelines.dedup.fingerprinting import decode, encode, fingerprint_of
+from silkline.pipelines.dedup.hashing import lengths_of
+from silkline.pipelines.dedup.tree import add_tree, draw_sentences, sentences_to_draw
 from silkline.search.query import LONGEST_QUERY, MOST_TERMS, parse_query
 from silkline.search.words import STOP_WORDS, indexable
-from silkline.urls import Resolver, parse, split
 from tests.seeded import seeded
 from tests.web import words
 

@@ -11,9 +11,9 @@ import pytest
 from scrapy.settings import Settings, default_settings
 
 from silkline import addons, signals
+from silkline.crawl.scrapy_settings import assemble
 from silkline.deduplicator import Deduplicator, SilklineError
 from silkline.rules.schema import Plugins
-from silkline.runtime.fetching.scrapy_settings import assemble
 from tests.manual import PAGES, quoted, rows, section
 from tests.product import ROOT
 

@@ -5,7 +5,7 @@ import pytest
 from silkline.content.document import Document
 from silkline.content.hidden_text import concealed_text
 from silkline.content.quality import quality_labels
-from silkline.urls import parse
+from silkline.model.urls import parse
 from tests.test_main_text import LINKS, NAV, STORY, paragraphs
 
 ARTICLE = paragraphs(STORY)

@@ -7,17 +7,17 @@ import networkx as nx
 import pytest
 from sqlalchemy import event, select
 
+from silkline.analytics.link_analysis import crawl_ranking
+from silkline.analytics.link_analysis.crawl_ranking import RankedPages
 from silkline.cli.rank import rank_pages, show_alike, show_hubs
 from silkline.errors import SilklineError, UsageError
-from silkline.fetches import Outcome
-from silkline.links import Edge, Relation, State
-from silkline.runtime import rank_uptake
-from silkline.runtime.analysis import ranking
-from silkline.runtime.analysis.ranking import RankedPages
-from silkline.runtime.reports.explanation import explain
-from silkline.stores import graph, transitions
-from silkline.stores.schema import checks, links, ranks
-from silkline.urls import parse
+from silkline.model.fetches import Outcome
+from silkline.model.links import Edge, Relation, State
+from silkline.model.urls import parse
+from silkline.reports.explanation import explain
+from silkline.schedulers import rank_uptake
+from silkline.stores import graph_reading, transitions
+from silkline.stores.tables import checks, links, ranks
 from tests.product import wait_until
 from tests.simulation import page_at, redirect
 from tests.test_revisits import watch
@@ -28,7 +28,11 @@ BUDGET = {"recrawl": {"min": "1s", "max": "1d", "budget": "1/s"}}
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module, name in ((graph, "_SOURCES_AT_ONCE"), (ranking, "_ROWS_AT_ONCE"), (rank_uptake, "_LINKS_AT_ONCE")):
+    for module, name in (
+        (graph_reading, "_SOURCES_AT_ONCE"),
+        (crawl_ranking, "_ROWS_AT_ONCE"),
+        (rank_uptake, "_LINKS_AT_ONCE"),
+    ):
         monkeypatch.setattr(module, name, 4)
     monkeypatch.setattr(rank_uptake, "_SECONDS_A_TURN", 60)
 
@@ -109,7 +113,7 @@ def test_waiting_links_are_graded_by_a_new_ranking(sim, options):
         waiting = list(transaction.links.by_url(map(url, ["/next/favourite", *others])).values())
         transaction.sites.open(["test.a"])
         transaction.links.apply(transitions.update(link, evidence=None) for link in waiting)
-        sim.frontier.learning.regrade(transaction, [link._replace(evidence=None) for link in waiting])
+        sim.frontier.learner.regrade(transaction, [link._replace(evidence=None) for link in waiting])
     before = grade("/next/favourite")
     assert before["level"] == grade(others[0])["level"]
     rank(sim)

@@ -8,20 +8,20 @@ import pytest
 from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
+from silkline.analytics.access_logs.markov import NextClicks
+from silkline.analytics.recommendations import numbered_pages, recommender
+from silkline.analytics.recommendations.blend import METHODS
+from silkline.analytics.recommendations.content_based import term_weights
+from silkline.analytics.recommendations.evaluation import hit_rate, holding_out_ratings, holding_out_sessions
+from silkline.analytics.recommendations.neighbours import Correlations
+from silkline.analytics.recommendations.ratings_file import read_ratings
+from silkline.analytics.recommendations.training_data import Evidence, Taste, Trails, Utility, best_pages
 from silkline.cli.app import app
 from silkline.errors import NotStored, UsageError
-from silkline.rules.ratings import read_ratings
-from silkline.runtime.analysis import numbered_pages, recommending
-from silkline.stores.usage import LoggedUrl, View
-from silkline.urls import parse
-from silkline.usage.markov import NextClicks
-from silkline.usage.methods.blend import METHODS
-from silkline.usage.methods.content import term_weights
-from silkline.usage.methods.evaluation import hit_rate, holding_out_ratings, holding_out_sessions
-from silkline.usage.methods.evidence import Evidence, Taste, Trails, Utility, best_pages
-from silkline.usage.methods.neighbours import Correlations
-from silkline.usage.visitors import printed_id
-from silkline.web import app as web_app
+from silkline.model.sessions import printed_id
+from silkline.model.urls import parse
+from silkline.stores.usage_log import LoggedUrl, View
+from silkline.web import application
 from tests.dashboards import Dashboard
 from tests.simulation import redirect
 from tests.web import article, link_list, paragraphs, words
@@ -308,10 +308,10 @@ def test_ratings_are_imported_whole_or_not_at_all(site):
 
 def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, monkeypatch):
     fittings = []
-    monkeypatch.setattr(web_app, "_WAIT_FOR_RELATED", 60)
+    monkeypatch.setattr(application, "_WAIT_FOR_RELATED", 60)
     monkeypatch.setattr("silkline.web.memo._LEAST_REST", 600)
     monkeypatch.setattr(
-        recommending, "NumberedPages", lambda store: fittings.append(store) or numbered_pages.NumberedPages(store)
+        recommender, "NumberedPages", lambda store: fittings.append(store) or numbered_pages.NumberedPages(store)
     )
     site.rate([("ann", "/car2", 1)])
     with Dashboard(site.sim.crawl_file.path) as dashboard:
@@ -328,5 +328,5 @@ def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, mon
         assert "not a stored page" in dashboard.api("related", 404, url=f"{SITE}/nowhere")["error"]
         assert dashboard.api("recommend", 400) == {"error": "Give one of visitor and liked."}
         assert len(fittings) == 1
-        monkeypatch.setattr(web_app, "_WAIT_FOR_RELATED", 0)
+        monkeypatch.setattr(application, "_WAIT_FOR_RELATED", 0)
         assert "being worked out" in dashboard.page("/url", url=f"{SITE}/tea1")

@@ -6,15 +6,15 @@ import threading
 import psutil
 import pytest
 
-from silkline.browser.history import Record, is_worth_rendering
-from silkline.browser.settling import Progress, Settling
 from silkline.content.cloaking import is_withheld
 from silkline.content.document import Document
-from silkline.content.shells import Look, adds_text, has_scripts, look_of
-from silkline.readings import Block, Reading
-from silkline.runtime.browser_installation import find_chromium, remedy
+from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts
+from silkline.middlewares.rendering.installation import find_chromium, remedy
+from silkline.middlewares.rendering.render_history import RenderStats, is_worth_rendering
+from silkline.middlewares.rendering.settling import Progress, Settling
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import parse
 from silkline.stores.store import Store
-from silkline.urls import parse
 from tests.conftest import unavailable
 from tests.product import BIN, wait_until
 from tests.web import Answer, article, link_list, moved, new_address, page, paragraphs, robots, tree
@@ -80,18 +80,18 @@ def test_only_scripts_that_run_count(html, expected):
 @pytest.mark.parametrize(
     ("html", "look"),
     [
-        ("<noscript>You need to enable JavaScript to run this app, and a good deal more.</noscript>", Look.BLANK),
-        (f"<div id=app> </div><footer>{text_of('legal')}</footer>", Look.BLANK),
-        (link_list(*"abcdefgh") + "<div id=list></div>", Look.SPARSE),
-        (f"<main><p>{text_of('intro')}</p><p>Loading…</p></main>", Look.SPARSE),
-        (article("long", after='<div id="root"></div>'), Look.SPARSE),
-        (f'<div id="root">{prose("drawn on the server")}</div>', Look.FULL),
-        (link_list(*(f"/stories/number-{n}" for n in range(40))), Look.FULL),
+        ("<noscript>You need to enable JavaScript to run this app, and a good deal more.</noscript>", ShellGuess.BLANK),
+        (f"<div id=app> </div><footer>{text_of('legal')}</footer>", ShellGuess.BLANK),
+        (link_list(*"abcdefgh") + "<div id=list></div>", ShellGuess.SPARSE),
+        (f"<main><p>{text_of('intro')}</p><p>Loading…</p></main>", ShellGuess.SPARSE),
+        (article("long", after='<div id="root"></div>'), ShellGuess.SPARSE),
+        (f'<div id="root">{prose("drawn on the server")}</div>', ShellGuess.FULL),
+        (link_list(*(f"/stories/number-{n}" for n in range(40))), ShellGuess.FULL),
     ],
     ids=range(7),
 )
 def test_the_look_of_a_page(html, look):
-    assert look_of(html.encode(), reading_of(html)) is look
+    assert guess_shell(html.encode(), reading_of(html)) is look
 
 
 @pytest.mark.parametrize(
@@ -114,16 +114,16 @@ def test_a_field_that_only_rendering_fills_is_a_gain():
 def test_rendering_goes_on_while_it_adds_something():
     def renderings_in_vain(look, pattern):
         count = 0
-        while is_worth_rendering(look, pattern, Record()):
+        while is_worth_rendering(look, pattern, RenderStats()):
             pattern.note(False, 1.0)
             count += 1
         return count
 
-    assert [renderings_in_vain(look, Record()) for look in Look] == [8, 2, 0]
-    assert [renderings_in_vain(Look.FULL, Record(gains, at=1.0)) for gains in (1, 50)] == [3, 10]
-    assert is_worth_rendering(Look.FULL, Record(), site=Record(gains=1, at=1.0))
-    assert is_worth_rendering(Look.BLANK, Record(), site=Record(misses=99, at=1.0))
-    assert [Record(misses=2, at=1.0).gap(10, 1000, now) for now in (2.0, 1e6)] == [300, 3]
+    assert [renderings_in_vain(look, RenderStats()) for look in ShellGuess] == [8, 2, 0]
+    assert [renderings_in_vain(ShellGuess.FULL, RenderStats(gains, at=1.0)) for gains in (1, 50)] == [3, 10]
+    assert is_worth_rendering(ShellGuess.FULL, RenderStats(), site=RenderStats(gains=1, at=1.0))
+    assert is_worth_rendering(ShellGuess.BLANK, RenderStats(), site=RenderStats(misses=99, at=1.0))
+    assert [RenderStats(misses=2, at=1.0).gap(10, 1000, now) for now in (2.0, 1e6)] == [300, 3]
 
 
 @pytest.mark.parametrize(
@@ -155,11 +155,11 @@ def test_text_is_withheld_only_if_most_of_it_is_missing():
 def test_what_is_learnt_is_stored_and_pages_without_a_browser_are_counted_by_run(database):
     store = Store.open(database, "crawl")
     with store.write() as transaction:
-        transaction.renderings.save(-7, {Look.FULL: (1, 2, 3.0)})
+        transaction.renderings.save(-7, {ShellGuess.FULL: (1, 2, 3.0)})
         for run in (1.5, 2.5, 2.5):
             transaction.renderings.count_unrendered(run, "Install it.")
     with store.read() as transaction:
-        assert Record(*transaction.renderings.history(-7)[Look.FULL]) == Record(1, 2, 3.0)
+        assert RenderStats(*transaction.renderings.history(-7)[ShellGuess.FULL]) == RenderStats(1, 2, 3.0)
         assert [transaction.renderings.unrendered(run) for run in (2.5, 3.5)] == [(2, "Install it."), (0, "")]
 
 

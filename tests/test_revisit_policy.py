@@ -7,9 +7,9 @@ from statistics import mean
 import pytest
 
 from silkline.plugins import VisitedPage
-from silkline.scoring.change_rate import ChangeRate, Changes, PatternChanges
-from silkline.scoring.revisit_policy import ChkPolicy
-from silkline.scoring.revisits import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.change_rate import ChangeRate, Changes, PatternChanges
+from silkline.schedulers.revisits.intervals import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 
 URL = "https://example.com/page"
 

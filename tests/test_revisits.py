@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from silkline.fetches import Outcome
-from silkline.links import Retry, State, Traffic
-from silkline.runtime.cluster import liveness
+from silkline.model.fetches import Outcome
+from silkline.model.links import Retry, State, Traffic
+from silkline.schedulers.cluster import liveness
 from tests.product import wait_until
 from tests.simulation import redirect
 from tests.web import Answer, article, link_list, moved, paragraphs
@@ -48,7 +48,7 @@ def watch(sim, seconds, frontiers=None):
         for frontier in frontiers or [sim.frontier]:
             frontier._heartbeat.due_at = 0 if frontiers else frontier._heartbeat.due_at
             turn = sim.turn(frontier)
-            assert turn.ending is None
+            assert turn.finish_reason is None
             leases += [(sim.now, lease) for lease in turn.leases if lease.link]
             sim.answer(turn.leases, frontier)
             sleeps.append(0 if turn.leases else turn.sleep)
@@ -209,8 +209,8 @@ def test_a_budget_is_spent_mostly_on_what_changes_and_that_is_remembered(sim, wo
     sim.restart(**options)
     watch(sim, 90)
     sim.restart(**options)
-    crew = [sim.frontier, sim.join(**options)] if workers == 2 else None
-    visits = Counter(lease.url.path for _, lease in watch(sim, 30, crew))
+    frontiers = [sim.frontier, sim.join(**options)] if workers == 2 else None
+    visits = Counter(lease.url.path for _, lease in watch(sim, 30, frontiers))
     assert 54 <= visits.total() <= 62
     assert min(visits[path] for path in paths[:2]) > 1.5 * max(visits[path] for path in paths[2:])
 

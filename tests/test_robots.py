@@ -1,7 +1,7 @@
 import pytest
 
 from silkline.content.directives import Refresh, parse_refresh, robots_directives
-from silkline.robots import LARGEST_FILE, RobotsRules, product_token
+from silkline.model.robots_txt import MAX_ROBOTS_BYTES, RobotsRules, product_token
 
 
 def allows(body, path):
@@ -41,7 +41,7 @@ def test_rules(body, path, expected):
 
 def test_a_rule_that_the_size_limit_cuts_is_not_half_obeyed():
     start, cut = "User-agent: *\nDisallow: /early\n", "Disallow: /"
-    body = start + "#" * (LARGEST_FILE - len(start) - len(cut) - 1) + f"\n{cut}late\n"
+    body = start + "#" * (MAX_ROBOTS_BYTES - len(start) - len(cut) - 1) + f"\n{cut}late\n"
     assert (allows(body, "/early"), allows(body, "/other")) == (False, True)
 
 

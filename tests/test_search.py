@@ -13,18 +13,18 @@ from sqlalchemy import insert
 
 from silkline.cli.search import query_of
 from silkline.errors import StoreError, UsageError
-from silkline.fetches import Outcome
-from silkline.links import Edge, State
-from silkline.runtime.search.indexing import FILE_NAME
-from silkline.runtime.search.searching import Searcher
+from silkline.model.fetches import Outcome
+from silkline.model.links import Edge, State
+from silkline.model.urls import parse
+from silkline.pipelines.storing.indexing import FILE_NAME
+from silkline.reports.searching import Searcher
 from silkline.search.ranking import Match, PageFacts, rank
-from silkline.stores import search_feed, search_file, search_reading, search_requests, search_writing
 from silkline.stores.database import Database
-from silkline.stores.schema import ranks
-from silkline.stores.search_server import SearchServer
+from silkline.stores.search import feed, file_writing, index_file
+from silkline.stores.search.server_index import SearchServer
 from silkline.stores.store import Store
+from silkline.stores.tables import ranks
 from silkline.stores.transfer import copy_crawl
-from silkline.urls import parse
 from tests.product import wait_until
 from tests.simulation import Simulation, page_at, redirect
 from tests.web import article, link_list, page, paragraphs, star, words
@@ -270,8 +270,8 @@ def test_paging(corpus, monkeypatch):
     whole = found(corpus, "otter", limit=99)
     assert [url for offset in (0, 10, 20, 30) for url in found(corpus, "otter", offset=offset)] == whole
     assert len(set(whole)) == search(corpus, "otter").total == 25
-    for module in (search_reading, search_requests):
-        monkeypatch.setattr(module, "MOST_RANKED", 5)
+    for module in (file_queries, server_queries):
+        monkeypatch.setattr(module, "MAX_RANKED", 5)
     results = search(corpus, "otter")
     assert (results.total, results.reachable, found(corpus, "otter")) == (25, 5, whole[:5])
 
@@ -349,14 +349,14 @@ def badgers(sim, count, **options):
 
 
 def test_the_file_is_made_again_when_it_is_missing_damaged_or_outdated(embedded, monkeypatch):
-    monkeypatch.setattr(search_feed, "PAGES_AT_ONCE", 2)
+    monkeypatch.setattr(feed, "PAGES_AT_ONCE", 2)
     file = badgers(embedded, 5)
     before = search(embedded, "badger")
     assert before.total == 5
     for spoil in (file.unlink, lambda: file.write_bytes(b"junk" * 999), lambda: file.write_bytes(b"")):
         spoil()
         assert search(embedded, "badger") == before
-    monkeypatch.setattr(search_file, "VERSION", search_file.VERSION + 1)
+    monkeypatch.setattr(index_file, "VERSION", index_file.VERSION + 1)
     assert search(embedded, "badger") == before
 
 
@@ -378,7 +378,7 @@ def test_the_file_follows_a_store_that_is_migrated_or_begun_afresh(embedded, tmp
 
 
 def test_old_versions_do_not_pile_up(embedded, monkeypatch):
-    monkeypatch.setattr(search_writing, "_FEWEST_DEAD", 1)
+    monkeypatch.setattr(file_writing, "_FEWEST_DEAD", 1)
     file = badgers(embedded, 1, recrawl=ALWAYS_DUE)
     for version in range(8):
         embedded.web["/0"] = html(version, f"edition{version}")
@@ -390,7 +390,7 @@ def test_old_versions_do_not_pile_up(embedded, monkeypatch):
 
 
 def test_threads_share_the_indexing(embedded, monkeypatch):
-    monkeypatch.setattr(search_feed, "PAGES_AT_ONCE", 3)
+    monkeypatch.setattr(feed, "PAGES_AT_ONCE", 3)
     badgers(embedded, 30)
     with closing(Searcher(embedded.crawl_file, embedded.store)) as searcher, ThreadPoolExecutor(6) as pool:
         results = list(pool.map(searcher.search, ["badger"] * 6))

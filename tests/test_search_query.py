@@ -7,7 +7,7 @@ from silkline.search.query import MOST_TERMS, Filter, parse_query
 from silkline.search.ranking import Match, PageFacts, rank
 from silkline.search.snippets import LENGTH, snippets
 from silkline.search.words import indexable, split_words, url_words
-from silkline.stores.search_file import stems
+from silkline.stores.search.index_file import stems
 
 
 def spelt(lists, between):

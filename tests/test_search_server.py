@@ -16,11 +16,10 @@ from uuid import uuid4
 import pytest
 
 from silkline.errors import StoreError, UsageError
-from silkline.pages import Page
-from silkline.stores import search_client
-from silkline.stores.search_client import SearchUnavailable
-from silkline.stores.search_mapping import MAPPING, MAPPING_VERSION, index_name
-from silkline.stores.search_server import Document, Receipt, SearchServer
+from silkline.model.pages import Page
+from silkline.stores.search.client import SearchUnavailable
+from silkline.stores.search.mapping import MAPPING, MAPPING_VERSION, index_name
+from silkline.stores.search.server_index import Document, Receipt, SearchServer
 from tests.servers import SearchProxy
 
 slow = pytest.mark.slow
@@ -142,7 +141,7 @@ def test_a_missing_client_names_its_extra(connect, flavour, monkeypatch):
 
 
 def test_a_closed_port_and_a_silent_server_are_unavailable(connect, monkeypatch):
-    monkeypatch.setattr(search_client, "_TIMEOUT", 0.2)
+    monkeypatch.setattr("silkline.stores.search.client._TIMEOUT", 0.2)
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         server = connect(f"http://ann:hunter@127.0.0.1:{listener.getsockname()[1]}")

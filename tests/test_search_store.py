@@ -5,10 +5,10 @@ from uuid import uuid4
 
 import pytest
 
-from silkline.runtime import frontier
-from silkline.runtime.search.relay import Relay
-from silkline.stores.search_server import SearchServer
-from silkline.urls import parse
+from silkline.model.urls import parse
+from silkline.pipelines.storing.relay import Relay
+from silkline.schedulers import frontier
+from silkline.stores.search.server_index import SearchServer
 from tests.product import wait_until
 from tests.servers import SearchProxy
 from tests.web import article, link_list, page, paragraphs, star, tree

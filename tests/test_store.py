@@ -9,12 +9,12 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import event, inspect, text
 
 from silkline.errors import StoreError
-from silkline.fetches import Outcome
-from silkline.links import State
+from silkline.model.fetches import Outcome
+from silkline.model.links import State
 from silkline.stores import versions
 from silkline.stores.database import Database
-from silkline.stores.schema import metadata
 from silkline.stores.store import Store
+from silkline.stores.tables import metadata
 from tests.simulation import go_back_to, page_at
 from tests.web import article, link_list, paragraphs
 
@@ -159,7 +159,7 @@ def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path)
             "fingerprints",
             "fingerprint_keys",
             "phrases",
-            "tallies",
+            "pattern_stats",
         )
     ]
     assert len(large) > 10

@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
-from silkline.pages import ON_TOPIC
+from silkline.model.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
-from silkline.scoring.classifier import TopicClassifier
-from silkline.scoring.examples import SAMPLE_SIDE, Sample, excerpt, is_article, pack_page, unpack_page
-from silkline.scoring.words import Phrases, fold, terms
+from silkline.schedulers.grading.classifier import TopicClassifier
+from silkline.schedulers.grading.page_sample import SAMPLE_SIDE, Sample, excerpt, is_article, pack_page, unpack_page
+from silkline.schedulers.grading.phrase_matching import Phrases, fold, terms
 
 SENTENCES = {
     "en": {

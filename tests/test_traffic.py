@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import pytest
 
-from silkline.links import Traffic
-from silkline.scoring.traffic import LONG_BACKLOG, Bounds, TrafficMix
+from silkline.model.links import Traffic
+from silkline.schedulers.queues.traffic_mix import LONG_BACKLOG, Bounds, TrafficMix
 
 GET, UPDATE, HUB = Traffic.COVERAGE_GET, Traffic.UPDATE_CHK, Traffic.FRESHNESS_CHK
 ALL_BUSY = dict.fromkeys(Traffic, 10)
@@ -59,9 +59,9 @@ def test_a_backlog_raises_a_share_up_to_a_point():
 
 def test_a_share_follows_recent_yield():
     mix, shares = TrafficMix(), []
-    for worth in (1, 0, 1):
+    for value in (1, 0, 1):
         for _ in range(100):
-            mix.record(UPDATE, worth)
+            mix.record(UPDATE, value)
         shares.append(mix.shares(ALL_BUSY, {})[UPDATE])
     assert shares[0] > 3 * shares[1] > 0
     assert shares[2] == pytest.approx(shares[0], rel=0.02)

@@ -6,10 +6,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
-from silkline.fetches import Outcome
-from silkline.links import State
-from silkline.url_patterns import REPEATED_PATH, patterns_of, without
-from silkline.urls import parse
+from silkline.model.fetches import Outcome
+from silkline.model.links import State
+from silkline.model.url_patterns import REPEATED_PATH, patterns_of, without
+from silkline.model.urls import parse
 from tests.simulation import redirect
 from tests.web import article, link_list, page, paragraphs, words
 
@@ -104,7 +104,7 @@ def with_stories(sim, trap):
 
 def traps(sim):
     with sim.store.read() as transaction:
-        return {str(trap.subject): held for trap, held in transaction.tallies.traps()}
+        return {str(trap.subject): held for trap, held in transaction.pattern_stats.traps()}
 
 
 @pytest.mark.parametrize("trap", TRAPS)

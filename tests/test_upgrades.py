@@ -3,12 +3,13 @@
 import pytest
 from sqlalchemy import MetaData, Table, text
 
-from silkline.links import ReasonCode
-from silkline.stores.versions import REVISIONS, bring_up_to_date
+from silkline.model.links import ReasonCode
+from silkline.stores.versions import REVISIONS, migrate
 from tests.simulation import go_back_to
 from tests.stores import STORE_FILE, SavedStore, row_counts
 
 FIRST_RELEASED = "0006"
+RENAMED_TABLES = {"tallies": "pattern_stats"}
 
 
 def within(old, new):
@@ -27,7 +28,8 @@ def test_a_store_of_each_format_is_whole_and_resumes(web, project, revision):
     saved.restore(project)
     for call, lines in saved.printed.items():
         assert within(lines, project.look(*call.split())) == lines, call
-    assert within(saved.rows, row_counts(project.folder / STORE_FILE)) == saved.rows
+    rows = {RENAMED_TABLES.get(name, name): count for name, count in saved.rows.items()}
+    assert within(rows, row_counts(project.folder / STORE_FILE)) == rows
 
     site, before = saved.serve(web), project.pages()
     assert "has changed" not in project.crawl().stderr  # an upgrade is no edit of the crawl file
@@ -87,7 +89,7 @@ def upgrade_with(database, **rows):
     with database.write() as connection:
         for name, some in rows.items():
             connection.execute(Table(name, MetaData(), autoload_with=connection).insert(), some)
-    bring_up_to_date(database)
+    migrate(database)
 
 
 def column_of(database, query):

@@ -3,8 +3,8 @@ from itertools import product
 
 import pytest
 
-from silkline.addresses import may_reach
-from silkline.urls import LONGEST_URL, Resolver, enclosing_domains, parse, site_key, site_name
+from silkline.model.addresses import may_reach
+from silkline.model.urls import MAX_URL_LENGTH, Resolver, enclosing_domains, parse, site_key, site_name
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_only_web_urls_parse(text):
 
 
 def test_an_endless_url_is_no_link():
-    assert parse("http://a.test/" + "x" * LONGEST_URL) is None
+    assert parse("http://a.test/" + "x" * MAX_URL_LENGTH) is None
 
 
 @pytest.mark.parametrize(

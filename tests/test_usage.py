@@ -13,24 +13,24 @@ import pytest
 from sqlalchemy import select
 from typer.testing import CliRunner
 
+from silkline.analytics.access_logs import log_import
+from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.access_logs.log_files import read_log
+from silkline.analytics.access_logs.log_lines import parse_line
+from silkline.analytics.access_logs.markov import NextClicks
+from silkline.analytics.access_logs.page_views import LeftOut, impersonal, viewed_url
+from silkline.analytics.access_logs.paths import frequent_paths
+from silkline.analytics.access_logs.readership import Readership, label_session
 from silkline.cli.app import app
 from silkline.errors import SilklineError, UsageError
-from silkline.runtime import rank_uptake
-from silkline.runtime.analysis import log_import
-from silkline.runtime.analysis.audiences import count_audiences
-from silkline.runtime.analysis.readership import Readership, label_session
-from silkline.stores import usage, versions
+from silkline.model.sessions import printed_id
+from silkline.model.urls import parse
+from silkline.schedulers import rank_uptake
+from silkline.stores import versions
 from silkline.stores.database import Database
-from silkline.stores.schema import checks, crawls, links, logged_urls, views
 from silkline.stores.store import Store
+from silkline.stores.tables import checks, crawls, links, logged_urls, views
 from silkline.stores.transfer import copy_crawl
-from silkline.urls import parse
-from silkline.usage.log_files import read_log
-from silkline.usage.log_lines import parse_line
-from silkline.usage.markov import NextClicks
-from silkline.usage.page_views import LeftOut, impersonal, viewed_url
-from silkline.usage.paths import frequent_paths
-from silkline.usage.visitors import printed_id
 from tests.dashboards import Dashboard
 from tests.simulation import Simulation, go_back_to, redirect
 from tests.test_revisits import watch
@@ -72,7 +72,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(log_import, "_VIEWS_AT_ONCE", 50)
     monkeypatch.setattr(rank_uptake, "_LINKS_AT_ONCE", 2)
     for name in ("_ROWS_AT_ONCE", "_URLS_REMEMBERED"):
-        monkeypatch.setattr(usage, name, 5)
+        monkeypatch.setattr(usage_log, name, 5)
 
 
 @pytest.fixture
@@ -244,7 +244,7 @@ def test_an_upgrade_gives_each_crawl_its_own_salt(database):
     go_back_to(database, "0005")
     with database.write() as connection:
         connection.exec_driver_sql("INSERT INTO crawls (name) VALUES ('one'), ('two')")
-    versions.bring_up_to_date(database)
+    versions.migrate(database)
     Store.open(database, "three")
     with database.read() as connection:
         assert [len(salt) for salt in set(connection.execute(select(crawls.c.salt)).scalars())] == [32] * 3
@@ -314,7 +314,7 @@ def test_pages_that_are_visited_or_clicked_are_checked_more_often(sim):
 
 
 def test_a_worker_starts_without_the_code_about_readers():
-    code = "import sys, silkline.runtime.worker; print(*sys.modules)"
+    code = "import sys, silkline.schedulers.worker; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert "silkline.stores.store" in loaded
     assert [name for name in loaded if name.endswith((".usage", ".audiences", ".ratings", ".catalogue", "scipy"))] == []

@@ -3,7 +3,7 @@
 The names exported here are what plugins need. The other modules are internal and may change.
 """
 
-from silkline.pages import Page
+from silkline.model.pages import Page
 from silkline.plugins import (
     DocumentFile,
     DocumentReader,

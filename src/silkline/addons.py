@@ -2,9 +2,9 @@
 
 from scrapy.settings import BaseSettings
 
-from silkline.middlewares.own_requests import OwnRequestMiddleware
+from silkline.crawl.scrapy_settings import DURABLE_SCHEDULER
+from silkline.middlewares.politeness.own_requests import OwnRequestMiddleware
 from silkline.pipelines.own_items import DuplicateItemPipeline
-from silkline.runtime.fetching.scrapy_settings import DURABLE_SCHEDULER
 
 __all__ = ["Duplicates", "DurableScheduler", "FocusedCrawl"]
 

@@ -11,14 +11,14 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from silkline.content.plain_text import read_plain_text
-from silkline.dedup.detector import Arrival, Detector
-from silkline.dedup.stages import fingerprinted
-from silkline.duplicates import Duplicate, Fingerprint, Kind
 from silkline.errors import SilklineError, UsageError
+from silkline.model.fingerprints import Duplicate, Fingerprint, Kind
+from silkline.model.urls import parse
+from silkline.pipelines.dedup.detector import Arrival, Detector
+from silkline.pipelines.dedup.stages import fingerprinted
 from silkline.stores.database import Database, make_folder_for
 from silkline.stores.store import Store
 from silkline.text import hash64, printable
-from silkline.urls import parse
 
 __all__ = ["Deduplicator", "Duplicate", "SilklineError"]
 
@@ -84,7 +84,7 @@ class Deduplicator:
                 transaction.fingerprints.save()
                 return findings.verdicts[id]
 
-        return self._store.persistently(admit)
+        return self._store.with_retries(admit)
 
 
 def _number_of(id: str) -> int:

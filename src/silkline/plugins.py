@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from silkline.pages import Page
+from silkline.model.pages import Page
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -9,9 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from silkline import url_patterns, urls
+from silkline.analytics.access_logs.log_files import DamagedLog, read_log
+from silkline.analytics.access_logs.page_views import impersonal, viewed_url
+from silkline.analytics.recommendations.ratings_file import read_ratings
 from silkline.content import cloaking, dates, directives, forms, frames, media_types, styles, text_links
-from silkline.content.challenges import challenge_by_status
+from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
@@ -19,27 +21,25 @@ from silkline.content.listings import read_listing
 from silkline.content.markup import parse_html
 from silkline.content.markup_costs import is_surely_cheap
 from silkline.content.plain_text import read_plain_text
-from silkline.dedup.stages import fingerprinted
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.documents.docx import DocxReader
 from silkline.documents.measuring import MediaMeasurer
 from silkline.documents.pdf import PdfReader
-from silkline.documents.text import TextReader
+from silkline.documents.text_reader import TextReader
 from silkline.errors import UsageError
-from silkline.fetches import NoPage
-from silkline.pages import iso_time
+from silkline.model import url_patterns, urls
+from silkline.model.fetches import NoPage
+from silkline.model.pages import iso_time
+from silkline.model.robots_txt import MAX_CRAWL_DELAY, RobotsRules
+from silkline.pipelines.dedup.stages import fingerprinted
 from silkline.plugins import DocumentFile, UnreadableDocument
-from silkline.robots import LONGEST_CRAWL_DELAY, RobotsRules
 from silkline.rules import units
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.ratings import read_ratings
 from silkline.rules.saved_sessions import read_browser_state
 from silkline.rules.seeds import read_seed_file
-from silkline.runtime.reading.html_pages import PageReader
 from silkline.search.query import parse_query
+from silkline.spiders.reading.html_pages import PageReader
 from silkline.text import printable
-from silkline.usage.log_files import DamagedLog, read_log
-from silkline.usage.page_views import impersonal, viewed_url
 from tests import samples as files
 from tests.fuzz import samples
 
@@ -210,7 +210,7 @@ def pdf(text):
 @of_bytes(samples.ROBOTS)
 def robots(body, _):
     rules = RobotsRules(body, "silkline")
-    assert 0 <= rules.crawl_delay <= LONGEST_CRAWL_DELAY
+    assert 0 <= rules.crawl_delay <= MAX_CRAWL_DELAY
     rules.allows("http://a.test/" + "ab" * 500)
     for written in rules.sitemaps:
         urls.parse(written, URL.origin)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
+from silkline.crawl.storage import find_store
+from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.storage import find_store
 from silkline.stores.versions import REVISIONS
-from silkline.urls import parse
 from tests.product import ROOT, Project, wait_until
 from tests.stores import STORE_FILE, SavedStore, row_counts
 from tests.web import Web, article, link_list, linking, paragraphs

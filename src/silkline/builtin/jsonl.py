@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from silkline.pages import Page
+from silkline.model.pages import Page
 from silkline.text import json_line
 
 

@@ -1,12 +1,12 @@
 """What the FILE and URL of a command stand for."""
 
 from silkline.cli.output import command, err
+from silkline.crawl.storage import embedded_file, find_store
 from silkline.errors import UsageError
+from silkline.model.urls import Url
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seeds import parse_seed
-from silkline.runtime.storage import embedded_file, find_store
 from silkline.stores.store import Store
-from silkline.urls import Url
 
 
 def existing_store(crawl_file: CrawlFile) -> Store | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import err, out, print_json
 from silkline.errors import UsageError
-from silkline.pages import iso_time
+from silkline.model.pages import iso_time
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import parse_duration
 from silkline.text import printable

@@ -4,14 +4,14 @@ import time
 from pathlib import Path
 
 from silkline.cli.output import counted, err, out, print_json
+from silkline.crawl.preflight import require_all_parts
 from silkline.errors import UsageError
+from silkline.model.urls import enclosing_domains, site_name
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.saved_sessions import all_expired
 from silkline.rules.schema import Plugins
-from silkline.runtime.preflight import require_all_parts
-from silkline.urls import enclosing_domains, site_name
 
 _MOST_WARNINGS = 5
 

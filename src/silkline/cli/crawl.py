@@ -12,9 +12,9 @@ from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
 from silkline.cli.summary import Summary
 from silkline.errors import SilklineError
+from silkline.middlewares.rendering.installation import require_browser
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.browser_installation import require_browser
-from silkline.runtime.worker import DEFAULT_CAPACITY, Worker
+from silkline.schedulers.worker import DEFAULT_CAPACITY, Worker
 
 
 def run_crawl(path: Path, *, workers: int, capacity: int, watch: bool, verbose: bool, as_json: bool) -> None:
@@ -89,5 +89,5 @@ def _set_up_logging(verbose: bool) -> None:
     handler.addFilter(lambda record: record.levelno >= logging.ERROR or not record.name.startswith("scrapy"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
     # The scheduler logs the error that ended a crawl, which this command prints as its last line.
-    logging.getLogger("silkline.schedulers.frontier").addFilter(lambda record: record.levelno < logging.ERROR)
+    logging.getLogger("silkline.schedulers.frontier_scheduler").addFilter(lambda record: record.levelno < logging.ERROR)
     logging.getLogger("silkline").setLevel(logging.DEBUG if verbose else logging.INFO)

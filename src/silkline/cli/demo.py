@@ -7,20 +7,20 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
+from silkline.analytics.link_analysis.crawl_ranking import RankedPages
 from silkline.cli.crawl import crawl
 from silkline.cli.explain import explanation_of
 from silkline.cli.output import command, out, print_table
 from silkline.cli.search import show_hits
+from silkline.crawl.storage import open_store
 from silkline.demo.server import serving
 from silkline.demo.site import FEATURE, WORTH_EXPLAINING
-from silkline.graph.link_graph import best_first
-from silkline.pages import is_off_topic
+from silkline.model.link_graph import best_first
+from silkline.model.pages import is_off_topic
+from silkline.model.urls import split
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.analysis.ranking import RankedPages
-from silkline.runtime.storage import open_store
 from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage
-from silkline.urls import split
 
 _FOLDER = "silkline-demo"
 _QUERY = "young cod"
@@ -101,7 +101,7 @@ def _show_reprints(crawl_file: CrawlFile, pages: Sequence[StoredPage]) -> None:
 def _show_trap(store: Store) -> None:
     _heading("Traps", "The events calendar always has a next month. No rule bounds it.")
     with store.read() as transaction:
-        for trap, _ in transaction.tallies.traps():
+        for trap, _ in transaction.pattern_stats.traps():
             out.print(f"{trap.subject} was cut off after {trap.streak} pages in a row gave nothing new.")
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from silkline.cli.output import counted, err, out, print_json
 from silkline.deploy.contents import left_behind, needed_files
 from silkline.deploy.egg import Egg, build_egg
+from silkline.deploy.scrapyd_client import Server, ServerError
 from silkline.deploy.secrets import literal_secrets
-from silkline.deploy.server import Server, ServerError
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import spell

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, out, print_json, print_table
-from silkline.dedup.clusters import Mirror, clusters_of, mirrors_of
-from silkline.duplicates import Duplicate
-from silkline.links import State
+from silkline.model.fingerprints import Duplicate
+from silkline.model.links import State
+from silkline.model.urls import site_name
+from silkline.pipelines.dedup.duplicate_groups import Mirror, clusters_of, mirrors_of
 from silkline.rules.crawl_file import CrawlFile
 from silkline.text import printable
-from silkline.urls import site_name
 
 _MOST_CLUSTERS, _MOST_COPIES = 20, 10
 

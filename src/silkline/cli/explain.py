@@ -5,9 +5,9 @@ from typing import Any
 
 from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import out, print_json, print_table
+from silkline.model.urls import Url
+from silkline.reports.explanation import explain
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reports.explanation import explain
-from silkline.urls import Url
 
 
 def explain_url(path: Path, text: str, *, as_json: bool) -> None:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, cast
 from silkline.cli.arguments import existing_store
 from silkline.cli.output_file import belongs_to_the_crawl, opened
 from silkline.errors import UsageError
-from silkline.pages import Page
+from silkline.model.pages import Page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.text import csv_cell, json_line
 
@@ -48,7 +48,7 @@ def export_pages(
         records = (stored.record(hidden_too=hidden_too) | _renditions(stored.page, added) for stored in pages)
         with opened(output) as raw, _packed(raw, name.endswith(".gz") and format != "warc") as file:
             if format == "warc":
-                from silkline.cli.warc import write_warc
+                from silkline.export.warc import write_warc
 
                 write_warc(file, pages, crawl_file.folder, hidden_too=hidden_too, gzip=name.endswith(".gz"))
             elif format == "csv":

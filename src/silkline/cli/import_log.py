@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.access_logs.log_files import DamagedLog, read_log
+from silkline.analytics.access_logs.log_import import LogImport
+from silkline.analytics.access_logs.page_views import LeftOut
 from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, counted, err, print_json
+from silkline.crawl.storage import find_store, is_left_behind, open_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.analysis.audiences import count_audiences
-from silkline.runtime.analysis.log_import import LogImport
-from silkline.runtime.storage import find_store, is_left_behind, open_store
 from silkline.stores.store import Store
-from silkline.usage.log_files import DamagedLog, read_log
-from silkline.usage.page_views import LeftOut
 
 _LEFT_OUT = {
     LeftOut.ROBOTS: "by robots",

@@ -6,7 +6,7 @@ from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import err
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.grading.labelling import label
+from silkline.schedulers.grading.labelling import label
 from silkline.text import printable
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err
+from silkline.crawl.edits import move_pages
+from silkline.crawl.storage import embedded_file, is_left_behind, open_store
 from silkline.errors import SilklineError, UsageError
+from silkline.pipelines.storing.relay import PATIENCE_AT_THE_END, Relay
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.cluster import liveness
-from silkline.runtime.editions import move_pages
-from silkline.runtime.search.relay import PATIENCE_AT_THE_END, Relay
-from silkline.runtime.storage import embedded_file, is_left_behind, open_store
+from silkline.schedulers.cluster import liveness
 from silkline.stores.database import Database
 from silkline.stores.store import Store, Transaction
 from silkline.stores.transfer import copy_crawl
@@ -36,11 +36,11 @@ def migrate_crawl(path: Path) -> None:
         err.print(f"{target.database.label} holds this crawl already, so no link was copied.")
     if target.search:
         with target.write(exclusive=True) as transaction:
-            edition = transaction.crawl.edition()
-            if edition.search_index != target.search.index:
+            config_digests = transaction.crawl.config_digests()
+            if config_digests.search_index != target.search.index:
                 _require_standstill(transaction)
-                move_pages(transaction, edition.search_index, target.search.index)
-                transaction.crawl.save_edition(edition._replace(search_index=target.search.index))
+                move_pages(transaction, config_digests.search_index, target.search.index)
+                transaction.crawl.save_config_digests(config_digests._replace(search_index=target.search.index))
         _send_outbox(path, target)
     err.print(f"To go on: {command('crawl', path)}")
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from silkline.crawl.storage import embedded_file, store_file
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.storage import embedded_file, store_file
 
 
 def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:

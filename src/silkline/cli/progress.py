@@ -13,9 +13,9 @@ from rich.text import Text
 
 from silkline.cli.output import err
 from silkline.errors import StoreError
-from silkline.links import State
+from silkline.model.links import State
 from silkline.rules.units import format_duration
-from silkline.runtime.worker import Worker
+from silkline.schedulers.worker import Worker
 from silkline.text import printable
 
 _PLAIN_EVERY = 5.0

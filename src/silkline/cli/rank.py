@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.link_analysis.crawl_ranking import RankedPages
+from silkline.analytics.link_analysis.graph_export import write_edge_list, write_graphml
+from silkline.analytics.link_analysis.hits import ROOT_SET, hits_around, without_menus
+from silkline.analytics.link_analysis.simrank import simrank
 from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import counted, err, out, print_json, print_table
 from silkline.cli.output_file import belongs_to_the_crawl, opened
 from silkline.errors import SilklineError, UsageError
-from silkline.graph.formats import write_edge_list, write_graphml
-from silkline.graph.hits import ROOT_SET, hits_around, without_menus
-from silkline.graph.link_graph import Scores, best_first
-from silkline.graph.simrank import simrank
+from silkline.model.link_graph import Scores, best_first
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.analysis.audiences import count_audiences
-from silkline.runtime.analysis.ranking import RankedPages
-from silkline.runtime.redirects import link_behind
 
 _GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
 
@@ -53,7 +52,7 @@ def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as
 
 
 def show_hubs(path: Path, query: str, *, limit: int, as_json: bool) -> None:
-    from silkline.runtime.search.searching import Searcher
+    from silkline.reports.searching import Searcher
 
     crawl_file = CrawlFile(path, fetching=False)
     if not (store := existing_store(crawl_file)):
@@ -83,7 +82,7 @@ def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
     if not (store := existing_store(crawl_file)):
         return
     with store.read() as transaction:
-        link = link_behind(transaction, url)
+        link = transaction.link_behind_redirects(url)
     pages = RankedPages(store)
     if not len(found := pages.graph.numbers([link.id] if link else [])):
         raise SilklineError(f"{url.href} is not a stored page. `silkline explain` says why.")

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from sys import intern
 
+from silkline.analytics.recommendations.blend import DEFAULT, METHODS
+from silkline.analytics.recommendations.numbered_pages import NumberedPages
+from silkline.analytics.recommendations.ratings_file import read_ratings
+from silkline.analytics.recommendations.recommender import Recommender, Record, check_choices
 from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.import_log import store_for_import
 from silkline.cli.output import counted, err, out, print_json, print_table
 from silkline.errors import NotStored, UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.ratings import read_ratings
-from silkline.runtime.analysis.numbered_pages import NumberedPages
-from silkline.runtime.analysis.recommending import Recommender, Record, check_choices
-from silkline.stores.ratings import Rating
-from silkline.usage.methods.blend import DEFAULT, METHODS
+from silkline.stores.rating_table import Rating
 
 MOST_RATINGS = 2_000_000
 
@@ -95,7 +95,7 @@ def store_ratings(path: Path, files: Sequence[Path], *, replace: bool, as_json: 
                 transaction.ratings.clear()
             transaction.ratings.save(Rating(*cell, value) for cell, value in given.items())
 
-    store.persistently(save)
+    store.with_retries(save)
     numbered_pages, visitors = NumberedPages(store), len({visitor for visitor, _ in given})
     waiting = sum(numbered_pages.number(key) is None for _, key in given)
     if as_json:

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err
-from silkline.cookies import Cookie
 from silkline.errors import SilklineError, UsageError
+from silkline.model.stored_cookies import Cookie
+from silkline.model.urls import parse, site_name
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_sessions import all_expired, read_browser_state
-from silkline.runtime.cluster.liveness import is_alive
+from silkline.schedulers.cluster.liveness import is_alive
 from silkline.stores import transitions
 from silkline.stores.store import Store
-from silkline.urls import parse, site_name
 
 _LINKS_AT_ONCE = 2000
 
@@ -28,7 +28,7 @@ def resume_site(path: Path, name: str, cookies_file: Path | None) -> None:
         raise UsageError(f"The cookies for {name} in {cookies_file} have all expired. Save them again.")
     if not (store := existing_store(crawl_file)):
         raise SilklineError("There is no site to resume yet.")
-    was_paused, is_running = store.persistently(lambda: _resume(store, site, cookies))
+    was_paused, is_running = store.with_retries(lambda: _resume(store, site, cookies))
     given = f" It has {counted(len(cookies), 'cookie')} from {cookies_file}." if cookies else ""
     err.print(f"{name} {'is resumed' if was_paused else 'was not paused'}.{given}")
     err.print("The running crawl goes on with it." if is_running else f"To go on: {command('crawl', path)}")

@@ -12,8 +12,8 @@ from rich.text import Text
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
+from silkline.reports.searching import Searcher
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.search.searching import Searcher
 from silkline.search.results import Hit, Results
 from silkline.text import printable
 

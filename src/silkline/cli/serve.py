@@ -13,7 +13,7 @@ from aiohttp import web
 from silkline.cli.output import err
 from silkline.errors import SilklineError
 from silkline.text import printable
-from silkline.web.app import build_runner
+from silkline.web.application import build_runner
 from silkline.web.guard import TOKEN_VARIABLE, token_for
 from silkline.web.watched import WatchedCrawl
 

@@ -10,8 +10,8 @@ from string import Template
 from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, err
 from silkline.errors import SilklineError, UsageError
+from silkline.model.urls import Url, site_name
 from silkline.rules.crawl_file import CrawlFile
-from silkline.urls import Url, site_name
 
 
 def write_starter(path: Path, seed: str) -> None:

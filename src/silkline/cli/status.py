@@ -7,12 +7,12 @@ from pathlib import Path
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import ago, command, counted, out, print_json, print_table
 from silkline.cli.yields import print_schedule, print_traps
-from silkline.links import State
+from silkline.model.links import State
+from silkline.model.sites import Site
+from silkline.model.urls import site_name
+from silkline.reports.site_status import site_records, waiting, worker_records
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.reports.status import site_records, waiting, worker_records
-from silkline.sites import Site
 from silkline.stores.store import Transaction
-from silkline.urls import site_name
 
 _MOST_SITES = 30
 _MOST_REASONS = 8

@@ -3,41 +3,41 @@
 from itertools import islice
 from typing import Any
 
-from silkline.checks import Difference
 from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
-from silkline.duplicates import Kind
-from silkline.links import State
+from silkline.middlewares.rendering.installation import shortage
+from silkline.model.checks import ChangeKind
+from silkline.model.fingerprints import Kind
+from silkline.model.links import State
+from silkline.model.sites import Site
+from silkline.model.urls import site_name
 from silkline.rules.units import format_duration
-from silkline.runtime.browser_installation import shortage
-from silkline.runtime.frontier import Ending
-from silkline.runtime.worker import Worker
-from silkline.sites import Site
+from silkline.schedulers.frontier import FinishReason
+from silkline.schedulers.worker import Worker
 from silkline.stores.store import Transaction
-from silkline.urls import site_name
 
 _MOST_SITES_NAMED = 20
 _HEADLINES = {
-    Ending.FINISHED: "Finished",
-    Ending.PAGE_LIMIT: "Stopped at stop_after.pages",
-    Ending.TIME_LIMIT: "Stopped at stop_after.time",
-    Ending.HARVEST_LIMIT: "Stopped at stop_after.harvest_rate",
-    Ending.INTERRUPTED: "Stopped",
+    FinishReason.FINISHED: "Finished",
+    FinishReason.PAGE_LIMIT: "Stopped at stop_after.pages",
+    FinishReason.TIME_LIMIT: "Stopped at stop_after.time",
+    FinishReason.HARVEST_LIMIT: "Stopped at stop_after.harvest_rate",
+    FinishReason.INTERRUPTED: "Stopped",
 }
 
 
 class Summary:
     def __init__(self, worker: Worker, seconds: float) -> None:
         self._path = worker.crawl_file.path
-        self._ending = worker.ending or Ending.INTERRUPTED
+        self._ending = worker.finish_reason or FinishReason.INTERRUPTED
         self._seconds = seconds
-        self._pause = worker.pause if self._ending is Ending.FINISHED else None
+        self._pause = worker.pause if self._ending is FinishReason.FINISHED else None
         with worker.store.read() as transaction:
             self._totals, run = transaction.reports.totals(), transaction.crawl.run()
             self._new_pages, self._checks = run.pages - run.checks, run.checks
             self._changes = transaction.changes.counts(run.began_at)
             self._harvest_rate = run.harvest_rate if worker.crawl_file.options.topic else None
-            self._labels, self._traps = transaction.reports.label_counts(), len(transaction.tallies.traps())
+            self._labels, self._traps = transaction.reports.label_counts(), len(transaction.pattern_stats.traps())
             self._unrendered, self._remedy = transaction.renderings.unrendered(run.began_at)
             self._unsent = transaction.outbox.unsent()
             self._refused = transaction.outbox.refused()
@@ -47,7 +47,7 @@ class Summary:
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
             only_seeds = fetched <= worker.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
-            gave_up = self._ending is not Ending.INTERRUPTED and (bool(empty) or not self._totals[State.QUEUED])
+            gave_up = self._ending is not FinishReason.INTERRUPTED and (bool(empty) or not self._totals[State.QUEUED])
             self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()
 
     def record(self) -> dict[str, Any]:
@@ -56,8 +56,8 @@ class Summary:
             "seconds": round(self._seconds, 1),
             "new_pages": self._new_pages,
             "checked": self._checks,
-            "changed": self._changes[Difference.CHANGED],
-            "removed": self._changes[Difference.REMOVED],
+            "changed": self._changes[ChangeKind.CHANGED],
+            "removed": self._changes[ChangeKind.REMOVED],
             "harvest_rate": self._harvest_rate,
             **{state.value: count for state, count in self._totals.items()},
             "labelled": self._labels,
@@ -72,10 +72,10 @@ class Summary:
     def print(self) -> None:
         run = f"{counted(self._new_pages, 'new page')} in {format_duration(self._seconds)}"
         err.print(f"{_HEADLINES[self._ending]}: {run}.", style="bold")
-        changed, removed = self._changes[Difference.CHANGED], self._changes[Difference.REMOVED]
+        changed, removed = self._changes[ChangeKind.CHANGED], self._changes[ChangeKind.REMOVED]
         if self._checks or removed:
             err.print(f"{counted(self._checks, 'check')} of earlier pages; {changed:,} changed, {removed:,} removed.")
-        if self._harvest_rate is not None and self._ending is not Ending.HARVEST_LIMIT:
+        if self._harvest_rate is not None and self._ending is not FinishReason.HARVEST_LIMIT:
             err.print(f"Of its latest pages, {self._harvest_rate:.0%} were on topic.")
         counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
         err.print(f"Links in all: {counts}.")

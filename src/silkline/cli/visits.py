@@ -5,12 +5,12 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from silkline.analytics.access_logs.readership import Readership, Record, label_session
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err, out, print_json, print_table
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
-from silkline.runtime.analysis.readership import Readership, Record, label_session
 
 _USUAL_LIMIT = 10
 _STEPS_SHOWN = 4

@@ -3,11 +3,11 @@
 from collections import Counter
 
 from silkline.cli.output import counted, out, print_table
-from silkline.links import Traffic
+from silkline.model.links import Traffic
+from silkline.model.urls import site_name
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.stores.store import Transaction
-from silkline.urls import site_name
 
 _MOST_TRAPS = 30
 
@@ -26,7 +26,7 @@ def print_schedule(crawl_file: CrawlFile, transaction: Transaction) -> None:
 
 
 def print_traps(transaction: Transaction) -> None:
-    if traps := transaction.tallies.traps():
+    if traps := transaction.pattern_stats.traps():
         rows = (
             [
                 site_name(trap.subject.site),

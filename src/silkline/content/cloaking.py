@@ -3,9 +3,9 @@
 import re
 
 from silkline.content.document import Document
-from silkline.readings import Reading
+from silkline.model.readings import Reading
 
-LEAST_TEXT = 200
+MIN_TEXT_BYTES = 200
 """UTF-8 bytes. Less than this, given or missing, shows nothing."""
 
 _MISSING_SHARE = 0.5

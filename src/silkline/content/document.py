@@ -12,13 +12,13 @@ from silkline.content.directives import robots_directives
 from silkline.content.elements import Elements, lineage
 from silkline.content.main_text import main_text
 from silkline.content.markup import parse_html
-from silkline.links import Edge, Relation
-from silkline.readings import Block
+from silkline.model.links import Edge, Relation
+from silkline.model.readings import Block
+from silkline.model.urls import Resolver, Url, parse
 from silkline.text import one_line
-from silkline.urls import Resolver, Url, parse
 
-MOST_LINKS = 50_000
-MOST_LINK_BYTES = 5_000_000  # under a long <base>, a small page can spell gigabytes of URLs
+MAX_LINKS = 50_000
+MAX_LINK_BYTES = 5_000_000  # under a long <base>, a small page can spell gigabytes of URLs
 _LONGEST_TITLE = 1000
 _LONGEST_ANCHOR = 200
 _MOST_HEADLINES = 50
@@ -69,7 +69,7 @@ class Document:
             if text and (followed or nofollow):  # a later copy of this link could add nothing
                 finished.add(href)
             size += len(url.href)
-            if len(edges) >= MOST_LINKS or size >= MOST_LINK_BYTES:
+            if len(edges) >= MAX_LINKS or size >= MAX_LINK_BYTES:
                 break
         return list(edges.values())
 

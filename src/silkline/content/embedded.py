@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from selectolax.lexbor import LexborNode
 
 from silkline.content.document import Document
-from silkline.links import Edge, Relation
+from silkline.model.links import Edge, Relation
 from silkline.text import one_line
 
 MOST_MEDIA = 1000

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from selectolax.lexbor import LexborNode
 
 from silkline.content.document import Document
-from silkline.urls import Url
+from silkline.model.urls import Url
 
 _CONTROLS = "input[name], button[name], select[name], textarea[name]"
 

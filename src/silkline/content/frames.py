@@ -9,12 +9,12 @@ from selectolax.lexbor import LexborNode
 
 from silkline.content.document import Document
 from silkline.content.markup import CostlyMarkup
-from silkline.urls import Url
+from silkline.model.urls import Url
 
-MOST_FRAMES = 10
+MAX_FRAMES = 10
 """For one page, over all depths."""
 
-DEEPEST_FRAME = 3
+MAX_FRAME_DEPTH = 3
 
 _UNSEEN = re.compile(r"display:none|visibility:hidden|(?:^|;)(?:width|height):[01](?:px)?(?:;|$|!)")
 _CHARSET = 'meta[charset], meta[http-equiv="content-type" i]'

@@ -12,7 +12,7 @@ from silkline.content.document import Document
 from silkline.content.hiding import MAY_HIDE, Hider, Hiding, is_widget
 from silkline.content.stuffing import has_sales_talk, repetition
 from silkline.content.styles import StyleSheet
-from silkline.readings import Block
+from silkline.model.readings import Block
 from silkline.text import one_line
 
 _T = TypeVar("_T")

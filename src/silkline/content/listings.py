@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from silkline.content.charset import decode_html
 from silkline.content.dates import parse_date
 from silkline.content.media_types import media_type
-from silkline.links import Edge, Listing, Relation
+from silkline.model.links import Edge, Listing, Relation
+from silkline.model.urls import Url, parse
 from silkline.text import one_line
-from silkline.urls import Url, parse
 
 MOST_ENTRIES = 50_000
 _MOST_URL_BYTES = 20_000_000

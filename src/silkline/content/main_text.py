@@ -7,10 +7,10 @@ from selectolax.lexbor import LexborNode
 
 from silkline.content.elements import Elements, lineage
 from silkline.content.flatten import HEADING_LEVELS, Box, Line, flatten
+from silkline.content.main_region import find_core, widen
 from silkline.content.noise import Noise, is_discussion, is_product, is_reply
 from silkline.content.outline import DATA_TAGS, LABEL_SIZE, Outline
-from silkline.content.region import find_core, widen
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 # Sizes are in UTF-8 bytes of prose.
 _SCANT_PROSE = 150  # too little to say where the text ends

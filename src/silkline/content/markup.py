@@ -18,8 +18,8 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from silkline.content import trial_parse
 from silkline.content.markup_costs import MOST_TAGS, is_surely_cheap
-from silkline.fetches import NoPage
-from silkline.links import State
+from silkline.model.fetches import NoPage
+from silkline.model.links import State
 
 DEEPEST = MOST_TAGS
 # Ordinary pages take about 10 bytes and 10 ns for each byte.

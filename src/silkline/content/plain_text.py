@@ -2,7 +2,7 @@
 
 import re
 
-from silkline.readings import Block, Reading
+from silkline.model.readings import Block, Reading
 from silkline.text import one_line
 
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from silkline.content.directives import Refresh
 from silkline.content.document import Document
-from silkline.urls import Url
+from silkline.model.urls import Url
 
 _MOST_FEEDS = 10
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from silkline.content.elements import Elements
 from silkline.content.flatten import HEADING_LEVELS, flatten
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # for trafilatura's own downloader, which is never used

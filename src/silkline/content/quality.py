@@ -8,7 +8,7 @@ import re
 from silkline.content.hidden_text import Concealed, hidden_text_reason
 from silkline.content.soft_404 import soft_404_reason
 from silkline.content.stuffing import stuffing_reason
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 _PLACEHOLDER = re.compile(
     r"(?:\W*(?:(?:page |app )?(?:is )?loading|please wait|one moment(?: please)?|just a moment|"

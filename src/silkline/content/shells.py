@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 
 from silkline.content.quality import is_placeholder
-from silkline.readings import Reading
+from silkline.model.readings import Reading
 
 # Sizes are in UTF-8 bytes of main text.
 _NO_TEXT, _LITTLE_TEXT, _MUCH_TEXT = 40, 300, 1000
@@ -19,7 +19,7 @@ _EMPTY_MAIN = re.compile(rb"<(?:main|app-root|router-view)(?:\s[^>]{0,200})?>\s*
 _WORD = re.compile(r"[\u0e00-\u0eff\u2e80-\u9fff]{1,2}|[^\W\u0e00-\u0eff\u2e80-\u9fff]+")  # some scripts have no spaces
 
 
-class Look(StrEnum):
+class ShellGuess(StrEnum):
     """Of a page with scripts, as it is served."""
 
     BLANK = "blank"
@@ -32,15 +32,15 @@ def has_scripts(body: bytes) -> bool:
     return bool(_SCRIPT.search(body))
 
 
-def look_of(body: bytes, reading: Reading) -> Look:
+def guess_shell(body: bytes, reading: Reading) -> ShellGuess:
     size = text_size(reading)
     is_a_notice = size < _LITTLE_TEXT and any("javascript" in block.text.lower() for block in reading.blocks)
     if "empty" in reading.flaws or ((size < _NO_TEXT or is_a_notice) and len(reading.links) <= _FEW_LINKS):
-        return Look.BLANK
+        return ShellGuess.BLANK
     if _EMPTY_ROOT.search(body) or _EMPTY_MAIN.search(body):  # where an application will draw itself
-        return Look.BLANK if size < _MUCH_TEXT else Look.SPARSE
+        return ShellGuess.BLANK if size < _MUCH_TEXT else ShellGuess.SPARSE
     is_waiting = size < _MUCH_TEXT and any(is_placeholder(block.text) for block in reading.blocks)
-    return Look.SPARSE if size < _LITTLE_TEXT or is_waiting else Look.FULL
+    return ShellGuess.SPARSE if size < _LITTLE_TEXT or is_waiting else ShellGuess.FULL
 
 
 def text_size(reading: Reading) -> int:

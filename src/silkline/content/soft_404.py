@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from silkline.content.missing_phrases import is_error_caption, is_notice
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 # Sizes are in UTF-8 bytes of prose. The more places that say the page is missing, the more else it may say.
 _MAX_PROSE_FOR_ONE_SIGN = 600

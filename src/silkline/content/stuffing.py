@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from silkline.readings import Block
+from silkline.model.readings import Block
 
 _WINDOW = 500  # characters; a third as many where there are no spaces
 _MIN_LENGTH = 180  # likewise

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from html import unescape
 
-from silkline.urls import Url, parse
+from silkline.model.urls import Url, parse
 
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts that put no space after a URL
 _ENDS = r"""\s<>"`{}|\\^«»\u2010-\u2027\u3000-\u303f\uff00-\uffef"""

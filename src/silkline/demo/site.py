@@ -20,7 +20,7 @@ _LINK = re.compile(r"\[(.+?)\]\((.+?)\)")
 WORTH_EXPLAINING = ("/nature/", "/login", _ADVERT, _MOVED, _EMBARGOED, _WITHDRAWN)
 
 
-class Answer(NamedTuple):
+class SubResponse(NamedTuple):
     body: bytes = b""
     status: int = 200
     headers: tuple[tuple[str, str], ...] = (("Content-Type", "text/html"),)
@@ -43,9 +43,9 @@ class Gazette:
         front = {f"/{channel}/": channel.title() for channel in [*channels, "events"]}
         odd = {_MOVED: "Library plan", _EMBARGOED: "Coming soon", _WITHDRAWN: "Correction", _ADVERT: "Boats for sale"}
         self._answers = {
-            "/robots.txt": Answer(f"User-agent: *\nDisallow: {_EMBARGOED}\n".encode(), headers=()),
+            "/robots.txt": SubResponse(f"User-agent: *\nDisallow: {_EMBARGOED}\n".encode(), headers=()),
             "/": _page(self._NAME, self._NAME, _list(front)),
-            _MOVED: Answer(status=301, headers=(("Location", _MOVED_TO),)),
+            _MOVED: SubResponse(status=301, headers=(("Location", _MOVED_TO),)),
         }
         for channel in channels:
             listed = {path: story.title for path, story in stories.items() if story.channel == channel}
@@ -56,12 +56,12 @@ class Gazette:
             body = f'<p class="byline">{story.channel.title()} desk</p>{_prose(story.text, paths)}'
             self._answers[path] = _page(self._NAME, story.title, body, story.language, story.encoding)
 
-    def answer(self, path: str) -> Answer:
+    def answer(self, path: str) -> SubResponse:
         if month := _MONTH.fullmatch(path):
             return self._calendar(int(month[1] or 2026), int(month[2] or 3))
-        return self._answers.get(path, Answer(status=404))
+        return self._answers.get(path, SubResponse(status=404))
 
-    def _calendar(self, year: int, month: int) -> Answer:
+    def _calendar(self, year: int, month: int) -> SubResponse:
         """The trap: there is always a next month."""
         following = f"/events/?month={year + month // 12}-{month % 12 + 1:02}"
         body = f"<p>Nothing is planned yet.</p>{_list({following: 'Next month'})}"
@@ -87,8 +87,8 @@ class Digest:
             body = _prose(f"## {section}", {}) + f"<nav>{_list(parts)}</nav>"
             self._answers[path] = _page(self._NAME, f"{headline} ({label.lower()})", body)
 
-    def answer(self, path: str) -> Answer:
-        return self._answers.get(path, Answer(status=404))
+    def answer(self, path: str) -> SubResponse:
+        return self._answers.get(path, SubResponse(status=404))
 
 
 def _stories() -> dict[str, Story]:
@@ -111,14 +111,14 @@ def _prose(text: str, paths: Mapping[str, str]) -> str:
     return "".join(f"<h2>{line[3:]}</h2>" if line.startswith("## ") else f"<p>{line}</p>" for line in lines)
 
 
-def _page(site: str, title: str, body: str, language: str = "en", encoding: str = "utf-8") -> Answer:
+def _page(site: str, title: str, body: str, language: str = "en", encoding: str = "utf-8") -> SubResponse:
     html = (
         f'<!doctype html><html lang="{language}"><meta charset="{encoding}"><title>{escape(title)}</title>'
         '<nav><a href="/">Home</a> <a href="/login">Log in</a></nav>'
         f"<article><h1>{escape(title)}</h1>{body}</article>"
         f"<footer>{site} is made up.</footer></html>"
     )
-    return Answer(html.encode(encoding))
+    return SubResponse(html.encode(encoding))
 
 
 def _list(links: Mapping[str, str]) -> str:

@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from silkline.deploy.secrets import Secrets
 from silkline.deploy.unpacking import unpacked
 from silkline.rules.yaml_source import YamlSource
-from silkline.runtime.worker import Worker
+from silkline.schedulers.worker import Worker
 from silkline.spiders.focused import FocusedSpider
 
 logger = logging.getLogger(__name__)

@@ -16,12 +16,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from silkline.crawl.preflight import require_all_parts
 from silkline.deploy.egg import CRAWLS_FOLDER, PACKAGE, REFUSAL
 from silkline.deploy.secrets import Secrets
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.yaml_source import YamlSource
-from silkline.runtime.preflight import require_all_parts
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import groupby
 
-from silkline.pages import Page
+from silkline.model.pages import Page
 from silkline.plugins import TextBlock
 
 _ITEM = re.compile(r"(?:([•◦▪‣●■] ?|[-*+] )|(\d{1,9})[.)] )(?=\S)")

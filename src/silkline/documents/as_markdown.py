@@ -14,8 +14,8 @@ from selectolax.lexbor import LexborNode
 from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.content.media_types import MARKDOWN
 from silkline.documents.as_html import page_as_html, page_blocks, without_marker
-from silkline.documents.text import markdown_as_html
-from silkline.pages import Page
+from silkline.documents.text_reader import markdown_as_html
+from silkline.model.pages import Page
 from silkline.text import one_line, printable
 
 _BLOCKS = frozenset(

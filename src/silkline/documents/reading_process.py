@@ -17,7 +17,7 @@ from silkline.text import one_line, printable
 
 MOST_CHARACTERS = 5_000_000
 MOST_BLOCKS = 100_000
-MOST_LINKS = 50_000
+MAX_LINKS = 50_000
 _LONGEST_DETAILS = 100_000
 _LONGEST_TITLE = 1000
 _LONGEST_ANCHOR = 200
@@ -92,7 +92,7 @@ def _tidied(text: DocumentText) -> dict[str, Any]:
         "published_at": one_line(str(text.published_at or ""))[:100] or None,
         "language": one_line(text.language or "")[:100] or None,
         "links": {
-            printable(href): one_line(said)[:_LONGEST_ANCHOR] for href, said in islice(text.links.items(), MOST_LINKS)
+            printable(href): one_line(said)[:_LONGEST_ANCHOR] for href, said in islice(text.links.items(), MAX_LINKS)
         },
         "details": details,
     }

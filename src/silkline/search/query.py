@@ -6,9 +6,9 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
+from silkline.model.urls import parse
 from silkline.search.words import STOP_WORDS, UNSPACED_RUN, bigrams, split_words
 from silkline.text import one_line
-from silkline.urls import parse
 
 LONGEST_QUERY = 1000  # characters
 MOST_TERMS = 32

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from silkline.duplicates import Kind
-from silkline.pages import GONE, OFF_TOPIC
+from silkline.model.fingerprints import Kind
+from silkline.model.pages import GONE, OFF_TOPIC
 from silkline.search.words import split_words
 
 WEIGHTS = {"title": 3.0, "headings": 1.0, "emphasis": 0.5, "url": 1.0, "anchors": 1.5, "body": 1.0}
 """Each field has a BM25 of its own, so a title counts the same over a long text as over a short one."""
 
-MOST_RANKED = 1000
+MAX_RANKED = 1000
 NEAR = 8
 """The most words between two that are near each other."""
 

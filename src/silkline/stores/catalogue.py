@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, and_, func, select
 
-from silkline.links import Relation, State
-from silkline.stores.schema import crawls, edges, links, pages, ratings, views
+from silkline.model.links import Relation, State
 from silkline.stores.statements import among, listed, pack
+from silkline.stores.tables import crawls, edges, links, pages, ratings, views
 
 _ROWS_AT_ONCE = 10_000
 

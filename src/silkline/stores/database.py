@@ -97,7 +97,7 @@ class Database:
             yield connection
             connection.commit()
 
-    def take_turns(self, connection: Connection, purpose: int) -> None:
+    def lock_exclusively(self, connection: Connection, purpose: int) -> None:
         """Wait for every other transaction that has called this with the same `purpose`. For rare, long work."""
         if not self.embedded:
             self.allow_pauses(connection)

@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from silkline.links import Link, State
-from silkline.stores.links import LINK_COLUMNS, link_from
-from silkline.stores.schema import HELD, links
-from silkline.stores.sites import SiteBook
+from silkline.model.links import Link, State
+from silkline.model.url_patterns import PatternKey
+from silkline.stores.link_table import LINK_COLUMNS, link_from
+from silkline.stores.site_table import SiteTable
+from silkline.stores.tables import HELD, links
 from silkline.stores.transitions import state_columns
-from silkline.yields import Subject
 
 _HELD_BY = (links.c.crawl_id == bindparam("crawl"), links.c.trap == bindparam("held_by"), HELD)
 _RELEASE = (
@@ -21,23 +21,23 @@ _SET_DUE = update(links).where(links.c.id == bindparam("link"))
 
 
 class HeldLinks:
-    def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteBook) -> None:
+    def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteTable) -> None:
         self._connection = connection
         self._crawl = crawl
         self._now = now
         self._sites = sites
 
-    def release(self, trap: Subject) -> None:
+    def release(self, trap: PatternKey) -> None:
         if count := self._connection.execute(_RELEASE, {"crawl": self._crawl, "held_by": trap.id}).rowcount:
             site = self._sites[trap.site]
             site.move(State.REJECTED, State.QUEUED, count)
             site.wake(self._now)
 
-    def newest(self, trap: Subject, count: int) -> list[Link]:
+    def newest(self, trap: PatternKey, count: int) -> list[Link]:
         rows = self._connection.execute(_NEWEST, {"crawl": self._crawl, "held_by": trap.id, "count": count})
         return list(map(link_from, rows.all()))
 
-    def try_some(self, trap: Subject, count: int, when: float) -> bool:
+    def try_some(self, trap: PatternKey, count: int, when: float) -> bool:
         """Gives whether the trap holds any."""
         first = self._connection.execute(_FIRST, {"crawl": self._crawl, "held_by": trap.id, "count": count})
         if rows := [{"link": id, "due_at": when} for id in first.scalars()]:

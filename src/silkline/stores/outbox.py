@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, literal, null, select, update
 
 from silkline.stores.packing import packed
-from silkline.stores.schema import links, outbox, pages, workers
 from silkline.stores.statements import among, listed, pack, upsert
+from silkline.stores.tables import links, outbox, pages, workers
 
 _ADD = upsert(outbox)
 _OF_CRAWL = outbox.c.crawl_id == bindparam("crawl")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from silkline.stores.schema import rate_clocks
 from silkline.stores.statements import for_dialect
+from silkline.stores.tables import rate_clocks
 
 _CATCH_UP = 0.05  # seconds of unused rate that may still be spent, as no worker wakes exactly on time
 _LAG = 5.0  # by which `now` may be behind another worker's, after a wait for locks

@@ -10,38 +10,40 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sqlalchemy import Connection
 
-from silkline.stores.changes import ChangeLog
-from silkline.stores.checks import CheckTable
-from silkline.stores.clicks import ClickLog
-from silkline.stores.cookies import CookieTable
-from silkline.stores.crawls import CrawlRow, add_crawl, find_crawl
+from silkline.model.links import MAX_REDIRECTS, Link, State
+from silkline.model.urls import Url
+from silkline.stores.change_log import ChangeLog
+from silkline.stores.check_table import CheckTable
+from silkline.stores.click_log import ClickLog
+from silkline.stores.cookie_table import CookieTable
+from silkline.stores.crawl_row import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
-from silkline.stores.edges import EdgeTable
-from silkline.stores.examples import ExampleTable
+from silkline.stores.edge_table import EdgeTable
+from silkline.stores.example_table import ExampleTable
 from silkline.stores.faults import Interrupted
-from silkline.stores.fingerprints import FingerprintIndex
+from silkline.stores.fingerprint_index import FingerprintIndex
 from silkline.stores.held_links import HeldLinks
-from silkline.stores.leases import LeaseTable
-from silkline.stores.links import LinkTable
+from silkline.stores.lease_table import LeaseTable
+from silkline.stores.link_table import LinkTable
 from silkline.stores.outbox import Outbox
-from silkline.stores.pages import PageTable
-from silkline.stores.proximities import ProximityTable
-from silkline.stores.ranks import RankTable
+from silkline.stores.page_table import PageTable
+from silkline.stores.pattern_stats_table import PatternStatsTable
+from silkline.stores.proximity_table import ProximityTable
+from silkline.stores.rank_table import RankTable
 from silkline.stores.rate_clocks import RateClocks
-from silkline.stores.renderings import RenderingTable
-from silkline.stores.reports import Reports
-from silkline.stores.robots_files import RobotsTable
-from silkline.stores.samples import SampleLog
-from silkline.stores.search_server import SearchServer
-from silkline.stores.sites import SiteBook
-from silkline.stores.tallies import TallyBook
-from silkline.stores.versions import bring_up_to_date, stored_revision
+from silkline.stores.rendering_table import RenderingTable
+from silkline.stores.report_queries import Reports
+from silkline.stores.robots_table import RobotsTable
+from silkline.stores.sample_log import SampleLog
+from silkline.stores.search.server_index import SearchServer
+from silkline.stores.site_table import SiteTable
+from silkline.stores.versions import migrate, stored_revision
 
 if TYPE_CHECKING:
-    from silkline.stores.audiences import AudienceTable
+    from silkline.stores.audience_table import AudienceTable
     from silkline.stores.catalogue import Catalogue
-    from silkline.stores.ratings import RatingTable
-    from silkline.stores.usage import UsageLog
+    from silkline.stores.rating_table import RatingTable
+    from silkline.stores.usage_log import UsageLog
 
 _Result = TypeVar("_Result")
 
@@ -52,7 +54,7 @@ class Transaction:
     Lock order. On SQLite one transaction writes at a time. On PostgreSQL a writer takes row locks in this order:
 
     1. The crawl's advisory lock, for rare and long work: `Store.write(exclusive=True)`.
-    2. Workers' rows, then the leases that it ends: `leases.remove_worker`, `leases.redeem`.
+    2. Workers' rows, then the leases that it ends: `leases.remove_worker`, `leases.release`.
     3. Sites, sorted by key and in one call where it can: `sites.open`. A site's row guards its pace, queues, links,
        checks and pattern statistics. Leasing skips locked sites (`sites.ready`, `sites.open_if_free`).
     4. The clocks of `limits.rate`: `rates`.
@@ -61,17 +63,17 @@ class Transaction:
 
     Some writers must take a lock out of turn: one finds a further site while it follows redirects, or leases under
     `stop_after.pages`, which reads the crawl's row first. PostgreSQL then breaks any deadlock, and
-    `Store.persistently` repeats the transaction.
+    `Store.with_retries` repeats the transaction.
     """
 
     def __init__(self, store: Store, connection: Connection, crawl: int) -> None:
         self.now = now = store.database.now(connection)
         self.began = time.monotonic()  # the same moment on this process's clock
         self.crawl = CrawlRow(connection, crawl)
-        self.sites = SiteBook(connection, crawl)
+        self.sites = SiteTable(connection, crawl)
         self.links = LinkTable(connection, crawl, now, self.sites)
         self.held = HeldLinks(connection, crawl, now, self.sites)
-        self.tallies = TallyBook(connection, crawl)
+        self.pattern_stats = PatternStatsTable(connection, crawl)
         self.edges = EdgeTable(connection)
         self.pages = PageTable(connection, crawl, now, store.search)
         self.fingerprints = FingerprintIndex(connection, crawl)
@@ -91,21 +93,30 @@ class Transaction:
         self.reports = Reports(connection, crawl)
         self._connection, self._crawl = connection, crawl
 
+    def link_behind_redirects(self, url: Url) -> Link | None:
+        """Return the link at the end of any stored redirects from `url`. None if it is unknown, or they never end."""
+        for _ in range(MAX_REDIRECTS + 1):
+            link = self.links.by_url([url]).get(url.key)
+            if not (link and link.state is State.REDIRECTED and (edges := self.edges.leaving([link.id])[link.id])):
+                return link
+            url = edges[0].url
+        return None
+
     @cached_property
     def usage(self) -> UsageLog:
-        from silkline.stores.usage import UsageLog
+        from silkline.stores.usage_log import UsageLog
 
         return UsageLog(self._connection, self._crawl)
 
     @cached_property
     def audiences(self) -> AudienceTable:
-        from silkline.stores.audiences import AudienceTable
+        from silkline.stores.audience_table import AudienceTable
 
         return AudienceTable(self._connection, self._crawl)
 
     @cached_property
     def ratings(self) -> RatingTable:
-        from silkline.stores.ratings import RatingTable
+        from silkline.stores.rating_table import RatingTable
 
         return RatingTable(self._connection, self._crawl)
 
@@ -121,12 +132,12 @@ class Store:
         self.database = database
         self.crawl = crawl
         self.search = search
-        self.outage: Interrupted | None = None  # set while `persistently` is waiting for the database
+        self.outage: Interrupted | None = None  # set while `with_retries` is waiting for the database
 
     @classmethod
     def open(cls, database: Database, name: str, search: SearchServer | None = None) -> Store:
         """Makes the store, and the crawl in it, where they are missing."""
-        bring_up_to_date(database)
+        migrate(database)
         with database.write() as connection:
             return cls(database, add_crawl(connection, name), search)
 
@@ -135,7 +146,7 @@ class Store:
         """None if this crawl has never run."""
         if stored_revision(database) is None:
             return None
-        bring_up_to_date(database)
+        migrate(database)
         with database.read() as connection:
             crawl = find_crawl(connection, name)
         return None if crawl is None else cls(database, crawl, search)
@@ -146,19 +157,19 @@ class Store:
             yield Transaction(self, connection, self.crawl)
 
     @contextmanager
-    def write(self, *, exclusive: bool = False, unhurried: bool = False) -> Iterator[Transaction]:
-        """`exclusive` transactions of one crawl run one after another. `unhurried` ones may pause for long."""
+    def write(self, *, exclusive: bool = False, may_pause: bool = False) -> Iterator[Transaction]:
+        """`exclusive` transactions of one crawl run one after another. `may_pause` ones may pause for long."""
         with self.database.write() as connection:
             if exclusive:
-                self.database.take_turns(connection, self.crawl)
-            elif unhurried:
+                self.database.lock_exclusively(connection, self.crawl)
+            elif may_pause:
                 self.database.allow_pauses(connection)
             transaction = Transaction(self, connection, self.crawl)
             yield transaction
             transaction.sites.save()
-            transaction.tallies.save()
+            transaction.pattern_stats.save()
 
-    def persistently(self, work: Callable[[], _Result]) -> _Result:
+    def with_retries(self, work: Callable[[], _Result]) -> _Result:
         """Repeat `work` through deadlocks and a restart of the database. It must be safe to do twice."""
         began, wait = time.monotonic(), 0.01
         while True:

@@ -3,12 +3,12 @@
 from base64 import b64encode
 from typing import Any, NamedTuple
 
-from silkline.duplicates import Kind
-from silkline.links import Link
-from silkline.pages import GONE, Page, iso_time
+from silkline.model.fingerprints import Kind
+from silkline.model.links import Link
+from silkline.model.pages import GONE, Page, iso_time
+from silkline.model.urls import site_name
 from silkline.stores.packing import packed
-from silkline.stores.search_server import Document
-from silkline.urls import site_name
+from silkline.stores.search.server_index import Document
 
 
 class Copy(NamedTuple):

@@ -10,7 +10,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from silkline.links import Link, Offer, ReasonCode, Retry, State
+from silkline.model.links import Link, LinkCandidate, ReasonCode, Retry, State
 
 
 class LinkChange(NamedTuple):
@@ -28,7 +28,7 @@ class LinkAttributes(TypedDict, total=False):
     """The columns that can be set without changing a link's state or reason."""
 
     priority: int
-    worth: float
+    value: float
     is_index: bool
     fruitful: bool
     fresh: bool
@@ -61,15 +61,20 @@ def hold(link: Link, reason: str, trap_id: int) -> LinkChange:
     return LinkChange(link, {**state_columns(State.REJECTED, reason), "trap": trap_id})
 
 
-def rejudge(link: Link, offer: Offer) -> LinkChange:
+def rejudge(link: Link, candidate: LinkCandidate) -> LinkChange:
     """Give a rejected link the verdict and route of a new candidate. The URL is then requested as that spells it."""
-    judged = {**state_columns(offer.state, offer.verdict.reason), "url": offer.url.href, "due_at": None, "retry": None}
-    return LinkChange(link, judged | route_columns(offer))
+    judged = {
+        **state_columns(candidate.state, candidate.verdict.reason),
+        "url": candidate.url.href,
+        "due_at": None,
+        "retry": None,
+    }
+    return LinkChange(link, judged | route_columns(candidate))
 
 
-def reroute(link: Link, offer: Offer) -> LinkChange:
+def reroute(link: Link, candidate: LinkCandidate) -> LinkChange:
     """Record a shorter route to an accepted link. Its state stays."""
-    return LinkChange(link, route_columns(offer))
+    return LinkChange(link, route_columns(candidate))
 
 
 def lease(link: Link, *, is_handoff: bool) -> LinkChange:
@@ -134,16 +139,16 @@ def state_columns(state: State, reason: str, code: ReasonCode | None = None) -> 
     return {"state": state, "reason": reason, "reason_code": code}
 
 
-def route_columns(offer: Offer) -> dict[str, Any]:
+def route_columns(candidate: LinkCandidate) -> dict[str, Any]:
     """Return the columns that record how a link was reached."""
     return {
-        "depth": offer.depth,
-        "priority": offer.priority,
-        "kind": offer.verdict.kind,
-        "rules": " ".join(offer.verdict.rules) or None,
-        "via": _via_column(offer.via),
-        "parent_id": offer.parent_id,
-        "trap": offer.verdict.trap,
+        "depth": candidate.depth,
+        "priority": candidate.priority,
+        "kind": candidate.verdict.kind,
+        "rules": " ".join(candidate.verdict.rules) or None,
+        "via": _via_column(candidate.via),
+        "parent_id": candidate.parent_id,
+        "trap": candidate.verdict.trap,
     }
 
 

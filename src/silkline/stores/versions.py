@@ -9,7 +9,7 @@ from sqlalchemy.schema import CreateSchema
 from silkline import __version__
 from silkline.errors import StoreError
 from silkline.stores.database import SCHEMA, Database
-from silkline.stores.schema import metadata
+from silkline.stores.tables import metadata
 
 REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
@@ -32,11 +32,11 @@ def stored_revision(database: Database) -> str | None:
     return revision
 
 
-def bring_up_to_date(database: Database) -> None:
+def migrate(database: Database) -> None:
     if stored_revision(database) != REVISIONS[-1]:
         database.allow_readers_while_writing()
         with database.write() as connection:  # one transaction: a kill leaves the old format whole
-            database.take_turns(connection, _UPGRADING)  # of workers that start together, the others find it done
+            database.lock_exclusively(connection, _UPGRADING)  # of workers that start together, the others find it done
             if not (database.embedded or inspect(connection).has_schema(SCHEMA)):
                 connection.execute(CreateSchema(SCHEMA))
             if inspect(connection).has_table(VERSION_TABLE):

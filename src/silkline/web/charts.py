@@ -6,7 +6,7 @@ from itertools import groupby
 from math import floor, log10
 from typing import Any, NamedTuple
 
-from silkline.links import State, Traffic
+from silkline.model.links import State, Traffic
 
 Values = Sequence[float | None]
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from hmac import compare_digest
 from typing import NamedTuple
 
-from silkline.addresses import literal_address
 from silkline.errors import UsageError
+from silkline.model.addresses import literal_address
 
 TOKEN_VARIABLE = "SILKLINE_TOKEN"
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from silkline.errors import UsageError
-from silkline.links import State
-from silkline.runtime.reports.status import worker_records
-from silkline.stores.samples import Sample
+from silkline.model.links import State
+from silkline.reports.site_status import worker_records
+from silkline.stores.sample_log import Sample
 from silkline.stores.store import Store
 from silkline.web.overview import OFTEN
 from silkline.web.watched import Crawl

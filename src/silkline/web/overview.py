@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from silkline.links import State, Traffic
-from silkline.pages import iso_time, with_topic_label
-from silkline.runtime.reports.status import site_record, trap_record, worker_records
-from silkline.stores.reports import PageLine
+from silkline.model.links import State, Traffic
+from silkline.model.pages import iso_time, with_topic_label
+from silkline.model.urls import site_key, site_name
+from silkline.reports.site_status import site_record, trap_record, worker_records
+from silkline.stores.report_queries import PageLine
 from silkline.stores.store import Store, Transaction
-from silkline.urls import site_key, site_name
 from silkline.web.watched import Crawl
 
 SITES_A_PAGE = 50
@@ -82,7 +82,7 @@ def _findings(store: Store) -> dict[str, Any]:
             "labelled": reports.label_counts(),
             "traps": [
                 {"site": site_name(trap.subject.site), **trap_record(trap, held)}
-                for trap, held in transaction.tallies.traps()[:_MOST_TRAPS]
+                for trap, held in transaction.pattern_stats.traps()[:_MOST_TRAPS]
             ],
             "reasons": {
                 state: [

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from silkline.errors import UsageError
+from silkline.model.urls import MAX_URL_LENGTH, Url
 from silkline.rules.seeds import parse_seed
 from silkline.search.query import LONGEST_QUERY
 from silkline.text import one_line
-from silkline.urls import LONGEST_URL, Url
 
 LONGEST_TEXT = 1000
 
@@ -28,10 +28,10 @@ class Parameters:
 
     def query(self) -> str:
         """Whatever a person types is a query, so a long one is cut short as the search itself would cut it."""
-        return self.text("q", LONGEST_URL)[:LONGEST_QUERY]
+        return self.text("q", MAX_URL_LENGTH)[:LONGEST_QUERY]
 
     def url(self, name: str) -> Url:
-        if not (text := self.text(name, LONGEST_URL)):
+        if not (text := self.text(name, MAX_URL_LENGTH)):
             raise UsageError(f"{name} is missing.")
         try:
             return parse_seed(text)
@@ -39,7 +39,7 @@ class Parameters:
             raise UsageError(f"{name}: {error}") from None
 
     def url_if_given(self, name: str) -> Url | None:
-        return self.url(name) if self.text(name, LONGEST_URL) else None
+        return self.url(name) if self.text(name, MAX_URL_LENGTH) else None
 
     def urls(self, name: str) -> list[Url]:
         """Of a parameter that may be repeated."""

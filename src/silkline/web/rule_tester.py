@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from silkline.errors import UsageError
-from silkline.links import Edge, Link, State, Verdict
-from silkline.robots import RobotsRules, product_token
+from silkline.model.links import Edge, Link, State, Verdict
+from silkline.model.robots_txt import RobotsRules, product_token
+from silkline.model.urls import Url
 from silkline.rules.expansion import Expansion
 from silkline.rules.patterns import found_in
 from silkline.rules.plugin_loader import load_link_filters
@@ -14,7 +15,6 @@ from silkline.rules.policy import SitePolicy
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.values import from_environment
 from silkline.stores.store import Transaction
-from silkline.urls import Url
 from silkline.web.watched import Crawl
 
 
@@ -28,7 +28,7 @@ def try_rules(crawl: Crawl, url: Url, found_on: Url | None, anchor: str) -> dict
         is_seed |= seed.key == url.key
     if crawl.store:
         with crawl.store.read() as transaction:
-            edition = transaction.crawl.edition()
+            edition = transaction.crawl.config_digests()
             if SeedSurvey(crawl.file).begin_with(edition.seed_count, edition.seeds_digest):
                 expansion.scope.seed_sites |= transaction.sites.seeded()  # adds where the seeds redirect to
             parent = found_on and transaction.reports.link(found_on)

@@ -10,7 +10,7 @@ from silkline.web.parameters import Parameters
 from silkline.web.watched import Crawl
 
 if TYPE_CHECKING:
-    from silkline.runtime.analysis.recommending import Recommender
+    from silkline.analytics.recommendations.recommender import Recommender
 
 
 def related(crawl: Crawl, given: Parameters) -> dict[str, Any]:
@@ -28,8 +28,8 @@ def recommend(crawl: Crawl, given: Parameters) -> dict[str, Any]:
 
 
 def _answer(crawl: Crawl, given: Parameters, ask: Callable[["Recommender", dict[str, Any]], object]) -> object:
-    from silkline.runtime.analysis.recommending import Recommender, check_choices
-    from silkline.usage.methods.blend import DEFAULT
+    from silkline.analytics.recommendations.blend import DEFAULT
+    from silkline.analytics.recommendations.recommender import Recommender, check_choices
 
     method, by = given.text("method") or DEFAULT, given.text("by") or None
     limit = given.number("limit", range(1, 101), 10)

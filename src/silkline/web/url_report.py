@@ -3,12 +3,12 @@
 from typing import Any
 
 from silkline.errors import NotStored, StoreError, UsageError
-from silkline.links import Link, State
-from silkline.pages import iso_time
-from silkline.runtime.grading import labelling
-from silkline.runtime.reports.explanation import explain
+from silkline.model.links import Link, State
+from silkline.model.pages import iso_time
+from silkline.model.urls import Url
+from silkline.reports.explanation import explain
+from silkline.schedulers.grading import labelling
 from silkline.stores.store import Transaction
-from silkline.urls import Url
 from silkline.web.watched import Crawl
 
 MOST_COPIES, MOST_CHANGES = 100, 20

@@ -7,9 +7,9 @@ from silkline.web.history import history_of
 from silkline.web.overview import sites_of, status_of, totals_of
 from silkline.web.parameters import Parameters
 from silkline.web.rule_tester import try_rules
-from silkline.web.search import HITS_A_PAGE, record_click, search_pages
+from silkline.web.search_views import HITS_A_PAGE, record_click, search_pages
 from silkline.web.url_report import label_page, url_report
-from silkline.web.visits import give_label, visits_of
+from silkline.web.visit_views import give_label, visits_of
 from silkline.web.watched import Crawl
 
 Record = dict[str, Any]

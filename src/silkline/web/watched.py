@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from silkline.crawl.storage import find_store
 from silkline.errors import UsageError
+from silkline.reports.searching import Searcher
 from silkline.rules.crawl_file import CrawlFile
-from silkline.runtime.search.searching import Searcher
-from silkline.runtime.storage import find_store
 from silkline.stores.store import Store
 from silkline.web.memo import Memo
 

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from silkline.stores.schema import metadata
+from silkline.stores.tables import metadata
 from silkline.stores.versions import VERSION_TABLE
 
 context.configure(context.config.attributes["connection"], target_metadata=metadata, version_table=VERSION_TABLE)

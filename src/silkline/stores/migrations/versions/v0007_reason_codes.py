@@ -1,4 +1,4 @@
-"""Add a code beside each reason that the program acts on. The sentences here are those that format 0006 stored."""
+"""Add a code beside each reason that the program acts on, and rename a table and some columns."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,10 +7,25 @@ revision = "0007"
 down_revision = "0006"
 
 
+_RENAMED_COLUMNS = [
+    ("sites", "resting", "free_at"),
+    ("queues", "wary", "has_traps"),
+    ("links", "worth", "value"),
+    ("pattern_stats", "worth", "value"),
+    ("pattern_stats", "witnesses", "idle_samples"),
+    ("pattern_stats", "scouts", "probes"),
+]
+
+
 def upgrade() -> None:
+    op.rename_table("tallies", "pattern_stats")
+    for table, old, new in _RENAMED_COLUMNS:
+        op.execute(f"ALTER TABLE {table} RENAME COLUMN {old} TO {new}")
+
     op.add_column("links", sa.Column("reason_code", sa.Text()))
     op.add_column("queues", sa.Column("wait_code", sa.Text()))
     op.add_column("checks", sa.Column("reason_code", sa.Text()))
+    # These sentences are the ones that format 0006 stored.
     op.execute(
         "UPDATE links SET reason_code = 'too_far' "
         "WHERE reason = 'too many off-topic pages in a row lead to it (topic.tunnel)'"

@@ -1,0 +1,1 @@
+"""robots.txt, the delay between requests, and Retry-After."""

@@ -1,0 +1,79 @@
+"""Notes how each request went, for its site's pace, and honours Retry-After from the instant it arrives."""
+
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+from scrapy import Request
+from scrapy.exceptions import DownloadTimeoutError
+from scrapy.http import Response
+
+from silkline.fetching.component import CONNECT_TIME, lease_of
+from silkline.model import statuses
+from silkline.model.fetches import Download, NoPage
+from silkline.schedulers.cluster.liveness import SILENT_SECONDS
+
+_STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
+_SENT = "silkline_sent"
+
+
+class PaceMiddleware:
+    def __init__(self) -> None:
+        # Leases that were granted just before a Retry-After reached the link store must not start.
+        self._held_until: dict[str, float] = {}
+
+    def process_request(self, request: Request) -> None:
+        lease, now = lease_of(request), time.monotonic()
+        if self._held_until.get(lease.site, 0.0) > now or now - lease.granted > _STALE_AFTER:
+            raise NoPage.put_back()
+        request.meta[_SENT] = True
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        lease = lease_of(request)
+        lease.download = download = answered(request, response)
+        if download.retry_after:
+            self._held_until = {site: until for site, until in self._held_until.items() if until > download.ended}
+            self._held_until[lease.site] = max(
+                download.ended + download.retry_after, self._held_until.get(lease.site, 0.0)
+            )
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if request.meta.get(_SENT):
+            lease_of(request).download = unanswered(exception)
+
+
+_LONGEST_RETRY_AFTER = 24 * 3600.0
+
+
+def answered(request: Request, response: Response) -> Download:
+    return Download(
+        ended=time.monotonic(),
+        status=response.status,
+        latency=request.meta.get("download_latency"),
+        overloaded=response.status in statuses.OVERLOADED,
+        retry_after=retry_after(response) if response.status >= 400 else 0.0,
+        connect_time=request.meta.get(CONNECT_TIME),
+    )
+
+
+def unanswered(exception: Exception) -> Download:
+    return Download(time.monotonic(), overloaded=isinstance(exception, DownloadTimeoutError))
+
+
+def retry_after(response: Response) -> float:
+    """Seconds. A date is read against the response's own Date, since the site's clock may be off."""
+    value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
+    try:
+        seconds = float(value)
+    except ValueError:
+        sent = _timestamp((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
+        seconds = (_timestamp(value) or sent) - sent
+    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0.0
+
+
+def _timestamp(http_date: str) -> float | None:
+    try:
+        parts = parsedate_tz(http_date)
+        return mktime_tz(parts) if parts else None
+    except (ValueError, OverflowError):
+        return None

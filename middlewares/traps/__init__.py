@@ -1,0 +1,1 @@
+"""Detects crawler traps, and holds their links back."""

@@ -1,0 +1,1 @@
+"""Finds exact, near and partial duplicates."""

@@ -1,0 +1,110 @@
+"""Keeping the search file up with the link store. Workers do it as they go, and a search does what is left."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from silkline.errors import StoreError, describe
+from silkline.rules.crawl_file import CrawlFile
+from silkline.stores.faults import Interrupted
+from silkline.stores.search.feed import Feed
+from silkline.stores.search.file_writing import advance, new_redirects, valid_progress
+from silkline.stores.search.index_file import Busy, Damaged, SearchFile
+from silkline.stores.store import Store
+from silkline.threads import ThreadPool
+
+logger = logging.getLogger(__name__)
+
+FILE_NAME = "search.db"
+_PAUSE = 5.0  # seconds between a worker's rounds; a large batch costs less for each page
+_PATIENCE = 60.0  # seconds for which another writer may get nowhere
+
+
+class Indexer:
+    """Any number of them may work on one file. Each step is a transaction that starts where the last one ended."""
+
+    def __init__(self, crawl_file: CrawlFile, store: Store) -> None:
+        self.file = SearchFile(crawl_file.data_folder / FILE_NAME)
+        self._store = store
+
+    def catch_up(self, go_on: Callable[[int], bool] = lambda behind: True) -> int:
+        """Index all that is committed now, and give its last cursor.
+
+        Before each step, `go_on` is told about how many pages are left.
+        """
+        try:
+            return self._catch_up(go_on)
+        except Damaged:
+            logger.warning("The search index %s is damaged: making it anew.", self.file.path)
+            self.file.discard()
+            return self._catch_up(go_on)
+
+    def last_cursor(self) -> int:
+        with Feed.of(self._store) as feed:
+            return feed.last_cursor()
+
+    def _catch_up(self, go_on: Callable[[int], bool]) -> int:
+        goal, left, moved_at = self.last_cursor(), None, time.monotonic()
+        while (behind := self._behind(goal)) and go_on(behind):
+            if behind != left:
+                left, moved_at = behind, time.monotonic()
+            try:
+                # The store is read once the lock is held, so it is never seen as older than the file.
+                with self.file.write() as tables, Feed.of(self._store) as feed:
+                    goal = min(goal, feed.last_cursor())
+                    if advance(tables, feed).cursor >= goal:
+                        break
+            except Busy:
+                if time.monotonic() - moved_at > _PATIENCE:
+                    raise
+        return goal
+
+    def _behind(self, goal: int) -> int:
+        """It takes no lock, so a search that has nothing to add waits for nobody."""
+        with self.file.read() as tables, Feed.of(self._store) as feed:
+            progress = valid_progress(tables, feed)
+            if progress is None:
+                return goal + 1
+            return max(goal - progress.cursor, 0) or int(bool(new_redirects(tables, feed, progress)))
+
+
+class BackgroundIndexer:
+    """A worker's indexer. A fault in it never stops the crawl, since the file can be made again."""
+
+    def __init__(self, crawl_file: CrawlFile, store: Store, stop_requested: threading.Event) -> None:
+        self._indexer = Indexer(crawl_file, store)
+        self._stop_requested = stop_requested
+        self._thread = ThreadPool("index")
+        self._has_warned = False
+        self._rounds = asyncio.create_task(self._keep_up())
+
+    async def finish(self) -> None:
+        """Index what is left. A stop does not wait for that."""
+        self._rounds.cancel()
+        last = self._thread.run(self._round)
+        while not (last.done() or self._stop_requested.is_set()):
+            await asyncio.wait([last], timeout=0.1)
+
+    def close(self) -> None:
+        self._rounds.cancel()
+        self._thread.close()
+        self._indexer.file.close()
+
+    async def _keep_up(self) -> None:
+        while True:
+            await asyncio.sleep(_PAUSE)
+            await self._thread.run(self._round)
+
+    def _round(self) -> None:
+        try:
+            if self._indexer.last_cursor():  # a project's own spider never stores a page, and gets no file
+                self._indexer.catch_up(lambda behind: not self._stop_requested.is_set())
+        except Interrupted:
+            pass  # the link store is away, which the worker reports
+        except Exception as error:
+            if not self._has_warned:
+                reason = str(error) if isinstance(error, StoreError) else describe(error)
+                logger.warning("The search index is falling behind, and the crawl goes on. %s", reason)
+            self._has_warned = True

@@ -1,0 +1,79 @@
+"""Gives each page to the crawl file's page sinks."""
+
+import errno
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from silkline.errors import SilklineError, describe
+from silkline.fetching.component import Component
+from silkline.model.fetches import Fetch, NoPage, Outcome
+from silkline.model.links import Retry, State
+from silkline.model.pages import Page
+from silkline.plugins import PageSink
+from silkline.rules.plugin_loader import Loaded
+from silkline.threads import ThreadPool
+
+
+class Sinks:
+    """One thread makes every call, so a sink may block and needs no lock."""
+
+    def __init__(self, sinks: Sequence[Loaded[PageSink]]) -> None:
+        self._sinks = sinks
+        self._thread = ThreadPool("sinks")
+
+    def __bool__(self) -> bool:
+        return bool(self._sinks)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as closing:
+            closing.callback(self._thread.close)
+            for sink in self._sinks:
+                await self._call_if_present(sink, "open")
+                closing.push_async_callback(self._call_if_present, sink, "close")
+            yield
+
+    async def write(self, page: Page) -> str | None:
+        """What went wrong with this page, if anything. Raises SilklineError when no page could fare better."""
+        for sink in self._sinks:
+            try:
+                await self._thread.run(sink.plugin.write, page)
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise SilklineError(f"The page sink {sink.name} cannot write: the disk is full.") from error
+                return sink.note_fault("page sink", page.url, error)
+        return None
+
+    async def _call_if_present(self, sink: Loaded[PageSink], method: str) -> None:
+        if hasattr(sink.plugin, method):
+            try:
+                await self._thread.run(getattr(sink.plugin, method))
+            except Exception as error:
+                raise SilklineError(f"The page sink {sink.name} could not {method}: {describe(error)}") from error
+
+
+class SinkPipeline(Component):
+    """It comes before the page is stored, so a crash can make a sink see a page twice, but never miss one."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.worker.sinks:
+            raise NotConfigured
+
+    async def process_item(self, item: Fetch) -> Fetch:
+        if not item.outcome.page:
+            return item
+        try:
+            async with self.worker.interruptible():
+                problem = await self.worker.sinks.write(item.outcome.page)
+        except NoPage as cut_short:
+            return Fetch(item.lease, cut_short.outcome)
+        except SilklineError as error:
+            self.worker.fail(error)
+            return Fetch(item.lease, NoPage.put_back().outcome)
+        if problem:  # the page's links are still followed: the fault costs this URL alone
+            return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))
+        return item

@@ -1,0 +1,1 @@
+"""Tracks which workers are alive, and which sites each one owns."""

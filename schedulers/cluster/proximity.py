@@ -1,0 +1,34 @@
+"""Handing a site to the machine that is nearest to it, by measured connect time."""
+
+from silkline.model.fetches import Download
+from silkline.model.links import State
+from silkline.model.sites import Site
+from silkline.schedulers.cluster.ownership import Ownership
+from silkline.stores.store import Transaction
+
+_WORTH_IT_AFTER = 10  # pages; a smaller site is done before a trial pays
+_NEARER_BY, _NEARER_SHARE = 0.02, 0.7  # both must hold, so that jitter moves nothing
+_UNREACHABLE = 60.0
+
+
+def steer(transaction: Transaction, site: Site, download: Download, ownership: Ownership) -> None:
+    """After a visit, note what it showed and choose the site's worker. Each machine gets one trial."""
+    by_machine: dict[str, int] = {}
+    for worker in ownership.ranking(site.key):
+        by_machine.setdefault(ownership.workers[worker].machine, worker)
+    measured = _UNREACHABLE if download.status is None else download.connect_time
+    if len(by_machine) < 2 or (measured is None and site.counts[State.STORED] % _WORTH_IT_AFTER):
+        return
+    times, here = transaction.proximities.of(site.key), ownership.me.machine
+    if measured is not None:
+        times[here] = (times.get(here, measured) + measured) / 2
+        transaction.proximities.save(site.key, here, times[here])
+    if site.counts[State.STORED] < _WORTH_IT_AFTER:
+        return
+    home = next(iter(by_machine))
+    chosen = next((machine for machine in by_machine if machine not in times), None)
+    if chosen is None:
+        nearest = min(by_machine, key=times.__getitem__)
+        is_nearer = times[nearest] < min(times[home] - _NEARER_BY, times[home] * _NEARER_SHARE)
+        chosen = nearest if is_nearer else home
+    site.handed_to = None if chosen == home else by_machine[chosen]

@@ -1,0 +1,1 @@
+"""Turns seeds and the edges of fetched pages into queued or rejected links."""

@@ -1,0 +1,35 @@
+"""Redirects that come back: cookie gates, and sites that respell a URL."""
+
+from silkline.model.links import Edge, Link, Retry, State
+from silkline.stores import transitions
+from silkline.stores.store import Transaction
+
+
+def follow_redirect_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookies: bool) -> None:
+    """`link` has just redirected along `edge`. Queue again whatever that makes worth another fetch."""
+    via = (*link.via, link.url.key)
+    target = transaction.links.by_url([edge.url])[edge.url.key]
+    comes_back = edge.url.key in via
+    if target.state is State.REDIRECTED and (comes_back or target.retry is Retry.AS_GATE):
+        _requeue(transaction, target, via, edge.url.href, target.retry)
+    if link.retry is Retry.AS_GATE or (set_cookies and comes_back and target.id != link.id):
+        _open_gate(transaction, link, target.url.site)
+
+
+def reopen_gate(transaction: Transaction, link: Link, edge: Edge) -> None:
+    """A check of `link` was sent along `edge`. If that leads to a gate, its cookie has run out."""
+    gate = transaction.links.by_url([edge.url]).get(edge.url.key)
+    if gate and gate.state is State.REDIRECTED and gate.retry is Retry.AS_GATE:
+        _requeue(transaction, gate, (link.url.key,), edge.url.href, gate.retry)
+
+
+def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
+    """A gate leads back to one page, but its cookie serves all that were sent to it."""
+    transaction.links.apply([transitions.update(gate, retry=Retry.AS_GATE)])
+    for link in transaction.links.redirected_on(site, to=gate):
+        _requeue(transaction, link, (*link.via, link.url.key, gate.url.key), link.url.href, None)
+
+
+def _requeue(transaction: Transaction, link: Link, via: tuple[int, ...], url: str, retry: Retry | None) -> None:
+    transaction.sites.open([link.url.site])
+    transaction.links.apply([transitions.requeue_redirected(link, via, url) | transitions.update(link, retry=retry)])

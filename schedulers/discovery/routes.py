@@ -1,0 +1,228 @@
+"""Turning seeds and edges into rows of the link store."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from silkline.batching import batched
+from silkline.middlewares.traps.trap_filter import TrapFilter
+from silkline.middlewares.traps.trap_rules import TrapRules
+from silkline.model.links import MEDIA, Edge, Link, LinkCandidate, Relation, Retry, State
+from silkline.model.urls import Url
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion, depth_through
+from silkline.schedulers.discovery.age_limit import AgeLimit
+from silkline.schedulers.grading.priorities import LinkGrader
+from silkline.stores import transitions
+from silkline.stores.store import Transaction
+from silkline.stores.transitions import LinkChange
+
+_MOST_KNOWN = 100_000
+_SEEDS_AT_ONCE = 2000
+_SOURCES_AT_ONCE = 50
+
+
+class _Known(NamedTuple):
+    id: int
+    depth: int | None  # None while it is rejected
+
+
+class Discovery:
+    """Keeps every link on the best route to it: accepted before rejected, then the least depth.
+
+    When a fetched link gets a better route, its stored edges are judged again. With every
+    route forgotten, that same step replays a whole crawl under an edited crawl file.
+    """
+
+    def __init__(self, crawl_file: CrawlFile, expansion: Expansion, grader: LinkGrader) -> None:
+        self._grader = grader
+        self._keeps_grades = crawl_file.options.order in ("graded", "pagerank")
+        self._expansion = expansion
+        self._screening = TrapFilter(TrapRules(crawl_file.options.traps.exempt), expansion)
+        self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
+        self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
+        self._age_decides = any(policy.limits.max_age for policy in crawl_file.policies())
+        self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
+        self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
+        self._to_replay: deque[int] = deque()
+        self._newly_queued: dict[int, list[int]] | None = None
+
+    def reload(self, transaction: Transaction) -> None:
+        """Drop what is remembered of the store, which a rollback or an edit has made untrue."""
+        self._known.clear()
+        self._moved_seeds.clear()
+        self._to_replay.clear()
+        scope = self._expansion.scope
+        scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
+
+    def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
+        first = -1 if self._keeps_grades else 0
+        for chunk in batched(seeds, _SEEDS_AT_ONCE):
+            self.add(
+                transaction,
+                [LinkCandidate(url, self._expansion.judge_seed(url), depth=0, priority=first) for url in chunk],
+            )
+            transaction.sites.close()
+        self._replay(transaction)
+
+    def add_examples(self, transaction: Transaction, urls: Iterable[Url]) -> None:
+        self.add(
+            transaction,
+            [LinkCandidate(url, self._expansion.judge_example(url), depth=1, priority=-(2**20)) for url in urls],
+        )
+        self._replay(transaction)
+
+    def add(self, transaction: Transaction, candidates: Sequence[LinkCandidate]) -> None:
+        """Links that no page led to. Of several with one key, the first counts."""
+        firsts: dict[int, LinkCandidate] = {}
+        for candidate in candidates:
+            firsts.setdefault(candidate.url.key, candidate)
+        self._merge(transaction, firsts, {})
+
+    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, list[int]]:
+        """Record where freshly fetched links point. Gives the ids of the links that each was first to queue."""
+        queued: dict[int, list[int]] = defaultdict(list)
+        self._newly_queued = queued
+        # First the seeds that moved: they widen the scope in which the others are judged.
+        moved = {source: edges for source, edges in found.items() if _is_moved_seed(source, edges)}
+        ids = self._judge(transaction, moved)
+        ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
+        transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
+        self._replay(transaction)
+        self._newly_queued = None
+        return queued
+
+    def sweep(self, transaction: Transaction, site: str) -> bool:
+        """Apply what has been learnt of a site's patterns to its waiting links. Gives whether that changed any."""
+        changed, sources = self._screening.sweep(transaction, site)
+        if changed:
+            self._known.clear()
+            self.judge_again(transaction, sources)
+        return bool(changed)
+
+    def judge_again(self, transaction: Transaction, sources: Iterable[int]) -> None:
+        self._to_replay.extend(sources)
+        self._replay(transaction)
+
+    def open_sites(
+        self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge], *, known_too: bool
+    ) -> None:
+        """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
+        keys = {*sites, *(edge.url.site for edge in edges if self._may_change(edge, known_too=known_too))}
+        transaction.sites.open(keys)
+        scope = self._expansion.scope
+        if scope.follows_seeds:  # another worker may have followed a seed there
+            scope.seed_sites.update(key for key in keys if transaction.sites[key].seeded)
+
+    def accepts(self, source: Link, edge: Edge) -> bool:
+        return self._expansion.judge(source, edge).accepted
+
+    def _may_change(self, edge: Edge, *, known_too: bool) -> bool:
+        known = self._known.get(edge.url.key)
+        return known is None or edge.modified is not None or (known_too and known.depth is not None)
+
+    def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
+        """Gives the id of each target, by its key."""
+        if not self._age_decides:
+            return self._judge_edges(transaction, found)
+        ages = AgeLimit(transaction, self._expansion, (edge for edges in found.values() for edge in edges))
+        for key in ages.release():
+            self._known.pop(key, None)
+        ids = self._judge_edges(transaction, found)
+        ages.hold_back()
+        return ids
+
+    def _judge_edges(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
+        ids: dict[int, int] = {}
+        candidates: dict[int, LinkCandidate] = {}
+        for source, edges in found.items():
+            for edge in edges:
+                key, depth = edge.url.key, depth_through(source, edge)
+                if known := self._known.get(key):
+                    ids[key] = known.id
+                    if known.depth is not None and known.depth <= depth:
+                        continue
+                rival = candidates.get(key)
+                if rival and rival.verdict.accepted and rival.depth <= depth:
+                    continue
+                verdict = self._expansion.judge(source, edge)
+                if verdict.accepted or not (known or rival):
+                    redirected = edge.relation is Relation.REDIRECT
+                    via = (*source.via, source.url.key) if redirected else ()
+                    # A redirect's target goes ahead of its level, to finish the fetch that it belongs to.
+                    candidates[key] = LinkCandidate(
+                        edge.url, verdict, depth, self._depth_weight * depth - redirected, source.id, via
+                    )
+        return ids | self._merge(transaction, candidates, {source.id: source for source in found})
+
+    def _merge(
+        self, transaction: Transaction, candidates: dict[int, LinkCandidate], sources: Mapping[int, Link]
+    ) -> dict[int, int]:
+        if not candidates:
+            return {}
+        transaction.sites.open({candidate.url.site for candidate in candidates.values()})
+        existing = transaction.links.by_url(candidate.url for candidate in candidates.values())
+        untaken = [key for key in candidates if key not in existing or existing[key].state is State.REJECTED]
+        candidates |= self._grader.first_priorities(transaction, (candidates[key] for key in untaken))
+        screened, plainer = self._screening.screen(transaction, (candidates[key] for key in untaken), sources)
+        candidates |= screened
+        for candidate in candidates.values():
+            if candidate.depth == 0 and candidate.verdict.accepted:
+                self._bring_into_scope(transaction, candidate.url.site)
+        transaction.links.apply(filter(None, [self._improve(link, candidates[key]) for key, link in existing.items()]))
+        ids = transaction.links.add([candidate for key, candidate in candidates.items() if key not in existing])
+        if self._newly_queued is not None:
+            for key, id in ids.items():
+                if candidates[key].verdict.accepted and candidates[key].verdict.kind != MEDIA:
+                    self._newly_queued[candidates[key].parent_id or 0].append(id)
+        ids |= {key: link.id for key, link in existing.items()}
+        if len(self._known) > _MOST_KNOWN:
+            self._known.clear()
+        for key, candidate in islice(candidates.items(), _MOST_KNOWN):
+            self._known[key] = _Known(ids[key], _best_depth(existing.get(key), candidate))
+        self._merge(transaction, plainer, sources)
+        return ids
+
+    def _improve(self, link: Link, candidate: LinkCandidate) -> LinkChange | None:
+        """Return the change that a candidate makes to a known link, if it is a better route."""
+        if link.retry is Retry.WHEN_MODIFIED and candidate.parent_id:
+            return None
+        if link.state is State.REJECTED:
+            is_newly_held = candidate.verdict.trap and not link.trap
+            is_news = candidate.verdict.accepted or is_newly_held or link.depth is None
+            return transitions.rejudge(link, candidate) if is_news else None
+        if not candidate.verdict.accepted or (link.depth is not None and link.depth <= candidate.depth):
+            return None
+        if link.state is State.REDIRECTED and candidate.depth == 0:
+            self._moved_seeds.append(link.id)
+        elif link.state is not State.QUEUED and (link.depth is None or candidate.depth == 0 or self._depth_decides):
+            self._to_replay.append(link.id)
+        keeps_grade = self._keeps_grades and candidate.parent_id and not candidate.via
+        return transitions.reroute(link, candidate._replace(priority=link.priority) if keeps_grade else candidate)
+
+    def _bring_into_scope(self, transaction: Transaction, key: str) -> None:
+        site, scope = transaction.sites[key], self._expansion.scope
+        site.seeded = True
+        if scope.follows_seeds and key not in scope.seed_sites:
+            scope.seed_sites.add(key)
+            if site.counts[State.REJECTED]:
+                self._to_replay.extend(transaction.links.parents_of_rejected(key))
+
+    def _replay(self, transaction: Transaction) -> None:
+        while waiting := self._moved_seeds or self._to_replay:
+            ids = [waiting.popleft() for _ in range(min(len(waiting), _SOURCES_AT_ONCE))]
+            sources = [link for link in transaction.links.by_id(ids).values() if link.depth is not None]
+            edges = transaction.edges.leaving(source.id for source in sources)
+            self._judge(transaction, {source: edges[source.id] for source in sources})
+
+
+def _is_moved_seed(source: Link, edges: Sequence[Edge]) -> bool:
+    return source.depth == 0 and any(edge.relation is Relation.REDIRECT for edge in edges[:1])
+
+
+def _best_depth(link: Link | None, candidate: LinkCandidate) -> int | None:
+    depths = [candidate.depth] if candidate.verdict.accepted else []
+    if link and link.state is not State.REJECTED and link.depth is not None:
+        depths.append(link.depth)
+    return min(depths, default=None)

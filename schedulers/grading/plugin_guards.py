@@ -1,0 +1,89 @@
+"""Plugins that give numbers, kept from stopping a crawl. A fault costs that one answer, and is logged once."""
+
+import logging
+from collections.abc import Sequence
+from math import isnan
+from typing import Any
+
+from silkline.errors import describe
+from silkline.model.pages import ON_TOPIC
+from silkline.plugins import LinkScorer, PageClassifier, PageText, PendingLink, RevisitPolicy, Topic, VisitedPage
+from silkline.rules.plugin_loader import Loaded
+from silkline.schedulers.grading.pattern_yield import PatternYield
+from silkline.schedulers.revisits.revisit_policy import ChkPolicy
+
+logger = logging.getLogger(__name__)
+
+
+class GuardedPolicy:
+    def __init__(self, loaded: Loaded[RevisitPolicy]) -> None:
+        self._loaded = loaded
+
+    def interval(self, page: VisitedPage) -> float:
+        try:
+            return _number(self._loaded.plugin.interval(page))
+        except (Exception, SystemExit) as error:
+            _note_fault(self._loaded, "revisit policy", error, "the built-in one plans that page")
+            return ChkPolicy().interval(page)
+
+
+class GuardedClassifier:
+    def __init__(self, loaded: Loaded[PageClassifier]) -> None:
+        self._loaded = loaded
+
+    def fit(self, topic: Topic, sample: Sequence[PageText]) -> None:
+        try:
+            self._loaded.plugin.fit(topic, sample)
+        except (Exception, SystemExit) as error:
+            _note_fault(self._loaded, "page classifier", error, "it goes on as it was")
+
+    def relevance(self, pages: Sequence[PageText]) -> list[float]:
+        try:
+            return _shares(self._loaded.plugin.relevance(pages), len(pages)) if pages else []
+        except (Exception, SystemExit) as error:
+            _note_fault(self._loaded, "page classifier", error, f"the page gets {ON_TOPIC}, and so stays in the export")
+            return [ON_TOPIC] * len(pages)
+
+
+class GuardedScorer:
+    def __init__(self, loaded: Loaded[LinkScorer]) -> None:
+        self._loaded = loaded
+
+    def score(self, links: Sequence[PendingLink]) -> list[float]:
+        try:
+            return _shares(self._loaded.plugin.score(links), len(links))
+        except (Exception, SystemExit) as error:
+            _note_fault(self._loaded, "link scorer", error, "those links are graded by their URL patterns")
+            return PatternYield().score(links)
+
+    def learn(self, links: Sequence[PendingLink], values: Sequence[float]) -> None:
+        self._if_present("learn", links, values)
+
+    def explain(self, link: PendingLink) -> list[str]:
+        return list(map(str, self._if_present("explain", link) or [f"graded by {self._loaded.name}"]))
+
+    def _if_present(self, method: str, *arguments: object) -> Any:
+        try:
+            return getattr(self._loaded.plugin, method)(*arguments) if hasattr(self._loaded.plugin, method) else None
+        except (Exception, SystemExit) as error:
+            _note_fault(self._loaded, "link scorer", error, "that call is passed over")
+            return None
+
+
+def _shares(values: Sequence[float], count: int) -> list[float]:
+    if len(shares := [min(max(_number(value), 0.0), 1.0) for value in values]) != count:
+        raise ValueError(f"it gave {len(shares)} numbers, not {count}")
+    return shares
+
+
+def _number(value: float) -> float:
+    if isinstance(value, str) or isnan(value):
+        raise ValueError(f"{value!r} is not a number")
+    return float(value)
+
+
+def _note_fault(loaded: Loaded[Any], kind: str, error: BaseException, instead: str) -> None:
+    loaded.faults += 1
+    if loaded.faults == 1:
+        logger.warning("The %s %s failed with %s. Whenever it does, %s.", kind, loaded.name, describe(error), instead)
+    logger.debug("The %s %s failed", kind, loaded.name, exc_info=error)

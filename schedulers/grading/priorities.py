@@ -1,0 +1,121 @@
+"""Giving each waiting link its place in its site's queue, by the crawl file's `order`."""
+
+from collections.abc import Iterable, Sequence
+from math import log2
+from random import Random
+
+from silkline.middlewares.traps.trap_rules import pattern_keys
+from silkline.model.links import JUNK_PRIORITY, Link, LinkCandidate, ReasonCode, State
+from silkline.model.urls import Url
+from silkline.plugins import LinkScorer, PendingLink
+from silkline.rules.crawl_file import CrawlFile
+from silkline.schedulers.grading.link_evidence import unpack_evidence
+from silkline.schedulers.grading.odds import sway
+from silkline.schedulers.grading.pattern_yield import PatternYield
+from silkline.schedulers.queues.levels import LEVELS, priority_for, start_within
+from silkline.schedulers.standings import Standings
+from silkline.stores import transitions
+from silkline.stores.store import Transaction
+from silkline.stores.transitions import LinkChange
+
+_REGRADED_BEST = _REGRADED_OTHERS = 100
+_STEPS_A_HALVING = 1024
+_WAITING = (State.QUEUED, State.REJECTED)
+
+
+class LinkGrader:
+    def __init__(self, crawl_file: CrawlFile, scorer: LinkScorer, standings: Standings, random: Random) -> None:
+        self._order, topic = crawl_file.options.order, crawl_file.options.topic
+        self._has_topic, self._most_detour = topic is not None, topic.detours if topic else None
+        self._scorer = scorer
+        self._standings = standings
+        self._random = random
+
+    def first_priorities(
+        self, transaction: Transaction, candidates: Iterable[LinkCandidate]
+    ) -> dict[int, LinkCandidate]:
+        """By key. Seeds and the targets of redirects go first; others by their pattern, until more is known."""
+        if self._order in ("breadth", "depth"):
+            return {}
+        accepted = [candidate for candidate in candidates if candidate.verdict.accepted and candidate.parent_id]
+        graded = {candidate.url.key: candidate._replace(priority=-2) for candidate in accepted if candidate.via}
+        if self._order == "graded" and (found := [candidate for candidate in accepted if not candidate.via]):
+            pending = self._pending(transaction, [(candidate.url, candidate.depth, None, 1.0) for candidate in found])
+            for candidate, weight in zip(found, PatternYield().score(pending), strict=True):
+                graded[candidate.url.key] = candidate._replace(priority=priority_for(weight, self._random))
+        return graded
+
+    def pending(self, transaction: Transaction, links: Sequence[Link]) -> list[PendingLink]:
+        ranked = zip(links, self._standings.of(transaction, links), strict=True)
+        return self._pending(transaction, [(link.url, link.depth or 0, link.evidence, each) for link, each in ranked])
+
+    def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[LinkChange]:
+        """Return, for each link, the change that its evidence and cash call for. It may be empty."""
+        changes = [self._focus_on(link) for link in links]
+        places = [place for place, link in enumerate(links) if link.state in _WAITING and _has_a_grade(link)]
+        if self._order == "graded" and places:
+            weights = self._scorer.score(self.pending(transaction, [links[place] for place in places]))
+            priorities = [
+                priority_for(w, self._random, links[p].priority) for p, w in zip(places, weights, strict=True)
+            ]
+        elif self._order == "pagerank":
+            standings = self._standings.of(transaction, [links[place] for place in places])
+            priorities = [
+                _priority_by_cash((links[place].cash or 0.0) * sway(standing))
+                for place, standing in zip(places, standings, strict=True)
+            ]
+        else:
+            return changes
+        for place, priority in zip(places, priorities, strict=True):
+            if priority != links[place].priority:
+                changes[place] |= transitions.update(links[place], priority=priority)
+        return changes
+
+    def regrade(self, transaction: Transaction, site: str) -> None:
+        """The site's best links, and some from anywhere in its queue."""
+        if self._order == "graded":
+            best = transaction.links.best(site, _REGRADED_BEST)
+            start = start_within(self._random.randrange(LEVELS), self._random)
+            others = transaction.links.best(site, _REGRADED_OTHERS, start) if len(best) == _REGRADED_BEST else []
+            self.grade_again(transaction, list(dict.fromkeys(best + others)))
+
+    def grade_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
+        transaction.links.apply(self.grade(transaction, links))
+
+    def _focus_on(self, link: Link) -> LinkChange:
+        if self._most_detour is not None and link.state in _WAITING:
+            is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
+            if is_too_far and link.state is State.QUEUED:
+                reason = "too many off-topic pages in a row lead to it (topic.tunnel)"
+                return transitions.reject(link, reason, ReasonCode.TOO_FAR)
+            if not is_too_far and link.state is State.REJECTED:
+                return transitions.accept(link, "it is near an on-topic page")
+        return transitions.update(link)
+
+    def _pending(
+        self, transaction: Transaction, links: Sequence[tuple[Url, int, bytes | None, float]]
+    ) -> list[PendingLink]:
+        patterns = [pattern_keys(url)[0] for url, _, _, _ in links]
+        transaction.pattern_stats.open(patterns)
+        pattern_stats = map(transaction.pattern_stats.__getitem__, patterns)
+        return [
+            PendingLink(
+                url=url.href,
+                depth=depth,
+                evidence=unpack_evidence(evidence),
+                pattern=url.host + stats.subject.pattern,
+                pattern_fetches=stats.fetched,
+                pattern_value=min(max(stats.value if self._has_topic else stats.fruitful, 0), stats.fetched),
+                standing=standing,
+            )
+            for (url, depth, evidence, standing), stats in zip(links, pattern_stats, strict=True)
+        ]
+
+
+def _has_a_grade(link: Link) -> bool:
+    """Seeds, examples and the targets of redirects go before all grades, and junk after them."""
+    return bool(link.parent_id) and not link.via and link.priority < JUNK_PRIORITY
+
+
+def _priority_by_cash(cash: float) -> int:
+    return max(round(_STEPS_A_HALVING * (30 - log2(max(cash, 1e-300)))), 0)

@@ -1,0 +1,84 @@
+"""Applying an edited topic, or corrections to it, to the pages and links that are known. It fetches nothing."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from silkline.batching import batched
+from silkline.content.document import Document
+from silkline.content.markup import CostlyMarkup
+from silkline.model.pages import GONE, ON_TOPIC
+from silkline.model.readings import Reading
+from silkline.schedulers.grading.learning import LinkLearner, TrainingExample
+from silkline.schedulers.grading.topic_judge import TopicJudge, text_of
+from silkline.stores import transitions
+from silkline.stores.store import Transaction
+from silkline.stores.stored_pages import StoredPage
+
+_PAGES_AT_ONCE = 50
+_WORTH_A_CURSOR = 0.1
+
+
+def refocus(transaction: Transaction, learner: LinkLearner) -> None:
+    judge = learner.judge
+    transaction.links.forget_evidence()
+    transaction.examples.keep_only_corrections()
+    if judge:
+        judge.fit_within(transaction)
+        for chunk in _chunks(transaction, bodies=False):
+            judge.keep(transaction, judge.examples_among((each.link, each.page, None) for each in chunk))
+        judge.fit_within(transaction)
+        _draw_sample(transaction, judge)
+    for chunk in _chunks(transaction, bodies=bool(judge and judge.topic.places)):
+        relevances = [judge.judge(each.link, each.page, _reading(each)) if judge else None for each in chunk]
+        transaction.pages.set_relevance([pair for pair in zip(chunk, relevances, strict=True) if _has_moved(*pair)])
+        if learner.weighs_parents:
+            _pass_on(transaction, learner, chunk, relevances)
+        transaction.sites.close()
+    transaction.sites.count_harvest()
+
+
+def _draw_sample(transaction: Transaction, judge: TopicJudge) -> None:
+    for chunk in _chunks(transaction, bodies=False):
+        good = [each for each in chunk if not (each.page.labels or each.copy)]
+        texts = [text_of(each.page) for each in good]
+        for stored, text, relevance in zip(good, texts, judge.relevance(texts), strict=True):
+            judge.offer_to_sample(transaction, stored.link, text, relevance)
+    transaction.examples.drop_from_sample(judge.fit_within(transaction))
+
+
+def _pass_on(
+    transaction: Transaction, learner: LinkLearner, chunk: list[StoredPage], relevances: list[float | None]
+) -> None:
+    edges, examples = transaction.edges.leaving(each.link.id for each in chunk), []
+    links = transaction.links.by_id(each.link.id for each in chunk)  # with what earlier pages have told them
+    for stored, relevance in zip(chunk, relevances, strict=True):
+        if stored.link.depth is not None:
+            value = (stored.link.value or 0.0) if relevance is None else relevance
+            examples.append(TrainingExample(links[stored.link.id], value, edges[stored.link.id]))
+    transaction.links.apply(
+        transitions.update(each.link, value=each.value) for each in examples if not each.link.is_index
+    )
+    learner.pass_on(transaction, examples, to_all=True)
+
+
+def _has_moved(stored: StoredPage, relevance: float | None) -> bool:
+    old = stored.page.relevance
+    if old is None or relevance is None:
+        return old != relevance
+    return (old >= ON_TOPIC) != (relevance >= ON_TOPIC) or abs(old - relevance) >= _WORTH_A_CURSOR
+
+
+def _reading(stored: StoredPage) -> Reading | None:
+    """Only the body has the country of a page's language tag."""
+    if not stored.page.body:
+        return None
+    tag = stored.page.headers.get("content-language")
+    with suppress(CostlyMarkup):
+        tag = Document(stored.link.url, stored.page.html).declared_language() or tag
+    return Reading(blocks=(), language_tag=tag or "", is_index=stored.link.is_index)
+
+
+def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
+    stored = transaction.pages.after(0, hidden_too=True, bodies=bodies)
+    pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
+    return batched(pages, _PAGES_AT_ONCE)

@@ -1,0 +1,93 @@
+"""What the durable scheduler makes of a Scrapy project's settings and responses."""
+
+import logging
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
+
+from silkline.errors import describe
+from silkline.fetching.component import LEASE, redirect_target
+from silkline.model import statuses
+from silkline.model.fetches import Lease, NoPage, Outcome
+from silkline.model.links import Retry, State
+from silkline.rules.project_crawl import ProjectCrawl
+from silkline.schedulers.request_json import ROBOTS_CHECKED
+from silkline.schedulers.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+_AS_IT_COMES = dict.fromkeys(("allow_offsite", "dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
+
+
+def project_crawl(crawler: Crawler) -> ProjectCrawl:
+    settings = crawler.settings
+    assert crawler.spider
+    delay = settings.getfloat("DOWNLOAD_DELAY")
+    politeness = {
+        "delay": f"{delay:f}s",
+        # To Scrapy a delay means one request at a time, whatever the concurrency.
+        "connections": 1 if delay else max(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1),
+        "user_agent": settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or None,
+    }
+    options = {
+        "name": settings["SILKLINE_NAME"] or crawler.spider.name,
+        "store": {"links": settings["SILKLINE_LINKS"]},
+        "weight": settings["SILKLINE_WEIGHT"],
+        "politeness": politeness,
+    }
+    return ProjectCrawl(options, obeys_robots=settings.getbool("ROBOTSTXT_OBEY"))
+
+
+async def fetch_robots(crawler: Crawler, lease: Lease) -> Outcome:
+    """Through the project's own middlewares, for its user agent and its proxy."""
+    try:
+        response = await crawler.engine.download_async(Request(lease.url.href, meta={LEASE: lease, **_AS_IT_COMES}))
+    except Exception as error:
+        return Outcome(State.FAILED, describe(error), Retry.SOON)
+    if target := redirect_target(response, lease.url):
+        return NoPage.redirect(f"HTTP {response.status}", target).outcome
+    if response.status in statuses.CONTENT:
+        return Outcome.robots_read(response.body)
+    if statuses.means_no_robots_file(response.status):
+        return Outcome.robots_read(b"")
+    return Outcome(State.FAILED, f"HTTP {response.status}", Retry.SOON)
+
+
+def outcome_of(request: Request, lease: Lease) -> Outcome:
+    """Retries and redirects are the project's affair: its middlewares have scheduled them as new requests."""
+    if request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED and (refusal := lease.robots_refusal()):
+        return refusal
+    if lease.download and (lease.download.status is None or lease.download.status >= 400):
+        return Outcome(State.FAILED, f"HTTP {lease.download.status}" if lease.download.status else "no answer")
+    return Outcome(State.STORED, "handed to the spider")
+
+
+def flush_feeds(crawler: Crawler) -> None:
+    """Before a request counts as done, so that a kill leaves its items in the file."""
+    exporter = crawler.get_extension(FeedExporter)
+    for slot in exporter.slots if exporter else ():
+        if slot.file and not slot.file.closed:
+            slot.file.flush()
+
+
+def tell_of_earlier_runs(worker: Worker) -> bool:
+    """Gives whether they finished the crawl."""
+    waiting, done = _counts(worker)
+    if waiting or done:
+        logger.info("%d requests are waiting in %s.", waiting, worker.store.database.label)
+        logger.info("%d are done and will not be repeated. To start afresh, set a new SILKLINE_NAME.", done)
+    return bool(done) and not waiting
+
+
+def tell_of_what_is_left(worker: Worker) -> None:
+    if waiting := _counts(worker)[0]:
+        cause = f" They wait for {worker.pause.reason}." if worker.pause and worker.is_idle else ""
+        logger.warning("%d requests are kept for the next run.%s", waiting, cause)
+
+
+def _counts(worker: Worker) -> tuple[int, int]:
+    with worker.store.read() as transaction:
+        totals = transaction.reports.totals()
+    waiting = totals[State.QUEUED] + totals[State.FETCHING]
+    return waiting, sum(totals.values()) - waiting

@@ -1,0 +1,114 @@
+"""What waits on one site, in a line for each traffic type, and whose turn it is."""
+
+from collections import deque
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from silkline.model.checks import Check
+from silkline.model.links import Link, State, Traffic
+from silkline.model.sites import Site
+from silkline.schedulers.queues.levels import protected_start
+from silkline.schedulers.queues.traffic_mix import ShareBounds, TrafficMix
+from silkline.stores.store import Transaction
+
+_CHECKS = (Traffic.FRESHNESS_CHK, Traffic.COVERAGE_CHK, Traffic.UPDATE_CHK)
+_COMING_AT_ONCE = 16
+_NOT_TO_CHECK = (State.QUEUED, State.FETCHING, State.REJECTED)
+
+
+class QueueEntry(NamedTuple):
+    traffic: Traffic
+    link: Link
+    check: Check | None = None
+
+
+class TrafficQueues:
+    """It holds only the head of each line."""
+
+    def __init__(self, transaction: Transaction, site: Site, bounds: ShareBounds) -> None:
+        self._transaction = transaction
+        self._site = site
+        self._bounds = bounds
+        self._mix = TrafficMix(*map(dict, site.mix))
+        self._lines: dict[Traffic, deque[QueueEntry]] = {traffic: deque() for traffic in Traffic}
+        self._beyond = dict.fromkeys(Traffic, 0)  # how many more wait behind each line
+        self.next_check = site.check_at  # of those that are not in a line
+
+    def add_links(self, count: int, random: Random | None) -> None:
+        """With `random`, low levels get their protected share."""
+        site, best = self._site, self._transaction.links.best(self._site.key, count)
+        if random and best and best[0].priority >= 0:
+            best = [*(self._or_a_lower_one(link, random) for link in best), *best]
+        fresh = self._transaction.links.fresh(site.key, count) if site.has_fresh else []
+        site.has_fresh = bool(fresh)
+        for link in dict.fromkeys([*fresh, *best]):
+            traffic = Traffic.FRESHNESS_GET if link.fresh else Traffic.COVERAGE_GET
+            self._lines[traffic].append(QueueEntry(traffic, link))
+        if self._lines[Traffic.COVERAGE_GET]:
+            self._beyond[Traffic.COVERAGE_GET] = max(site.counts[State.QUEUED] - 2 * count, 0)
+
+    def add_checks(self, count: int, due_by: float) -> None:
+        transaction, site = self._transaction, self._site
+        if site.check_at is None or site.check_at > due_by:
+            return
+        wanted = (traffic for traffic in _CHECKS if self._bounds[traffic].most)
+        checks = [check for traffic in wanted for check in transaction.checks.next_on(site.key, traffic, count)]
+        due = [check for check in checks if (check.due_at or 0) <= due_by]
+        links = transaction.links.by_id(check.link_id for check in due) if due else {}
+        dropped = []
+        for check in due:
+            if (link := links[check.link_id]).depth is None or link.state in _NOT_TO_CHECK:
+                dropped.append(check.link_id)  # until it is fetched again, or the crawl file is edited
+            else:
+                self._lines[check.traffic].append(QueueEntry(check.traffic, link, check))
+        transaction.checks.set_due(dropped, None)
+        self.next_check = min((check.due_at or 0 for check in checks if (check.due_at or 0) > due_by), default=None)
+        self.next_check = site.check_at if dropped else self.next_check
+        site.check_at = site.check_at if due else self.next_check
+
+    def keep(self, wanted: Callable[[Link], bool]) -> bool:
+        """Gives whether that was all of them."""
+        before = sum(map(len, self._lines.values()))
+        self._lines = {traffic: deque(c for c in line if wanted(c.link)) for traffic, line in self._lines.items()}
+        return before == sum(map(len, self._lines.values()))
+
+    def first(self) -> QueueEntry | None:
+        traffic = self._mix.pick(self._waiting(), self._bounds)
+        return self._lines[traffic][0] if traffic else None
+
+    def serve(self, candidate: QueueEntry) -> None:
+        self._mix.charge(candidate.traffic, self._waiting(), self._bounds)
+        self._lines[candidate.traffic].popleft()
+        self._site.mix = [dict(self._mix.credits), self._mix.yields]
+
+    def _or_a_lower_one(self, link: Link, random: Random) -> Link:
+        start = protected_start(random)
+        return next(iter(self._transaction.links.best(self._site.key, 1, start) if start else []), link)
+
+    def _waiting(self) -> dict[Traffic, int]:
+        return {traffic: len(line) + self._beyond[traffic] for traffic, line in self._lines.items() if line}
+
+
+def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: ShareBounds) -> Site | None:
+    """Make the crawl's next check due now, on a site that has nothing else to wait for. Gives that site."""
+    now = transaction.now
+    for check in transaction.checks.coming(now, _COMING_AT_ONCE):
+        if check.visited_at > now - shortest or check.failures or not bounds[check.traffic].most:
+            continue
+        site = transaction.sites.open_if_free(check.site)
+        if site is None or site.blocked_by or (site.waits_for and not site.waits_only_for_check):
+            continue
+        # Another worker may have taken it before the site was locked.
+        if transaction.checks.by_id([check.link_id]).get(check.link_id) == check:
+            transaction.checks.set_due([check.link_id], now)
+            site.expect_check(now)
+            return site
+    return None
+
+
+def record_traffic_yield(site: Site, traffic: Traffic, value: float) -> None:
+    """Count a request, and let what it gave move its type's share."""
+    mix = TrafficMix(*map(dict, site.mix))
+    mix.record(traffic, value)
+    site.mix, site.requests = [mix.credits, mix.yields], site.requests | {traffic: site.requests.get(traffic, 0) + 1}

@@ -1,0 +1,1 @@
+"""Plans each page's next visit from its change rate."""

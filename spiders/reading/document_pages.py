@@ -1,0 +1,173 @@
+"""From a PDF, a Word file or whatever else a reader takes, to a page and its edges."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Any
+
+from silkline.content.charset import decode_html
+from silkline.content.dates import day_in_path, parse_date
+from silkline.content.document import MAX_LINK_BYTES, MAX_LINKS, Document
+from silkline.content.fields import read_fields
+from silkline.content.hidden_text import Concealed
+from silkline.content.language import page_language
+from silkline.content.media_types import file_name
+from silkline.content.quality import quality_labels
+from silkline.content.text_links import urls_in_text
+from silkline.documents.as_html import blocks_as_html, page_blocks
+from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
+from silkline.model.fetches import NoPage, Outcome
+from silkline.model.links import Edge, Link, Relation, Retry, State
+from silkline.model.pages import KIND_MARKS, Page
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import Resolver, Url, split
+from silkline.plugins import DocumentFile, DocumentReader, DocumentText, UnreadableDocument
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import fields_for
+from silkline.rules.formats import Formats
+from silkline.rules.plugin_loader import Loaded
+from silkline.text import one_line
+
+logger = logging.getLogger(__name__)
+
+_NOT_A_TITLE = re.compile(
+    r"\(?anonymous\)?|untitled( \w+)?|(word )?document ?\d*|microsoft \w+ - .*|.*\.(docx?|dvi|indd|odt|pdf|rtf|tex)",
+    re.I,
+)
+_LONGEST_TITLE = 1000
+_HEADLINE_WITHIN = 5  # blocks
+
+
+class DocumentPages:
+    """It blocks for as long as a reader takes."""
+
+    def __init__(self, crawl_file: CrawlFile, formats: Formats, processes: ReadingProcesses) -> None:
+        self._crawl_file = crawl_file
+        self._formats = formats
+        self._processes = processes
+
+    def read(self, link: Link, headers: dict[str, str], body: bytes, of_type: str, directives: set[str]) -> Outcome:
+        reader = self._formats.reader_of(of_type)
+        assert reader
+        encoding = decode_html(body, headers.get("content-type", ""))[1] if of_type.startswith("text/") else "utf-8"
+        text = self._ask(reader, DocumentFile(url=link.url.href, content_type=of_type, body=body, encoding=encoding))
+        edges = _edges(link.url, text, nofollow="nofollow" in directives)
+        if "noindex" in directives:
+            return Outcome(State.SKIPPED, "its X-Robots-Tag says noindex", edges=edges)
+        contents, reading = self._contents(link, headers, text, [edge.url for edge in edges])
+        page = Page(
+            id=link.url.id,
+            url=link.url.href,
+            links={edge.url.href: edge.text for edge in edges},
+            content_type=of_type,
+            headers=headers,
+            body=body,
+            encoding=encoding,
+            depth=link.depth or 0,
+            fetched_at=datetime.now(UTC),
+            details=_details(reader, text, body),
+            **contents,
+        )
+        reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
+        return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading)
+
+    def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
+        """If nothing can read it any more, the text that it has is judged afresh."""
+        text = DocumentText(
+            blocks=list(page_blocks(page)), title=page.title, published_at=page.published_at, language=page.language
+        )
+        if reader := self._formats.reader_of(page.content_type):
+            file = DocumentFile(url=page.url, content_type=page.content_type, body=page.body, encoding=page.encoding)
+            try:
+                text = self._ask(reader, file)
+                page = replace(page, details=_details(reader, text, page.body))
+            except NoPage as refusal:
+                logger.warning("%s keeps its text: %s", page.url, refusal)
+        contents, reading = self._contents(link, page.headers, text, list(map(split, page.links)))
+        return replace(page, **contents), reading
+
+    def _ask(self, reader: Loaded[DocumentReader], file: DocumentFile) -> DocumentText:
+        assert reader.build
+        try:
+            return self._processes.read(reader.build, file)
+        except UnreadableDocument as reason:
+            raise NoPage(State.SKIPPED, f"the document reader {reader.name} could not read it: {reason}") from None
+        except ReadingCutShort as how:
+            raise NoPage(State.FAILED, f"the document reader {reader.name} {how}", Retry.ON_EDIT) from None
+        except ReaderRaised as error:
+            raise NoPage(
+                State.FAILED, reader.note_raised("document reader", file.url, str(error)), Retry.NEXT_RUN
+            ) from None
+
+    def _contents(
+        self, link: Link, headers: Mapping[str, str], read: DocumentText, links: Sequence[Url]
+    ) -> tuple[dict[str, Any], Reading]:
+        blocks = [Block(*block) for block in read.blocks]
+        text = "\n".join(block.text for block in blocks)
+        opening = [block for block in blocks[:_HEADLINE_WITHIN] if block.level]
+        headline = min(opening, key=lambda block: block.level).text[:_LONGEST_TITLE] if opening else ""
+        title = "" if _NOT_A_TITLE.fullmatch(read.title) else read.title
+        title = title or headline or title_by_name(link.url, headers)
+        selectors = fields_for(self._crawl_file.policy(link.url.site), link)
+        fields = read_fields(Document(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
+        language, day = read.language or headers.get("content-language", ""), day_in_path(link.url.path)
+        is_index = link.kind == "index"
+        flaws = quality_labels(
+            title=title,
+            headline=headline,
+            blocks=blocks,
+            concealed=Concealed(),
+            is_index=is_index,
+            has_links=bool(links),
+            has_fields=any(fields.values()),
+        )
+        reading = Reading(
+            url=link.url,
+            title=title,
+            headline=headline,
+            blocks=blocks,
+            links=links,
+            language_tag=language,
+            is_index=is_index,
+            fields=fields,
+            flaws=flaws,
+        )
+        contents = {
+            "title": title,
+            "text": text,
+            "headings": [(block.level, block.text) for block in blocks if block.level],
+            "language": page_language(language, text),
+            "published_at": parse_date(read.published_at or "") or (day and day.isoformat()),
+            "fields": fields,
+            "labels": list(flaws),
+        }
+        return contents, reading
+
+
+def title_by_name(url: Url, headers: Mapping[str, str]) -> str:
+    return one_line(file_name(url.path, headers.get("content-disposition", "")))[:_LONGEST_TITLE]
+
+
+def _details(reader: Loaded[DocumentReader], text: DocumentText, body: bytes) -> dict[str, Any]:
+    return {name: value for name, value in text.details.items() if name not in KIND_MARKS} | {
+        "reader": reader.name,
+        "size": len(body),
+    }
+
+
+def _edges(url: Url, text: DocumentText, *, nofollow: bool) -> list[Edge]:
+    resolver = Resolver(url)
+    linked = ((resolver.resolve(href), anchor, Relation.ANCHOR) for href, anchor in text.links.items())
+    written = ((each, "", Relation.TEXT) for block in text.blocks for each in urls_in_text(block.text))
+    edges: dict[int, Edge] = {}
+    size = 0
+    for target, anchor, relation in chain(linked, written):
+        if target and target.key != url.key and target.key not in edges:
+            edges[target.key] = Edge(target, anchor, Relation.NOFOLLOW if nofollow else relation)
+            size += len(target.href)
+        if len(edges) >= MAX_LINKS or size >= MAX_LINK_BYTES:
+            break
+    return list(edges.values())

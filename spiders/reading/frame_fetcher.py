@@ -1,0 +1,89 @@
+"""Fetching a page's frames without a browser."""
+
+import logging
+
+from silkline.content.directives import parse_refresh
+from silkline.content.document import Document
+from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES, frame_urls, framed, stitched
+from silkline.content.pointers import script_redirect
+from silkline.fetching.subrequests import MAX_WAIT, SubRequest, SubRequests
+from silkline.model.fetches import Lease, NoPage
+from silkline.model.links import State
+from silkline.model.urls import Url
+from silkline.spiders.reading.html_pages import AssembledPage
+from silkline.stores.store import Transaction
+from silkline.threads import ThreadPool
+
+logger = logging.getLogger(__name__)
+
+
+class FrameFetcher:
+    """It serves one visit."""
+
+    def __init__(self, requests: SubRequests, threads: ThreadPool, page: Lease) -> None:
+        self._requests = requests
+        self._threads = threads
+        self._page = page
+        self._policy = requests.worker.crawl_file.policy(page.site)
+        self._asked = {page.url.key}
+        self._stitched: list[str] = []
+        self._bytes_left = self._policy.limits.body
+
+    def wants(self, url: Url) -> bool:
+        has_room = len(self._asked) <= MAX_FRAMES and self._page.delay <= MAX_WAIT
+        is_new = url.key not in self._asked
+        return has_room and is_new and self._requests.worker.frontier.expansion.may_frame(self._page.url, url)
+
+    async def stitch(self, html: str, encoding: str) -> AssembledPage:
+        document = await self._threads.run(Document, self._page.url, html, encoding)
+        shown = await self._fetch_frames(document, depth=1)
+        return AssembledPage(await self._threads.run(stitched, document, shown), {"frames": self._stitched})
+
+    async def _fetch_frames(self, document: Document, depth: int) -> dict[int, str]:
+        shown = {}
+        for url in frame_urls(document) if depth <= MAX_FRAME_DEPTH else ():
+            if self.wants(url):
+                self._asked.add(url.key)
+                try:
+                    shown[url.key] = await self._fetch_frame(url, depth)
+                except NoPage as refusal:
+                    if self._requests.worker.finish_reason:
+                        raise
+                    logger.debug("The frame %s of %s is left out: %s", url.href, self._page.url.href, refusal)
+        return shown
+
+    async def _fetch_frame(self, url: Url, depth: int) -> str:
+        expansion, page = self._requests.worker.frontier.expansion, self._page
+        if url.site != page.site and await self._requests.worker.in_store(lambda each: _is_paused(each, url.site)):
+            raise NoPage(State.SKIPPED, "its site is paused")
+        answer = await self._requests.fetch(
+            page, SubRequest(url), paced=True, may_follow=lambda target: expansion.may_frame(page.url, target)
+        )
+        headers, size = answer.headers, len(answer.response.body)
+        self._bytes_left -= size
+        if not answer.is_html_page or self._bytes_left < 0:
+            raise NoPage(State.SKIPPED, f"HTTP {answer.response.status}, {answer.content_type}, {size} bytes")
+        document = await self._threads.run(lambda: Document(answer.url, *answer.decoded()))
+        directives = document.directives(self._policy.token, headers.get("x-robots-tag", ()))
+        if not may_be_stitched(directives):
+            raise NoPage(State.SKIPPED, "it says noindex")
+        if (
+            "refresh" in headers
+            or any(map(parse_refresh, document.metas.get("refresh", ())))
+            or script_redirect(document)
+        ):
+            raise NoPage(State.SKIPPED, "it leads on to another URL")
+        self._stitched.append(answer.url.href)
+        shown = await self._fetch_frames(document, depth + 1)
+        return await self._threads.run(lambda: framed(document, shown, nofollow="nofollow" in directives))
+
+
+def may_be_stitched(directives: set[str]) -> bool:
+    return "noindex" not in directives or "indexifembedded" in directives
+
+
+def _is_paused(transaction: Transaction, key: str) -> bool:
+    if not transaction.sites.exists(key):
+        return False
+    site = transaction.sites.peek(key)
+    return bool(site.blocked_by) or max(site.paused_until, site.pace.held_until) > transaction.now

@@ -1,0 +1,231 @@
+"""From a response's bytes to a page and its edges, with one parse."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, NamedTuple
+
+from silkline.content.challenge_pages import challenge_in_page
+from silkline.content.charset import decode_html
+from silkline.content.directives import parse_refresh
+from silkline.content.document import MAX_LINKS, Document
+from silkline.content.emphasis import emphasised, within
+from silkline.content.fields import read_fields
+from silkline.content.frames import frame_urls, has_inline_frames
+from silkline.content.hidden_text import concealed_text
+from silkline.content.language import page_language
+from silkline.content.listings import TooLarge, is_packed, read_listing
+from silkline.content.media_types import HTML, is_html, media_type
+from silkline.content.nearby import nearby_words
+from silkline.content.pointers import feed_urls, script_redirect
+from silkline.content.quality import quality_labels
+from silkline.content.text_links import urls_written_in
+from silkline.model.fetches import NoPage, NotRead, Outcome
+from silkline.model.links import MEDIA, Edge, Link, Relation, Retry, State
+from silkline.model.pages import Page, kept_headers
+from silkline.model.readings import Block, Reading
+from silkline.model.urls import Url, split
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import fields_for
+from silkline.rules.units import format_size
+from silkline.spiders.reading.media_files import media_edges
+
+Headers = dict[str, list[str]]  # names in lower case
+
+_LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is meant to be read
+_LINKED_SHARE_OF_INDEX = 0.5
+_QUICK_BYTES = 300_000
+_QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
+
+
+class AssembledPage(NamedTuple):
+    """A page with its frames stitched in, or as a browser has made it."""
+
+    html: str
+    details: dict[str, Any]
+
+
+class PageReader:
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        self._crawl_file = crawl_file
+        self._precise = crawl_file.options.extraction == "precise"
+        options = crawl_file.options
+        self._needs_nearby = options.order == "graded" and bool(options.topic or options.plugins.link_scorer)
+        self._has_fields = any(rule.fields for policy in crawl_file.policies() for rule in policy.rules.values())
+
+    def is_quick(self, body: bytes) -> bool:
+        """Whether `read` takes so few milliseconds that handing it to a thread would cost more than it spares."""
+        return not (
+            self._precise
+            or self._has_fields
+            or len(body) > _QUICK_BYTES
+            or body.count(b"<") > _QUICK_TAGS
+            or is_packed(body)
+        )
+
+    def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
+        content_type = headers.get("content-type", [""])[-1]
+        if listing := self._read_listing(link, headers, body):
+            return listing
+        if link.kind == MEDIA or not is_html(content_type, body):
+            raise NotRead(media_type(content_type))
+        return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
+
+    def read_assembled(self, link: Link, headers: Headers, assembled: AssembledPage) -> Outcome:
+        return self._read_html(link, headers, assembled.html.encode(), assembled.html, "utf-8", assembled.details)
+
+    def _read_listing(self, link: Link, headers: Headers, body: bytes) -> Outcome | None:
+        most = self._crawl_file.policy(link.url.site).limits.body
+        try:
+            listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, most)
+        except TooLarge:
+            raise too_large(most) from None
+        if listed is None:
+            return None
+        reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_cut_short}"
+        validators = {name: headers.get(name, [""])[-1] for name in ("etag", "last-modified")}
+        return Outcome(State.SKIPPED, reason, edges=listed.edges, headers=validators, listing=listed.kind)
+
+    def _read_html(
+        self, link: Link, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]
+    ) -> Outcome:
+        content_type = headers.get("content-type", [""])[-1]
+        document = Document(link.url, html, encoding)
+        directives = document.directives(self._crawl_file.policy(link.url.site).token, headers.get("x-robots-tag", ()))
+        nofollow = "nofollow" in directives
+        edges, later = document.edges(nofollow=nofollow), _refresh_targets(document, headers, scripts_too=not details)
+        frames, inline = frame_urls(document), has_inline_frames(document)
+        _add(edges, [*later, *frames], Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+        written = () if nofollow else islice(urls_written_in(html), max(MAX_LINKS - len(edges), 0))
+        _add(edges, [url for url in written if url.key != link.url.key], Relation.TEXT)
+        feeds = [] if nofollow else feed_urls(document)
+        if "noindex" in directives:
+            _refuse_challenge(document, "", edges)
+            return Outcome(State.SKIPPED, "the page says noindex", edges=_with_feeds(edges, feeds))
+        media = media_edges(self._crawl_file, document, directives)
+        language = ", ".join(headers.get("content-language", ()))
+        contents, reading = self._contents(link, document, language, edges)
+        _refuse_challenge(document, contents["text"], edges)
+        reading.frames, reading.has_inline_frames = frames, inline
+        page = Page(
+            id=link.url.id,
+            url=link.url.href,
+            links={edge.url.href: edge.text for edge in edges},
+            content_type=stated if (stated := media_type(content_type)) in HTML else "text/html",
+            headers=kept_headers(headers),
+            body=body,
+            encoding=encoding,
+            depth=link.depth or 0,
+            fetched_at=datetime.now(UTC),
+            details=details,
+            **contents,
+        )
+        reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
+        return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds) + media, page=page, reading=reading)
+
+    def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
+        """A stored page, as the crawl file would now have it read."""
+        document = Document(link.url, page.html, page.encoding)
+        language = page.headers.get("content-language", "")
+        contents, reading = self._contents(
+            link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
+        )
+        if reason := page.details.get("cloaking"):  # only a visit can show that
+            reading.flaws["cloaking"] = reason
+            contents["labels"].append("cloaking")
+        return replace(page, **contents), reading
+
+    def _contents(
+        self, link: Link, document: Document, header_language: str, edges: list[Edge]
+    ) -> tuple[dict[str, Any], Reading]:
+        selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
+        fields = read_fields(document, selectors)
+        language, published_at = document.declared_language() or header_language, document.published_at()
+        headline, canonical = document.headline(), document.canonical()
+        concealed, nearby = concealed_text(document), nearby_words(document) if self._needs_nearby else {}
+        emphasis = emphasised(document)
+        blocks = document.blocks()
+        is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
+        if self._precise:
+            from silkline.content.precise import precise_text
+
+            blocks = precise_text(document.html, blocks)
+        text = "\n".join(block.text for block in blocks)
+        flaws = quality_labels(
+            title=document.title,
+            headline=headline,
+            blocks=blocks,
+            concealed=concealed,
+            is_index=is_index,
+            has_links=bool(edges),
+            has_fields=any(fields.values()),
+        )
+        linked_headings = {block.text for block in blocks if block.level and block.linked}
+        reading = Reading(
+            url=link.url,
+            title=document.title,
+            headline=headline,
+            blocks=blocks,
+            canonical=canonical,
+            links=[edge.url for edge in edges],
+            featured=[edge.url for edge in edges if edge.text in linked_headings] if linked_headings else (),
+            nearby=nearby,
+            language_tag=language,
+            is_index=is_index,
+            fields=fields,
+            flaws=flaws,
+        )
+        contents = {
+            "title": document.title,
+            "text": text,
+            "headings": _headings(headline, blocks),
+            "emphasis": within(text, emphasis),
+            "language": page_language(language, text),
+            "published_at": published_at,
+            "fields": fields,
+            "labels": list(flaws),
+        }
+        return contents, reading
+
+
+def too_large(most: int) -> NoPage:
+    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(most)})", Retry.ON_EDIT)
+
+
+def _refresh_targets(document: Document, headers: Headers, *, scripts_too: bool) -> list[Url]:
+    """Where the page goes after a while. Raises a redirect if it goes there at once."""
+    said = [*headers.get("refresh", ()), *document.metas.get("refresh", ())]
+    how, refresh = "refresh", next(filter(None, map(parse_refresh, said)), None)
+    if refresh is None and scripts_too:
+        how, refresh = "script redirect", script_redirect(document)
+    target = document.resolver.resolve(refresh.href) if refresh else None
+    if refresh is None or target is None or target.key == document.url.key:
+        return []
+    if refresh.seconds <= _LONGEST_REDIRECTING_REFRESH:
+        raise NoPage.redirect(how, target)
+    return [target]
+
+
+def _refuse_challenge(document: Document, main_text: str, edges: list[Edge]) -> None:
+    if challenge := challenge_in_page(document.html, main_text, len(edges)):
+        raise NoPage.challenged(challenge)
+
+
+def _add(edges: list[Edge], urls: list[Url], relation: Relation) -> None:
+    if urls:
+        known = {edge.url.key for edge in edges}
+        edges += {url.key: Edge(url, relation=relation) for url in urls if url.key not in known}.values()
+
+
+def _with_feeds(edges: list[Edge], feeds: list[Url]) -> list[Edge]:
+    return edges + [Edge(url, relation=Relation.FEED) for url in feeds]
+
+
+def _is_list_of_links(blocks: list[Block]) -> bool:
+    linked = sum([block.linked for block in blocks])
+    return linked > 0 and linked >= _LINKED_SHARE_OF_INDEX * len("".join([block.text for block in blocks]).encode())
+
+
+def _headings(headline: str, blocks: list[Block]) -> list[tuple[int, str]]:
+    headings = [(block.level, block.text) for block in blocks if block.level]
+    return [(1, headline), *headings] if headline and all(level != 1 for level, _ in headings) else headings

@@ -1,0 +1,1 @@
+"""Analysis of a stored crawl and of its visitors."""

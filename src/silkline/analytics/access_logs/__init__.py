@@ -1,0 +1,1 @@
+"""Imports access logs, and reports on sessions, paths and queries."""

@@ -1,0 +1,1 @@
+"""PageRank, HITS and SimRank."""

@@ -1,0 +1,69 @@
+"""Ranking a crawl's pages, and storing the ranking in steps so short that a running crawl does not notice."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from silkline.analytics.link_analysis.pagerank import Ranking, rank_graph
+from silkline.model.link_graph import Integers, LinkGraph, Scores
+from silkline.stores.graph_reading import read_graph
+from silkline.stores.rank_table import Rank
+from silkline.stores.store import Store
+
+_NAMES_AT_ONCE = 2000
+
+_ROWS_AT_ONCE = 5000
+
+
+def save_ranking(store: Store, graph: LinkGraph, ranking: Ranking) -> None:
+    """Until it ends, some links have their old scores and some their new ones. None is ever without."""
+    is_linked = ranking.waiting_standing > 0
+    ids = np.concatenate([graph.page_ids, graph.waiting_ids[is_linked]])
+    standings = np.concatenate([ranking.standing, ranking.waiting_standing[is_linked]])
+    order, pages, after = np.argsort(ids), len(graph.page_ids), 0
+    for start in range(0, len(order), _ROWS_AT_ONCE):
+        some = order[start : start + _ROWS_AT_ONCE]
+        rows = [
+            Rank(id, ranking.pagerank[n], None if ranking.topical is None else ranking.topical[n], standing)
+            if n < pages
+            else Rank(id, 0.0, None, standing)
+            for n, id, standing in zip(some.tolist(), ids[some].tolist(), standings[some].tolist(), strict=True)
+        ]
+        store.with_retries(partial(_save, store, rows, after, is_last=start + len(some) == len(order)))
+        after = rows[-1].link_id
+
+
+def _save(store: Store, rows: Sequence[Rank], after: int, *, is_last: bool) -> None:
+    with store.write(exclusive=True) as transaction:
+        transaction.ranks.replace(rows, after=after, is_last=is_last)
+        is_wanted_by_others = store.database.embedded and transaction.leases.all_workers()
+        if is_last:
+            transaction.ranks.announce(transaction.now)
+    if is_wanted_by_others:  # SQLite's lock goes to whoever asks next, not to who has waited longest
+        time.sleep(time.monotonic() - transaction.began)
+
+
+class RankedPages:
+    """A crawl's link graph as of one moment, and the pages that each analysis of it puts first."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.graph: LinkGraph = read_graph(store)
+
+    def rank(self) -> Ranking:
+        ranking = rank_graph(self.graph)
+        save_ranking(self._store, self.graph, ranking)
+        return ranking
+
+    def records(self, numbers: Integers, scores: Mapping[str, Scores | None]) -> Iterator[dict[str, Any]]:
+        for start in range(0, len(numbers), _NAMES_AT_ONCE):
+            some = numbers[start : start + _NAMES_AT_ONCE]
+            ids = self.graph.page_ids[some].tolist()
+            with self._store.read() as transaction:
+                names = transaction.ranks.names(ids)
+            for number, (url, title) in zip(some, map(names.__getitem__, ids), strict=True):
+                values = {name: None if each is None else float(each[number]) for name, each in scores.items()}
+                yield {"url": url, "title": title, **values}

@@ -1,0 +1,1 @@
+"""Related pages, and recommendations for a visitor."""

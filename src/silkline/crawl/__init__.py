@@ -1,0 +1,1 @@
+"""Builds the parts of a crawl, puts them in order, and applies edits of the crawl file."""

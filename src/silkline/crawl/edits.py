@@ -1,0 +1,191 @@
+"""Bringing the store in line with a crawl file that is new, or was edited since the last run."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import islice
+
+from silkline.batching import batched
+from silkline.documents.processes import ReadingProcesses
+from silkline.errors import SilklineError, UsageError, describe
+from silkline.middlewares.rendering.installation import remedy
+from silkline.model.pages import GONE
+from silkline.pipelines.dedup.verdicts import Judged, judge_stored_pages
+from silkline.pipelines.storing.change_detection import digest_of
+from silkline.plugins import LinkFilter
+from silkline.rules.account_links import asks_to_log_in
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.examples import example_urls
+from silkline.rules.formats import Formats
+from silkline.rules.plugin_loader import Loaded
+from silkline.rules.schema import Dedup
+from silkline.rules.seed_survey import SeedSurvey
+from silkline.schedulers.discovery.routes import Discovery
+from silkline.schedulers.grading.learning import LinkLearner
+from silkline.schedulers.grading.refocusing import refocus
+from silkline.spiders.reading.document_pages import DocumentPages
+from silkline.spiders.reading.html_pages import PageReader
+from silkline.spiders.reading.media_files import find_media_in_stored_pages
+from silkline.stores import transitions
+from silkline.stores.crawl_row import ConfigDigests
+from silkline.stores.store import Store, Transaction
+
+logger = logging.getLogger(__name__)
+
+_PAGES_AT_ONCE = 100
+_LINKS_AT_ONCE = 2000
+
+
+def config_digests_of(
+    crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], learner: LinkLearner, store: Store
+) -> ConfigDigests:
+    formats = Formats(crawl_file).digest
+    return ConfigDigests(
+        judging_digest=crawl_file.judging_digest([*(loaded.digest for loaded in filters), learner.digest]) + formats,
+        access_digest=crawl_file.access_digest() + formats,
+        reading_digest=crawl_file.reading_digest() + formats,
+        planning_digest=crawl_file.planning_digest(),
+        topic_digest=learner.digest,
+        seeds_digest=seeds.digest,
+        seed_count=seeds.count,
+        search_index=store.search.index if store.search else None,
+    )
+
+
+def begin_run(transaction: Transaction, *, watch: bool) -> None:
+    """What an earlier run gave up on gets another try."""
+    while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
+        transaction.sites.open(link.url.site for link in left)
+        transaction.links.apply(transitions.requeue(link, reset_attempts=True) for link in left)
+        transaction.sites.close()
+    if transaction.renderings.any_unrendered() and remedy() is None:
+        transaction.sites.close()
+        transaction.renderings.take_unrendered()
+    transaction.robots.forget_unread()
+    transaction.sites.clear_pauses(transaction.now, watch=watch)
+    transaction.crawl.begin_run(transaction.now, watch=watch)
+
+
+def move_pages(transaction: Transaction, old_index: str | None, new_index: str | None) -> None:
+    """Pages can move from the link store to a search server, and from there nowhere."""
+    if old_index is None and new_index is not None:
+        transaction.outbox.add_every_page()
+    elif old_index != new_index:
+        raise UsageError(
+            f'This crawl\'s pages are on a search server, in the index "{old_index}". '
+            "Keep store.pages and store.index as they were."
+        )
+
+
+def apply_crawl_file(
+    transaction: Transaction,
+    crawl_file: CrawlFile,
+    seeds: SeedSurvey,
+    new: ConfigDigests,
+    discovery: Discovery,
+    learner: LinkLearner,
+    *,
+    alone: bool,
+) -> None:
+    """Fetches nothing: links are judged again from the stored edges, and pages read again from their stored bodies."""
+    old = transaction.crawl.config_digests()
+    discovery.reload(transaction)
+    if new == old:
+        if alone and transaction.crawl.take_corrections():
+            logger.info("The topic was corrected: judging the stored pages again.")
+            _refocus(transaction, crawl_file, learner)
+        return
+    if not alone:
+        raise SilklineError(
+            f'The crawl "{crawl_file.name}" is running with another version of its crawl file. Stop its workers first.'
+        )
+    move_pages(transaction, old.search_index, new.search_index)
+    is_edit = old.judging_digest is not None
+    is_read_anew = is_edit and new.reading_digest != old.reading_digest
+    if is_read_anew:
+        transaction.links.drop_media_edges()
+    if new.judging_digest == old.judging_digest and seeds.begin_with(old.seed_count, old.seeds_digest):
+        discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
+    else:
+        if is_edit:
+            logger.info("The crawl file has changed: judging the known links again.")
+            transaction.links.forget_routes()
+            discovery.reload(transaction)
+        discovery.add_seeds(transaction, crawl_file.seeds())
+    discovery.add_examples(transaction, example_urls(crawl_file))
+    if is_read_anew:
+        find_media_in_stored_pages(transaction, crawl_file, discovery)
+    if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
+        transaction.cookies.update(crawl_file.saved_cookies(), [])
+    if is_edit:
+        _revise(transaction, crawl_file, old, new, learner)
+    transaction.crawl.save_config_digests(new)
+
+
+def _revise(
+    transaction: Transaction, crawl_file: CrawlFile, old: ConfigDigests, new: ConfigDigests, learner: LinkLearner
+) -> None:
+    transaction.ranks.take_up_again()
+    if new.access_digest != old.access_digest:
+        transaction.links.leave_refused_for_next_run()
+        _try_logins(transaction, crawl_file)
+        transaction.checks.forget_validators()
+    if new.reading_digest != old.reading_digest:
+        logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
+        _read_pages_again(transaction, crawl_file)
+    if (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
+        transaction.sites.close()
+        transaction.checks.hold_within(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
+    is_refocused = transaction.crawl.take_corrections() or new.topic_digest != old.topic_digest
+    if is_refocused or (learner.weighs_parents and new.judging_digest != old.judging_digest):
+        logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
+        _refocus(transaction, crawl_file, learner)
+
+
+def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    """A login that is new or has changed may open a paused site, and the pages that were sent to a login form."""
+    transaction.sites.close()
+    for key in [site.key for site in transaction.sites.in_use()] if crawl_file.logins() else ():
+        if login := crawl_file.policy(key).login:
+            transaction.sites.open([key])
+            transaction.sites[key].resume(transaction.now)
+            moved = transaction.links.redirected_on(key)
+            edges = transaction.edges.leaving(link.id for link in moved)
+            to_login = (link for link in moved if any(asks_to_log_in(login, edge.url) for edge in edges[link.id]))
+            transaction.links.apply(map(transitions.requeue, to_login))
+
+
+def _refocus(transaction: Transaction, crawl_file: CrawlFile, learner: LinkLearner) -> None:
+    refocus(transaction, learner)
+    counts = transaction.reports.label_counts()
+    if any(counts[kind] for kind in crawl_file.options.dedup.hide):  # an original may now be off topic
+        _read_pages_again(transaction, crawl_file)
+
+
+def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    with closing(ReadingProcesses()) as processes:
+        documents = DocumentPages(crawl_file, Formats(crawl_file), processes)
+        _read_with(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
+
+
+def _read_with(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
+    from silkline.pipelines.dedup.stages import fingerprinted
+
+    transaction.fingerprints.forget_verdicts()
+    stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
+    for chunk in batched(stored_pages, _PAGES_AT_ONCE):
+        pages, digests = [], {}
+        for stored in chunk:
+            if GONE in stored.page.labels or stored.page.is_media:
+                pages.append(Judged(stored.link, stored.page, None))
+                continue
+            try:
+                page, reading = (documents if stored.page.is_document else reader).read_again(stored.link, stored.page)
+            except Exception as error:
+                logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
+                page, reading = stored.page, None
+            fingerprint = fingerprinted(reading, dedup.stages) if reading and not page.labels else None
+            pages.append(Judged(stored.link, page, fingerprint))
+            digests[stored.link.id] = digest_of(page, reading)
+        transaction.checks.set_digests(digests)
+        judge_stored_pages(transaction, pages, chunk, dedup)

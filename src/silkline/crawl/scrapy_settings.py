@@ -1,0 +1,65 @@
+"""The Scrapy settings that make a crawler a silkline crawler. They hold for the focused spider alone."""
+
+from scrapy.settings import BaseSettings
+
+from silkline.schedulers.worker import DEFAULT_CAPACITY
+
+DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableScheduler"
+
+# Requests pass down this list, and responses back up it.
+_DOWNLOADER_MIDDLEWARES = {
+    "silkline.middlewares.failures.FailureMiddleware": 100,
+    "silkline.middlewares.politeness.robots.RobotsMiddleware": 200,
+    "silkline.middlewares.redirects.RedirectMiddleware": 300,
+    "silkline.middlewares.login.LoginMiddleware": 340,
+    "silkline.middlewares.challenges.ChallengeMiddleware": 360,
+    "silkline.middlewares.headers.HeaderMiddleware": 400,
+    "silkline.middlewares.conditional.ConditionalMiddleware": 500,
+    "silkline.middlewares.body.BodyMiddleware": 590,
+    "silkline.middlewares.cookies.CookieMiddleware": 700,
+    "silkline.middlewares.proxy.ProxyMiddleware": 750,
+    "silkline.middlewares.address_guard.AddressGuardMiddleware": 960,
+    "silkline.middlewares.politeness.pace.PaceMiddleware": 970,
+}
+_ITEM_PIPELINES = {
+    "silkline.pipelines.storing.change_detection.ChangePipeline": 1700,
+    "silkline.pipelines.topic.TopicPipeline": 1750,
+    "silkline.pipelines.dedup.stage_pipelines.ExactPipeline": 1810,
+    "silkline.pipelines.dedup.stage_pipelines.NearPipeline": 1820,
+    "silkline.pipelines.dedup.stage_pipelines.PartialPipeline": 1830,
+    "silkline.pipelines.storing.sinks.SinkPipeline": 1900,
+    "silkline.pipelines.storing.completion.CompletionPipeline": 2000,
+}
+_HANDLER = "silkline.fetching.http_handler.HttpHandler"
+_CSV_EXPORTER = "silkline.export.csv_feed.SafeCsvExporter"
+
+_REQUIRED = {
+    "SCHEDULER": "silkline.schedulers.frontier_scheduler.FrontierScheduler",
+    # Scrapy's own would retry, redirect and filter behind the link store's back.
+    "DOWNLOADER_MIDDLEWARES_BASE": _DOWNLOADER_MIDDLEWARES,
+    "SPIDER_MIDDLEWARES_BASE": {},
+    "ITEM_PIPELINES_BASE": _ITEM_PIPELINES,
+    "DOWNLOAD_HANDLERS_BASE": {"http": _HANDLER, "https": _HANDLER},
+    "DOWNLOAD_HANDLERS": {},
+    # Sites are paced when links are leased, and the number of leases bounds memory.
+    "AUTOTHROTTLE_ENABLED": False,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 1_000_000,
+    "DOWNLOAD_DELAY": 0,
+    "DOWNLOAD_SLOTS": {},
+    "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2**62,
+    "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for each response
+    "WARN_ON_GENERATOR_RETURN_VALUE": False,
+}
+_UNLESS_THE_PROJECT_SAYS_OTHERWISE = {
+    "CONCURRENT_REQUESTS": DEFAULT_CAPACITY,
+    "REMOTE_CONTROL_ENABLED": False,
+    "TELNETCONSOLE_ENABLED": False,
+}
+
+
+def assemble(settings: BaseSettings) -> None:
+    for name, value in _REQUIRED.items():
+        settings.set(name, value, "spider")
+    for name, value in _UNLESS_THE_PROJECT_SAYS_OTHERWISE.items():
+        settings.set(name, value, "addon")
+    settings.set("FEED_EXPORTERS_BASE", {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}, "spider")

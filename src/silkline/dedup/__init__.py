@@ -1,1 +1,0 @@
-"""Finding duplicates. Pure algorithms: no Scrapy, no SQL. They need numpy, so import them late."""

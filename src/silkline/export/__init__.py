@@ -1,0 +1,1 @@
+"""The formats that stored pages are exported in."""

@@ -1,0 +1,1 @@
+"""The download handler, sub-requests, and what all Scrapy components share."""

@@ -1,0 +1,183 @@
+"""Fetching over HTTP and HTTPS, on aiohttp.
+
+Scrapy's own handlers cannot connect to an address that was checked beforehand, verify each site
+by its own CA file, or be cut short when the crawl stops.
+"""
+
+import os
+import socket
+import ssl
+import time
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import aiohttp
+import certifi
+from aiohttp.abc import ResolveResult
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError, StopDownload
+from scrapy.http import Headers, Response
+from twisted.python.failure import Failure
+from yarl import URL
+
+from silkline.fetching.component import ADDRESSES, CONNECT_TIME, Component, lease_of
+from silkline.model import statuses
+from silkline.model.fetches import NoPage
+from silkline.model.links import Retry, State
+from silkline.rules.units import format_duration
+from silkline.text import one_line
+
+_LONGEST_HEADER = 65_536
+_SMALL_BODY = 65_536  # reading one that nobody wants costs less than a new connection
+
+_meta: ContextVar[dict[str, Any]] = ContextVar("meta")  # of the request that this task is downloading
+
+
+class HttpHandler(Component):
+    """A body that it cut off at `download_maxsize` is flagged `too_large`."""
+
+    lazy = True
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, resolver=_ClearedAddresses(), use_dns_cache=False),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            trace_configs=[_timing_of_connections()] if self.worker.crawl_file.options.store.links else [],
+            middlewares=[_never_resend],
+            max_line_size=_LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
+        )
+
+    async def download_request(self, request: Request) -> Response:
+        policy, proxy = self.policy(request), request.meta.get("proxy", "")
+        network, uses_tls = policy.network, request.url.startswith("https") or proxy.lower().startswith("https")
+        _meta.set(request.meta)
+        began = time.monotonic()
+        try:
+            async with (
+                self.worker.interruptible(),
+                self._session.request(
+                    request.method,
+                    URL(request.url, encoded=True),
+                    headers=request.headers.to_tuple_list(),
+                    data=request.body or None,
+                    allow_redirects=False,
+                    proxy=proxy or None,
+                    proxy_headers={"User-Agent": policy.user_agent} if proxy else None,
+                    ssl=_tls_context(network.ca_file) if network.verify_tls and uses_tls else network.verify_tls,
+                    timeout=aiohttp.ClientTimeout(total=network.timeout, ceil_threshold=network.timeout + 1),
+                ) as answer,
+            ):
+                request.meta["download_latency"] = time.monotonic() - began
+                return await self._read(request, answer)
+        except TimeoutError:
+            raise DownloadTimeoutError(f"no whole answer within {format_duration(network.timeout)}") from None
+        except aiohttp.ClientError as error:
+            raise _explained(error, through_proxy=bool(proxy)) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response:
+        headers, size, most = Headers(answer.raw_headers), answer.content_length, request.meta["download_maxsize"]
+        reactions = self.crawler.signals.send_catch_log(
+            signals.headers_received, headers=headers, body_length=size, request=request, spider=self.crawler.spider
+        )
+        flags, body = [], bytearray()
+        if any(isinstance(reaction, Failure) and reaction.type is StopDownload for _, reaction in reactions):
+            flags, most = ["download_stopped"], _SMALL_BODY
+        elif answer.status >= 300:
+            most = _SMALL_BODY
+        if size is None or size <= most or lease_of(request).link is None:  # the start of a robots.txt still counts
+            try:
+                while len(body) <= most and (chunk := await answer.content.readany()):
+                    body += chunk
+            except aiohttp.ClientError:
+                if not flags and answer.status < 300:
+                    raise
+        if max(size or 0, len(body)) > most:
+            flags.append("too_large")
+        return Response(request.url, answer.status, headers, bytes(body), flags)
+
+
+class _ClearedAddresses(aiohttp.ThreadedResolver):
+    """Answers with what the address guard cleared. Only a proxy's name is looked up here."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        if _meta.get().get("proxy"):
+            return await super().resolve(host, port, family)
+        families = {4: socket.AF_INET, 6: socket.AF_INET6}
+        return [
+            ResolveResult(
+                hostname=host,
+                host=str(each),
+                port=port,
+                family=families[each.version],
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for each in _meta.get()[ADDRESSES]
+        ]
+
+
+def _timing_of_connections() -> aiohttp.TraceConfig:
+    """For workers on several machines, to tell which is nearest to a site."""
+
+    async def began(_: object, trace: SimpleNamespace, __: object) -> None:
+        trace.began = time.monotonic()
+
+    async def ended(_: object, trace: SimpleNamespace, __: object) -> None:
+        _meta.get()[CONNECT_TIME] = time.monotonic() - trace.began
+
+    timing = aiohttp.TraceConfig()
+    timing.on_connection_create_start.append(began)
+    timing.on_connection_create_end.append(ended)
+    return timing
+
+
+async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """aiohttp would repeat a dropped request at once, without the site's delay."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+        raise DownloadFailedError("the connection was closed without an answer") from None
+
+
+@cache
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if not context.get_ca_certs():  # a system without a bundle of its own
+        context.load_verify_locations(certifi.where())
+    if ca_file:
+        context.load_verify_locations(ca_file)
+    return context
+
+
+def _explained(error: aiohttp.ClientError, *, through_proxy: bool) -> Exception:
+    """In words of our own, since aiohttp's can quote a proxy's password."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        cause = getattr(error.certificate_error, "verify_message", "it is not valid").rstrip(".")
+        return NoPage(State.FAILED, f"its TLS certificate was refused: {cause}; see network.ca_file", Retry.NEXT_RUN)
+    if isinstance(error, aiohttp.ClientSSLError):
+        return DownloadFailedError("the TLS handshake failed; the site may speak only http")
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        retry = Retry.SOON if statuses.may_pass(error.status) else Retry.NEXT_RUN
+        return NoPage(State.FAILED, f"the proxy answered HTTP {error.status}", retry)
+    if isinstance(error, aiohttp.ClientConnectorError):
+        cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "it was not found"
+        return DownloadConnectionRefusedError(f"could not connect{' to the proxy' if through_proxy else ''}: {cause}")
+    if isinstance(error, aiohttp.ClientResponseError):
+        return DownloadFailedError(f"the answer is not valid HTTP: {one_line(error.message)[:100]}")
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return DownloadFailedError("the answer broke off before its end")
+    return DownloadFailedError(f"the request failed ({type(error).__name__})")

@@ -1,0 +1,195 @@
+"""The further requests of one visit: a page's frames, what its scripts ask for, and logins.
+
+They pass the same middlewares as the page did, so robots rules, the address guard and the limits hold on every hop.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from silkline.content.charset import decode_html
+from silkline.content.media_types import is_html
+from silkline.fetching.component import (
+    ANONYMOUS,
+    BROWSER,
+    LEASE,
+    SUB_REQUEST,
+    Component,
+    header_lists,
+    redirect_target,
+)
+from silkline.model import statuses
+from silkline.model.fetches import Lease, NoPage, RobotsFile
+from silkline.model.links import State
+from silkline.model.robots_txt import RobotsRules
+from silkline.model.urls import Url, split
+
+MAX_WAIT = 30.0
+"""Seconds that a paced request waits for its turn. Beyond that it is refused."""
+
+_MOST_HOPS = 10
+_MOST_ORIGINS = 500
+_ROBOTS_LIFETIME, _UNREAD_ROBOTS_LIFETIME = 3600.0, 60.0
+_NO_RULES = RobotsRules(b"", "")
+
+
+class SubRequest(NamedTuple):
+    url: Url
+    method: str = "GET"
+    headers: Mapping[str, str] = {}
+    body: bytes = b""
+    browser: str = ""  # the user agent of the browser in whose name it is asked
+
+    def redirected(self, status: int, target: Url) -> "SubRequest":
+        """As a browser would ask next, except that a body and a script's credentials never leave their origin."""
+        if target.origin != self.url.origin:
+            return SubRequest(
+                target, headers={name: value for name, value in self.headers.items() if name.lower() == "accept"}
+            )
+        if self.method == "GET" or status in statuses.REDIRECT_OF_THE_SAME_REQUEST:
+            return self._replace(url=target)
+        headers = {name: value for name, value in self.headers.items() if not name.lower().startswith("content-")}
+        return SubRequest(target, headers=headers)
+
+
+class SubResponse(NamedTuple):
+    url: Url  # where the redirects led
+    response: Response  # of any status, with its body unpacked
+
+    @property
+    def headers(self) -> dict[str, list[str]]:
+        return header_lists(self.response)
+
+    @property
+    def content_type(self) -> str:
+        return self.headers.get("content-type", [""])[-1]
+
+    @property
+    def is_html_page(self) -> bool:
+        return self.response.status in statuses.CONTENT and is_html(self.content_type, self.response.body)
+
+    def decoded(self) -> tuple[str, str]:
+        """Its text, and its encoding."""
+        return decode_html(self.response.body, self.content_type)
+
+
+class SubRequests(Component):
+    """Its methods raise NoPage for a request that is refused or gets no answer."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._robots: dict[str, tuple[float, asyncio.Task[RobotsRules | None]]] = {}
+        self._free_at: dict[str, float] = {}
+
+    async def fetch(
+        self, page: Lease, subrequest: SubRequest, *, paced: bool, may_follow: Callable[[Url], bool]
+    ) -> SubResponse:
+        """Credentials and cookies go to the page's own origin alone. With `paced`, each hop waits the site's delay."""
+        has_left = False
+        for _ in range(_MOST_HOPS):
+            has_left |= subrequest.url.origin != page.url.origin
+            rules = await self._rules_at(page, subrequest.url)
+            lease = replace(page, url=subrequest.url, rules=rules, cookies=[] if has_left else page.cookies)
+            if rules is None:
+                lease.robots = RobotsFile(subrequest.url.origin, 0.0, problem="its robots.txt could not be read")
+            elif paced and rules.allows(subrequest.url.href):
+                await self._take_turn(page, subrequest.url, rules)
+            response = await self._send(page, lease, subrequest, anonymous=has_left)
+            if not ((target := redirect_target(response, subrequest.url)) and may_follow(target)):
+                return SubResponse(subrequest.url, response)
+            subrequest = subrequest.redirected(response.status, target)
+        raise NoPage(State.FAILED, f"more than {_MOST_HOPS} redirects in a row")
+
+    async def log_in(self, page: Lease, subrequest: SubRequest) -> SubResponse:
+        """The user has asked for this very request: robots.txt has no say, and each host gets its own cookies."""
+        for _ in range(_MOST_HOPS):
+            await self.rest(page, page.delay)
+            response = await self._send(
+                page, replace(page, url=subrequest.url, rules=_NO_RULES), subrequest, anonymous=False
+            )
+            if not (target := redirect_target(response, subrequest.url)):
+                return SubResponse(subrequest.url, response)
+            subrequest = subrequest.redirected(response.status, target)
+        raise NoPage(State.FAILED, f"more than {_MOST_HOPS} redirects in a row")
+
+    async def rest(self, page: Lease, seconds: float) -> None:
+        """Wait until so long after the visit's last answer."""
+        assert page.download
+        page.download.has_subrequests = True
+        if (left := page.download.ended + seconds - time.monotonic()) > 0:
+            async with self.worker.interruptible():
+                await asyncio.sleep(left)
+
+    async def _take_turn(self, page: Lease, url: Url, rules: RobotsRules) -> None:
+        """The page's lease covers its own site. Any other is kept to its delay over all of this worker's pages."""
+        assert page.download
+        delay, now = max(self.worker.crawl_file.policy(url.site).politeness.delay, rules.crawl_delay), time.monotonic()
+        start = max(page.download.ended + delay, self._free_at.get(url.site, 0.0))
+        if start - now > MAX_WAIT:
+            raise NoPage(State.SKIPPED, "its site would have it wait too long")
+        if url.site != page.site:
+            self._free_at = {site: at for site, at in self._free_at.items() if at > now}
+            self._free_at[url.site] = max(start, now) + delay
+        await self.rest(page, start - page.download.ended)
+
+    async def _send(self, page: Lease, lease: Lease, subrequest: SubRequest, *, anonymous: bool) -> Response:
+        assert page.download
+        page.download.has_subrequests = True
+        lease.check, lease.download, lease.granted = None, None, time.monotonic()
+        meta = {
+            LEASE: lease,
+            SUB_REQUEST: True,
+            ANONYMOUS: anonymous,
+            BROWSER: subrequest.browser,
+            "verbatim_url": True,
+        }
+        request = Request(
+            subrequest.url.href,
+            method=subrequest.method,
+            headers=dict(subrequest.headers),
+            body=subrequest.body,
+            meta=meta,
+        )
+        try:
+            return await self.crawler.engine.download_async(request)
+        finally:
+            if download := lease.download:
+                page.download.ended = max(page.download.ended, download.ended)
+                if lease.site == page.site:
+                    page.download.overloaded |= download.overloaded
+                    page.download.retry_after = max(page.download.retry_after, download.retry_after)
+                if not anonymous:
+                    page.keep_cookies(download.cookies_set, download.cookies_removed)
+
+    async def _rules_at(self, page: Lease, url: Url) -> RobotsRules | None:
+        if url.origin == page.url.origin:
+            return page.rules
+        since, reading = self._robots.get(url.origin, (0.0, None))
+        is_unread = reading is not None and reading.done() and (reading.exception() or reading.result() is None)
+        if not reading or time.monotonic() - since > (_UNREAD_ROBOTS_LIFETIME if is_unread else _ROBOTS_LIFETIME):
+            if len(self._robots) >= _MOST_ORIGINS:
+                self._robots.clear()
+            reading = asyncio.create_task(self._read_robots(page, url))
+            self._robots[url.origin] = time.monotonic(), reading
+        return await asyncio.shield(reading)  # other pages may be waiting for the same file
+
+    async def _read_robots(self, page: Lease, url: Url) -> RobotsRules | None:
+        subrequest = SubRequest(split(f"{url.origin}/robots.txt"))
+        for _ in range(_MOST_HOPS):
+            try:
+                response = await self._send(
+                    page, replace(page, url=subrequest.url, link=None, cookies=[]), subrequest, anonymous=True
+                )
+            except NoPage:
+                return None
+            if not (target := redirect_target(response, subrequest.url)):
+                is_read = response.status in statuses.CONTENT
+                return RobotsRules(response.body, self.worker.crawl_file.policy(url.site).token) if is_read else None
+            subrequest = SubRequest(target)
+        return _NO_RULES

@@ -1,0 +1,1 @@
+"""Value types and URL identity. They do no input or output."""

@@ -1,0 +1,168 @@
+"""One fetch, from its lease to its outcome."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from silkline.model.checks import Check
+from silkline.model.fingerprints import Fingerprint
+from silkline.model.links import Edge, Link, Listing, ReasonCode, Relation, Retry, State, Traffic
+from silkline.model.pages import Page
+from silkline.model.readings import Reading
+from silkline.model.robots_txt import MAX_ROBOTS_BYTES, RobotsRules
+from silkline.model.stored_cookies import Cookie
+from silkline.model.urls import Url
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsFile:
+    """What is known of an origin's robots.txt."""
+
+    origin: str
+    expires_at: float  # when to ask for it next
+    body: bytes | None = None  # None while it has never been read
+    problem: str | None = None  # why the last try failed
+    attempts: int = 0
+    location: str | None = None  # where the redirects so far have led
+    hops: int = 0
+
+    @property
+    def settled(self) -> bool:
+        """False between the tries and the redirects of one reading."""
+        return not (self.attempts or self.hops)
+
+
+@dataclass(slots=True)
+class Download:
+    """What the middlewares saw of a request that went out."""
+
+    ended: float  # time.monotonic()
+    status: int | None = None  # None when nothing answered
+    latency: float | None = None
+    overloaded: bool = False  # the site said that it is overloaded, or timed out
+    retry_after: float = 0.0
+    connect_time: float | None = None  # None when an open connection was used
+    has_subrequests: bool = False  # further requests or a browser are at work on it
+    cookies_set: list[Cookie] = field(default_factory=list, repr=False)
+    cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
+
+
+@dataclass(kw_only=True, slots=True)
+class Lease:
+    """The right to use one of a site's connections for one request."""
+
+    token: int
+    url: Url
+    delay: float  # the connection's rest afterwards
+    slowdown: float  # the site's, when the lease began
+    robots: RobotsFile = field(repr=False)
+    link: Link | None = None  # None when the request is for robots.txt itself
+    traffic: Traffic = Traffic.COVERAGE_GET
+    check: Check | None = None  # for a page that was fetched before
+    rules: RobotsRules | None = None  # None when robots.txt could not be read
+    cookies: list[Cookie] = field(default_factory=list, repr=False)
+    granted: float = field(default_factory=time.monotonic)
+    download: Download | None = None
+    renew_login: "Callable[[Lease], None] | None" = field(default=None, repr=False)  # on a site with a login form
+
+    @property
+    def site(self) -> str:
+        return self.url.site
+
+    def keep_cookies(self, saved: Sequence[Cookie], removed: Sequence[Cookie]) -> None:
+        """For the visit's further requests, and for the store."""
+        assert self.download
+        names = {cookie.identity for cookie in (*saved, *removed)}
+        self.cookies = [*(each for each in self.cookies if each.identity not in names), *saved]
+        self.download.cookies_set = [
+            *(each for each in self.download.cookies_set if each.identity not in names),
+            *saved,
+        ]
+        self.download.cookies_removed += removed
+
+    def robots_refusal(self) -> "Outcome | None":
+        if self.rules is None:
+            return Outcome(State.FAILED, str(self.robots.problem), Retry.NEXT_RUN)
+        return (
+            None
+            if self.rules.allows(self.url.href)
+            else Outcome(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
+        )
+
+
+class Barrier(Enum):
+    """A refusal that only the operator can lift."""
+
+    CHALLENGE = auto()  # it may guard only some URLs
+    LOGIN = auto()  # a failed one: another try could lock the account
+
+
+@dataclass(slots=True)
+class Outcome:
+    state: State
+    reason: str
+    retry: Retry | None = None
+    edges: list[Edge] = field(default_factory=list, repr=False)
+    page: Page | None = field(default=None, repr=False)
+    robots_body: bytes | None = field(default=None, repr=False)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a listing, or of an unchanged page
+    reading: Reading | None = field(default=None, repr=False)  # of the page
+    fingerprint: Fingerprint | None = field(default=None, repr=False)
+    listing: Listing | None = None
+    barrier: Barrier | None = None
+    code: ReasonCode | None = None  # of `reason`
+    # These two are found out as it is recorded.
+    paused_its_site: bool = False
+    dates_made_page_due: bool = False  # a listing whose dates have made a page due
+
+    @property
+    def replaces_edges(self) -> bool:
+        """Whether `edges` replace those that were known. A page that has lost all its links has none."""
+        return bool(self.edges or self.page or self.listing)
+
+    @classmethod
+    def robots_read(cls, body: bytes) -> "Outcome":
+        return cls(State.SKIPPED, "robots.txt was read", robots_body=body[: MAX_ROBOTS_BYTES + 1])
+
+
+@dataclass(slots=True)
+class Fetch:
+    """The Scrapy item: there is one for every lease, however it ended."""
+
+    lease: Lease
+    outcome: Outcome
+
+
+class NoPage(Exception):
+    """Ends a fetch early. The spider's errback turns it into the fetch's item."""
+
+    def __init__(self, state: State, reason: str, retry: Retry | None = None, edges: list[Edge] | None = None) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(state, reason, retry, edges or [])
+
+    @classmethod
+    def redirect(cls, how: str, target: Url) -> "NoPage":
+        return cls(State.REDIRECTED, f"{how} to {target.href}", edges=[Edge(target, relation=Relation.REDIRECT)])
+
+    @classmethod
+    def barred(cls, barrier: Barrier, reason: str) -> "NoPage":
+        refusal = cls(State.FAILED, reason, Retry.NEXT_RUN)
+        refusal.outcome.barrier = barrier
+        return refusal
+
+    @classmethod
+    def challenged(cls, by: str) -> "NoPage":
+        return cls.barred(Barrier.CHALLENGE, f"the site answered with {by}")
+
+    @classmethod
+    def put_back(cls) -> "NoPage":
+        """The link goes back to its queue as if it had never been leased."""
+        return cls(State.QUEUED, "put back before it was fetched")
+
+
+class NotRead(NoPage):
+    def __init__(self, of_type: str, *, as_media: bool = False) -> None:
+        reason = f"not a type that this crawl takes{' as media' * as_media}: {of_type or 'none is stated'}"
+        super().__init__(State.SKIPPED, reason)
+        self.outcome.code = ReasonCode.TYPE_NOT_READ

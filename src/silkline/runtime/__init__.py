@@ -1,1 +1,0 @@
-"""A running crawl: leasing links, and recording what came of them."""

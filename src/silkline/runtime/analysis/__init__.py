@@ -1,1 +1,0 @@
-"""Work on a stored crawl: ranking it, importing access logs, and recommending pages."""

@@ -1,1 +1,0 @@
-"""Which workers are alive, and which sites are whose."""

@@ -1,1 +1,0 @@
-"""What the Scrapy components share: settings, further requests, frames and logins."""

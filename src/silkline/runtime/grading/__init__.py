@@ -1,1 +1,0 @@
-"""The topic, the link model, and the priorities that they give."""

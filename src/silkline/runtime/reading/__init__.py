@@ -1,1 +1,0 @@
-"""From a response's bytes to a page and its edges."""

@@ -1,1 +1,0 @@
-"""Ending leases: link states, pages, duplicates, changes, traps and next visits."""

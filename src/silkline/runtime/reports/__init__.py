@@ -1,1 +1,0 @@
-"""The state of a crawl as records, for the commands and the dashboard."""

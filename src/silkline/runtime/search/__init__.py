@@ -1,1 +1,0 @@
-"""Keeping the search index and the search server up to date, and asking them."""

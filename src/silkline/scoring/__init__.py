@@ -1,1 +1,0 @@
-"""What is worth fetching, and when. Pure algorithms: no Scrapy, no SQL, no clock."""

@@ -1,0 +1,158 @@
+"""Page views from access logs, and the sessions that they make."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, Connection, Integer, Subquery, Table, Text, bindparam, case, func, select, true
+
+from silkline.model.links import MAX_REDIRECTS, Relation, State
+from silkline.model.sessions import Destination, Session, sessions_of, visitor_id
+from silkline.stores.statements import Insert, among, batch, for_dialect, listed, pack, upsert
+from silkline.stores.tables import crawls, edges, links, logged_urls, session_labels, views
+
+ROBOTS_TXT = 0
+"""In place of a URL's key."""
+
+_ROWS_AT_ONCE = 5000
+_URLS_REMEMBERED = 20_000
+
+
+class View(NamedTuple):
+    at: int
+    line: int
+    position: int
+    visitor: int
+    key: int
+
+
+class LoggedUrl(NamedTuple):
+    key: int
+    site: str
+    url: str
+    url_key: int
+
+
+class PageSession(NamedTuple):
+    visitor: int
+    began: int
+    pages: list[int]  # link ids
+
+
+def _adding(table: Table, rows: Subquery, insert: Callable[[Table], Insert]) -> Insert:
+    of_crawl = select(bindparam("crawl", type_=Integer), rows).where(true())  # SQLite's grammar needs a WHERE here
+    return insert(table).from_select(["crawl_id", *rows.c.keys()], of_crawl)
+
+
+def _correcting(insert: Callable[[Table], Insert]) -> Insert:
+    """The latest import decides a line's site and visitor. The file that has more of its second decides its place."""
+    statement = _adding(views, _views, insert)
+    new, old = statement.excluded, views.c
+    position = case((new.position < old.position, new.position), else_=old.position)
+    return statement.on_conflict_do_update(
+        index_elements=list(views.primary_key),
+        set_={"key": new.key, "visitor": new.visitor, "position": position},
+        where=(new.key != old.key) | (new.visitor != old.visitor) | (new.position < old.position),
+    )
+
+
+def _link_with(key: Any) -> Any:
+    same = links.c.crawl_id == logged_urls.c.crawl_id, links.c.site == logged_urls.c.site, links.c.key == key
+    return select(links.c.id).where(*same).scalar_subquery()
+
+
+_views = batch(at=BigInteger, line=BigInteger, position=Integer, visitor=BigInteger, key=BigInteger)
+_urls = batch(key=BigInteger, site=Text, url=Text, url_key=BigInteger)
+_ADD_VIEWS = for_dialect(lambda insert: _adding(views, _views, insert).on_conflict_do_nothing().returning(views.c.key))
+_CORRECT_VIEWS = for_dialect(_correcting)
+_ADD_URLS = for_dialect(lambda insert: _adding(logged_urls, _urls, insert).on_conflict_do_nothing())
+_LABEL = upsert(session_labels)
+_LOGGED = select(logged_urls.c.key, logged_urls.c.url, _link_with(logged_urls.c.key), _link_with(logged_urls.c.url_key))
+_LOGGED = _LOGGED.where(logged_urls.c.crawl_id == bindparam("crawl"), among(logged_urls.c.key, listed(BigInteger)))
+_moved_to = select(edges.c.target_id).where(edges.c.source_id == links.c.id, edges.c.relation == Relation.REDIRECT)
+_LINKS = select(links.c.id, links.c.url, links.c.state, _moved_to.limit(1).scalar_subquery())
+_LINKS = _LINKS.where(among(links.c.id, listed(BigInteger)))
+
+
+class UsageLog:
+    def __init__(self, connection: Connection, crawl: int) -> None:
+        self._connection = connection
+        self._crawl = crawl
+
+    @cached_property
+    def salt(self) -> str:
+        return str(self._connection.execute(select(crawls.c.salt).where(crawls.c.id == self._crawl)).scalar_one())
+
+    def visitor_id(self, text: str) -> int:
+        """For a printed id, a cookie, or a name in a ratings file. `visitors.printed_id` spells it for users."""
+        return visitor_id(self.salt, text)
+
+    def add(self, some: Sequence[View], urls: Iterable[LoggedUrl]) -> int:
+        """Gives how many page views were new. Rows go in sorted, so that two imports cannot deadlock."""
+        connection, rows = self._connection, {"crawl": self._crawl, "batch": pack(sorted(some))}
+        connection.execute(_ADD_URLS(connection), {"crawl": self._crawl, "batch": pack(sorted(urls))})
+        new = connection.execute(_ADD_VIEWS(connection), rows).scalars().all()
+        if len(new) < len(some):
+            connection.execute(_CORRECT_VIEWS(connection), rows)
+        return len(new) - new.count(ROBOTS_TXT)
+
+    def latest(self, before: float) -> int:
+        """The time of a view, or 0."""
+        statement = select(func.max(views.c.at)).where(views.c.crawl_id == self._crawl, views.c.at <= int(before))
+        return self._connection.execute(statement).scalar() or 0
+
+    def has_view(self, visitor: int, at: int) -> bool:
+        same = views.c.crawl_id == self._crawl, views.c.at == at, views.c.visitor == visitor
+        return self._connection.execute(select(views.c.at).where(*same).limit(1)).first() is not None
+
+    def is_any_known(self, keys: set[int]) -> bool:
+        """Whether the crawl has a link to one of these logged URLs."""
+        return any(each.is_known for each in self._destinations(keys).values())
+
+    def sessions(self, since: int = 0) -> Iterator[PageSession]:
+        """Every session that saw a stored page, in the order in which they ended."""
+        for session in self.whole_sessions(since):
+            if ids := [id for id, _ in groupby(page.page_id for page in session.pages if page.page_id)]:
+                yield PageSession(session.visitor, session.began, ids)
+
+    def whole_sessions(self, since: int = 0) -> Iterator[Session]:
+        """With the URLs that are not stored pages too."""
+        return sessions_of(self._views(since))
+
+    def label(self, visitor: int, at: int, label: str) -> None:
+        row = {"crawl_id": self._crawl, "visitor": visitor, "at": at, "label": label}
+        self._connection.execute(_LABEL(self._connection), row)
+
+    def labels(self) -> list[tuple[int, int, str]]:
+        """Each has a visitor, a moment of the session, and the label."""
+        table = session_labels
+        statement = select(table.c.visitor, table.c.at, table.c.label).where(table.c.crawl_id == self._crawl)
+        return list(self._connection.execute(statement.order_by(table.c.visitor, table.c.at)))
+
+    def _views(self, since: int) -> Iterator[tuple[int, int, Destination | None]]:
+        statement = select(views.c.at, views.c.visitor, views.c.key).order_by(
+            views.c.at, views.c.position, views.c.line
+        )
+        statement = statement.where(views.c.crawl_id == self._crawl, views.c.at >= since)
+        pages: dict[int, Destination] = {}
+        for some in self._connection.execute(statement.execution_options(yield_per=_ROWS_AT_ONCE)).partitions():
+            if len(pages) > _URLS_REMEMBERED:
+                pages.clear()
+            pages |= self._destinations({key for _, _, key in some if key not in pages})
+            yield from ((at, visitor, pages.get(key)) for at, visitor, key in some)
+
+    def _destinations(self, keys: set[int]) -> dict[int, Destination]:
+        """They are worked out at each reading, since the crawl may have come to a URL after its import."""
+        logged = self._connection.execute(_LOGGED, {"crawl": self._crawl, "batch": pack(keys)}).all()
+        known = self._followed({exact or bare for _, _, exact, bare in logged} - {None})
+        return {key: known.get(exact or bare) or Destination(url, None, False) for key, url, exact, bare in logged}
+
+    def _followed(self, ids: set[int], hops: int = MAX_REDIRECTS) -> dict[int, Destination]:
+        rows = self._connection.execute(_LINKS, {"batch": pack(ids)}).all()
+        moved = {id: target for id, _, state, target in rows if state == State.REDIRECTED and target and hops}
+        further = self._followed(set(moved.values()), hops - 1) if moved else {}
+        return {
+            id: further[moved[id]] if id in moved else Destination(url, id if state == State.STORED else None, True)
+            for id, url, state, _ in rows
+        }

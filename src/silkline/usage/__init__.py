@@ -1,1 +1,0 @@
-"""What readers do: access logs, sessions, and what can be learnt from them."""
