@@ -5,10 +5,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
+import numpy as np
 import pytest
 
 from silkline.content.plain_text import read_plain_text
 from silkline.dedup.keys import MOST_HOLDERS
+from silkline.dedup.near import minhash
 from silkline.dedup.stages import fingerprinted
 from silkline.dedup.words import words_of
 from silkline.deduplicator import Deduplicator
@@ -215,11 +217,32 @@ def test_fingerprints_do_not_drift():
     assert (fingerprint.digest, fingerprint.bands[0]) == (101488280807189, 72279520847038)
 
 
-def test_datasketch_can_still_be_imported_whole(project):
+@pytest.mark.parametrize(
+    ("length", "bands"),
+    [
+        (60, [58061323945639, 92057134198343, 39101008190044, 23665406921790,
+              114645329749891, 16554029622344, 6840206147631, 131817748326984]),
+        (3000, [13571049904458, 92015794306501, 119213255342560, 18539760257901,
+                68745286421291, 33342421558299, 106757454555041, 131883311393039]),
+    ],
+)  # fmt: skip
+def test_bands_equal_those_in_existing_stores(length, bands):
+    assert fingerprinted(read_plain_text(" ".join(f"word{n}" for n in range(length))), Kind).bands == bands
+
+
+def test_signatures_equal_those_of_datasketch():
+    from datasketch import MinHash
+
+    rng = random.Random(0)
+    for hashes in [0], [2**32 - 1], *([rng.getrandbits(32) for _ in range(count)] for count in range(1, 200)):
+        reference = MinHash(num_perm=32, seed=1, scheme="affine32", hashfunc=int)
+        reference.update_batch(hashes)
+        assert minhash(np.array(hashes, np.uint32)).tolist() == reference.hashvalues.tolist()
+
+
+def test_fingerprinting_imports_neither_datasketch_nor_scipy(project):
     program = "from silkline.deduplicator import *; Deduplicator().add('a', 'word ' * 99); import sys"
-    project.execute(
-        sys.executable, "-c", f"{program}; assert 'scipy' not in sys.modules; from datasketch import MinHashLSH"
-    )
+    project.execute(sys.executable, "-c", f"{program}; assert not {{'datasketch', 'scipy'}} & set(sys.modules)")
 
 
 def test_a_folder_that_cannot_be_made_is_named(tmp_path):
