@@ -16,8 +16,8 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.data_sets import files_in
-from silkline.content.charset import decode_html
 from silkline.content.document import Document
+from silkline.decoding import decode_html
 from silkline.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
 from silkline.scoring.classifier import TopicClassifier

@@ -21,10 +21,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from benchmarks.data_sets import files_in, rows_in
-from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.hidden_text import concealed_text
 from silkline.content.quality import quality_labels
+from silkline.decoding import decode_html
 from silkline.urls import parse
 
 SAMPLE = 100

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import is_html
+from silkline.decoding import decode_html
 from silkline.errors import UsageError
 from silkline.plugins import PageText
 from silkline.rules.crawl_file import CrawlFile

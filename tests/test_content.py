@@ -2,12 +2,12 @@ from datetime import date
 
 import pytest
 
-from silkline.content.charset import decode_html
 from silkline.content.dates import latest_day_in_path, parse_date
 from silkline.content.document import Document
 from silkline.content.fields import read_fields
 from silkline.content.language import page_language, pycld2
 from silkline.content.media_types import is_html
+from silkline.decoding import decode_html
 from silkline.links import Relation
 from silkline.rules.schema import FieldSelector
 from silkline.urls import parse

@@ -101,7 +101,6 @@ def test_errors_do_not_repeat_passwords(load, line):
         codecs.BOM_UTF8 + CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("  ", "\t").encode(),
         CLEAN.replace(" ", "\u00a0").encode(),

@@ -32,6 +32,10 @@ def allows(body, path):
         ("User-agent: *\nDisallow: /members\u00a0", "/members", False),
         (b"\xef\xbb\xbfUser-agent: *\nDisallow: /x", "/x", False),
         ("User-agent: *\nDisallow: /x".encode("utf-16"), "/x", False),
+        (b"\xef\xbbUser-agent: *\nDisallow: /x", "/x", False),
+        ("User-agent: *\nDisallow: /é".encode("utf-16") + b"\n", "/other", True),
+        (b"User-agent: *\nDisallow: /caf\xe9", "/caf%E9", False),
+        (b"\xef\xbb\xbfUser-agent: *\nDisallow: /caf\xe9", "/caf%E9", False),
         (b"# \xff\x85\nUser-agent: *\nDisallow: /x", "/x", False),
     ],
 )

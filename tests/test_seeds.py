@@ -53,6 +53,8 @@ def test_a_seed_list_reads_the_same_however_it_was_saved(read, saved):
         ("https://a.test/;https://b.test/\n", "which column"),
         (f'url,note\n{B},"open\n', "never closed"),
         (b"PK\x03\x04rest", "a spreadsheet"),
+        (A.encode("utf-16-le"), "Save it as UTF-8"),
+        (A.encode("utf-32"), "Save it as UTF-8"),
     ],
 )
 def test_a_list_that_cannot_be_read_for_sure_is_refused(read, saved, words):

@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 from protego import Protego
 
+from silkline.decoding import decode_keeping_bytes
+
 LARGEST_FILE = 512 * 1024
 """RFC 9309 asks for at least 500 KiB to be read."""
 
@@ -16,8 +18,9 @@ _DIRECTIVE = re.compile(r"\s*(user[- ]?agent|[a-z-]+)\s*[:\s]\s*(.*)", re.I)
 _SITEMAP = re.compile(r"(?:^|(?<=\r))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)", re.I | re.M)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _ENDS_AGENT_LIST = re.compile(r"allow|di[sa]+l+[oa]w|crawl", re.I)
-_BYTE_ORDER_MARK = re.compile(rb"\A\xef(\xbb\xbf?)?")  # some editors leave only a part of it
-_PASTED_SPACE = re.compile(rb"\xc2\xa0|\xe2\x80[\x80-\x8a]")  # no-break and other wide spaces, in UTF-8
+_LEADING_JUNK = re.compile(r"\A[\udc80-\udcff]+")  # invalid bytes, such as part of a byte-order mark
+_PASTED_SPACE = re.compile(r"[\xa0\u2000-\u200a]")  # no-break and other wide spaces
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def product_token(user_agent: str) -> str:
@@ -30,7 +33,7 @@ class RobotsRules:
     """What one robots.txt says to one crawler."""
 
     def __init__(self, body: bytes, token: str) -> None:
-        text = _decode(body)
+        text = _escaped(decode_keeping_bytes(_truncated(body)))
         self._parser = Protego.parse("\n".join(["User-agent: *", *_lines_for(token, text)]))
         self.sitemaps: list[str] = _SITEMAP.findall(text)[:MOST_SITEMAPS]  # as written; they belong to no group
         self.crawl_delay = min(self._parser.crawl_delay("*") or 0.0, LONGEST_CRAWL_DELAY)
@@ -39,14 +42,15 @@ class RobotsRules:
         return self._parser.can_fetch(url, "*")
 
 
-def _decode(body: bytes) -> str:
-    if len(body) > LARGEST_FILE:
-        body = body[:LARGEST_FILE].rpartition(b"\n")[0]  # half a rule would forbid or allow too much
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return body.decode("utf-16", "replace")
-    body = _PASTED_SPACE.sub(b" ", _BYTE_ORDER_MARK.sub(b"", body))
-    # Rules match bytes, so those beyond ASCII are escaped as they are, whatever the file's encoding.
-    return re.sub(rb"[\x80-\xff]+", lambda run: quote(run[0]).encode(), body).decode()
+def _truncated(body: bytes) -> bytes:
+    """Cut an oversized file at a line end, since half a rule would forbid or allow too much."""
+    return body[:LARGEST_FILE].rpartition(b"\n")[0] if len(body) > LARGEST_FILE else body
+
+
+def _escaped(text: str) -> str:
+    """Percent-encode the bytes beyond ASCII as they are in the file, since rules match bytes."""
+    text = _PASTED_SPACE.sub(" ", _LEADING_JUNK.sub("", text))
+    return _BEYOND_ASCII.sub(lambda run: quote(run[0], errors="surrogateescape"), text)
 
 
 def _lines_for(token: str, text: str) -> list[str]:

@@ -32,6 +32,7 @@ CHARSETS = [
     'text/html; charset="gb2312"\n<p>中文',
     'text/html\n<!-- c --><meta http-equiv="Content-Type" content="text/html; charset=shift_jis"><meta charset=utf-16>',
     '\n<?xml version="1.0" encoding="iso-2022-kr"?><a href="?q=é">x-user-defined windows-1251 hz-gb-2312',
+    "text/html\n<html><head><meta",
 ]
 HEADERS = ["attachment; filename*=UTF-8''a%20b.pdf; filename=\"a.docx\"", "5; url='/a'", "otherbot: noindex, none"]
 DATES = [

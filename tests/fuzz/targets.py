@@ -12,13 +12,13 @@ from typing import NamedTuple
 from silkline import url_patterns, urls
 from silkline.content import cloaking, dates, directives, forms, frames, media_types, styles, text_links
 from silkline.content.challenges import challenge_by_status
-from silkline.content.charset import decode_html
 from silkline.content.document import Document
 from silkline.content.embedded import embedded_media
 from silkline.content.listings import read_listing
 from silkline.content.markup import parse_html
 from silkline.content.markup_costs import is_surely_cheap
 from silkline.content.plain_text import read_plain_text
+from silkline.decoding import decode_html
 from silkline.dedup.stages import fingerprinted
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.documents.docx import DocxReader
@@ -132,6 +132,7 @@ def charset(data, _):
     header, _, body = data.partition(b"\n")
     text, codec = decode_html(body, header.decode("latin-1"))
     text.encode()
+    assert body.decode(codec, "replace").removeprefix("\ufeff") == text
     assert urls.Resolver(URL, codec).resolve("?q=é中")
 
 

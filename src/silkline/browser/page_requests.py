@@ -12,9 +12,9 @@ from scrapy.http import Response
 from silkline import statuses
 from silkline.browser.cookies import PageCookies
 from silkline.browser.results import Served
-from silkline.content.charset import html_encoding
 from silkline.content.frames import DEEPEST_FRAME, MOST_FRAMES
 from silkline.content.media_types import media_type
+from silkline.decoding import browser_label, detect_encoding
 from silkline.fetches import Lease, NoPage, Outcome
 from silkline.links import Retry, State
 from silkline.runtime.fetching.component import redirect_target
@@ -57,7 +57,7 @@ class Reply(NamedTuple):
         """The browser is to read it in the encoding that the crawler has."""
         declared = served.content_type
         kind = "application/xhtml+xml" if media_type(declared) == "application/xhtml+xml" else "text/html"
-        content_type = f"{kind}; charset={html_encoding(served.body, declared)}"
+        content_type = f"{kind}; charset={browser_label(detect_encoding(served.body, declared))}"
         return cls.of(200, served.headers | {"content-type": [content_type]}, served.body)
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from silkline.content.charset import decode_html
 from silkline.content.markup import CostlyMarkup, parse_html
+from silkline.decoding import decode_html
 from silkline.text import one_line
 from silkline.urls import Url
 

@@ -11,9 +11,9 @@ from html import unescape
 from io import BytesIO
 from typing import Any, NamedTuple
 
-from silkline.content.charset import decode_html
 from silkline.content.dates import parse_date
 from silkline.content.media_types import media_type
+from silkline.decoding import decode_html
 from silkline.links import Edge, Listing, Relation
 from silkline.text import one_line
 from silkline.urls import Url, parse
@@ -58,7 +58,8 @@ def is_packed(body: bytes) -> bool:
 
 def read_listing(url: Url, content_type: str, body: bytes, most_bytes: int) -> Listed | None:
     """None if it is neither a sitemap nor a feed. The content decides, as servers often state another type."""
-    start = _start_of(_unpacked(body, _SNIFFED_BYTES) if is_packed(body) else body[:_SNIFFED_BYTES])
+    sniffed = _unpacked(body, _SNIFFED_BYTES) if is_packed(body) else body[:_SNIFFED_BYTES]
+    start = decode_html(sniffed, content_type)[0]
     root = _ROOT.match(start)
     if not root and (start.startswith("<") or not _is_list_of_urls(start.splitlines()[:20])):
         return None
@@ -81,11 +82,6 @@ def _unpacked(body: bytes, most: int) -> bytes:
         while len(unpacked) < most and (chunk := file.read1(most - len(unpacked))):
             unpacked += chunk
     return bytes(unpacked)
-
-
-def _start_of(start: bytes) -> str:
-    """Good enough to find markup in, whether it is in UTF-16 or in a superset of ASCII."""
-    return start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode("latin-1")
 
 
 def _is_list_of_urls(lines: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Streaming an access log, however it was saved."""
 
-import codecs
 import gzip
 import io
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+from silkline.decoding import UTF8_UNLESS_MARKED, detect_encoding
 from silkline.errors import SilklineError, UsageError
 from silkline.usage.log_lines import Request, parse_line
 
@@ -74,5 +74,4 @@ def _evenly_spaced(line: str) -> str:
 
 def _as_text(file: io.BufferedReader) -> TextIO:
     content = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-    is_wide = content.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(content, "utf-16" if is_wide else "utf-8", errors="surrogateescape")
+    return io.TextIOWrapper(content, detect_encoding(content.peek(2), UTF8_UNLESS_MARKED), errors="surrogateescape")

@@ -14,8 +14,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from silkline import statuses
-from silkline.content.charset import decode_html
 from silkline.content.media_types import is_html
+from silkline.decoding import decode_html
 from silkline.fetches import Lease, NoPage, RobotsFile
 from silkline.links import State
 from silkline.robots import RobotsRules

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
-from silkline.content.charset import decode_html
 from silkline.content.dates import day_in_path, parse_date
 from silkline.content.document import MOST_LINK_BYTES, MOST_LINKS, Document
 from silkline.content.fields import read_fields
@@ -17,6 +16,7 @@ from silkline.content.language import page_language
 from silkline.content.media_types import file_name
 from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_in_text
+from silkline.decoding import detect_encoding
 from silkline.documents.as_html import blocks_as_html, page_blocks
 from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
 from silkline.fetches import NoPage, Outcome
@@ -52,7 +52,7 @@ class DocumentPages:
     def read(self, link: Link, headers: dict[str, str], body: bytes, of_type: str, directives: set[str]) -> Outcome:
         reader = self._formats.reader_of(of_type)
         assert reader
-        encoding = decode_html(body, headers.get("content-type", ""))[1] if of_type.startswith("text/") else "utf-8"
+        encoding = detect_encoding(body, headers.get("content-type", "")) if of_type.startswith("text/") else "utf-8"
         text = self._ask(reader, DocumentFile(url=link.url.href, content_type=of_type, body=body, encoding=encoding))
         edges = _edges(link.url, text, nofollow="nofollow" in directives)
         if "noindex" in directives:

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from silkline.content.challenges import challenge_in_page
-from silkline.content.charset import decode_html
 from silkline.content.directives import parse_refresh
 from silkline.content.document import MOST_LINKS, Document
 from silkline.content.emphasis import emphasised, within
@@ -20,6 +19,7 @@ from silkline.content.nearby import nearby_words
 from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_written_in
+from silkline.decoding import decode_html
 from silkline.fetches import NoPage, NotRead, Outcome
 from silkline.links import MEDIA, Edge, Link, Relation, Retry, State
 from silkline.pages import Page, kept_headers
