@@ -20,7 +20,7 @@ from silkline.pipelines.storing.indexing import FILE_NAME
 from silkline.reports.searching import Searcher
 from silkline.search.ranking import Match, PageFacts, rank
 from silkline.stores.database import Database
-from silkline.stores.search import feed, file_writing, index_file
+from silkline.stores.search import feed, file_queries, file_writing, index_file, server_queries
 from silkline.stores.search.server_index import SearchServer
 from silkline.stores.store import Store
 from silkline.stores.tables import ranks

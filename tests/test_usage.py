@@ -26,7 +26,7 @@ from silkline.errors import SilklineError, UsageError
 from silkline.model.sessions import printed_id
 from silkline.model.urls import parse
 from silkline.schedulers import rank_uptake
-from silkline.stores import versions
+from silkline.stores import usage_log, versions
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 from silkline.stores.tables import checks, crawls, links, logged_urls, views

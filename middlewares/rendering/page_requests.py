@@ -9,9 +9,9 @@ from typing import NamedTuple
 from playwright.async_api import Request
 from scrapy.http import Response
 
-from silkline.content.charset import html_encoding
 from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES
 from silkline.content.media_types import media_type
+from silkline.decoding import browser_label, detect_encoding
 from silkline.fetching.component import redirect_target
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
 from silkline.middlewares.rendering.page_cookies import PageCookies
@@ -57,7 +57,7 @@ class Reply(NamedTuple):
         """The browser is to read it in the encoding that the crawler has."""
         declared = served.content_type
         kind = "application/xhtml+xml" if media_type(declared) == "application/xhtml+xml" else "text/html"
-        content_type = f"{kind}; charset={html_encoding(served.body, declared)}"
+        content_type = f"{kind}; charset={browser_label(detect_encoding(served.body, declared))}"
         return cls.of(200, served.headers | {"content-type": [content_type]}, served.body)
 
 

@@ -13,8 +13,8 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from silkline.content.charset import decode_html
 from silkline.content.media_types import is_html
+from silkline.decoding import decode_html
 from silkline.fetching.component import (
     ANONYMOUS,
     BROWSER,
