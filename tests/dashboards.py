@@ -38,7 +38,7 @@ class Dashboard:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
-        self._crawl.forget_store()
+        self._crawl.close_store()
 
     def ask(self, path, body=None, headers=(), **query):
         """With a body it posts: a dict as JSON, and anything else as it is. It follows no redirect."""

@@ -428,7 +428,7 @@ def test_loopback_needs_no_token_and_a_weak_one_is_refused():
     ],
 )
 def test_host_and_origin_are_checked(method, headers, allowed):
-    assert (guard.refusal(method, {"Host": "127.0.0.1:8470", **headers}, None) is None) == allowed
+    assert (guard.check_access(method, {"Host": "127.0.0.1:8470", **headers}, None) is None) == allowed
 
 
 def test_with_a_token_nothing_is_given_without_it(project):

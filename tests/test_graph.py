@@ -13,7 +13,7 @@ from silkline.analytics.link_analysis.graph_export import write_graphml
 from silkline.analytics.link_analysis.hits import base_set, hits, hits_around, without_menus
 from silkline.analytics.link_analysis.pagerank import pagerank, rank_graph
 from silkline.analytics.link_analysis.simrank import DECAY, simrank
-from silkline.model.link_graph import LinkGraph, Targets
+from silkline.model.link_graph import LinkGraph, TargetResolver
 
 
 def simple(graph):
@@ -82,15 +82,15 @@ def test_a_menu_counts_only_from_other_sites():
 @pytest.mark.parametrize("method", ["exactly", "by walks"])
 def test_simrank_agrees_with_networkx(name, method, monkeypatch):
     if method == "by walks":
-        monkeypatch.setattr(simrank_module, "MOST_PAGES_EXACTLY", 0)
-        monkeypatch.setattr(simrank_module, "_PAIRS_OF_WALKERS", 100_000)
+        monkeypatch.setattr(simrank_module, "MAX_EXACT_PAGES", 0)
+        monkeypatch.setattr(simrank_module, "_WALKER_PAIRS", 100_000)
     wanted = nx.simrank_similarity(GRAPHS[name], source=2, importance_factor=DECAY, tolerance=1e-9)
     error = 0.001 if method == "exactly" else 0.005
     assert simrank(matrix(GRAPHS[name]), 2) == pytest.approx(in_order(wanted), abs=error)
 
 
 def test_simrank_keeps_no_table_of_pairs(monkeypatch):
-    monkeypatch.setattr(simrank_module, "_PAIRS_OF_WALKERS", 10_000)
+    monkeypatch.setattr(simrank_module, "_WALKER_PAIRS", 10_000)
     pages = 50_000  # all pairs would take 20 GB
     sources, targets = np.random.default_rng(1).integers(2, pages, size=(2, 4 * pages))
     cells = np.append(sources, [7, 8, 7, 8]), np.append(targets, [0, 0, 1, 1])
@@ -107,22 +107,22 @@ def test_simrank_keeps_no_table_of_pairs(monkeypatch):
 def test_redirects_are_followed_to_their_end():
     chain = {n: n + 1 for n in range(100, 200)} | {200: 20}
     moved = chain | {5: 6, 6: 7, 7: 5, 8: 5, 9: 9, 11: 999, 12: 15, 13: 10}  # loops, a dead end, a wait, a way back
-    targets = Targets(ids(10, 20, 30), ids(15), ids(*moved), ids(*moved.values()))
+    targets = TargetResolver(ids(10, 20, 30), ids(15), ids(*moved), ids(*moved.values()))
     first = (range(2), ids(*[0] * 9), ids(100, 150, 5, 8, 9, 11, 12, 13, 1))
-    links, outlook = targets.matrices([first, (range(2, 3), ids(2, 2, 2), ids(30, 13, 10))])
+    links, waiting_links = targets.matrices([first, (range(2, 3), ids(2, 2, 2), ids(30, 13, 10))])
     assert links.toarray().tolist() == [[0, 1, 0], [0, 0, 0], [1, 0, 0]]
-    assert outlook.toarray().tolist() == [[1], [0], [0]]
+    assert waiting_links.toarray().tolist() == [[1], [0], [0]]
 
 
 def test_standings_are_measured_against_the_median():
     links = matrix(nx.DiGraph([(1, 0), (2, 0), (3, 0), (4, 0)]))
-    outlook = csr_array(np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]], float))
-    plain = rank_graph(LinkGraph(np.arange(5), np.arange(5, 9), links, outlook, np.zeros(5), ids(*[0] * 5)))
+    waiting_links = csr_array(np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]], float))
+    plain = rank_graph(LinkGraph(np.arange(5), np.arange(5, 9), links, waiting_links, np.zeros(5), ids(*[0] * 5)))
     assert plain.topical is None
     assert plain.standing == pytest.approx([4.4, 1, 1, 1, 1])
     assert plain.waiting_standing == pytest.approx([(1 + 0.85 * 4.4) / (1 + 0.85 / 2), 1, 1, 0])
     relevance = np.array([0, 0, 0.4, 0, 0.9])
-    focused = rank_graph(LinkGraph(np.arange(5), np.arange(5, 9), links, outlook, relevance, ids(*[0] * 5)))
+    focused = rank_graph(LinkGraph(np.arange(5), np.arange(5, 9), links, waiting_links, relevance, ids(*[0] * 5)))
     assert focused.topical[1:4].tolist() == [0, 0, 0]
     assert focused.standing[4] > 1 == focused.standing[2]
 

@@ -30,7 +30,7 @@ BUDGET = {"recrawl": {"min": "1s", "max": "1d", "budget": "1/s"}}
 def small_batches(monkeypatch):
     for module, name in (
         (graph_reading, "_SOURCES_AT_ONCE"),
-        (crawl_ranking, "_ROWS_AT_ONCE"),
+        (crawl_ranking, "_ROWS_PER_BATCH"),
         (rank_uptake, "_LINKS_AT_ONCE"),
     ):
         monkeypatch.setattr(module, name, 4)

@@ -8,14 +8,20 @@ import pytest
 from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
-from silkline.analytics.access_logs.markov import NextClicks
+from silkline.analytics.access_logs.paths import NextClicks
 from silkline.analytics.recommendations import numbered_pages, recommender
 from silkline.analytics.recommendations.blend import METHODS
 from silkline.analytics.recommendations.content_based import term_weights
-from silkline.analytics.recommendations.evaluation import hit_rate, holding_out_ratings, holding_out_sessions
+from silkline.analytics.recommendations.evaluation import hit_rate, hold_out_ratings, hold_out_sessions
 from silkline.analytics.recommendations.neighbours import Correlations
 from silkline.analytics.recommendations.ratings_file import read_ratings
-from silkline.analytics.recommendations.training_data import Evidence, Taste, Trails, Utility, best_pages
+from silkline.analytics.recommendations.training_data import (
+    Clickstream,
+    Preferences,
+    TrainingData,
+    UtilityMatrix,
+    best_pages,
+)
 from silkline.cli.app import app
 from silkline.errors import NotStored, UsageError
 from silkline.model.sessions import printed_id
@@ -31,15 +37,15 @@ PERSONAL = [name for name in METHODS if name != "popular"]
 SITE = "http://a.test"
 
 
-def trails_of(paths):
+def clickstream_of(paths):
     sessions = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
-    return Trails(np.concatenate(paths), sessions, np.arange(len(paths)))
+    return Clickstream(np.concatenate(paths), sessions, np.arange(len(paths)))
 
 
-def evidence_of(utility, clicks=None, links=None, texts=None):
+def training_data_of(utility, clicks=None, links=None, texts=None):
     pages = utility.matrix.shape[1]
     clicks, links = (csr_array((pages, pages)) if each is None else each for each in (clicks, links))
-    return Evidence(
+    return TrainingData(
         utility, clicks, links, cache(lambda: term_weights(texts or [""] * pages, pages)), np.ones(pages, bool)
     )
 
@@ -47,16 +53,18 @@ def evidence_of(utility, clicks=None, links=None, texts=None):
 def rated(table):
     """From a dense table, with NaN for no rating."""
     visitors, pages = np.nonzero(~np.isnan(table))
-    return Utility.of_ratings(visitors, pages, table[visitors, pages], table.shape[1])
+    return UtilityMatrix.from_ratings(visitors, pages, table[visitors, pages], table.shape[1])
 
 
 @pytest.fixture(scope="module")
 def grouped():
     random, groups = np.random.default_rng(1), np.arange(PAGES) // GROUP
-    trails = trails_of([n % 4 * GROUP + random.permutation(GROUP)[:5] for n in range(200)])
+    clickstream = clickstream_of([n % 4 * GROUP + random.permutation(GROUP)[:5] for n in range(200)])
     links = csr_array((groups[:, None] == groups) & (random.random((PAGES, PAGES)) < 0.5), dtype=float)
     texts = [f"{words(f'group {group}', 20)} {words(n, 20)}" for n, group in enumerate(groups.tolist())]
-    return evidence_of(Utility.of_visits(trails, PAGES), trails.next_clicks(PAGES), links, texts), trails
+    return training_data_of(
+        UtilityMatrix.from_visits(clickstream, PAGES), clickstream.next_clicks(PAGES), links, texts
+    ), clickstream
 
 
 @pytest.fixture(scope="module")
@@ -68,23 +76,23 @@ def opinions(grouped):
     )
     known = random.random(truth.shape) < 0.5
     utility = rated(np.where(known, truth, np.nan))
-    return Evidence(**vars(grouped[0]) | {"utility": utility}), truth, known
+    return TrainingData(**vars(grouped[0]) | {"utility": utility}), truth, known
 
 
 @pytest.mark.parametrize("name", PERSONAL)
 def test_a_method_stays_in_the_group_of_the_visited_pages(grouped, name):
     method = METHODS[name](grouped[0])
-    for taste in (Taste.liking([20]), Taste.liking([46, 50, 59])):
-        best = best_pages(method.scores(taste), taste.pages, 4)
-        assert list(best // GROUP) == [taste.pages[0] // GROUP] * 4
+    for preferences in (Preferences.liking([20]), Preferences.liking([46, 50, 59])):
+        best = best_pages(method.scores(preferences), preferences.pages, 4)
+        assert list(best // GROUP) == [preferences.pages[0] // GROUP] * 4
 
 
 @pytest.mark.parametrize("name", PERSONAL)
 def test_a_method_follows_high_ratings_and_not_low_ones(opinions, name):
-    evidence = opinions[0]
-    method = METHODS[name](evidence)
+    data = opinions[0]
+    method = METHODS[name](data)
     for visitor in range(4):
-        best = best_pages(method.scores(evidence.utility.taste_of(visitor)), evidence.utility.seen_by(visitor), 3)
+        best = best_pages(method.scores(data.utility.preferences_of(visitor)), data.utility.seen_by(visitor), 3)
         assert list(best // GROUP) == [visitor] * 3
 
 
@@ -100,9 +108,13 @@ def test_a_method_copes_with_next_to_nothing(name):
         np.where(np.eye(9), 1, nan),
     ):
         utility = rated(np.array(table))
-        method, last = METHODS[name](evidence_of(utility)), utility.matrix.shape[1] - 1
-        for taste in (Taste.liking([last]), utility.taste_of(0), utility.taste_of(len(table) - 1)):
-            assert np.isfinite(method.scores(taste)).all()
+        method, last = METHODS[name](training_data_of(utility)), utility.matrix.shape[1] - 1
+        for preferences in (
+            Preferences.liking([last]),
+            utility.preferences_of(0),
+            utility.preferences_of(len(table) - 1),
+        ):
+            assert np.isfinite(method.scores(preferences)).all()
 
 
 def test_correlations_are_pearsons():
@@ -117,36 +129,38 @@ def test_correlations_are_pearsons():
 
 
 def test_factorisation_completes_the_matrix(opinions):
-    evidence, truth, known = opinions
-    method, utility = METHODS["factors"](evidence), evidence.utility
-    guesses = np.vectorize(utility.as_rating)([method.scores(utility.taste_of(n)) for n in range(len(truth))])
+    data, truth, known = opinions
+    method, utility = METHODS["factors"](data), data.utility
+    guesses = np.vectorize(utility.as_rating)([method.scores(utility.preferences_of(n)) for n in range(len(truth))])
     assert (guesses - truth)[~known].std() < truth.std() / 2
 
 
 def test_counted_clicks_are_those_of_the_markov_model_and_outweigh_links():
     paths = [[0, 1, 0, 1], [0, 2], *[[0, 3]] * 100, [2]]
-    trails = trails_of(paths)
-    clicks = trails.next_clicks(5)
+    clickstream = clickstream_of(paths)
+    clicks = clickstream.next_clicks(5)
     assert dict(clicks.todok()) == {(a, b): n for a, row in NextClicks(paths).counts.items() for b, n in row.items()}
     links = csr_array(([1.0], ([0], [4])), shape=(5, 5))
-    scores = METHODS["blend"](evidence_of(Utility.of_visits(trails, 5), clicks, links)).scores(Taste.liking([0]))
+    scores = METHODS["blend"](training_data_of(UtilityMatrix.from_visits(clickstream, 5), clicks, links)).scores(
+        Preferences.liking([0])
+    )
     assert list(np.argsort(-scores)[:2]) == [3, 4]
     assert scores.sum() == pytest.approx(1)
 
 
 def test_what_is_held_out_is_not_learnt(grouped, opinions):
-    evidence, _ = grouped
-    test = holding_out_sessions(evidence, trails_of([[0, 1]] * 8 + [[30, 31, 32]] * 2))
-    assert (len(test.related), [(list(taste.pages), page) for taste, page in test.recommend]) == (
+    data, _ = grouped
+    test = hold_out_sessions(data, clickstream_of([[0, 1]] * 8 + [[30, 31, 32]] * 2))
+    assert (len(test.related), [(list(preferences.pages), page) for preferences, page in test.recommend]) == (
         4,
         [([30, 31], 32)] * 2,
     )
-    assert hit_rate(METHODS["clicks"](test.evidence), test.related, evidence.is_fit, 10) == 0
-    test = holding_out_ratings(opinions[0])
-    assert test.evidence.utility.matrix.nnz == opinions[0].utility.matrix.nnz - len(test.recommend)
-    assert all(page not in taste.pages for taste, page in test.recommend)
+    assert hit_rate(METHODS["clicks"](test.data), test.related, data.is_eligible, 10) == 0
+    test = hold_out_ratings(opinions[0])
+    assert test.data.utility.matrix.nnz == opinions[0].utility.matrix.nnz - len(test.recommend)
+    assert all(page not in preferences.pages for preferences, page in test.recommend)
     popular, factors = (
-        hit_rate(METHODS[n](test.evidence), test.recommend, evidence.is_fit, 10) for n in ("popular", "factors")
+        hit_rate(METHODS[n](test.data), test.recommend, data.is_eligible, 10) for n in ("popular", "factors")
     )
     assert factors > popular + 0.3
 
@@ -277,7 +291,7 @@ def test_related_goes_by_content_and_links_and_then_by_clicks(site, monkeypatch)
     rates = {line["method"]: line["related"] for line in site.lines("recommend", "--evaluate", "--limit", "1")}
     assert rates.keys() == METHODS.keys()
     assert rates["clicks"] == rates["blend"] == pytest.approx(2 / 3)  # the empty page is never suggested
-    monkeypatch.setattr(numbered_pages, "MOST_VIEWS", 2)
+    monkeypatch.setattr(numbered_pages, "MAX_VIEWS", 2)
     assert site.paths("related", "/tea1", "--method", "popular") == ["/tea2", "/car2"]
 
 
@@ -308,8 +322,8 @@ def test_ratings_are_imported_whole_or_not_at_all(site):
 
 def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, monkeypatch):
     fittings = []
-    monkeypatch.setattr(application, "_WAIT_FOR_RELATED", 60)
-    monkeypatch.setattr("silkline.web.memo._LEAST_REST", 600)
+    monkeypatch.setattr(application, "_RELATED_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr("silkline.web.memo._MIN_TTL_SECONDS", 600)
     monkeypatch.setattr(
         recommender, "NumberedPages", lambda store: fittings.append(store) or numbered_pages.NumberedPages(store)
     )
@@ -328,5 +342,5 @@ def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, mon
         assert "not a stored page" in dashboard.api("related", 404, url=f"{SITE}/nowhere")["error"]
         assert dashboard.api("recommend", 400) == {"error": "Give one of visitor and liked."}
         assert len(fittings) == 1
-        monkeypatch.setattr(application, "_WAIT_FOR_RELATED", 0)
+        monkeypatch.setattr(application, "_RELATED_TIMEOUT_SECONDS", 0)
         assert "being worked out" in dashboard.page("/url", url=f"{SITE}/tea1")

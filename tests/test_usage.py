@@ -14,13 +14,12 @@ from sqlalchemy import select
 from typer.testing import CliRunner
 
 from silkline.analytics.access_logs import log_import
-from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.access_logs.demand import update_demand
 from silkline.analytics.access_logs.log_files import read_log
 from silkline.analytics.access_logs.log_lines import parse_line
-from silkline.analytics.access_logs.markov import NextClicks
-from silkline.analytics.access_logs.page_views import LeftOut, impersonal, viewed_url
-from silkline.analytics.access_logs.paths import frequent_paths
-from silkline.analytics.access_logs.readership import Readership, label_session
+from silkline.analytics.access_logs.page_views import SkipReason, anonymise_url, viewed_url
+from silkline.analytics.access_logs.paths import NextClicks, frequent_paths
+from silkline.analytics.access_logs.readership import VisitReport, label_session
 from silkline.cli.app import app
 from silkline.errors import SilklineError, UsageError
 from silkline.model.sessions import printed_id
@@ -64,12 +63,12 @@ def link_id(transaction, path):
 
 
 def trails(store):
-    return sorted([url.removeprefix(SITE) for url in each["urls"]] for each in Readership(store).sessions())
+    return sorted([url.removeprefix(SITE) for url in each["urls"]] for each in VisitReport(store).sessions())
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(log_import, "_VIEWS_AT_ONCE", 50)
+    monkeypatch.setattr(log_import, "_VIEWS_PER_BATCH", 50)
     monkeypatch.setattr(rank_uptake, "_LINKS_AT_ONCE", 2)
     for name in ("_ROWS_AT_ONCE", "_URLS_REMEMBERED"):
         monkeypatch.setattr(usage_log, name, 5)
@@ -133,7 +132,7 @@ def test_bad_lines():
 def test_what_is_a_page_view():
     def fate(text):
         url = viewed_url(parse_line(text.strip()), parse(SITE))
-        return url if isinstance(url, LeftOut) else impersonal(url).href.removeprefix(SITE)
+        return url if isinstance(url, SkipReason) else anonymise_url(url).href.removeprefix(SITE)
 
     expected = {
         line(1, 0, "/a.pdf", 206): "/a.pdf",
@@ -142,12 +141,12 @@ def test_what_is_a_page_view():
         line(1, 0, "/a;jsessionid=1?email=a%40b.test&p=12&token=x&id=a@b.test"): "/a?p=12",
         line(1, 0, "/\x1b[2J"): "/%1B[2J",
         "www.a.test:80 " + line(1, 0, "/a"): "/a",
-        "b.test " + line(1, 0, "/a"): LeftOut.OTHER_SITES,
-        line(1, 0, "http://b.test/"): LeftOut.OTHER_SITES,
-        line(1, 0, "/site.CSS?v=2"): LeftOut.ASSETS,
-        **{line(1, 0, "/a", agent=agent): LeftOut.ROBOTS for agent in ("Googlebot/2.1", "curl/8.1", "-")},
-        **{line(1, 0, "/a", status): LeftOut.NO_PAGE for status in (204, 301, 404, 500)},
-        **{line(1, 0, "/a", method=method): LeftOut.NO_PAGE for method in ("POST", "HEAD")},
+        "b.test " + line(1, 0, "/a"): SkipReason.OTHER_SITES,
+        line(1, 0, "http://b.test/"): SkipReason.OTHER_SITES,
+        line(1, 0, "/site.CSS?v=2"): SkipReason.ASSETS,
+        **{line(1, 0, "/a", agent=agent): SkipReason.ROBOTS for agent in ("Googlebot/2.1", "curl/8.1", "-")},
+        **{line(1, 0, "/a", status): SkipReason.NO_PAGE for status in (204, 301, 404, 500)},
+        **{line(1, 0, "/a", method=method): SkipReason.NO_PAGE for method in ("POST", "HEAD")},
     }
     assert {text: fate(text) for text in expected} == expected
 
@@ -188,7 +187,7 @@ def test_sessions(sim):
         lines=18, views=16, new=16, with_cookie=2, robots=1, bad=1
     )
     assert trails(sim.store) == [["/", "/a"], ["/", "/new", "/unknown", "/a", "/b?x=1"], ["/a"], ["/a", "/"], ["/new"]]
-    assert Readership(sim.store).unknown_urls() == [{"url": SITE + "/unknown", "sessions": 1}]
+    assert VisitReport(sim.store).unknown_urls() == [{"url": SITE + "/unknown", "sessions": 1}]
     with sim.store.read() as transaction:
         [visitor] = {transaction.usage.visitor_id(text) for text in ("secret", "sid=secret")}
         assert transaction.usage.visitor_id(printed_id(visitor)) == visitor
@@ -199,7 +198,7 @@ def test_sessions(sim):
 
     copy = Store.open(Database.in_file(sim.folder / "copy.db"), "crawl")
     copy_crawl(sim.store, copy, lambda table, count: None)
-    assert list(Readership(copy).sessions()) == list(Readership(sim.store).sessions())
+    assert list(VisitReport(copy).sessions()) == list(VisitReport(sim.store).sessions())
     sim.store = copy
     assert imported(sim, lines)["new"] == 0
     copy.close()
@@ -269,7 +268,7 @@ def test_unusual_sessions_and_the_classifier(embedded):
     for n in range(40):
         lines += walk(n, 100 + n, "/", *(f"/{'shop' if n % 2 else 'help'}/{page}" for page in range(n, n + 2 + n % 3)))
     imported(embedded, lines)
-    unusual = {each["views"]: each["unusual"] for each in Readership(embedded.store).summary(10)["unusual"]}
+    unusual = {each["views"]: each["unusual"] for each in VisitReport(embedded.store).summary(10)["unusual"]}
     assert unusual.keys() == {80, 60}
     assert "many pages" in unusual[80]
     assert "many repeats" in unusual[60]
@@ -284,9 +283,9 @@ def test_unusual_sessions_and_the_classifier(embedded):
     assert [each["chance"] is None for each in sessions[:5]] == [True] * 4 + [False]
 
     imported(embedded, walk(39, 0, "/b"))  # an older file, in which the latest session began
-    assert [each["labelled"] for each in Readership(embedded.store).summary(1)["classes"]] == [2, 2]
+    assert [each["labelled"] for each in VisitReport(embedded.store).summary(1)["classes"]] == [2, 2]
     label_session(embedded.store, taught[0]["id"], "")
-    assert [each["labelled"] for each in Readership(embedded.store).summary(1)["classes"]] == [2, 1]
+    assert [each["labelled"] for each in VisitReport(embedded.store).summary(1)["classes"]] == [2, 1]
     with pytest.raises(UsageError, match="No session has the id"):
         label_session(embedded.store, taught[0]["id"] + "0", "buyer")
 
@@ -308,7 +307,7 @@ def test_pages_that_are_visited_or_clicked_are_checked_more_often(sim):
     with sim.store.write() as transaction:
         for _ in range(60):
             transaction.clicks.add_click("seven", link_id(transaction, "/7"), 1)
-    assert count_audiences(sim.store) == 8
+    assert update_demand(sim.store) == 8
     sim.beat()
     assert all(now > 1.5 * then for now, then in zip(speed_ups(), before, strict=True))
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from silkline.analytics.access_logs.log_files import DamagedLog, read_log
-from silkline.analytics.access_logs.page_views import impersonal, viewed_url
+from silkline.analytics.access_logs.page_views import anonymise_url, viewed_url
 from silkline.analytics.recommendations.ratings_file import read_ratings
 from silkline.content import cloaking, dates, directives, forms, frames, media_types, styles, text_links
 from silkline.content.challenge_pages import challenge_by_status
@@ -249,7 +249,7 @@ def cookie_file(path):
 def access_log(path):
     for _, request in read_log(path):
         if request and isinstance(viewed := viewed_url(request, URL), urls.Url):
-            assert_printable(impersonal(viewed).href, iso_time(request.at))
+            assert_printable(anonymise_url(viewed).href, iso_time(request.at))
 
 
 @of_file(samples.RATINGS)

@@ -18,7 +18,7 @@ class JsonLinesSink:
         self._file = self._path.open("a+b")
         if self._file.tell():
             self._file.seek(-1, os.SEEK_END)
-            if self._file.read(1) != b"\n":  # a crash cut the last line short: keep it apart from the next
+            if self._file.read(1) != b"\n":  # a crash truncated the last line, so start a new one
                 self._file.write(b"\n")
 
     def write(self, page: Page) -> None:

@@ -14,7 +14,7 @@ from silkline.cli.output import command, out, print_table
 from silkline.cli.search import show_hits
 from silkline.crawl.storage import open_store
 from silkline.demo.server import serving
-from silkline.demo.site import FEATURE, WORTH_EXPLAINING
+from silkline.demo.site import EXPLAINED_PATHS, FEATURE
 from silkline.model.link_graph import best_first
 from silkline.model.pages import is_off_topic
 from silkline.model.urls import split
@@ -71,7 +71,7 @@ def _heading(subject: str, claim: str) -> None:
 
 def _show_rules(crawl_file: CrawlFile, origin: str) -> None:
     _heading("Rules", "Every link keeps the reason for what became of it.")
-    explanations = {each: explanation_of(crawl_file, split(origin + each)) for each in WORTH_EXPLAINING}
+    explanations = {each: explanation_of(crawl_file, split(origin + each)) for each in EXPLAINED_PATHS}
     rows = ([each, found["state"], found["reason"].replace(origin, "")] for each, found in explanations.items())
     print_table(out, rows)
 

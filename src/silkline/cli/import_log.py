@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.access_logs.demand import update_demand
 from silkline.analytics.access_logs.log_files import DamagedLog, read_log
 from silkline.analytics.access_logs.log_import import LogImport
-from silkline.analytics.access_logs.page_views import LeftOut
+from silkline.analytics.access_logs.page_views import SkipReason
 from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, counted, err, print_json
 from silkline.crawl.storage import find_store, is_left_behind, open_store
@@ -16,11 +16,11 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.store import Store
 
 _LEFT_OUT = {
-    LeftOut.ROBOTS: "by robots",
-    LeftOut.ASSETS: "for page assets",
-    LeftOut.NO_PAGE: "that showed no page",
-    LeftOut.OTHER_SITES: "for other sites",
-    LeftOut.BAD: "that could not be read",
+    SkipReason.ROBOTS: "by robots",
+    SkipReason.ASSETS: "for page assets",
+    SkipReason.NO_PAGE: "that showed no page",
+    SkipReason.OTHER_SITES: "for other sites",
+    SkipReason.BAD: "that could not be read",
 }
 _OTHER_COOKIE = "Import it again with another --cookie NAME, or with --cookie '' to use none."
 
@@ -45,10 +45,10 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
                 err.print(f"{log}: {_in_words(importing.counts)}")
             if cookie and importing.counts["views"] and not importing.counts["with_cookie"]:
                 err.print(f'No page view in {log} has the cookie "{cookie}".')
-            if doubt := importing.cookies.doubt():
+            if doubt := importing.cookies.warning():
                 err.print(f"The cookie taken from {log} {doubt}. {_OTHER_COOKIE}")
-            strange += [log] if importing.meets_the_crawl is False else []
-        pages = count_audiences(store)
+            strange += [log] if importing.has_known_url is False else []
+        pages = update_demand(store)
     if pages:
         for log in strange:
             err.print(f"The crawl knows none of the first pages in {log}. Is --site spelt as its URLs are?")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from silkline.analytics.access_logs.demand import count_audiences
+from silkline.analytics.access_logs.demand import update_demand
 from silkline.analytics.link_analysis.crawl_ranking import RankedPages
 from silkline.analytics.link_analysis.graph_export import write_edge_list, write_graphml
 from silkline.analytics.link_analysis.hits import ROOT_SET, hits_around, without_menus
@@ -38,7 +38,7 @@ def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as
         err.print("There is no page to rank yet.")
         return
     ranking = pages.rank()
-    count_audiences(store)
+    update_demand(store)
     scores = {"pagerank": ranking.pagerank, "topical": ranking.topical, "standing": ranking.standing}
     size = f"{counted(len(pages.graph.page_ids), 'page')} and {counted(pages.graph.links.nnz, 'link')} between them"
     err.print(f"Ranked {size}. Search, link grades and revisits now go by it.")

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from silkline.analytics.access_logs.readership import Readership, Record, label_session
+from silkline.analytics.access_logs.readership import Record, VisitReport, label_session
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err, out, print_json, print_table
 from silkline.errors import UsageError
@@ -27,7 +27,7 @@ def show_visits(
         label_session(store, *each.split("=", 1))
     assert store
     with closing(store):
-        readership = Readership(store)
+        readership = VisitReport(store)
     if not (sessions or seeds):
         summary = readership.summary(limit or _USUAL_LIMIT)
         print_json(summary) if as_json else _print_summary(summary, path)

@@ -1,4 +1,4 @@
-"""Serving the demo's two sites on loopback."""
+"""Serves the demo's two sites on loopback."""
 
 import threading
 from collections.abc import Iterator
@@ -12,22 +12,25 @@ from silkline.errors import SilklineError
 
 @contextmanager
 def serving(port: int = 0) -> Iterator[int]:
-    """Gives the port. The sites go by the two names that loopback has on every system: 127.0.0.1 and localhost."""
+    """Run the server in a thread, and yield its port.
+
+    The Host header selects the site, by the two names that loopback has on every system: 127.0.0.1 and localhost.
+    """
     gazette, digest = Gazette(), Digest()
 
     class Handler(BaseHTTPRequestHandler):
         def handle(self) -> None:
-            with suppress(ConnectionError):  # a crawl that is stopped hangs up
+            with suppress(ConnectionError):  # a stopped crawl drops its connections
                 super().handle()
 
         def do_GET(self) -> None:
             site = digest if self.headers.get("Host", "").startswith("localhost") else gazette
-            answer = site.answer(self.path)
-            self.send_response(answer.status)
-            for name, value in (*answer.headers, ("Content-Length", str(len(answer.body)))):
+            response = site.respond(self.path)
+            self.send_response(response.status)
+            for name, value in (*response.headers, ("Content-Length", str(len(response.body)))):
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(answer.body)
+            self.wfile.write(response.body)
 
         def log_message(self, format: str, *args: Any) -> None:
             pass

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import BigInteger, Connection, Row, Select, Text, cast, func, select
 
-from silkline.model.link_graph import Integers, LinkGraph, Scores, Targets
+from silkline.model.link_graph import Integers, LinkGraph, Scores, TargetResolver
 from silkline.model.links import Relation, State
 from silkline.stores.statements import among, listed, pack
 from silkline.stores.store import Store
@@ -39,7 +39,7 @@ def read_graph(store: Store) -> LinkGraph:
         page_ids, sites, relevance = _pages(connection, _PAGES.where(of_crawl))
         waiting_ids = np.sort(np.fromiter((id for (id,) in _rows(connection, _WAITING.where(of_crawl))), np.int64))
         moved = np.fromiter(chain.from_iterable(_rows(connection, _MOVED.where(of_crawl))), np.int64).reshape(-1, 2)
-        targets = Targets(page_ids, waiting_ids, moved[:, 0], moved[:, 1])
+        targets = TargetResolver(page_ids, waiting_ids, moved[:, 0], moved[:, 1])
         to_pages, to_waiting = targets.matrices(_edges(connection, page_ids))
     return LinkGraph(page_ids, waiting_ids, to_pages, to_waiting, relevance, sites)
 

@@ -1,4 +1,4 @@
-"""The routes. A page and its twin under /api/ are made from the same record."""
+"""The dashboard's routes. An HTML page and its counterpart under /api/ are built from the same record."""
 
 import asyncio
 import json
@@ -24,17 +24,18 @@ logger = logging.getLogger(__name__)
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
-_LARGEST_REQUEST = 8 * MAX_URL_LENGTH  # two URLs, with every character escaped
-_WAIT_FOR_RELATED = 5  # seconds
+_MAX_REQUEST_BYTES = 8 * MAX_URL_LENGTH  # two URLs, with every character escaped
+_RELATED_TIMEOUT_SECONDS = 5
 _STATIC = {"style.css": "text/css", "live.js": "text/javascript", "icon.svg": "image/svg+xml"}
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="silkline"'}
 
 
 def build_runner(crawl: WatchedCrawl, token: str | None) -> web.AppRunner:
+    """Build the dashboard's aiohttp runner. If `token` is given, every request must present it."""
     dashboard = _Dashboard(crawl, token)
-    app = web.Application(middlewares=[dashboard.guarded], client_max_size=_LARGEST_REQUEST)
+    app = web.Application(middlewares=[dashboard.guarded], client_max_size=_MAX_REQUEST_BYTES)
     app.add_routes(dashboard.routes())
-    return web.AppRunner(app, access_log=None, max_line_size=_LARGEST_REQUEST, shutdown_timeout=1)
+    return web.AppRunner(app, access_log=None, max_line_size=_MAX_REQUEST_BYTES, shutdown_timeout=1)
 
 
 class _Dashboard:
@@ -42,7 +43,7 @@ class _Dashboard:
         self._crawl = crawl
         self._token = token
         self._threads = ThreadPool("dashboard", 4)
-        self._search_threads = ThreadPool("search", 2)  # a search may have to index first, which must not stop the rest
+        self._search_threads = ThreadPool("search", 2)  # a search may index first, and must not block other views
         self._suggestion_thread = ThreadPool("suggestions")
 
     def routes(self) -> list[web.RouteDef]:
@@ -56,7 +57,7 @@ class _Dashboard:
             web.post("/visits/label", self._submit_session_label),
             web.get("/click", self._follow_click, allow_head=False),
             web.post("/label", self._submit_label),
-            web.get("/api/status", self._api(lambda *given: views.status(*given) | self._about_file())),
+            web.get("/api/status", self._api(lambda *parameters: views.status(*parameters) | self._file_status())),
             web.get("/api/history", self._api(views.history)),
             web.get("/api/sites", self._api(views.sites)),
             web.get("/api/search", self._api(views.search), allow_head=False),
@@ -74,9 +75,10 @@ class _Dashboard:
 
     @web.middleware
     async def guarded(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if refusal := guard.refusal(request.method, request.headers, self._token):
-            response: web.StreamResponse = _plain_error(request, *refusal)  # a page would name the crawl
-            response.headers.update(_CHALLENGE if refusal.status == HTTPStatus.UNAUTHORIZED else {})
+        """Check access, turn exceptions into error responses, and add the security headers."""
+        if denial := guard.check_access(request.method, request.headers, self._token):
+            response: web.StreamResponse = _plain_error(request, *denial)  # HTML would reveal the crawl's name
+            response.headers.update(_CHALLENGE if denial.status == HTTPStatus.UNAUTHORIZED else {})
         else:
             try:
                 response = await handler(request)
@@ -86,7 +88,7 @@ class _Dashboard:
         return response
 
     def _page(self, template: str, view: View, needs: str | None = None) -> Handler:
-        """Without the parameter that it `needs`, a page shows its empty form."""
+        """Return a handler that renders `view` as HTML, or an empty form if the parameter `needs` is blank."""
 
         async def page(request: web.Request) -> web.Response:
             try:
@@ -107,9 +109,9 @@ class _Dashboard:
         return api
 
     async def _related(self, request: web.Request) -> Record:
-        """A long fitting goes on after the page has been sent."""
+        """Return the related pages for the URL page. After a timeout, the fitting continues in the background."""
         try:
-            found = await asyncio.wait_for(self._run(suggestions.related, request), _WAIT_FOR_RELATED)
+            found = await asyncio.wait_for(self._run(suggestions.related, request), _RELATED_TIMEOUT_SECONDS)
         except TimeoutError:
             return {"related": [], "related_problem": "They are being worked out. Reload in a while."}
         except SilklineError as error:
@@ -122,7 +124,10 @@ class _Dashboard:
         return web.Response(body=exposition(totals), headers=content_type)
 
     async def _follow_click(self, request: web.Request) -> web.Response:
-        """Only for the search page's own links, and only to a stored page: it is no open redirect."""
+        """Record a click on a search result, and redirect to the result.
+
+        To avoid an open redirect, the request must come from the dashboard and the target must be a stored page.
+        """
         if not guard.is_from_own_page(request.headers):
             return _redirect(address("/url", url=Parameters(request.query).url("url").href))
         return _redirect((await self._run(views.click, request))["url"])
@@ -135,22 +140,23 @@ class _Dashboard:
         return _redirect("/visits#sessions")
 
     async def _run(self, view: View, request: web.Request) -> Record:
-        given = Parameters(await _given(request), from_elsewhere=guard.is_from_elsewhere(request.headers))
+        """Run a blocking view in its thread pool."""
+        parameters = Parameters(await _request_values(request), cross_origin=guard.is_cross_origin(request.headers))
 
         def run() -> Record:
             try:
-                return view(self._crawl.current(), given)
+                return view(self._crawl.current(), parameters)
             except (UsageError, NotStored):
                 raise
             except Exception:
-                self._crawl.forget_store()  # it may have been dropped, or made anew
+                self._crawl.close_store()  # the store may have been deleted or recreated
                 raise
 
         if view in (suggestions.related, suggestions.recommend):
             return await self._suggestion_thread.run(run)
         return await (self._search_threads if view in (views.search, views.visits) else self._threads).run(run)
 
-    def _about_file(self) -> Record:
+    def _file_status(self) -> Record:
         return {"file_problem": self._crawl.problem}
 
     def _error(self, request: web.Request, template: str, error: Exception) -> web.Response:
@@ -164,12 +170,13 @@ class _Dashboard:
     def _html(
         self, request: web.Request, template: str, status: int = 200, *, found: Record | None = None, error: str = ""
     ) -> web.Response:
-        crawl = {"name": self._crawl.name, "file": str(self._crawl.path), **self._about_file()}
-        text = render(template, found=found, error=error, asked=request.query, path=request.path, crawl=crawl)
+        crawl = {"name": self._crawl.name, "file": str(self._crawl.path), **self._file_status()}
+        text = render(template, found=found, error=error, query=request.query, path=request.path, crawl=crawl)
         return web.Response(text=text, status=status, content_type="text/html")
 
 
-async def _given(request: web.Request) -> Mapping[str, object]:
+async def _request_values(request: web.Request) -> Mapping[str, object]:
+    """Return the request's parameters: the body of a POST, or else the query string."""
     if request.method != "POST":
         return request.query
     try:

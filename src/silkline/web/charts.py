@@ -1,4 +1,4 @@
-"""The geometry of the charts. They are drawn in a square of 100, which the page stretches."""
+"""Computes the charts' SVG geometry, in a 100 by 100 box that the page stretches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
@@ -15,13 +15,17 @@ _CHARTED_STATES = (State.STORED, State.REDIRECTED, State.SKIPPED, State.FAILED, 
 
 
 class Series(NamedTuple):
+    """One line or area of a chart."""
+
     name: str
-    figure: str  # beside it in the legend
+    figure: str  # the number shown in the legend
     line: str  # SVG paths
     area: str
 
 
 class Chart(NamedTuple):
+    """A chart's series, axis labels and tooltips."""
+
     series: list[Series]
     ticks: list[str]  # from the top
     times: list[str]
@@ -29,6 +33,7 @@ class Chart(NamedTuple):
 
 
 def charts_of(steps: Sequence[Mapping[str, Any]]) -> dict[str, Chart]:
+    """Build the overview's charts from the history's steps."""
     if not steps:
         return {}
 
@@ -42,13 +47,13 @@ def charts_of(steps: Sequence[Mapping[str, Any]]) -> dict[str, Chart]:
     return {
         "pages": _chart(steps, {"pages": column("pages_a_second")}, lambda rates: f"{brief(max(rates))} at most"),
         "harvest": _chart(steps, harvest, lambda rates: f"{rates[-1]:.0%}", shares=True),
-        "traffic": _chart(steps, traffic, lambda rates: _share(sum(rates) / fetches)),
+        "traffic": _chart(steps, traffic, lambda rates: _format_share(sum(rates) / fetches)),
         "states": _chart(steps, states, lambda counts: f"{counts[-1]:,}"),
     }
 
 
 def brief(number: float) -> str:
-    """About three digits: 0.25, 12.3, 4.5k."""
+    """Format a number to about three digits: 0.25, 12.3, 4.5k."""
     for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if number >= 0.9995 * size:
             return f"{number / size:.3g}{unit}"
@@ -56,7 +61,7 @@ def brief(number: float) -> str:
 
 
 def round_ceiling(highest: float) -> float:
-    """A round number at or above `highest`, whose half is round too."""
+    """Return a round number at or above `highest`, whose half is also round."""
     if highest <= 0:
         return 2.0
     power = 10.0 ** floor(log10(highest))
@@ -70,8 +75,8 @@ def _chart(
     *,
     shares: bool = False,
 ) -> Chart:
-    """Shares are lines, which break where there is no value. Amounts are stacked."""
-    shown = "{:.0%}".format if shares else brief
+    """Build a chart: lines with gaps at missing values if `shares` is true, and otherwise stacked areas."""
+    format_value = "{:.0%}".format if shares else brief
     top = 1.0 if shares else round_ceiling(max(sum(filter(None, row)) for row in zip(*columns.values(), strict=True)))
     series, base = [], [0.0] * len(steps)
     for name, values in columns.items():
@@ -87,16 +92,16 @@ def _chart(
     start, end = steps[0]["from"], steps[-1]["to"]
     tips = [
         "\n".join(
-            [_clock(step["to"], end - start)]
-            + [f"{name}: {shown(value)}" for name, values in columns.items() if (value := values[n]) is not None]
+            [_format_time(step["to"], end - start)]
+            + [f"{name}: {format_value(value)}" for name, values in columns.items() if (value := values[n]) is not None]
         )
         for n, step in enumerate(steps)
     ]
-    times = [_clock(moment, end - start) for moment in (start, (start + end) / 2, end)]
-    return Chart(series, [shown(top), shown(top / 2), shown(0)], times, tips)
+    times = [_format_time(at, end - start) for at in (start, (start + end) / 2, end)]
+    return Chart(series, [format_value(top), format_value(top / 2), format_value(0)], times, tips)
 
 
-def _share(share: float) -> str:
+def _format_share(share: float) -> str:
     return "<1%" if share < 0.01 else f"{share:.0%}"
 
 
@@ -106,12 +111,12 @@ def _line(values: Values, top: float) -> str:
 
 
 def _points(values: Values, top: float) -> list[str]:
-    """One in the middle of each step, and one at either edge."""
-    places = [0, *(100 * (n + 0.5) / len(values) for n in range(len(values))), 100]
-    pairs = zip(places, [values[0], *values, values[-1]], strict=True)
+    """Return SVG points for the middle of each step and for both edges, with "" for a missing value."""
+    xs = [0, *(100 * (n + 0.5) / len(values) for n in range(len(values))), 100]
+    pairs = zip(xs, [values[0], *values, values[-1]], strict=True)
     return ["" if value is None else f"{x:.1f},{100 - 100 * value / top:.1f}" for x, value in pairs]
 
 
-def _clock(moment: float, extent: float) -> str:
+def _format_time(at: float, extent: float) -> str:
     form = "%H:%M:%S" if extent < 1800 else "%H:%M" if extent < 43_200 else "%d %b %H:%M"
-    return datetime.fromtimestamp(moment, UTC).strftime(form)
+    return datetime.fromtimestamp(at, UTC).strftime(form)

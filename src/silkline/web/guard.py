@@ -1,4 +1,4 @@
-"""Who may use the dashboard, and what its pages may do in a browser."""
+"""Access control for the dashboard, and the security headers of its responses."""
 
 import re
 from base64 import b64decode
@@ -24,13 +24,18 @@ _TOKEN = re.compile(r"[!-~]{16,1000}")
 _AUTHORITY = re.compile(r"(\[[\da-f:.]+]|[\w.-]+)(:\d{1,5})?", re.A)
 
 
-class Refusal(NamedTuple):
+class AccessDenial(NamedTuple):
+    """The HTTP status and message for a request that is denied."""
+
     status: int
     message: str
 
 
 def token_for(host: str, token: str | None) -> str | None:
-    """The token that a dashboard on `host` asks for. Raises UsageError if it needs a better one."""
+    """Return the token that a dashboard on `host` requires, if any.
+
+    Raises UsageError if the token is malformed, or is missing when `host` is not loopback.
+    """
     make_one = "Make one with: python3 -c 'import secrets; print(secrets.token_urlsafe())'"
     token = (token or "").strip()
     if not host:
@@ -43,34 +48,45 @@ def token_for(host: str, token: str | None) -> str | None:
 
 
 def is_loopback(host: str) -> bool:
-    """Names are not looked up: whoever owns one can point it here today, and elsewhere tomorrow."""
+    """Decide whether `host` is a loopback address or localhost.
+
+    Other names are not resolved, because their owner can repoint them at any time.
+    """
     address = literal_address(host)
     return address.is_loopback if address else host.lower() == "localhost"
 
 
-def refusal(method: str, headers: Mapping[str, str], token: str | None) -> Refusal | None:
-    """With a token any Host will do, as behind a proxy: a page that rebinds its own name to this address lacks it."""
+def check_access(method: str, headers: Mapping[str, str], token: str | None) -> AccessDenial | None:
+    """Return why the request must be denied, or None if it is allowed.
+
+    With a token any Host is accepted, as a proxy needs: a DNS rebinding attacker does not have the token.
+    """
     host = headers.get("Host", "").lower()
     authority = _AUTHORITY.fullmatch(host)
     if not authority or not (token or is_loopback(authority[1])):
-        return Refusal(403, f"Without {TOKEN_VARIABLE}, the dashboard answers only as localhost or a loopback address.")
+        return AccessDenial(
+            403, f"Without {TOKEN_VARIABLE}, the dashboard answers only as localhost or a loopback address."
+        )
     if "Origin" in headers and headers["Origin"].lower() not in (f"http://{host}", f"https://{host}"):
-        return Refusal(403, "The request's Origin is not the dashboard's own.")
-    is_visit = method == "GET" and headers.get("Sec-Fetch-Dest") == "document"
-    if is_from_elsewhere(headers) and not is_visit:
-        return Refusal(403, "Other sites may link to the dashboard, and no more.")
+        return AccessDenial(403, "The request's Origin is not the dashboard's own.")
+    is_navigation = method == "GET" and headers.get("Sec-Fetch-Dest") == "document"
+    if is_cross_origin(headers) and not is_navigation:
+        return AccessDenial(403, "Other sites may link to the dashboard, and no more.")
     if token and not compare_digest(_offered_token(headers.get("Authorization", "")), token.encode()):
-        return Refusal(401, f"Give {TOKEN_VARIABLE} as a bearer token, or as the password with any name.")
+        return AccessDenial(401, f"Give {TOKEN_VARIABLE} as a bearer token, or as the password with any name.")
     return None
 
 
-def is_from_elsewhere(headers: Mapping[str, str]) -> bool:
-    """Whether a browser says that a page of another origin made the request. Another port is another origin."""
+def is_cross_origin(headers: Mapping[str, str]) -> bool:
+    """Decide whether the browser marks the request as cross-origin. Another port is another origin."""
     return headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
 
 
 def is_from_own_page(headers: Mapping[str, str]) -> bool:
-    """Browsers send Sec-Fetch-Site only to loopback and over TLS. Elsewhere the Referer tells."""
+    """Decide whether one of the dashboard's own pages made the request.
+
+    Browsers send Sec-Fetch-Site only to loopback and over TLS, so the Referer is the fallback.
+    """
     if "Sec-Fetch-Site" in headers:
         return headers["Sec-Fetch-Site"] == "same-origin"
     return headers.get("Referer", "").startswith((f"http://{headers['Host']}/", f"https://{headers['Host']}/"))

@@ -1,4 +1,4 @@
-"""The crawl's past at even steps, worked out from the samples that its workers took."""
+"""Resamples the statistics that workers recorded into a time series with even steps."""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -10,29 +10,35 @@ from silkline.model.links import State
 from silkline.reports.site_status import worker_records
 from silkline.stores.sample_log import Sample
 from silkline.stores.store import Store
-from silkline.web.overview import OFTEN
-from silkline.web.watched import Crawl
+from silkline.web.overview import SHORT_TTL_FACTOR
+from silkline.web.watched import CrawlContext
 
 SPANS = {"run": None, "10m": 600, "1d": 86_400, "30d": 30 * 86_400}
 
-_MOST_STEPS = 60
-_LATELY = 10.0
+_MAX_STEPS = 60
+_RATE_WINDOW_SECONDS = 10.0
 
 
-def history_of(crawl: Crawl, span: str) -> dict[str, Any]:
+def history_of(crawl: CrawlContext, span: str) -> dict[str, Any]:
+    """Return the time series and the current page rate for one of the SPANS."""
     if span not in SPANS:
         raise UsageError(f"span must be one of {', '.join(SPANS)}.")
     if not (store := crawl.store):
         return {"span": span, "pages_a_second": None, "steps": []}
-    return {"span": span} | crawl.remembered(f"history {span}", lambda: _read(store, SPANS[span]), patience=OFTEN)
+    return {"span": span} | crawl.cached(
+        f"history {span}", lambda: _read(store, SPANS[span]), ttl_factor=SHORT_TTL_FACTOR
+    )
 
 
 def steps_between(samples: Sequence[Sample], start: float, end: float) -> list[dict[str, Any]]:
-    """A rate is the mean over its step, and a count is that at its end. No step is finer than the samples are."""
-    count = min(max(len(samples) - 1, round((end - start) / max(_extent(samples), 1e-3))), _MOST_STEPS)
+    """Divide the time from `start` to `end` into even steps, no finer than the samples.
+
+    A step's rates are means over the step, and its counts are those at its end.
+    """
+    count = min(max(len(samples) - 1, round((end - start) / max(_duration(samples), 1e-3))), _MAX_STEPS)
     if len(samples) < 2 or end <= start:
         return []
-    moments = [_at(samples, start + (end - start) * n / count) for n in range(count + 1)]
+    moments = [_interpolate(samples, start + (end - start) * n / count) for n in range(count + 1)]
     return [_step(before, after) for before, after in pairwise(moments)]
 
 
@@ -41,7 +47,7 @@ def _read(store: Store, seconds: int | None) -> dict[str, Any]:
         log, now, running = transaction.samples, transaction.now, bool(worker_records(transaction))
         if seconds:
             samples = log.since(now - seconds)
-        elif last := log.last():  # a run that found nothing to fetch does not hide the one before it
+        elif last := log.last():  # if the last run fetched nothing, show the one before it
             samples = log.of_run((not running and log.run_that_reached(last.fetches)) or last.run_began_at)
         else:
             samples = []
@@ -49,17 +55,17 @@ def _read(store: Store, seconds: int | None) -> dict[str, Any]:
         return {"pages_a_second": None, "steps": []}
     end = now if seconds and not running else samples[-1].at
     start = now - seconds if seconds else samples[0].at
-    since = max(end - _LATELY, samples[0].at) if running else start
-    rate = _step(_at(samples, since), _at(samples, end))["pages_a_second"] if end > since else None
+    since = max(end - _RATE_WINDOW_SECONDS, samples[0].at) if running else start
+    rate = _step(_interpolate(samples, since), _interpolate(samples, end))["pages_a_second"] if end > since else None
     return {"pages_a_second": rate, "steps": steps_between(samples, start, end)}
 
 
-def _extent(samples: Sequence[Sample]) -> float:
+def _duration(samples: Sequence[Sample]) -> float:
     return samples[-1].at - samples[0].at if samples else 0.0
 
 
-def _at(samples: Sequence[Sample], moment: float) -> Sample:
-    """Counts move evenly between two samples of one run, and stand still between runs."""
+def _interpolate(samples: Sequence[Sample], moment: float) -> Sample:
+    """Interpolate a sample at `moment`. Counts change linearly within a run, and are constant between runs."""
     position = bisect_right(samples, moment + 1e-6, key=lambda sample: sample.at)
     if position == 0:
         return samples[0]._replace(at=moment)
@@ -77,7 +83,7 @@ def _at(samples: Sequence[Sample], moment: float) -> Sample:
 
 def _step(before: Sample, after: Sample) -> dict[str, Any]:
     def rate(old: float, new: float) -> float:
-        return float(f"{max(new - old, 0) / (after.at - before.at):.4g}")  # an edit can take pages away
+        return float(f"{max(new - old, 0) / (after.at - before.at):.4g}")  # an edit can lower a count
 
     stored = after.states[State.STORED]
     return {

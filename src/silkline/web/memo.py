@@ -1,4 +1,4 @@
-"""Keeping answers for a while, so that any number of open dashboards costs the store a small share of its time."""
+"""Caches query results, so that any number of open dashboards uses only a small share of the store's time."""
 
 import threading
 import time
@@ -7,31 +7,32 @@ from typing import Generic, TypeVar
 
 _Value = TypeVar("_Value")
 
-_LEAST_REST = 0.5
+_MIN_TTL_SECONDS = 0.5
 
 
 class Memo(Generic[_Value]):
-    """An answer is kept for `patience` times as long as it took to work out, in the quicker of the last two times.
+    """Caches one value for `ttl_factor` times as long as it took to compute.
 
-    One slow time proves nothing: the first has statements to compile, and any may meet a busy machine.
+    The cost is the lower of the last two timings. One slow timing proves little: the first run has statements to
+    compile, and any run may meet a busy machine.
     """
 
-    def __init__(self, patience: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self._patience = patience
+    def __init__(self, ttl_factor: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._ttl_factor = ttl_factor
         self._clock = clock
         self._cost = 0.0
         self._lock = threading.Lock()
-        self._kept: tuple[_Value, object, float] | None = None
+        self._cached: tuple[_Value, object, float] | None = None
 
-    def get(self, work: Callable[[], _Value], version: object = None) -> _Value:
-        """With a `version`, it is also kept for as long as that stays the same."""
+    def get(self, compute: Callable[[], _Value], version: object = None) -> _Value:
+        """Return the cached value, or call `compute`. An expired value is reused while `version` is unchanged."""
         with self._lock:
             began = self._clock()
-            if self._kept:
-                value, its_version, until = self._kept
-                if began < until or (version is not None and version == its_version):
+            if self._cached:
+                value, cached_version, expires_at = self._cached
+                if began < expires_at or (version is not None and version == cached_version):
                     return value
-            value, ended = work(), self._clock()
+            value, ended = compute(), self._clock()
             cost, self._cost = min(self._cost, ended - began), ended - began
-            self._kept = value, version, ended + max(self._patience * cost, _LEAST_REST)
+            self._cached = value, version, ended + max(self._ttl_factor * cost, _MIN_TTL_SECONDS)
             return value

@@ -1,4 +1,4 @@
-"""The crawl's totals for Prometheus. No label holds a site, a URL or a worker, so the number of series is fixed."""
+"""Prometheus metrics for the crawl. No label holds a site, a URL or a worker, so the number of series is fixed."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 
-class _Totals:
+class _TotalsCollector:
     def __init__(self, totals: Mapping[str, Any]) -> None:
         self._totals = totals
 
@@ -39,4 +39,5 @@ class _Totals:
 
 
 def exposition(totals: Mapping[str, Any]) -> bytes:
-    return generate_latest(_Totals(totals))
+    """Render the totals in Prometheus's text format."""
+    return generate_latest(_TotalsCollector(totals))

@@ -1,4 +1,4 @@
-"""How the crawl stands now. What the sites' rows add up to is read often; what needs a scan, seldom."""
+"""The crawl's current status. Cheap sums over sites are refreshed often, and figures that need a scan seldom."""
 
 from typing import Any
 
@@ -8,19 +8,20 @@ from silkline.model.urls import site_key, site_name
 from silkline.reports.site_status import site_record, trap_record, worker_records
 from silkline.stores.report_queries import PageLine
 from silkline.stores.store import Store, Transaction
-from silkline.web.watched import Crawl
+from silkline.web.watched import CrawlContext
 
-SITES_A_PAGE = 50
-OFTEN, SELDOM = 20, 100  # an answer is kept for this many times what it cost
+SITES_PER_PAGE = 50
+SHORT_TTL_FACTOR, LONG_TTL_FACTOR = 20, 100  # a result is cached for this many times its cost
 
-_LARGEST_SITES, _LATEST_PAGES, _MOST_TRAPS, _MOST_REASONS = 12, 8, 30, 6
+_MAX_SITES, _MAX_LATEST_PAGES, _MAX_TRAPS, _MAX_REASONS = 12, 8, 30, 6
 _UNFETCHED = (State.FAILED, State.SKIPPED, State.REJECTED)
 
 
-def totals_of(crawl: Crawl) -> dict[str, Any]:
+def totals_of(crawl: CrawlContext) -> dict[str, Any]:
+    """Return the figures that are cheap to read: counts, workers, the largest sites and the latest pages."""
     about = {"name": crawl.file.name, "has_topic": bool(crawl.file.options.topic), "has_run": bool(crawl.store)}
     if store := crawl.store:
-        return about | crawl.remembered("totals", lambda: _totals(store), patience=OFTEN)
+        return about | crawl.cached("totals", lambda: _totals(store), ttl_factor=SHORT_TTL_FACTOR)
     return about | {
         "running": False,
         "states": dict.fromkeys(State, 0),
@@ -37,22 +38,25 @@ def totals_of(crawl: Crawl) -> dict[str, Any]:
     }
 
 
-def status_of(crawl: Crawl) -> dict[str, Any]:
-    now = totals_of(crawl)
+def status_of(crawl: CrawlContext) -> dict[str, Any]:
+    """Return the totals, plus the figures that need a scan: label counts, traps and the commonest reasons."""
+    totals = totals_of(crawl)
     if not (store := crawl.store):
-        return now | {"labelled": {}, "traps": [], "reasons": {state: [] for state in _UNFETCHED}}
-    version = now["states"], now["traffic"], now["cursor"]
-    return now | crawl.remembered("findings", lambda: _findings(store), patience=SELDOM, version=version)
+        return totals | {"labelled": {}, "traps": [], "reasons": {state: [] for state in _UNFETCHED}}
+    version = totals["states"], totals["traffic"], totals["cursor"]
+    return totals | crawl.cached(
+        "findings", lambda: _scanned_figures(store), ttl_factor=LONG_TTL_FACTOR, version=version
+    )
 
 
-def sites_of(crawl: Crawl, name: str, *, troubled: bool, offset: int) -> dict[str, Any]:
-    """The sites whose name holds `name`."""
+def sites_of(crawl: CrawlContext, name: str, *, troubled: bool, offset: int) -> dict[str, Any]:
+    """Return one page of the sites whose name contains `name`; if `troubled`, only those with a problem."""
     if not crawl.store:
         return {"sites": [], "more": False}
     with crawl.store.read() as transaction:
         part = site_key(name.lower().strip("."))
-        keys = transaction.reports.largest_sites(SITES_A_PAGE + 1, offset, part=part, troubled=troubled)
-        return {"sites": _sites(transaction, keys[:SITES_A_PAGE]), "more": len(keys) > SITES_A_PAGE}
+        keys = transaction.reports.largest_sites(SITES_PER_PAGE + 1, offset, part=part, troubled=troubled)
+        return {"sites": _sites(transaction, keys[:SITES_PER_PAGE]), "more": len(keys) > SITES_PER_PAGE}
 
 
 def _totals(store: Store) -> dict[str, Any]:
@@ -70,24 +74,24 @@ def _totals(store: Store) -> dict[str, Any]:
             "refused": transaction.outbox.refused() if store.search else 0,
             "cursor": transaction.pages.last_cursor(),
             "workers": workers,
-            "sites": _sites(transaction, reports.largest_sites(_LARGEST_SITES)),
-            "latest_pages": list(map(_page, reports.latest_pages(_LATEST_PAGES))),
+            "sites": _sites(transaction, reports.largest_sites(_MAX_SITES)),
+            "latest_pages": list(map(_page, reports.latest_pages(_MAX_LATEST_PAGES))),
         }
 
 
-def _findings(store: Store) -> dict[str, Any]:
+def _scanned_figures(store: Store) -> dict[str, Any]:
     with store.read() as transaction:
         reports, counts = transaction.reports, transaction.reports.totals()
         return {
             "labelled": reports.label_counts(),
             "traps": [
                 {"site": site_name(trap.subject.site), **trap_record(trap, held)}
-                for trap, held in transaction.pattern_stats.traps()[:_MOST_TRAPS]
+                for trap, held in transaction.pattern_stats.traps()[:_MAX_TRAPS]
             ],
             "reasons": {
                 state: [
                     {"reason": reason, "links": count, "example": url}
-                    for reason, count, url in (reports.commonest_reasons(state, _MOST_REASONS) if counts[state] else [])
+                    for reason, count, url in (reports.commonest_reasons(state, _MAX_REASONS) if counts[state] else [])
                 ]
                 for state in _UNFETCHED
             },

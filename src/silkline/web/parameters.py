@@ -1,4 +1,4 @@
-"""A request's query string, form or JSON body, checked."""
+"""Validates the parameters in a request's query string, form or JSON body."""
 
 from collections.abc import Mapping
 
@@ -8,26 +8,26 @@ from silkline.rules.seeds import parse_seed
 from silkline.search.query import LONGEST_QUERY
 from silkline.text import one_line
 
-LONGEST_TEXT = 1000
+MAX_TEXT_LENGTH = 1000
 
 
 class Parameters:
-    """Each method raises UsageError, which names the parameter."""
+    """Typed access to a request's parameters. A bad value raises a UsageError that names the parameter."""
 
-    def __init__(self, given: Mapping[str, object], *, from_elsewhere: bool = False) -> None:
-        self.from_elsewhere = from_elsewhere  # another site's page chose them, and not the user
-        self._given = given
+    def __init__(self, values: Mapping[str, object], *, cross_origin: bool = False) -> None:
+        self.cross_origin = cross_origin  # another site chose the values, not the user
+        self._values = values
 
-    def text(self, name: str, longest: int = LONGEST_TEXT) -> str:
-        value = self._given.get(name, "")
+    def text(self, name: str, max_length: int = MAX_TEXT_LENGTH) -> str:
+        value = self._values.get(name, "")
         if not isinstance(value, str):
             raise UsageError(f"{name} must be text.")
-        if len(value) > longest:
-            raise UsageError(f"{name} is longer than {longest:,} characters.")
+        if len(value) > max_length:
+            raise UsageError(f"{name} is longer than {max_length:,} characters.")
         return one_line(value)
 
     def query(self) -> str:
-        """Whatever a person types is a query, so a long one is cut short as the search itself would cut it."""
+        """Return the search query `q`. A long query is truncated, as search itself does, instead of rejected."""
         return self.text("q", MAX_URL_LENGTH)[:LONGEST_QUERY]
 
     def url(self, name: str) -> Url:
@@ -42,17 +42,17 @@ class Parameters:
         return self.url(name) if self.text(name, MAX_URL_LENGTH) else None
 
     def urls(self, name: str) -> list[Url]:
-        """Of a parameter that may be repeated."""
-        return [Parameters({name: value}).url(name) for each, value in self._given.items() if each == name]
+        """Return every value of a repeatable URL parameter."""
+        return [Parameters({name: value}).url(name) for each, value in self._values.items() if each == name]
 
     def number(self, name: str, allowed: range, default: int | None = None) -> int:
-        text = str(self._given.get(name, default))
+        text = str(self._values.get(name, default))
         if not (text.isdecimal() and len(text) < 12 and int(text) in allowed):
             raise UsageError(f"{name} must be a whole number from {allowed[0]:,} to {allowed[-1]:,}.")
         return int(text)
 
     def flag(self, name: str, default: bool | None = None) -> bool:
-        text = str(self._given.get(name, default)).lower()
+        text = str(self._values.get(name, default)).lower()
         if text not in ("true", "false"):
             raise UsageError(f"{name} must be true or false.")
         return text == "true"

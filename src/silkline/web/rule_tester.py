@@ -1,4 +1,4 @@
-"""What the crawl file, as it is now, would do with a link. Nothing is fetched."""
+"""The rule tester: shows how the current crawl file would treat a link, without fetching anything."""
 
 import time
 from contextlib import suppress
@@ -15,10 +15,11 @@ from silkline.rules.policy import SitePolicy
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.rules.values import from_environment
 from silkline.stores.store import Transaction
-from silkline.web.watched import Crawl
+from silkline.web.watched import CrawlContext
 
 
-def try_rules(crawl: Crawl, url: Url, found_on: Url | None, anchor: str) -> dict[str, Any]:
+def try_rules(crawl: CrawlContext, url: Url, found_on: Url | None, anchor: str) -> dict[str, Any]:
+    """Return the verdict on `url`, the patterns that match it, and what the store knows about it."""
     if anchor and not found_on:
         raise UsageError("Link filters judge anchor text together with the page that holds the link. Give that too.")
     policy, expansion = crawl.file.policy(url.site), Expansion(crawl.file, load_link_filters(crawl.file), time.time)
@@ -28,11 +29,11 @@ def try_rules(crawl: Crawl, url: Url, found_on: Url | None, anchor: str) -> dict
         is_seed |= seed.key == url.key
     if crawl.store:
         with crawl.store.read() as transaction:
-            edition = transaction.crawl.config_digests()
-            if SeedSurvey(crawl.file).begin_with(edition.seed_count, edition.seeds_digest):
-                expansion.scope.seed_sites |= transaction.sites.seeded()  # adds where the seeds redirect to
+            digests = transaction.crawl.config_digests()
+            if SeedSurvey(crawl.file).begin_with(digests.seed_count, digests.seeds_digest):
+                expansion.scope.seed_sites |= transaction.sites.seeded()  # includes the seeds' redirect targets
             parent = found_on and transaction.reports.link(found_on)
-            depth, known = (parent.depth or 0) if parent else 0, _known(transaction, policy, url)
+            depth, known = (parent.depth or 0) if parent else 0, _stored_facts(transaction, policy, url)
     if is_seed:
         verdict = expansion.judge_seed(url)
     elif found_on:
@@ -67,10 +68,11 @@ def _rules(policy: SitePolicy, url: Url, found_on: Url | None) -> list[dict[str,
     ]
 
 
-def _known(transaction: Transaction, policy: SitePolicy, url: Url) -> dict[str, Any]:
+def _stored_facts(transaction: Transaction, policy: SitePolicy, url: Url) -> dict[str, Any]:
+    """Return the URL's stored state, and whether the stored robots.txt allows it."""
     link, robots = transaction.reports.link(url), transaction.robots.get(url.origin).body
     allowed = None
-    with suppress(ValueError):  # the user agent is in a variable that is not set here
+    with suppress(ValueError):  # the user agent names an environment variable that is unset here
         token = product_token(from_environment(policy.politeness.user_agent))
         allowed = None if robots is None else RobotsRules(robots, token).allows(url.href)
     return {"state": link.state if link else "unknown", "state_reason": link and link.reason, "robots_allow": allowed}

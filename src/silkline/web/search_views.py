@@ -1,4 +1,4 @@
-"""Searching, and recording the queries and the clicks on their results."""
+"""Runs the dashboard's searches, and logs queries and clicks on results."""
 
 import logging
 import threading
@@ -10,18 +10,18 @@ from silkline.model.urls import Url
 from silkline.search.results import Results
 from silkline.stores.click_log import ClickLog
 from silkline.stores.store import Store
-from silkline.web.watched import Crawl
+from silkline.web.watched import CrawlContext
 
 logger = logging.getLogger(__name__)
 
-HITS_A_PAGE = 10
+HITS_PER_PAGE = 10
 
-_PATIENCE = 0.5
-_places_in_line = threading.Semaphore(4)  # each takes one of the store's connections
+_WRITE_TIMEOUT_SECONDS = 0.5
+_writer_slots = threading.Semaphore(4)  # each writer holds one of the store's connections
 
 
-def search_pages(crawl: Crawl, query: str, *, limit: int, offset: int, recorded: bool) -> dict[str, Any]:
-    """Paging on is no new query."""
+def search_pages(crawl: CrawlContext, query: str, *, limit: int, offset: int, recorded: bool) -> dict[str, Any]:
+    """Return one page of search results. If `recorded`, log the query, but only for the first page."""
     results = Results(0, [], 0)
     if crawl.store and crawl.searcher and query:
         results = crawl.searcher.search(query, limit=limit, offset=offset)
@@ -31,8 +31,8 @@ def search_pages(crawl: Crawl, query: str, *, limit: int, offset: int, recorded:
     return {"query": query, "total": results.total, "reachable": results.reachable, "offset": offset, "hits": hits}
 
 
-def record_click(crawl: Crawl, query: str, url: Url, position: int) -> dict[str, Any]:
-    """Gives the page's URL as the store has it."""
+def record_click(crawl: CrawlContext, query: str, url: Url, position: int) -> dict[str, Any]:
+    """Log a click on a search result, and return the page's stored URL. Raises NotStored for any other URL."""
     if store := crawl.store:
         with store.read() as transaction:
             link, report = transaction.links.by_url([url]).get(url.key), transaction.reports.link(url)
@@ -43,7 +43,7 @@ def record_click(crawl: Crawl, query: str, url: Url, position: int) -> dict[str,
 
 
 def _record(store: Store, add: Callable[[ClickLog], None]) -> None:
-    """Nobody is kept waiting, or turned away, because the store is locked or may only be read."""
+    """Write to the click log in a background thread, so that a locked or read-only store cannot fail a request."""
 
     def write() -> None:
         try:
@@ -52,11 +52,11 @@ def _record(store: Store, add: Callable[[ClickLog], None]) -> None:
         except StoreError as error:
             logger.warning("A query or a click was not recorded. %s", error)
         finally:
-            _places_in_line.release()
+            _writer_slots.release()
 
-    if _places_in_line.acquire(timeout=_PATIENCE):
+    if _writer_slots.acquire(timeout=_WRITE_TIMEOUT_SECONDS):
         writer = threading.Thread(target=write, name="search log", daemon=True)
         writer.start()
-        writer.join(_PATIENCE)
+        writer.join(_WRITE_TIMEOUT_SECONDS)
     else:
         logger.warning("A query or a click was not recorded. The store is busy.")

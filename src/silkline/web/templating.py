@@ -1,4 +1,4 @@
-"""Pages from templates. Every value is escaped, and no template marks one as safe."""
+"""Renders the HTML templates. Every value is escaped, and no template marks one as safe."""
 
 import json
 import shlex
@@ -16,8 +16,8 @@ from silkline.rules.units import format_duration
 from silkline.search.results import Snippet
 from silkline.text import printable
 from silkline.web.charts import brief, charts_of
-from silkline.web.overview import SITES_A_PAGE
-from silkline.web.search_views import HITS_A_PAGE
+from silkline.web.overview import SITES_PER_PAGE
+from silkline.web.search_views import HITS_PER_PAGE
 
 
 def render(template: str, **values: Any) -> str:
@@ -25,9 +25,9 @@ def render(template: str, **values: Any) -> str:
 
 
 def address(path: str, **query: object) -> str:
-    """Of one of the dashboard's own pages."""
-    given = {name: value for name, value in query.items() if value}
-    return f"{path}?{urlencode(given)}" if given else path
+    """Build the URL of a dashboard page, omitting empty parameters."""
+    present = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode(present)}" if present else path
 
 
 def _from_now(iso: str) -> str:
@@ -37,7 +37,7 @@ def _from_now(iso: str) -> str:
     return f"in {format_duration(round(seconds))}" if seconds > 0 else f"{format_duration(round(-seconds))} ago"
 
 
-def _is_moment(value: object) -> bool:
+def _is_timestamp(value: object) -> bool:
     try:
         return value == iso_time(datetime.fromisoformat(str(value)).timestamp())
     except (ValueError, OverflowError):
@@ -49,7 +49,7 @@ def _is_url(value: object) -> bool:
 
 
 def _readable(url: str) -> str:
-    """As an address bar spells it. Escapes stay where they hide something invisible, or are not UTF-8."""
+    """Percent-decode a URL for display, unless the result would have invisible characters or invalid UTF-8."""
     plain = unquote(url)
     return url if "\ufffd" in plain or not plain.isprintable() else plain
 
@@ -76,8 +76,8 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals.update(
     address=address,
     charts_of=charts_of,
-    sites_a_page=SITES_A_PAGE,
-    hits_a_page=HITS_A_PAGE,
+    sites_per_page=SITES_PER_PAGE,
+    hits_per_page=HITS_PER_PAGE,
     pieces=lambda hit: Snippet(hit["snippet"], hit["highlights"]).pieces(),
     version=__version__,
 )
@@ -92,4 +92,4 @@ _TEMPLATES.filters.update(
     readable=_readable,
     seconds=_seconds,
 )
-_TEMPLATES.tests.update(url=_is_url, moment=_is_moment, past=lambda iso: iso <= iso_time(time.time()))
+_TEMPLATES.tests.update(url=_is_url, moment=_is_timestamp, past=lambda iso: iso <= iso_time(time.time()))

@@ -1,4 +1,4 @@
-"""All that the crawl knows of one URL, and labelling its page."""
+"""Reports what the crawl knows about one URL, and labels its page for the topic."""
 
 from typing import Any
 
@@ -9,12 +9,13 @@ from silkline.model.urls import Url
 from silkline.reports.explanation import explain
 from silkline.schedulers.grading import labelling
 from silkline.stores.store import Transaction
-from silkline.web.watched import Crawl
+from silkline.web.watched import CrawlContext
 
-MOST_COPIES, MOST_CHANGES = 100, 20
+MAX_DUPLICATES, MAX_CHANGES = 100, 20
 
 
-def url_report(crawl: Crawl, url: Url) -> dict[str, Any]:
+def url_report(crawl: CrawlContext, url: Url) -> dict[str, Any]:
+    """Return the URL's explanation and, if stored, its page, duplicates and changes."""
     report: dict[str, Any] = {
         "explanation": explain(crawl.file, crawl.store, url),
         "has_topic": bool(crawl.file.options.topic),
@@ -29,7 +30,8 @@ def url_report(crawl: Crawl, url: Url) -> dict[str, Any]:
     return report
 
 
-def label_page(crawl: Crawl, url: Url, *, relevant: bool) -> dict[str, Any]:
+def label_page(crawl: CrawlContext, url: Url, *, relevant: bool) -> dict[str, Any]:
+    """Record the page as a relevant or an irrelevant example for the topic."""
     if not crawl.file.options.topic:
         raise UsageError('The crawl file has no topic to correct. "topic: {}" starts one from the seeds alone.')
     if not crawl.store:
@@ -46,11 +48,11 @@ def _about_link(transaction: Transaction, link: Link) -> dict[str, Any]:
         "clicks": transaction.clicks.counts([link.id]).get(link.id, 0),
         "duplicates": [
             {"url": copy.id, "kind": copy.kind, "score": copy.score}
-            for copy in transaction.reports.copies_of(link.url, MOST_COPIES)
+            for copy in transaction.reports.copies_of(link.url, MAX_DUPLICATES)
         ],
         "changes": [
             {"change": change.change, "at": iso_time(change.at), "diff": change.diff}
-            for change in transaction.changes.of_link(link, MOST_CHANGES)
+            for change in transaction.changes.of_link(link, MAX_CHANGES)
         ],
     }
 
@@ -58,6 +60,6 @@ def _about_link(transaction: Transaction, link: Link) -> dict[str, Any]:
 def _about_page(transaction: Transaction, link: Link) -> dict[str, Any]:
     try:
         found = transaction.pages.by_id([link.id])
-    except StoreError as error:  # the rest is worth showing while the search server is away
+    except StoreError as error:  # show the rest of the report while the search server is down
         return {"page_problem": str(error)}
     return {"page": found[0].record(hidden_too=True) if found else None}

@@ -1,4 +1,4 @@
-"""The crawl that the dashboard shows. Its file can be edited, and its store made or deleted, at any moment."""
+"""Tracks the crawl that the dashboard shows, whose file may be edited and store created or deleted at any time."""
 
 import re
 import threading
@@ -16,8 +16,8 @@ from silkline.web.memo import Memo
 _Value = TypeVar("_Value")
 
 
-class Crawl:
-    """One edition of the crawl file with one store, and what has been worked out from the two."""
+class CrawlContext:
+    """One version of the crawl file with one store, and a cache of results computed from them."""
 
     def __init__(self, file: CrawlFile, store: Store | None) -> None:
         self.file = file
@@ -25,20 +25,23 @@ class Crawl:
         self.searcher = Searcher(file, store) if store else None
         self._memos: dict[str, Memo[Any]] = {}
 
-    def remembered(self, name: str, work: Callable[[], _Value], *, patience: float, version: object = None) -> _Value:
-        memo: Memo[_Value] = self._memos.setdefault(name, Memo(patience))
-        return memo.get(work, version)
+    def cached(self, name: str, compute: Callable[[], _Value], *, ttl_factor: float, version: object = None) -> _Value:
+        """Return the result cached under `name`, computing it if needed. See `Memo`."""
+        memo: Memo[_Value] = self._memos.setdefault(name, Memo(ttl_factor))
+        return memo.get(compute, version)
 
-    def forget(self, name: str) -> None:
+    def invalidate(self, name: str) -> None:
         self._memos.pop(name, None)
 
 
 class WatchedCrawl:
+    """Keeps a `CrawlContext` up to date with the crawl file and the store."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.problem: str | None = None  # with the file as it is now; its last good edition is then in use
+        self.problem: str | None = None  # an error in the crawl file, while its last valid version is in use
         self._file_stamp = _stamp(path)
-        self._crawl = Crawl(CrawlFile(path, fetching=False), None)
+        self._crawl = CrawlContext(CrawlFile(path, fetching=False), None)
         self._store_inode: int | None = None
         self._lock = threading.RLock()
 
@@ -46,39 +49,42 @@ class WatchedCrawl:
     def name(self) -> str:
         return self._crawl.file.name
 
-    def current(self) -> Crawl:
-        """It blocks. Raises SilklineError if the store cannot be opened."""
+    def current(self) -> CrawlContext:
+        """Return the current context, reloading the file and reopening the store if they have changed.
+
+        Blocks. Raises SilklineError if the store cannot be opened.
+        """
         with self._lock:
-            self._follow_edits()
+            self._reload_if_edited()
             if self._crawl.store and _inode(self._crawl.store) != self._store_inode:
-                self.forget_store()
+                self.close_store()
             if not self._crawl.store and (store := find_store(self._crawl.file)):
-                self._crawl, self._store_inode = Crawl(self._crawl.file, store), _inode(store)
+                self._crawl, self._store_inode = CrawlContext(self._crawl.file, store), _inode(store)
             return self._crawl
 
-    def forget_store(self) -> None:
-        """It is opened afresh at the next request."""
+    def close_store(self) -> None:
+        """Close the store, so that the next request reopens it."""
         with self._lock:
-            old, self._crawl = self._crawl, Crawl(self._crawl.file, None)
+            old, self._crawl = self._crawl, CrawlContext(self._crawl.file, None)
         if old.store:
             old.store.close()
         if old.searcher:
             old.searcher.close()
 
-    def _follow_edits(self) -> None:
+    def _reload_if_edited(self) -> None:
         stamp = _stamp(self.path)
-        if stamp == self._file_stamp and not self.problem:  # a problem may lie in another file, which it names
+        if stamp == self._file_stamp and not self.problem:  # an error may be in a file that this one refers to
             return
         self._file_stamp = stamp
         try:
             file = CrawlFile(self.path, fetching=False)
         except UsageError as error:
-            place = re.match(r".*?:\d+(?=:)", str(error))  # the rest may quote a password
-            self.problem = f"{place[0] if place else self.path} has a mistake. `silkline check` says what it is."
+            location = re.match(r".*?:\d+(?=:)", str(error))  # the rest may quote a password
+            self.problem = f"{location[0] if location else self.path} has a mistake. `silkline check` says what it is."
             return
         if (file.name, file.options.store) != (self.name, self._crawl.file.options.store):
-            self.forget_store()
-        self._crawl, self.problem = Crawl(file, self._crawl.store), None
+            self.close_store()
+        self._crawl, self.problem = CrawlContext(file, self._crawl.store), None
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:
@@ -90,6 +96,6 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
 
 
 def _inode(store: Store) -> int | None:
-    """An open SQLite file goes on answering after it was deleted."""
+    """Return the inode of an SQLite store, to detect its deletion: an open file stays readable afterwards."""
     stamp = _stamp(Path(store.database.label)) if store.database.embedded else None
     return stamp[0] if stamp else None

@@ -1,4 +1,4 @@
-"""Turning visits and clicks into each page's demand. Workers take it up as they do a ranking."""
+"""Computes each page's demand from visits and search clicks. Workers apply the result as they do a new ranking."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,22 +8,22 @@ from statistics import median
 from silkline.stores.audience_table import Audience
 from silkline.stores.store import Store
 
-_HEEDED = 90 * 24 * 3600  # back from the latest view
-_FEWEST_USUAL = 5  # so that one reader of a quiet site moves little
-_ROWS_AT_ONCE = 2000
+_WINDOW_SECONDS = 90 * 24 * 3600  # counted back from the latest view
+_MIN_TYPICAL_READERS = 5  # limits the effect of a single reader on a quiet site
+_ROWS_PER_BATCH = 2000
 
 
-def count_audiences(store: Store) -> int:
-    """Gives how many stored pages were visited or clicked."""
+def update_demand(store: Store) -> int:
+    """Recompute and store every page's demand; return the number of stored pages with a visit or a click."""
     with store.read() as transaction:
-        since = transaction.usage.latest(before=transaction.now) - _HEEDED
+        since = transaction.usage.latest(before=transaction.now) - _WINDOW_SECONDS
         visits = Counter(page for session in transaction.usage.sessions(since) for page in set(session.pages))
         readers, known = visits + Counter(transaction.clicks.by_link()), transaction.audiences.everyone()
-    usual = max(median(readers.values() or [0]), _FEWEST_USUAL)
-    rows = [Audience(id, visits[id], 1 + readers[id] / usual) for id in sorted({*readers, *known})]
+    typical = max(median(readers.values() or [0]), _MIN_TYPICAL_READERS)
+    rows = [Audience(id, visits[id], 1 + readers[id] / typical) for id in sorted({*readers, *known})]
     changed = [row for row in rows if row != known.get(row.link_id)]
-    for start in range(0, len(changed), _ROWS_AT_ONCE):
-        store.with_retries(partial(_save, store, changed[start : start + _ROWS_AT_ONCE]))
+    for start in range(0, len(changed), _ROWS_PER_BATCH):
+        store.with_retries(partial(_save, store, changed[start : start + _ROWS_PER_BATCH]))
     return len(readers)
 
 

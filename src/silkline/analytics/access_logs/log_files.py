@@ -1,4 +1,4 @@
-"""Streaming an access log, however it was saved."""
+"""Streams the lines of an access log, plain or gzipped, in any detectable encoding."""
 
 import gzip
 import io
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-from silkline.analytics.access_logs.log_lines import Request, parse_line
+from silkline.analytics.access_logs.log_lines import LogEntry, parse_line
 from silkline.decoding import UTF8_UNLESS_MARKED, detect_encoding
 from silkline.errors import SilklineError, UsageError
 
-LONGEST_LINE = 65_536
-_LINES_TO_PROVE_ITSELF = 1000
+MAX_LINE_LENGTH = 65_536
+_MAX_LINES_TO_DETECT = 1000  # a file with no valid entry in this many lines is not an access log
 _SEPARATOR = re.compile(r"[ \t]+")
-_OTHER_KINDS = {
+_OTHER_FORMATS = {
     r"PK\x03\x04": "a zip archive",
     r"BZh\d": "compressed with bzip2",
     r".7zXZ": "compressed with xz",
@@ -31,44 +31,48 @@ _OTHER_KINDS = {
 
 
 class DamagedLog(SilklineError):
-    """The lines before the damage have been given."""
+    """The log is corrupt or truncated. Raised after the lines before the damage have been yielded."""
 
 
-def read_log(path: Path, cookie_name: str | None = None) -> Iterator[tuple[str, Request | None]]:
-    """Each line that is not blank, with None if it is bad. Raises UsageError for a file of another kind."""
+def read_log(path: Path, cookie_name: str | None = None) -> Iterator[tuple[str, LogEntry | None]]:
+    """Yield each non-blank line with its parsed entry, or with None if the line is malformed.
+
+    Raises UsageError if the file is not an access log.
+    """
     first, previous = "", None
-    for number, (line, is_ended) in enumerate(_lines(path), 1):
-        request, first = parse_line(line, cookie_name) if len(line) < LONGEST_LINE else None, first or line
-        if request and previous and not is_ended and request.agent is None and previous.agent is not None:
-            request = None  # the server is still writing it
-        previous = request or previous
-        if not previous and number == _LINES_TO_PROVE_ITSELF:
+    for number, (line, has_newline) in enumerate(_lines(path), 1):
+        entry, first = parse_line(line, cookie_name) if len(line) < MAX_LINE_LENGTH else None, first or line
+        if entry and previous and not has_newline and entry.agent is None and previous.agent is not None:
+            entry = None  # a partial last line, which the server is still writing
+        previous = entry or previous
+        if not previous and number == _MAX_LINES_TO_DETECT:
             break
-        yield line, request
+        yield line, entry
     if first and not previous:
-        kind = next((f"{kind}, and " for start, kind in _OTHER_KINDS.items() if re.match(start, first)), "")
+        kind = next((f"{kind}, and " for start, kind in _OTHER_FORMATS.items() if re.match(start, first)), "")
         raise UsageError(f"{path} is {kind}not an access log in the common or combined format, plain or gzip.")
 
 
 def _lines(path: Path) -> Iterator[tuple[str, bool]]:
-    """Each with whether it had a line end."""
+    """Yield each non-blank line, and whether it ended with a newline."""
     try:
         with path.open("rb") as file:
             text = _as_text(file)
-            while line := text.readline(LONGEST_LINE):
+            while line := text.readline(MAX_LINE_LENGTH):
                 rest = line
-                while len(rest) == LONGEST_LINE and not rest.endswith("\n"):
-                    rest = text.readline(LONGEST_LINE)
-                if stripped := line.lstrip("\ufeff\0").strip():  # joined files have marks within; truncated ones, NULs
-                    yield _evenly_spaced(stripped) if rest is line else line, line.endswith("\n")
+                while len(rest) == MAX_LINE_LENGTH and not rest.endswith("\n"):
+                    rest = text.readline(MAX_LINE_LENGTH)
+                # Concatenated files have byte order marks in the middle, and truncated files have NULs.
+                if stripped := line.lstrip("\ufeff\0").strip():
+                    yield _collapse_spaces(stripped) if rest is line else line, line.endswith("\n")
     except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):
         raise DamagedLog(f"{path} is damaged or cut short. The lines before that point were read.") from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _evenly_spaced(line: str) -> str:
-    """Servers escape a tab within a field, so a bare one parts two fields."""
+def _collapse_spaces(line: str) -> str:
+    """Collapse runs of spaces and tabs. Servers escape a tab inside a field, so a bare tab is a separator."""
     return _SEPARATOR.sub(" ", line) if "\t" in line or "  " in line else line
 
 

@@ -1,10 +1,10 @@
-"""Which requests are a person looking at a page, and what may be kept of their URLs."""
+"""Decides which log entries are page views by people, and strips personal data from their URLs."""
 
 import re
 from enum import StrEnum
 from functools import lru_cache
 
-from silkline.analytics.access_logs.log_lines import Request
+from silkline.analytics.access_logs.log_lines import LogEntry
 from silkline.model.urls import Url, parse, site_key, split
 
 _ROBOT = re.compile(
@@ -19,16 +19,18 @@ _ASSET = re.compile(
     r"|mp[34]|m4[asv]|m3u8|ts|web[am]|og[gv]|wav|vtt|xml|rss|atom)$|^/(?:\.well-known|_next|cdn-cgi)/",
     re.I,
 )
-_NAMES_A_PAGE = re.compile(
+_PAGE_PARAMETER = re.compile(
     r"(?:id|p|t|f|page|paged|(?:page|post|article|item|product|topic|cat)_?id|article|topic|cat|category|title|lang)"
     r"=(?:[\w.:/-]|%[89A-F][0-9A-F]){1,60}",
     re.I,
 )
 _PATH_PARAMETER = re.compile(r";[^/]*=[^/]*")  # as in ;jsessionid=
-_LONGEST_TARGET = 2000
+_MAX_TARGET_LENGTH = 2000
 
 
-class LeftOut(StrEnum):
+class SkipReason(StrEnum):
+    """Why a log line does not count as a page view."""
+
     BAD = "bad"
     OTHER_SITES = "other_sites"
     ROBOTS = "robots"
@@ -36,29 +38,35 @@ class LeftOut(StrEnum):
     NO_PAGE = "no_page"  # another method, a redirect or an error
 
 
-def viewed_url(request: Request, site: Url) -> Url | LeftOut:
-    """A request for robots.txt passes whatever its answer, since it tells what the rest of its session is."""
-    if request.host and _site_of(request.host) not in (site.site, None):
-        return LeftOut.OTHER_SITES
-    if request.agent is not None and _is_robot(request.agent[:_LONGEST_TARGET]):
-        return LeftOut.ROBOTS
-    if len(request.target) > _LONGEST_TARGET or not (url := _url(site.origin, request.target)):
-        return LeftOut.NO_PAGE
+def viewed_url(entry: LogEntry, site: Url) -> Url | SkipReason:
+    """Return the URL of the page viewed, or the reason why the entry is not a page view.
+
+    A request for robots.txt is returned whatever its status, because it marks the whole session as a robot's.
+    """
+    if entry.host and _site_of(entry.host) not in (site.site, None):
+        return SkipReason.OTHER_SITES
+    if entry.agent is not None and _is_robot(entry.agent[:_MAX_TARGET_LENGTH]):
+        return SkipReason.ROBOTS
+    if len(entry.target) > _MAX_TARGET_LENGTH or not (url := _url(site.origin, entry.target)):
+        return SkipReason.NO_PAGE
     if url.site != site.site:
-        return LeftOut.OTHER_SITES
+        return SkipReason.OTHER_SITES
     if _ASSET.search(_PATH_PARAMETER.sub("", url.path)):
-        return LeftOut.ASSETS
-    was_shown = request.method == "GET" and request.status in (200, 203, 206, 304)
-    return url if was_shown or is_robots_txt(url) else LeftOut.NO_PAGE
+        return SkipReason.ASSETS
+    was_shown = entry.method == "GET" and entry.status in (200, 203, 206, 304)
+    return url if was_shown or is_robots_txt(url) else SkipReason.NO_PAGE
 
 
 def is_robots_txt(url: Url) -> bool:
     return url.path == "/robots.txt"
 
 
-def impersonal(url: Url) -> Url:
-    """With only those parameters that commonly name a page. Any other may hold a name, an address or a token."""
-    kept = "&".join(filter(_NAMES_A_PAGE.fullmatch, url.href.partition("?")[2].split("&")))
+def anonymise_url(url: Url) -> Url:
+    """Drop all URL parameters but those that commonly identify a page.
+
+    Any other parameter may hold a name, an address or a token.
+    """
+    kept = "&".join(filter(_PAGE_PARAMETER.fullmatch, url.href.partition("?")[2].split("&")))
     href = url.origin + _PATH_PARAMETER.sub("", url.path) + (f"?{kept}" if kept else "")
     return url if href == url.href else split(href)
 
@@ -70,7 +78,7 @@ def _is_robot(agent: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _site_of(host: str) -> str | None:
-    """None for what servers log when they have no name."""
+    """Return the site key of a logged host, or None for a placeholder that servers log when they have no name."""
     url = parse(f"http://{host}/")
     return site_key(url.host) if url and url.host not in ("_", "-") else None
 

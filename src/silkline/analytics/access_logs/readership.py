@@ -1,4 +1,4 @@
-"""What the imported logs and the search page's log say of a crawl's readers."""
+"""Reports on a crawl's visitors, from the imported access logs and the search page's query log."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from silkline.analytics.access_logs.behaviour import classify, traits_of, unusual
-from silkline.analytics.access_logs.markov import NextClicks
-from silkline.analytics.access_logs.paths import frequent_paths
+from silkline.analytics.access_logs.behaviour import classify, find_outliers, trait_scores
+from silkline.analytics.access_logs.paths import NextClicks, frequent_paths
 from silkline.errors import UsageError
 from silkline.model.pages import iso_time
 from silkline.model.sessions import Session, printed_id
@@ -17,35 +16,38 @@ from silkline.text import one_line
 
 Record = dict[str, Any]
 
-LONGEST_LABEL = 40
+MAX_LABEL_LENGTH = 40
 _SESSION_ID = re.compile(r"(v[0-9a-f]{16})-([0-9]{1,12})")
-_NEXT_CLICKS = 3
+_MAX_NEXT_CLICKS = 3
 
 
-class Readership:
-    """As of one moment. It holds every session in memory. Without a store it is empty."""
+class VisitReport:
+    """A snapshot of the sessions and search queries, with their analysis.
+
+    Holds every session in memory. The report is empty if `store` is None.
+    """
 
     def __init__(self, store: Store | None) -> None:
         self._sessions: list[Session] = []
         self._queries: list[Record] = []
-        self._labels: dict[int, str] = {}  # by the session's number
+        self._labels: dict[int, str] = {}  # by session index
         if store:
             with store.read() as transaction:
                 self._sessions = sorted(
                     transaction.usage.whole_sessions(), key=lambda each: (-each.began, each.visitor)
                 )
                 self._queries = _queries(transaction)
-                self._labels = _placed(transaction.usage.labels(), self._sessions)
-        self._trails = [[page.url for page in session.pages] for session in self._sessions]
-        self._next_clicks = NextClicks(self._trails)
-        self._traits = traits_of(self._sessions, self._next_clicks)
-        self._unusual = unusual(self._traits)
+                self._labels = _match_labels(transaction.usage.labels(), self._sessions)
+        self._session_urls = [[page.url for page in session.pages] for session in self._sessions]
+        self._next_clicks = NextClicks(self._session_urls)
+        self._traits = trait_scores(self._sessions, self._next_clicks)
+        self._outliers = find_outliers(self._traits)
 
     def summary(self, limit: int) -> Record:
-        """Each list has `limit` entries at most."""
+        """Return the totals, and top lists of at most `limit` entries each."""
         sessions, seeds = self._sessions, self.unknown_urls()
-        seen = Counter(url for trail in self._trails for url in set(trail))
-        given = Counter(self._labels.values())
+        seen = Counter(url for urls in self._session_urls for url in set(urls))
+        assigned = Counter(self._labels.values())
         classes = Counter(self._label_of(n)[0] for n in range(len(sessions)))
         return {
             "sessions": len(sessions),
@@ -55,62 +57,67 @@ class Readership:
             "last": iso_time(max(session.ended for session in sessions)) if sessions else None,
             "pages": [
                 {"url": url, "sessions": times, "next": self._next_after(url)}
-                for url, times in _commonest(seen)[:limit]
+                for url, times in _most_common(seen)[:limit]
             ],
-            "paths": [{"urls": list(path), "sessions": times} for path, times in frequent_paths(self._trails, limit)],
+            "paths": [
+                {"urls": list(path), "sessions": times} for path, times in frequent_paths(self._session_urls, limit)
+            ],
             "searches": sum(query["searches"] for query in self._queries),
             "queries": self._queries[:limit],
             "fruitless_queries": [each for each in self._queries if not (each["hits"] and each["clicks"])][:limit],
-            "unusual_count": len(self._unusual),
-            "unusual": [self._record(n) for n in list(self._unusual)[:limit]],
+            "unusual_count": len(self._outliers),
+            "unusual": [self._record(n) for n in list(self._outliers)[:limit]],
             "latest": [self._record(n) for n in range(len(sessions))[:limit]],
             "classes": [
-                {"label": label, "labelled": times, "sessions": classes[label]} for label, times in _commonest(given)
+                {"label": label, "labelled": times, "sessions": classes[label]}
+                for label, times in _most_common(assigned)
             ],
             "seed_count": len(seeds),
             "seeds": seeds[:limit],
         }
 
     def sessions(self) -> Iterator[Record]:
-        """The latest first."""
+        """Return a record for each session, latest first."""
         return map(self._record, range(len(self._sessions)))
 
     def unknown_urls(self) -> list[Record]:
+        """Return the visited URLs that the crawl does not know, most visited first."""
         seen = Counter(page.url for session in self._sessions for page in set(session.pages) if not page.is_known)
-        return [{"url": url, "sessions": times} for url, times in _commonest(seen)]
+        return [{"url": url, "sessions": times} for url, times in _most_common(seen)]
 
     @cached_property
-    def _guesses(self) -> list[tuple[str, float]]:
+    def _predictions(self) -> list[tuple[str, float]]:
         return classify(self._sessions, self._traits, self._labels)
 
-    def _label_of(self, number: int) -> tuple[str | None, float | None]:
-        if number in self._labels or not self._guesses:
-            return self._labels.get(number), None
-        return self._guesses[number]
+    def _label_of(self, index: int) -> tuple[str | None, float | None]:
+        """Return the user's label and None, or else the predicted label and its probability."""
+        if index in self._labels or not self._predictions:
+            return self._labels.get(index), None
+        return self._predictions[index]
 
     def _next_after(self, url: str) -> list[Record]:
-        likeliest = self._next_clicks.after(url, _NEXT_CLICKS)
-        return [{"url": following, "chance": chance} for following, chance in likeliest]
+        likeliest = self._next_clicks.after(url, _MAX_NEXT_CLICKS)
+        return [{"url": following, "chance": probability} for following, probability in likeliest]
 
-    def _record(self, number: int) -> Record:
-        session, (label, chance) = self._sessions[number], self._label_of(number)
+    def _record(self, index: int) -> Record:
+        session, (label, probability) = self._sessions[index], self._label_of(index)
         return {
             "id": f"{printed_id(session.visitor)}-{session.began}",
             "visitor": printed_id(session.visitor),
             "began": iso_time(session.began),
             "seconds": session.ended - session.began,
             "views": session.views,
-            "urls": self._trails[number],
-            "unusual": self._unusual.get(number, []),
+            "urls": self._session_urls[index],
+            "unusual": self._outliers.get(index, []),
             "label": label,
-            "chance": chance,
+            "chance": probability,
         }
 
 
 def label_session(store: Store | None, session_id: str, label: str) -> Record:
-    """An empty label takes the session's own away."""
-    if len(label := one_line(label)) > LONGEST_LABEL:
-        raise UsageError(f"A label has {LONGEST_LABEL} characters at most.")
+    """Set a session's label, or remove it if `label` is empty. Raises UsageError for an unknown session."""
+    if len(label := one_line(label)) > MAX_LABEL_LENGTH:
+        raise UsageError(f"A label has {MAX_LABEL_LENGTH} characters at most.")
     if store and (parts := _SESSION_ID.fullmatch(session_id.strip())):
         with store.write() as transaction:
             visitor, at = transaction.usage.visitor_id(parts[1]), int(parts[2])
@@ -120,21 +127,24 @@ def label_session(store: Store | None, session_id: str, label: str) -> Record:
     raise UsageError(f'No session has the id "{one_line(session_id)[:50]}". `silkline visits --sessions` lists them.')
 
 
-def _placed(labels: list[tuple[int, int, str]], sessions: list[Session]) -> dict[int, str]:
-    """Where an older log has moved a session's start, a label that was given under its new id wins."""
+def _match_labels(labels: list[tuple[int, int, str]], sessions: list[Session]) -> dict[int, str]:
+    """Match stored labels to sessions, and return them by session index.
+
+    Importing an older log can move a session's start, and so change its id. A label given under the new id wins.
+    """
     by_visitor = defaultdict(list)
     for visitor, at, label in labels:
         by_visitor[visitor].append((at, label))
-    placed = {}
-    for number, session in enumerate(sessions):
-        given = [label for at, label in by_visitor.get(session.visitor, ()) if session.began <= at <= session.ended]
-        if given and given[0]:
-            placed[number] = given[0]
-    return placed
+    matched = {}
+    for index, session in enumerate(sessions):
+        assigned = [label for at, label in by_visitor.get(session.visitor, ()) if session.began <= at <= session.ended]
+        if assigned and assigned[0]:
+            matched[index] = assigned[0]
+    return matched
 
 
 def _queries(transaction: Transaction) -> list[Record]:
-    """The commonest first. Upper and lower case count as one."""
+    """Return the search queries, grouped case-insensitively, most frequent first."""
     found: dict[str, Record] = {}
     for text, times, hits in transaction.clicks.searches():
         query = found.setdefault(text.casefold(), {"query": text, "searches": 0, "hits": 0, "clicks": 0})
@@ -145,5 +155,5 @@ def _queries(transaction: Transaction) -> list[Record]:
     return sorted(found.values(), key=lambda query: (-query["searches"], query["query"]))
 
 
-def _commonest(counts: Counter[str]) -> list[tuple[str, int]]:
+def _most_common(counts: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda each: (-each[1], each[0]))

@@ -1,4 +1,4 @@
-"""Writing the link graph for other programs, a page at a time."""
+"""Streams the link graph to a file, as an edge list or as GraphML."""
 
 import csv
 import re
@@ -13,10 +13,10 @@ _GRAPHML_KEYS = {"url": "string", "title": "string", "pagerank": "double", "topi
 
 
 def write_edge_list(file: TextIO, links: Matrix, urls: Sequence[str], *, as_csv: bool) -> None:
-    """CSV has a header. Otherwise a tab stands between the URLs, which hold no white space."""
+    """Write one link per line: as CSV with a header, or else tab-separated, since URLs hold no white space."""
     edges = ((urls[source], urls[target]) for source, target in _edges(links))
     if as_csv:
-        writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # a spreadsheet may split a URL at ";", and run the rest
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)  # or a spreadsheet may run what follows ";" as a formula
         writer.writerow(["source", "target"])
         writer.writerows(edges)
     else:

@@ -1,4 +1,4 @@
-"""A crawl's pages, links, visits and ratings, read into the numbered form that the methods take."""
+"""Loads a crawl's pages, links, visits and ratings as the numbered matrices that the methods use."""
 
 from array import array
 from collections.abc import Iterable, Iterator
@@ -11,59 +11,66 @@ from scipy.sparse import csr_array
 
 from silkline.analytics.link_analysis.hits import without_menus
 from silkline.analytics.recommendations.content_based import term_weights
-from silkline.analytics.recommendations.training_data import Evidence, Trails, Utility
+from silkline.analytics.recommendations.training_data import Clickstream, TrainingData, UtilityMatrix
 from silkline.model.link_graph import Integers
 from silkline.model.links import MAX_REDIRECTS
 from silkline.model.urls import split
 from silkline.stores.graph_reading import read_graph
 from silkline.stores.store import Store
 
-MOST_VIEWS = 2_000_000
+MAX_VIEWS = 2_000_000
 
-_TEXTS_AT_ONCE = 200
+_TEXTS_PER_BATCH = 200
 
 
-class Audience(NamedTuple):
-    utility: Utility
+class VisitorMatrix(NamedTuple):
+    """A utility matrix, and the visitor that each of its rows belongs to."""
+
+    utility: UtilityMatrix
     visitors: Integers  # the id of each row, ascending
 
 
 class NumberedPages:
-    """Each stored page has a number, except that a duplicate shares its original's. Each part is read when needed."""
+    """Numbers the stored pages from 0, and loads the data about them lazily.
+
+    A duplicate shares its original's number.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         with store.read() as transaction:
-            entries, self._leads_to = list(transaction.catalogue.entries()), transaction.catalogue.redirects()
+            entries, self._aliases = list(transaction.catalogue.entries()), transaction.catalogue.redirects()
         stored = {entry.key for entry in entries}
         originals = {entry.key: split(entry.duplicate_of).key for entry in entries if entry.duplicate_of}
-        self._leads_to |= {key: original for key, original in originals.items() if original in stored}
-        own = [entry for entry in entries if entry.key not in self._leads_to]
-        self.link_ids = np.array([entry.link_id for entry in own], np.int64)
-        self.is_fit = np.array([entry.is_fit for entry in own], bool)
-        self._by_key = {entry.key: number for number, entry in enumerate(own)}
+        self._aliases |= {key: original for key, original in originals.items() if original in stored}
+        distinct = [entry for entry in entries if entry.key not in self._aliases]
+        self.link_ids = np.array([entry.link_id for entry in distinct], np.int64)
+        self.is_eligible = np.array([entry.is_fit for entry in distinct], bool)
+        self._by_key = {entry.key: number for number, entry in enumerate(distinct)}
         self._by_id = {entry.link_id: n for entry in entries if (n := self.number(entry.key)) is not None}
-        self._terms = cache(lambda: term_weights(self._texts(), len(own)))
+        self._terms = cache(lambda: term_weights(self._texts(), len(distinct)))
 
     def number(self, key: int) -> int | None:
-        """Of the page that a URL stands for."""
+        """Return the page number for a URL key, following redirects and duplicates, or None if there is none."""
         for _ in range(MAX_REDIRECTS + 1):
-            key = self._leads_to.get(key, key)
+            key = self._aliases.get(key, key)
         return self._by_key.get(key)
 
-    def evidence(self, utility: Utility) -> Evidence:
-        return Evidence(utility, self._next_clicks, self._links, self._terms, self.is_fit)
+    def training_data(self, utility: UtilityMatrix) -> TrainingData:
+        return TrainingData(utility, self._next_clicks, self._links, self._terms, self.is_eligible)
 
     @property
-    def trails(self) -> Trails:
-        return self._logged[0]
+    def clickstream(self) -> Clickstream:
+        return self._views_and_visitors[0]
 
     @cached_property
-    def visits(self) -> Audience:
-        return Audience(Utility.of_visits(self.trails, len(self.link_ids)), self._logged[1])
+    def visits(self) -> VisitorMatrix:
+        return VisitorMatrix(
+            UtilityMatrix.from_visits(self.clickstream, len(self.link_ids)), self._views_and_visitors[1]
+        )
 
     @cached_property
-    def ratings(self) -> Audience:
+    def ratings(self) -> VisitorMatrix:
         ids, pages, values = array("q"), array("i"), array("d")
         with self._store.read() as transaction:
             for visitor, key, value in transaction.ratings.all():
@@ -72,11 +79,13 @@ class NumberedPages:
                     pages.append(number)
                     values.append(value)
         visitors, rows = np.unique(ids, return_inverse=True)
-        return Audience(Utility.of_ratings(rows, np.array(pages), np.array(values), len(self.link_ids)), visitors)
+        return VisitorMatrix(
+            UtilityMatrix.from_ratings(rows, np.array(pages), np.array(values), len(self.link_ids)), visitors
+        )
 
     @cached_property
-    def _logged(self) -> tuple[Trails, Integers]:
-        """The latest views."""
+    def _views_and_visitors(self) -> tuple[Clickstream, Integers]:
+        """Load the latest MAX_VIEWS page views, and the ids of their visitors."""
         ids, pages, sessions = array("q"), array("i"), array("i")
         with self._store.read() as transaction:
             for session in transaction.usage.sessions():
@@ -84,19 +93,19 @@ class NumberedPages:
                 pages.extend(numbers)
                 sessions.extend([len(ids)] * len(numbers))
                 ids.append(session.visitor)
-                if len(pages) > 2 * MOST_VIEWS:
-                    del pages[:-MOST_VIEWS], sessions[:-MOST_VIEWS]
-        kept, of_views = np.unique(sessions[-MOST_VIEWS:], return_inverse=True)
-        visitors, of_sessions = np.unique(np.array(ids)[kept], return_inverse=True)
-        return Trails(np.array(pages[-MOST_VIEWS:]), of_views, of_sessions), visitors
+                if len(pages) > 2 * MAX_VIEWS:
+                    del pages[:-MAX_VIEWS], sessions[:-MAX_VIEWS]
+        kept, view_sessions = np.unique(sessions[-MAX_VIEWS:], return_inverse=True)
+        visitors, session_visitors = np.unique(np.array(ids)[kept], return_inverse=True)
+        return Clickstream(np.array(pages[-MAX_VIEWS:]), view_sessions, session_visitors), visitors
 
     @cached_property
     def _next_clicks(self) -> csr_array:
-        return self.trails.next_clicks(len(self.link_ids))
+        return self.clickstream.next_clicks(len(self.link_ids))
 
     @cached_property
     def _links(self) -> csr_array:
-        """A link to or from a duplicate counts for its original."""
+        """Load the link matrix, without navigation links. A link to or from a duplicate counts for its original."""
         graph = read_graph(self._store)
         numbers = np.array([self._by_id.get(id, -1) for id in graph.page_ids.tolist()], np.int32)
         sources, targets = (numbers[ends] for ends in without_menus(graph.links, graph.sites).nonzero())
@@ -108,10 +117,10 @@ class NumberedPages:
         return [self._by_id[id] for id in link_ids if id in self._by_id]
 
     def _texts(self) -> Iterator[str]:
-        return chain.from_iterable(map(self._texts_from, range(0, len(self.link_ids), _TEXTS_AT_ONCE)))
+        return chain.from_iterable(map(self._texts_from, range(0, len(self.link_ids), _TEXTS_PER_BATCH)))
 
     def _texts_from(self, start: int) -> list[str]:
-        ids = self.link_ids[start : start + _TEXTS_AT_ONCE].tolist()
+        ids = self.link_ids[start : start + _TEXTS_PER_BATCH].tolist()
         with self._store.read() as transaction:
             names, texts = transaction.ranks.names(ids), transaction.pages.texts(ids)
         return [f"{names[id][1]}\n{texts.get(id, '')}" if id in names else "" for id in ids]

@@ -1,4 +1,4 @@
-"""What the methods learn from, and the interface that they share. Pages and visitors are numbered from 0."""
+"""The recommendation methods' training data and common interface. Pages and visitors are numbered from 0."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,73 +11,77 @@ from scipy.sparse import csr_array
 
 from silkline.model.link_graph import Integers, Scores, best_first, degrees
 
-MOST_TASTE = 100  # pages
+MAX_PREFERENCE_PAGES = 100
 
 
-class Taste(NamedTuple):
+class Preferences(NamedTuple):
     """How much someone likes each of a few pages, from -1 to 1."""
 
     pages: Integers
     values: Scores
 
     @classmethod
-    def liking(cls, pages: Iterable[int]) -> "Taste":
+    def liking(cls, pages: Iterable[int]) -> "Preferences":
+        """Return preferences that give each of `pages` the value 1."""
         distinct = np.unique(np.fromiter(pages, np.int64))
         return cls(distinct, np.ones(len(distinct)))
 
-    def liked(self) -> "Taste":
-        """Only the pages above 0, with values that add up to 1."""
+    def liked(self) -> "Preferences":
+        """Return only the pages with a positive value, normalised to sum to 1."""
         values = self.values[self.values > 0]
-        return Taste(self.pages[self.values > 0], values / (values.sum() or 1))
+        return Preferences(self.pages[self.values > 0], values / (values.sum() or 1))
 
 
 class Method(Protocol):
-    """It is made from `Evidence`, and does its fitting then."""
+    """A recommendation method. Its constructor takes `TrainingData` and fits the model."""
 
-    def scores(self, taste: Taste) -> Scores:
-        """One for each page. Only a page above 0 is worth suggesting."""
+    def scores(self, preferences: Preferences) -> Scores:
+        """Return a score for every page. Only pages that score above 0 may be suggested."""
 
 
-class Trails(NamedTuple):
-    """Sessions, oldest first and end to end: each view's page and session, and each session's visitor."""
+class Clickstream(NamedTuple):
+    """All sessions' page views, concatenated with the oldest session first."""
 
-    pages: Integers
-    sessions: Integers
-    visitors: Integers
+    pages: Integers  # of each view
+    sessions: Integers  # of each view
+    visitors: Integers  # of each session
 
-    def only(self, wanted: Integers) -> "Trails":
+    def only(self, wanted: Integers) -> "Clickstream":
+        """Return the views of the `wanted` sessions."""
         kept = np.isin(self.sessions, wanted)
-        return Trails(self.pages[kept], self.sessions[kept], self.visitors)
+        return Clickstream(self.pages[kept], self.sessions[kept], self.visitors)
 
     def next_clicks(self, pages: int) -> csr_array:
-        """In how many sessions each page was followed by each other: the counts of `markov`, as a matrix."""
+        """Count the sessions in which each page was followed by each other: `NextClicks.counts` as a matrix."""
         is_click = (np.diff(self.sessions) == 0) & (np.diff(self.pages) != 0)
         steps = np.unique(np.stack([self.sessions[1:], self.pages[:-1], self.pages[1:]])[:, is_click], axis=1)
         return csr_array((np.ones(steps.shape[1]), (steps[1], steps[2])), shape=(pages, pages))
 
 
 @dataclass(frozen=True)
-class Utility:
-    """The visitor x page matrix. A visit is a 1, and a rating is scaled to run from -1 to 1.
+class UtilityMatrix:
+    """The utility matrix of visitors by pages. A visit is a 1, and ratings are scaled from -1 to 1.
 
-    A page without a visit counts as a 0. A page without a rating is unknown, so a stored 0 differs from no entry.
+    An unvisited page counts as 0. An unrated page is unknown, so a stored 0 differs from a missing entry.
     """
 
     matrix: csr_array
     scale: tuple[float, float] | None = None  # the ends of the ratings' scale; None for visits
 
     @classmethod
-    def of_visits(cls, trails: Trails, pages: int) -> "Utility":
-        shape = int(trails.visitors.max(initial=-1)) + 1, pages
-        cells = trails.visitors[trails.sessions], trails.pages
-        return cls(csr_array((np.ones(len(trails.pages), bool), cells), shape=shape).astype(np.float64))
+    def from_visits(cls, clickstream: Clickstream, pages: int) -> "UtilityMatrix":
+        shape = int(clickstream.visitors.max(initial=-1)) + 1, pages
+        cells = clickstream.visitors[clickstream.sessions], clickstream.pages
+        return cls(csr_array((np.ones(len(clickstream.pages), bool), cells), shape=shape).astype(np.float64))
 
     @classmethod
-    def of_ratings(cls, visitors: Integers, rated: Integers, values: Scores, pages: int) -> "Utility":
-        """Ratings that are all alike are a list of likes, and are treated as visits are."""
+    def from_ratings(cls, visitors: Integers, rated: Integers, values: Scores, pages: int) -> "UtilityMatrix":
+        """Build the matrix from ratings. If all are equal they are a list of likes, and are treated as visits."""
         shape = int(visitors.max(initial=-1)) + 1, pages
         matrix = csr_array((values, (visitors, rated)), shape=shape)
-        matrix.data /= csr_array((np.ones(len(values)), (visitors, rated)), shape=shape).data  # the mean of repeats
+        matrix.data /= csr_array(
+            (np.ones(len(values)), (visitors, rated)), shape=shape
+        ).data  # average repeated ratings
         if not matrix.nnz or not np.ptp(values):
             return cls(with_entries(matrix, np.ones(matrix.nnz)))
         low, high = min(float(values.min()), 1.0), float(values.max())  # among fours and fives, four is no dislike
@@ -100,26 +104,29 @@ class Utility:
         return np.asarray(self.likes.sum(axis=0))
 
     def as_rating(self, value: float) -> float:
+        """Convert a value from -1 to 1 back to the ratings' own scale."""
         low, high = self.scale or (-1, 1)
         return min(max(low + (value + 1) / 2 * (high - low), low), high)
 
     def seen_by(self, visitor: int) -> Integers:
         return np.asarray(self.matrix[[visitor]].indices)
 
-    def taste_of(self, visitor: int) -> Taste:
-        """Of many pages, those with the strongest ratings, and then the rarest, which say most."""
+    def preferences_of(self, visitor: int) -> Preferences:
+        """Return a visitor's preferences, cut to the most informative pages: strongest ratings, then rarest."""
         row = self.matrix[[visitor]]
-        kept = np.lexsort((degrees(self.by_page)[row.indices], -np.abs(row.data)))[:MOST_TASTE]
-        return Taste(row.indices[kept], row.data[kept])
+        kept = np.lexsort((degrees(self.by_page)[row.indices], -np.abs(row.data)))[:MAX_PREFERENCE_PAGES]
+        return Preferences(row.indices[kept], row.data[kept])
 
 
 @dataclass(frozen=True)
-class Evidence:
-    utility: Utility
+class TrainingData:
+    """Everything that a recommendation method is fitted to."""
+
+    utility: UtilityMatrix
     next_clicks: csr_array  # pages x pages
     links: csr_array  # pages x pages
-    terms: Callable[[], csr_array]  # pages x terms; a function, because reading every page takes long
-    is_fit: NDArray[np.bool_]  # whether each page may be suggested
+    terms: Callable[[], csr_array]  # pages x terms; lazy, because reading every page is slow
+    is_eligible: NDArray[np.bool_]  # whether each page may be suggested
 
     @property
     def pages(self) -> int:
@@ -127,16 +134,17 @@ class Evidence:
 
 
 def with_entries(matrix: csr_array, entries: Scores) -> csr_array:
-    """Other values in the same places."""
+    """Return a matrix with the same sparsity structure, and `entries` as its values."""
     return csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def rows_summed(matrix: csr_array, taste: Taste) -> Scores:
-    """The rows of its pages, each times its value."""
-    return np.asarray(matrix[taste.pages].T @ taste.values, np.float64)
+def weighted_row_sum(matrix: csr_array, preferences: Preferences) -> Scores:
+    """Sum the rows of the pages in `preferences`, weighted by their values."""
+    return np.asarray(matrix[preferences.pages].T @ preferences.values, np.float64)
 
 
 def best_pages(scores: Scores, seen: Integers, count: int) -> Integers:
+    """Return the `count` best pages that score above 0 and are not in `seen`."""
     unseen = scores.copy()
     unseen[seen] = 0
     return best_first(unseen, count)

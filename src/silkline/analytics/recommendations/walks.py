@@ -1,68 +1,76 @@
-"""Methods that follow clicks, links and visitors from page to page."""
+"""Recommendation methods that follow clicks, links and visitors from page to page."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from silkline.analytics.recommendations.training_data import Evidence, Taste, rows_summed, with_entries
+from silkline.analytics.recommendations.training_data import Preferences, TrainingData, weighted_row_sum, with_entries
 from silkline.model.link_graph import Scores, degrees
 
-_GOING_ON = 0.5  # far below PageRank's usual damping, or every walk would end at the same few hubs
+_DAMPING = 0.5  # far below PageRank's usual damping, or every walk would end at the same few hubs
 _STEPS = 6
-_INWARD = 0.25  # what a link to the page counts, beside a link from it
+_IN_LINK_WEIGHT = 0.25  # relative to an out-link
 
 
 class MostPopular:
-    def __init__(self, evidence: Evidence) -> None:
-        self._popularity = evidence.utility.popularity
+    """The baseline: scores pages by popularity, whatever the preferences."""
 
-    def scores(self, taste: Taste) -> Scores:
+    def __init__(self, data: TrainingData) -> None:
+        self._popularity = data.utility.popularity
+
+    def scores(self, preferences: Preferences) -> Scores:
         return self._popularity
 
 
 class CountedClicks:
-    """The share of a page's readers who went to each other page next."""
+    """Scores a page by the share of the liked pages' readers who went to it next."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._steps = as_steps(evidence.next_clicks)
+    def __init__(self, data: TrainingData) -> None:
+        self._transitions = normalise_rows(data.next_clicks)
 
-    def scores(self, taste: Taste) -> Scores:
-        return rows_summed(self._steps, taste.liked())
+    def scores(self, preferences: Preferences) -> Scores:
+        return weighted_row_sum(self._transitions, preferences.liked())
 
 
 class OwnLinks:
-    """A page's links, the most visited first, or without visits the most linked to. Links to it count a little."""
+    """Scores the pages that the liked pages link to, and with less weight those that link to them.
 
-    def __init__(self, evidence: Evidence) -> None:
-        links, popularity = evidence.links, evidence.utility.popularity
-        both = links + _INWARD * links.T
+    Pages with more visits score higher or, if there are no visits, pages with more in-links.
+    """
+
+    def __init__(self, data: TrainingData) -> None:
+        links, popularity = data.links, data.utility.popularity
+        both = links + _IN_LINK_WEIGHT * links.T
         appeal = np.sqrt(1 + (popularity if popularity.any() else links.sum(axis=0)))
-        self._steps = as_steps(with_entries(both, both.data * appeal[both.indices]))
+        self._transitions = normalise_rows(with_entries(both, both.data * appeal[both.indices]))
 
-    def scores(self, taste: Taste) -> Scores:
-        return rows_summed(self._steps, taste.liked())
+    def scores(self, preferences: Preferences) -> Scores:
+        return weighted_row_sum(self._transitions, preferences.liked())
 
 
 class PersonalisedPageRank:
-    """A walk from the liked pages. Each step follows a link, or goes to another page of one of this page's visitors."""
+    """A random walk that restarts at the liked pages.
 
-    def __init__(self, evidence: Evidence) -> None:
-        likes = evidence.utility.likes
-        self._links = as_steps(evidence.links).T
-        self._to_visitors, self._to_pages = as_steps(likes.T.tocsr()).T, as_steps(likes).T
-        self._ways = np.maximum(np.sign(degrees(evidence.links)) + np.sign(evidence.utility.popularity), 1)
+    Each step follows a link, or moves to another page liked by one of the current page's visitors.
+    """
 
-    def scores(self, taste: Taste) -> Scores:
-        liked, start = taste.liked(), np.zeros(len(self._ways))
+    def __init__(self, data: TrainingData) -> None:
+        likes = data.utility.likes
+        self._links = normalise_rows(data.links).T
+        self._to_visitors, self._to_pages = normalise_rows(likes.T.tocsr()).T, normalise_rows(likes).T
+        self._step_kinds = np.maximum(np.sign(degrees(data.links)) + np.sign(data.utility.popularity), 1)
+
+    def scores(self, preferences: Preferences) -> Scores:
+        liked, start = preferences.liked(), np.zeros(len(self._step_kinds))
         start[liked.pages] = liked.values
         rank = start
         for _ in range(_STEPS):
-            leaving = _GOING_ON * rank / self._ways
+            leaving = _DAMPING * rank / self._step_kinds
             rank = self._links @ leaving + self._to_pages @ (self._to_visitors @ leaving)
             rank += (1 - rank.sum()) * start
         return rank
 
 
-def as_steps(matrix: csr_array) -> csr_array:
-    """Each row that has entries adds up to 1."""
+def normalise_rows(matrix: csr_array) -> csr_array:
+    """Normalise each non-empty row to sum to 1, giving transition probabilities."""
     sums = np.repeat(matrix.sum(axis=1), degrees(matrix))
     return with_entries(matrix, matrix.data / np.where(sums > 0, sums, 1))

@@ -1,8 +1,8 @@
-// Asks for the page again, and swaps in the parts that have changed. The server does all the rendering.
+// Polls the current page, and swaps in the parts that have changed. The server does all the rendering.
 "use strict";
 
-const REST = 2000;
-const PATIENCE = 60000;
+const REFRESH_DELAY_MS = 2000;
+const TIMEOUT_MS = 60000;
 
 function isInUse(part) {
   const selection = getSelection();
@@ -17,23 +17,23 @@ function swap(part, fresh) {
 }
 
 async function refresh() {
-  const answer = await fetch(location.origin + location.pathname + location.search, {
-    signal: AbortSignal.timeout(PATIENCE),
+  const response = await fetch(location.origin + location.pathname + location.search, {
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!page.getElementById("notices")) throw new Error("something else has answered");
-  // While the store is away, its error appears above the last figures.
-  for (const part of document.querySelectorAll(answer.ok ? "[data-live]" : "#notices")) {
+  // On an error, update only the notices, so that the last figures stay visible.
+  for (const part of document.querySelectorAll(response.ok ? "[data-live]" : "#notices")) {
     const fresh = page.getElementById(part.id);
     if (fresh && !fresh.isEqualNode(part) && !isInUse(part)) swap(part, fresh);
   }
 }
 
-async function keepFresh() {
+async function poll() {
   if (!document.hidden) {
     document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
   }
-  setTimeout(keepFresh, REST);
+  setTimeout(poll, REFRESH_DELAY_MS);
 }
 
-setTimeout(keepFresh, REST);
+setTimeout(poll, REFRESH_DELAY_MS);
