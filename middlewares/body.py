@@ -63,7 +63,7 @@ class BodyMiddleware(Component):
         if may_be_html(content_type) or may_be_listing(content_type):
             return True
         name = file_name(lease_of(request).url.path, (headers.get("Content-Disposition") or b"").decode("latin-1"))
-        return self._formats.may_take(content_type, name)
+        return self._formats.may_accept(content_type, name)
 
 
 def _too_large(request: Request) -> NoPage:

@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from silkline.fetching.component import ANONYMOUS, BROWSER, Component, lease_of
-from silkline.rules.scope import Scope
+from silkline.rules.expansion import Scope
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt", "From", "Referer"})
@@ -20,7 +20,7 @@ class HeaderMiddleware(Component):
     def process_request(self, request: Request) -> None:
         policy, url, seeds = self.policy(request), lease_of(request).url, self.worker.seeds
         https_seed, http_seed = seeds.on_site(url, tls=True), seeds.on_site(url, tls=False)
-        named = https_seed or http_seed or self._scope.lists(url.site)
+        named = https_seed or http_seed or self._scope.names_explicitly(url.site)
         given = (policy.crawl_headers if named else _without_secrets(policy.crawl_headers)) | policy.network.headers
         given |= policy.login.all_headers() if policy.login else {}
         if request.meta.get(ANONYMOUS) or not (url.has_tls or http_seed or (seeds.any_without_tls and not https_seed)):

@@ -20,7 +20,7 @@ from silkline.model import statuses
 from silkline.model.fetches import Barrier, Download, Lease, NoPage
 from silkline.model.links import Retry, State
 from silkline.model.urls import Url, enclosing_domains, site_name
-from silkline.rules.account_links import asks_to_log_in
+from silkline.rules.account_links import is_login_redirect
 from silkline.rules.login_schema import FormLogin, Login
 from silkline.text import one_line
 
@@ -179,7 +179,7 @@ def logged_out(lease: Lease) -> NoPage:
 def is_logged_out(login: Login, answer: SubResponse) -> bool:
     url, response = answer
     if target := redirect_target(response, url):
-        return asks_to_log_in(login, target) and not asks_to_log_in(login, url)
+        return is_login_redirect(login, target) and not is_login_redirect(login, url)
     if response.status == statuses.UNAUTHORISED:
         return True
     if login.expired and login.expired in one_line(_SCRIPT.sub("", answer.decoded()[0])):

@@ -1,1 +1,1 @@
-"""The crawl file: its schema, its loader and the rules that it states."""
+"""The crawl file: its schema, its loader and the link rules that it defines."""

@@ -1,4 +1,4 @@
-"""A crawl file, read and checked."""
+"""Loads and validates a crawl file, and computes the digests that detect edits to it."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -16,16 +16,24 @@ from silkline.rules.login_schema import Login
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
 from silkline.rules.saved_sessions import read_browser_state
-from silkline.rules.schema import CrawlOptions
-from silkline.rules.section import Section
+from silkline.rules.schema import CrawlOptions, SeedSource
+from silkline.rules.section import ConfigSection
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
 
+_SETTING_NAMES = {
+    "name": "SILKLINE_NAME",
+    "store": "SILKLINE_LINKS",
+    "weight": "SILKLINE_WEIGHT",
+    "politeness": "USER_AGENT",
+}
+
 
 class CrawlFile:
-    """Raises UsageError, with file, line and the likely fix, for anything wrong in it.
+    """A validated crawl file, with the effective policy for each site.
 
-    With `fetching=False` the environment variables that only requests need may be missing.
+    Raises UsageError, with the file, the line and the likely fix, for any mistake in the file.
+    With `fetching=False`, environment variables that only requests need may be unset.
     """
 
     obeys_robots = True
@@ -42,22 +50,23 @@ class CrawlFile:
             raise UsageError(f'{path}:1: a crawl file needs at least a line such as "seeds: [https://example.com/]".')
         try:
             context = {"folder": self.folder, "fetching": fetching}
-            self._adopt(CrawlOptions.model_validate(self.source.data, context=context))
+            self._set_options(CrawlOptions.model_validate(self.source.data, context=context))
         except ValidationError as error:
             raise usage_error(self.source, CrawlOptions, error) from None
 
-    def _adopt(self, options: CrawlOptions) -> None:
+    def _set_options(self, options: CrawlOptions) -> None:
         self.options = options
         self.name = options.name or self.path.stem
-        self._policies = {"": SitePolicy.of_crawl(self.options)}
+        self._policies = {"": SitePolicy.from_options(self.options)}
         for domain in sorted(self.options.sites):  # a domain sorts before its subdomains
-            self._policies[domain] = self.policy(domain).under(domain, self.options.sites[domain])
+            self._policies[domain] = self.policy(domain).with_entry(domain, self.options.sites[domain])
 
     @property
     def data_folder(self) -> Path:
         return self.folder / "silkline-data" / self.name
 
     def policy(self, site: str) -> SitePolicy:
+        """Return the policy of the most specific `sites` entry that covers `site`, or else the crawl's own."""
         if len(self._policies) > 1:
             for domain in enclosing_domains(site):
                 if domain in self._policies:
@@ -71,7 +80,7 @@ class CrawlFile:
         return {domain: entry.login for domain, entry in self.options.sites.items() if entry.login}
 
     def saved_cookies(self) -> list[Cookie]:
-        """From the files that the logins name."""
+        """Read the cookies from the session files that the logins name."""
         cookies = []
         for domain, login in self.logins().items():
             for path in filter(None, (login.browser_state, login.cookies)):
@@ -82,12 +91,12 @@ class CrawlFile:
         return cookies
 
     def cap_rate(self, rate: float) -> None:
-        """Lower the ceiling on the whole crawl's requests."""
+        """Lower the crawl-wide request rate limit to at most `rate`."""
         for policy in self._policies.values():
             policy.rates[""] = min(policy.rates.get("", rate), rate)
 
     def seeds(self) -> Iterator[Url]:
-        """Seed files are read again on each call, so that a long one never sits in memory."""
+        """Yield the seeds. Seed files are streamed on each call, so a long one is never held in memory."""
         for position, seed in enumerate(self.options.seeds):
             if seed.url:
                 yield seed.url
@@ -97,7 +106,7 @@ class CrawlFile:
                 raise UsageError(f"{self.source.place(('seeds', position))}: there is no seed file at {seed.file}.")
 
     def judging_digest(self, plugins: Sequence[object]) -> str:
-        """Changes with any edit that can change which links are accepted, the seeds apart."""
+        """Hash the options, other than the seeds, that decide which links are accepted."""
         by_domain = {
             domain: [
                 {name: _dump(rule, "source", "follow", "kind") for name, rule in policy.rules.items()},
@@ -109,10 +118,12 @@ class CrawlFile:
         }
         exempt = _dump(self.options.traps, "exempt")
         sources = sorted(self.options.links_from)
-        return _digest([self.options.scope, self.options.order, plugins, exempt, sources, _telling(by_domain)])
+        return _digest(
+            [self.options.scope, self.options.order, plugins, exempt, sources, _without_redundant_sites(by_domain)]
+        )
 
     def access_digest(self) -> str:
-        """Changes with any edit after which a refused request might succeed, or the same answer give another page."""
+        """Hash the options that can make a refused request succeed, or turn one response into a different page."""
         by_domain = {
             domain: [
                 policy.token,
@@ -125,13 +136,14 @@ class CrawlFile:
             ]
             for domain, policy in self._policies.items()
         }
-        return _digest([_telling(by_domain), self.saved_cookies()])
+        return _digest([_without_redundant_sites(by_domain), self.saved_cookies()])
 
     def planning_digest(self) -> str:
+        """Hash the options that schedule revisits."""
         return _digest([_dump(self.options.recrawl, "min", "max"), self.options.traffic.model_dump()])
 
     def reading_digest(self) -> str:
-        """Changes with any edit that can change what is read from a page, or what it is labelled."""
+        """Hash the options that decide what is extracted from a page and how the page is labelled."""
         rules = {name: rule for policy in self.policies() for name, rule in policy.rules.items()}
         fields = {
             name: _dump(rule, "source", "follow", "fields", "kind")
@@ -143,12 +155,34 @@ class CrawlFile:
         return _digest([self.options.extraction, fields, labelling])
 
 
-def _dump(section: Section, *keys: str) -> dict[str, Any]:
+class _WithoutSeeds(CrawlOptions):
+    seeds: list[SeedSource] = []  # noqa: RUF012
+
+
+class ProjectCrawl(CrawlFile):
+    """Stands in for a crawl file when a Scrapy project runs its own spider.
+
+    `options` holds crawl-file keys, taken from the project's settings.
+    """
+
+    def __init__(self, options: dict[str, Any], *, obeys_robots: bool) -> None:
+        self.path = Path("scrapy.cfg")
+        self.folder = Path.cwd()
+        self.obeys_robots = obeys_robots
+        try:
+            self._set_options(_WithoutSeeds.model_validate(options))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = problem.get("ctx", {}).get("error", problem["msg"])
+            raise UsageError(f"{_SETTING_NAMES[str(problem['loc'][0])]}: {cause}") from None
+
+
+def _dump(section: ConfigSection, *keys: str) -> dict[str, Any]:
     return section.model_dump(mode="json", include=set(keys))
 
 
-def _telling(by_domain: dict[str, Any]) -> dict[str, Any]:
-    """Nothing of the `sites` entries if none differs from the top level, as when they only set a delay."""
+def _without_redundant_sites(by_domain: dict[str, Any]) -> dict[str, Any]:
+    """Drop the `sites` entries if all equal the top level, so that adding one for a delay keeps the digest."""
     return by_domain if any(value != by_domain[""] for value in by_domain.values()) else {"": by_domain[""]}
 
 

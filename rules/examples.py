@@ -1,4 +1,4 @@
-"""The example pages that a crawl file's topic names."""
+"""Loads the example pages that a crawl file lists under `topic.examples`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,16 +14,17 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_text import open_text
 from silkline.text import one_line
 
-_NOWHERE = split("http://example.invalid/")
+_PLACEHOLDER_URL = split("http://example.invalid/")
 
 
 def example_urls(crawl_file: CrawlFile) -> dict[Url, bool]:
-    """Each with whether it is relevant."""
+    """Return the examples given as URLs, each mapped to whether it is relevant."""
     topic = crawl_file.options.topic
     return {each.url: is_relevant for each, is_relevant in topic.examples.all() if each.url} if topic else {}
 
 
 def example_files(crawl_file: CrawlFile) -> list[tuple[PageText, bool]]:
+    """Read the examples given as files or folders, and pair each with whether it is relevant."""
     topic = crawl_file.options.topic
     found = []
     for example, is_relevant in topic.examples.all() if topic else ():
@@ -46,9 +47,9 @@ def _read(path: Path) -> PageText:
         raise UsageError(f"{path}: this example is not HTML or text.")
     if path.suffix.lower() in (".html", ".htm", ".xhtml") or is_html("", text[:1024].encode()):
         try:
-            document = Document(_NOWHERE, decode_html(path.read_bytes(), "")[0])
-        except CostlyMarkup as refusal:
-            raise UsageError(f"{path}: {refusal}.") from None
+            document = Document(_PLACEHOLDER_URL, decode_html(path.read_bytes(), "")[0])
+        except CostlyMarkup as error:
+            raise UsageError(f"{path}: {error}.") from None
         title, lines = document.title, [block.text for block in document.blocks()]
     else:
         lines = list(map(one_line, text.splitlines()))

@@ -1,4 +1,4 @@
-"""Which types a crawl takes besides HTML, and who reads each."""
+"""The content types that a crawl accepts besides HTML, and the document reader for each."""
 
 from functools import cached_property
 from hashlib import sha256
@@ -10,7 +10,10 @@ from silkline.rules.plugin_loader import Loaded, load_document_readers
 
 
 class Formats:
-    """The readers are loaded when the first response that is not HTML arrives."""
+    """Looks up document readers and accepted media by content type.
+
+    Readers are loaded lazily, when the first non-HTML response arrives.
+    """
 
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
@@ -18,22 +21,28 @@ class Formats:
 
     @property
     def digest(self) -> str:
-        """Empty for the defaults. It loads the readers that the file names, so that their faults show at the start."""
+        """A hash of the media and reader options; empty for the defaults.
+
+        Loads any readers that the crawl file names, so that their errors appear at start-up.
+        """
         are_named = "document_readers" in self._crawl_file.options.plugins.model_fields_set
         readers = [each.digest for each in self._readers.values()] if are_named else None
         return sha256(repr([self._media, readers]).encode()).hexdigest() if self._media or are_named else ""
 
-    def reader_of(self, of_type: str) -> Loaded[DocumentReader] | None:
+    def reader_for(self, of_type: str) -> Loaded[DocumentReader] | None:
         return self._readers.get(of_type)
 
     def keeps_media(self, of_type: str) -> bool:
         return media_kind(of_type) in self._media
 
-    def may_take(self, content_type: str, name: str) -> bool:
-        """Whether a body is worth downloading. Word files often go by the type of ZIP, or of older Word files."""
+    def may_accept(self, content_type: str, name: str) -> bool:
+        """Decide whether a body is worth downloading, by its declared type and its file name.
+
+        The name counts because Word files are often served as ZIP or as the older Word type.
+        """
         declared = media_type(content_type)
         types = [declared, type_by_name(name) or ""] if declared.startswith("application/") else [declared]
-        return any(self.keeps_media(each) or self.reader_of(each) for each in types)
+        return any(self.keeps_media(each) or self.reader_for(each) for each in types)
 
     @cached_property
     def _readers(self) -> dict[str, Loaded[DocumentReader]]:

@@ -1,4 +1,4 @@
-"""pydantic's errors, reworded to give the place, the cause and the likely fix."""
+"""Rewords pydantic's validation errors to give the line, the cause and the likely fix."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 from silkline.errors import UsageError
 from silkline.rules.yaml_source import Location, YamlSource
 
-_MOST_SHOWN = 10
+_MAX_ERRORS_SHOWN = 10
 _EXPECTED = {
     "model_type": "keys and values. Check the indentation, and that a space follows each colon",
     "dict_type": "keys and values. Check the indentation, and that a space follows each colon",
@@ -30,7 +30,7 @@ _EXPECTED = {
 def usage_error(
     source: YamlSource, model: type[BaseModel], error: ValidationError, within: Location = ()
 ) -> UsageError:
-    """`within` is where in the file the data for `model` stood."""
+    """Convert a validation error to a UsageError. `within` is the location of `model`'s data in the file."""
     problems = sorted(error.errors(), key=lambda problem: source.line((*within, *problem["loc"])))
     misspelt = {problem["loc"][:-1] for problem in problems if problem["type"] == "extra_forbidden"}
     lines = [
@@ -38,24 +38,25 @@ def usage_error(
         for problem in problems
         if not (problem["type"] == "missing" and problem["loc"][:-1] in misspelt)
     ]
-    more = [f"... and {len(lines) - _MOST_SHOWN} more."] if len(lines) > _MOST_SHOWN else []
-    return UsageError("\n".join(lines[:_MOST_SHOWN] + more))
+    more = [f"... and {len(lines) - _MAX_ERRORS_SHOWN} more."] if len(lines) > _MAX_ERRORS_SHOWN else []
+    return UsageError("\n".join(lines[:_MAX_ERRORS_SHOWN] + more))
 
 
-def spell(location: Location) -> str:
-    """`rules[1].follow`."""
+def key_path(location: Location) -> str:
+    """Format a location as a key path, such as `rules[1].follow`."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in location if part != "[key]")
     return "".join(parts).lstrip(".")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str | None:
+    """Return a "Did you mean" hint if one of `choices` is close to `word`."""
     close = get_close_matches(word.lower(), choices, n=1, cutoff=0.7)
     return f'Did you mean "{close[0]}"?' if close else None
 
 
 def _message(problem: ErrorDetails, model: type[BaseModel], within: Location) -> str:
     kind, location, context = problem["type"], (*within, *problem["loc"]), problem.get("ctx", {})
-    inside = f" in {spell(location[:-1])}" if len(location) > 1 else ""
+    inside = f" in {key_path(location[:-1])}" if len(location) > 1 else ""
     if kind == "extra_forbidden":
         return f'unknown key "{location[-1]}"{inside}. {_key_hint(model, problem["loc"])}'
     if kind == "missing":
@@ -70,22 +71,24 @@ def _message(problem: ErrorDetails, model: type[BaseModel], within: Location) ->
         cause = f"expected {_EXPECTED[kind]}."
     else:
         cause = problem["msg"].replace("Input should", "it must") + "."
-    return f"{spell(location).removesuffix('.url')}: {cause}" if location else cause
+    return f"{key_path(location).removesuffix('.url')}: {cause}" if location else cause
 
 
 def _key_hint(root: type[BaseModel], location: Location) -> str:
     key, sections = str(location[-1]), dict(_sections(root, ()))
-    here = root
-    for part in location[:-1]:  # list positions and names that the user chose stay in the same model
-        here = next(_models_in(_annotations(here).get(part)), here) if isinstance(part, str) else here
-    known = list(_annotations(here))
+    current = root
+    for part in location[:-1]:  # list indexes and user-chosen keys do not change the model
+        current = next(_models_in(_annotations(current).get(part)), current) if isinstance(part, str) else current
+    known = list(_annotations(current))
     if hint := suggest(key, known):
         return hint
     key = key.lower().replace("-", "_")
-    homes = sorted((path for path, model in sections.items() if key in _annotations(model)), key=len)
-    if homes:
+    valid_paths = sorted((path for path, model in sections.items() if key in _annotations(model)), key=len)
+    if valid_paths:
         return (
-            f"Did you mean {spell((*homes[0], key))}?" if homes[0] else "It belongs at the top level: do not indent it."
+            f"Did you mean {key_path((*valid_paths[0], key))}?"
+            if valid_paths[0]
+            else "It belongs at the top level: do not indent it."
         )
     return f"The keys here are {', '.join(known)}." if known else "No keys are taken here."
 

@@ -1,4 +1,4 @@
-"""Users' regular expressions, matched so that no URL can make one run for long."""
+"""User-supplied regular expressions, matched in bounded time whatever the URL."""
 
 import re
 from collections.abc import Callable
@@ -10,26 +10,26 @@ import re2
 import regex
 from pydantic import PlainSerializer, PlainValidator
 
-_BACKTRACKING_SECONDS = 0.02
-_SECONDS_ONCE_SLOW = 0.001
-_MOST_REPEATS = 100_000  # `regex` writes each one out when it compiles
-_LEAST_REPEATS = re.compile(r"(?<!\\)\{([0-9]+)[,}]")
+_TIMEOUT_SECONDS = 0.02
+_REDUCED_TIMEOUT_SECONDS = 0.001
+_MAX_REPEATS = 100_000  # `regex` unrolls repeats when it compiles
+_REPEAT_COUNT = re.compile(r"(?<!\\)\{([0-9]+)[,}]")
 _CURLY_QUOTES = "‘’“”"
 
 
 class SlowPattern(Exception):
-    """A pattern was stopped before it had decided."""
+    """A pattern match timed out."""
 
 
 class UrlPattern:
-    """Searched with RE2, whose time is linear in the URL's length.
+    """A regular expression for URLs, searched with RE2 in time linear in the URL's length.
 
-    RE2 has no look-around and no back-references. Patterns with those run on `regex`, under a time limit.
+    RE2 has no look-around or back-references. Patterns that use them run on `regex`, with a timeout.
     """
 
     def __init__(self, source: str) -> None:
         self._backtracking = compile_regex(source)
-        self._seconds = _BACKTRACKING_SECONDS
+        self._timeout = _TIMEOUT_SECONDS
         self.source = source
         self._wants_decoded = not source.isascii() or " " in source
         self._search = _linear_search(source) or self._timed_search
@@ -38,19 +38,20 @@ class UrlPattern:
         return f"'{self.source}'"
 
     def matches(self, url: str) -> bool:
-        # URLs are percent-encoded, but a pattern may spell /新闻/ as the address bar does.
+        """Search `url` for the pattern. Raises SlowPattern on a timeout."""
+        # URLs are percent-encoded, but a pattern may contain /新闻/ as the address bar shows it.
         return bool(self._search(url) or (self._wants_decoded and self._search(unquote(url))))
 
     def _timed_search(self, url: str) -> object:
-        for _ in range(3):  # the clock counts other threads' time too, so one overrun proves nothing
+        for _ in range(3):  # the timeout includes other threads' time, so retry before giving up
             with suppress(TimeoutError):
-                return self._backtracking.search(url, timeout=self._seconds, concurrent=False)
-        self._seconds = _SECONDS_ONCE_SLOW  # a page may hold thousands of such links
+                return self._backtracking.search(url, timeout=self._timeout, concurrent=False)
+        self._timeout = _REDUCED_TIMEOUT_SECONDS  # a page may hold thousands of such links
         raise SlowPattern(f"the pattern {self} took too long on this URL")
 
 
 def found_in(pattern: UrlPattern, url: str) -> bool:
-    """A search that takes too long finds nothing."""
+    """Search `url` for `pattern`, treating a timeout as no match."""
     try:
         return pattern.matches(url)
     except SlowPattern:
@@ -58,15 +59,15 @@ def found_in(pattern: UrlPattern, url: str) -> bool:
 
 
 def compile_regex(source: str) -> regex.Pattern[str]:
-    """Raises ValueError, with the likely fix, if `source` is no regular expression."""
+    """Compile `source`. Raises ValueError, with the likely fix, if it is not a usable regular expression."""
     if not source:
         raise ValueError("the pattern is empty. To match every URL write '.'.")
     if source[0] in _CURLY_QUOTES and source[-1] in _CURLY_QUOTES:
         raise ValueError(f"{source} is in curly quotes. Use straight ones: '{source[1:-1]}'.")
     if "\b" in source:
         raise ValueError(r"inside double quotes \b is a backspace. Put the pattern in single quotes.")
-    if any(len(count) > 9 or int(count) > _MOST_REPEATS for count in _LEAST_REPEATS.findall(source)):
-        raise ValueError(f"'{source}' repeats something more than {_MOST_REPEATS:,} times. Use + instead.")
+    if any(len(count) > 9 or int(count) > _MAX_REPEATS for count in _REPEAT_COUNT.findall(source)):
+        raise ValueError(f"'{source}' repeats something more than {_MAX_REPEATS:,} times. Use + instead.")
     try:
         return regex.compile(source)
     except RecursionError:
@@ -93,7 +94,7 @@ def _linear_search(source: str) -> Callable[[str], object] | None:
         search = re2.compile(source.encode(), options).search
     except re2.error:
         return None
-    return lambda url: search(url.encode())  # bytes spare the wrapper from counting characters
+    return lambda url: search(url.encode())  # with bytes, the wrapper need not convert offsets
 
 
 def _validate(value: object) -> UrlPattern:

@@ -1,4 +1,4 @@
-"""Finding the plugins that a crawl file names, and building them with checked options."""
+"""Finds the plugins that a crawl file names, validates their options and instantiates them."""
 
 import inspect
 import logging
@@ -17,7 +17,7 @@ from pydantic import ConfigDict, Field, ValidationError, create_model
 from silkline.errors import UsageError, describe
 from silkline.plugins import DocumentReader, LinkFilter, LinkScorer, PageClassifier, PageSink, RevisitPolicy
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.messages import spell, suggest, usage_error
+from silkline.rules.messages import key_path, suggest, usage_error
 from silkline.rules.schema import PluginUse
 from silkline.rules.values import from_environment
 from silkline.rules.yaml_source import Location
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 _Plugin = TypeVar("_Plugin")
 
-# A changed digest counts as an edit of the crawl file. These are fixed, so that an upgrade does not.
+# A changed digest counts as an edit of the crawl file. These are pinned, so that an upgrade is not one.
 _BUILT_IN_DIGESTS = {
     "topic": "5fd39f34eedf3c241ca6253893fd0ea181946c39ba58ff5b9aa5440da79c3a94",
     "pdf": "ea147236e37f340dba1ce4e350289785a7712b6280a5abfb8d14f8e026cb166c",
@@ -37,22 +37,27 @@ _BUILT_IN_DIGESTS = {
 
 @dataclass
 class Loaded(Generic[_Plugin]):
+    """A plugin instance, with its configured name, its digest and a count of its failures."""
+
     name: str
     plugin: _Plugin
     digest: str  # of its code and its options
     faults: int = 0
-    build: Callable[[], _Plugin] | None = None  # makes its like; it can be sent to another process
+    build: Callable[[], _Plugin] | None = None  # creates another instance; picklable, for use in another process
 
-    def note_fault(self, kind: str, url: str, error: BaseException) -> str:
-        """Gives the reason to keep on the link. The first fault is also a warning, so that nobody misses it."""
-        reason = self.note_raised(kind, url, describe(error))
+    def record_failure(self, kind: str, url: str, error: BaseException) -> str:
+        """Record an exception from the plugin, and return the reason to store on the link.
+
+        The first failure is also logged as a warning, so that it is not missed.
+        """
+        reason = self.record_described_failure(kind, url, describe(error))
         logger.debug("On %s, %s", url, reason, exc_info=error)
         return reason
 
-    def note_raised(self, kind: str, url: str, described: str) -> str:
-        """The same, for an error in another process."""
+    def record_described_failure(self, kind: str, url: str, description: str) -> str:
+        """Like `record_failure`, for an error that is known only by its description, as from another process."""
         self.faults += 1
-        reason = f"the {kind} {self.name} raised {described}"
+        reason = f"the {kind} {self.name} raised {description}"
         if self.faults == 1:
             logger.warning("On %s, %s. That costs this URL alone; `silkline status` counts any more.", url, reason)
         return reason
@@ -77,7 +82,7 @@ def load_document_readers(crawl_file: CrawlFile) -> list[Loaded[DocumentReader]]
         if not (isinstance(types, list | tuple | set | frozenset) and types and all("/" in str(t) for t in types)):
             location = ("plugins", "document_readers", position)
             raise UsageError(
-                f'{crawl_file.source.place(location)}: {spell(location)}: "{loaded.name}" must list the types '
+                f'{crawl_file.source.place(location)}: {key_path(location)}: "{loaded.name}" must list the types '
                 'that it reads, as in: content_types = ["text/csv"]'
             )
     return readers
@@ -118,7 +123,7 @@ def _load(crawl_file: CrawlFile, use: PluginUse, location: Location, methods: li
         raise
     except Exception as error:
         cause = error.args[0] if type(error) is LookupError else f'"{use.use}" did not load: {describe(error)}'
-        raise UsageError(f"{crawl_file.source.place(location)}: {spell(location)}: {cause}") from None
+        raise UsageError(f"{crawl_file.source.place(location)}: {key_path(location)}: {cause}") from None
     return Loaded(use.use, plugin, _digest(plugin_class, use), build=build)
 
 
@@ -137,11 +142,11 @@ def _find(name: str, kind: str, folder: Path) -> Any:
 
 
 def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location: Location) -> dict[str, Any]:
-    """The options, checked against the parameters of the plugin's constructor."""
+    """Validate the plugin's options against its constructor's parameters, and return them as keyword arguments."""
     parameters = inspect.signature(plugin_class, eval_str=True).parameters.values()
     named = [each for each in parameters if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
     fields: dict[str, Any] = {
-        # Under an alias, since pydantic keeps names such as "schema" and "json" for itself.
+        # Aliased, because pydantic reserves names such as "schema" and "json".
         f"option_{each.name}": (
             Any if each.annotation is each.empty else each.annotation,
             Field(... if each.default is each.empty else each.default, alias=each.name),
@@ -154,7 +159,7 @@ def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location
     )
     model = create_model("Options", __config__=config, **fields)
     try:
-        checked = model.model_validate(_filled_in(use.options))
+        checked = model.model_validate(_expand_variables(use.options))
     except ValidationError as error:
         raise usage_error(crawl_file.source, model, error, (*location, "options")) from None
     options = {each.name: getattr(checked, f"option_{each.name}") for each in named} | (checked.model_extra or {})
@@ -164,11 +169,11 @@ def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location
     }
 
 
-def _filled_in(value: Any) -> Any:
+def _expand_variables(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _filled_in(inner) for key, inner in value.items()}
+        return {key: _expand_variables(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_filled_in(inner) for inner in value]
+        return [_expand_variables(inner) for inner in value]
     return from_environment(value) if isinstance(value, str) else value
 
 

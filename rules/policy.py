@@ -1,4 +1,4 @@
-"""The options that hold on one site: the crawl's, under those of each `sites` entry that covers it."""
+"""Merges a crawl's top-level options with its `sites` entries."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,26 +8,28 @@ from silkline.model.robots_txt import product_token
 from silkline.model.urls import site_name
 from silkline.rules.login_schema import Login
 from silkline.rules.patterns import UrlPattern
-from silkline.rules.schema import Limits, Network, Politeness, Render, Rule, SiteEntry, SiteOptions
-from silkline.rules.section import Section
+from silkline.rules.schema import Limits, NetworkOptions, Politeness, Render, Rule, SiteEntry, SiteOptions
+from silkline.rules.section import ConfigSection
 
-_Section = TypeVar("_Section", bound=Section)
+_Section = TypeVar("_Section", bound=ConfigSection)
 
 
 @dataclass(frozen=True)
 class SitePolicy:
-    rules: dict[str, Rule]  # by their place in the file: "rules[0]", "sites.gov.example.rules[0]"
+    """The effective options for a site: the crawl's, overridden by each `sites` entry that covers the site."""
+
+    rules: dict[str, Rule]  # by key path: "rules[0]", "sites.gov.example.rules[0]"
     deny: list[UrlPattern]
     limits: Limits
-    rates: dict[str, float]  # each ceiling that applies, by the domain whose sites share it; "" is the whole crawl
+    rates: dict[str, float]  # rate limits, by the domain whose sites share each one; "" is the whole crawl
     politeness: Politeness
-    network: Network  # its headers are those given for this domain
+    network: NetworkOptions  # its headers come only from `sites` entries
     crawl_headers: dict[str, str]
     render: Render
     login: Login | None = None
 
     @classmethod
-    def of_crawl(cls, options: SiteOptions) -> "SitePolicy":
+    def from_options(cls, options: SiteOptions) -> "SitePolicy":
         return cls(
             rules=named_rules(options),
             deny=options.deny,
@@ -39,8 +41,11 @@ class SitePolicy:
             render=options.render,
         )
 
-    def under(self, domain: str, entry: SiteEntry) -> "SitePolicy":
-        """Rules replace, `deny`, `allow` and `headers` add, and other keys override one by one."""
+    def with_entry(self, domain: str, entry: SiteEntry) -> "SitePolicy":
+        """Return this policy with the `sites` entry for `domain` applied.
+
+        `rules` are replaced; `deny`, `allow` and `headers` are extended; other keys are overridden one by one.
+        """
         added = {
             "allow": self.network.allow + entry.network.allow,
             "headers": self.network.headers | entry.network.headers,
@@ -48,10 +53,10 @@ class SitePolicy:
         return SitePolicy(
             rules=named_rules(entry, domain) if "rules" in entry.model_fields_set else self.rules,
             deny=self.deny + entry.deny,
-            limits=_overridden(self.limits, entry.limits),
+            limits=_merged(self.limits, entry.limits),
             rates=self.rates | ({domain: entry.limits.rate} if entry.limits.rate else {}),
-            politeness=_overridden(self.politeness, entry.politeness),
-            network=_overridden(self.network, entry.network).model_copy(update=added),
+            politeness=_merged(self.politeness, entry.politeness),
+            network=_merged(self.network, entry.network).model_copy(update=added),
             crawl_headers=self.crawl_headers,
             render=entry.render if "render" in entry.model_fields_set else self.render,
             login=entry.login or self.login,
@@ -64,13 +69,15 @@ class SitePolicy:
 
     @cached_property
     def token(self) -> str:
+        """The user agent's product token, which robots.txt groups are matched against."""
         return product_token(self.politeness.user_agent)
 
 
 def named_rules(options: SiteOptions, domain: str | None = None) -> dict[str, Rule]:
+    """Key the rules by their path in the crawl file, such as `rules[0]`."""
     prefix = f"sites.{site_name(domain)}." if domain else ""
     return {f"{prefix}rules[{n}]": rule for n, rule in enumerate(options.rules)}
 
 
-def _overridden(section: _Section, by: _Section) -> _Section:
+def _merged(section: _Section, by: _Section) -> _Section:
     return section.model_copy(update={name: getattr(by, name) for name in by.model_fields_set})

@@ -1,10 +1,10 @@
-"""Running the `test` that a rule carries."""
+"""Runs the `test` examples of a crawl file's rules."""
 
 from collections.abc import Iterator
 
 from silkline.model.urls import Url, site_name
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.messages import spell
+from silkline.rules.messages import key_path
 from silkline.rules.patterns import SlowPattern
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Rule
@@ -12,13 +12,16 @@ from silkline.rules.yaml_source import Location
 
 
 def run_rule_tests(crawl_file: CrawlFile) -> Iterator[str | None]:
-    """For each URL of each test, what is wrong or None. A URL matches when `follow` finds it and no `deny` does."""
+    """Yield a failure message, or None for a pass, for each test URL.
+
+    A URL matches a rule when `follow` matches it and no `deny` pattern does.
+    """
     for location, rule in _rules(crawl_file):
         for expected, urls in (("match", rule.test.match), ("skip", rule.test.skip)):
             for position, url in enumerate(urls):
                 problem = _problem(crawl_file.policy(url.site), rule, url, expected)
                 place = crawl_file.source.place((*location, "test", expected, position))
-                yield problem and f"{place}: {spell(location)} should {expected} {url.href}, but {problem}."
+                yield problem and f"{place}: {key_path(location)} should {expected} {url.href}, but {problem}."
 
 
 def _rules(crawl_file: CrawlFile) -> Iterator[tuple[Location, Rule]]:

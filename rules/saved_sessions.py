@@ -1,4 +1,4 @@
-"""Sessions that a person has saved from a browser: cookies.txt, a JSON list of cookies, or Playwright's state."""
+"""Reads saved browser sessions: cookies.txt, a JSON list of cookies, or Playwright's storage state."""
 
 import json
 import re
@@ -11,24 +11,26 @@ from silkline.model.stored_cookies import Cookie, cookie_domains
 from silkline.model.urls import enclosing_domains, parse, site_key
 from silkline.rules.saved_text import open_text
 
-_LARGEST_FILE = 20_000_000
-_FORMATS = "Expected cookies.txt as curl and browser extensions write it, or cookies as JSON."
+_MAX_FILE_LENGTH = 20_000_000
+_FORMAT_HINT = "Expected cookies.txt as curl and browser extensions write it, or cookies as JSON."
 # Editors turn tabs into spaces, and strip the last one when the value is empty.
 _LINE = re.compile(r"(\S+)\s+(true|false)\s+(/\S*)\s+(true|false)\s+(?:(-?[\d.]+)\s+|\t)(\S+)(?:\s(.*))?", re.I)
 
 
 class SavedSession(NamedTuple):
+    """The cookies and local storage exported from a browser."""
+
     cookies: list[Cookie]
     local_storage: dict[str, dict[str, str]]  # by origin
 
     def cookies_for(self, site: str) -> list[Cookie]:
-        """A browser saves those of every site. Only the ones that reach `site` or its subdomains are wanted."""
+        """Return the cookies that apply to `site` or its subdomains. A browser exports those of every site."""
 
-        def reaches(cookie: Cookie) -> bool:
+        def applies(cookie: Cookie) -> bool:
             own = site_key(re.sub(r"^([^.]+)\.local$", r"\1", cookie.domain).lstrip("."))
             return site in enclosing_domains(own) or (cookie.domain[0] == "." and own in enclosing_domains(site))
 
-        return list(filter(reaches, self.cookies))
+        return list(filter(applies, self.cookies))
 
 
 def all_expired(cookies: list[Cookie]) -> bool:
@@ -36,10 +38,10 @@ def all_expired(cookies: list[Cookie]) -> bool:
 
 
 def read_browser_state(path: Path) -> SavedSession:
-    """Raises UsageError, which never quotes the file."""
+    """Read a session file in any supported format. Raises UsageError, which never quotes the file's contents."""
     with open_text(path) as file:
-        text = file.read(_LARGEST_FILE + 1)
-    if len(text) > _LARGEST_FILE:
+        text = file.read(_MAX_FILE_LENGTH + 1)
+    if len(text) > _MAX_FILE_LENGTH:
         raise UsageError(f"{path}: this is too large to be a saved session.")
     if text.lstrip().startswith(("{", "[")):
         return _from_json(path, text)
@@ -48,17 +50,17 @@ def read_browser_state(path: Path) -> SavedSession:
 
 def _from_lines(path: Path, text: str) -> list[Cookie]:
     cookies = []
-    for number, written in enumerate(text.split("\n"), 1):
-        line = written.strip().removeprefix("#HttpOnly_")
+    for number, raw_line in enumerate(text.split("\n"), 1):
+        line = raw_line.strip().removeprefix("#HttpOnly_")
         if not line or line.startswith("#"):
             continue
         try:
             domain, shared, folder, secure, expires, name, value = _LINE.fullmatch(line).groups("")  # type: ignore[union-attr]
             flags = {"shared": shared.lower() == "true", "secure": secure.lower() == "true"}
             cookie = _cookie(domain, folder, name, value.strip(), expires, **flags)
-            cookies.append(cookie._replace(http_only=line != written.strip()))
+            cookies.append(cookie._replace(http_only=line != raw_line.strip()))
         except (AttributeError, ValueError):
-            raise UsageError(f"{path}:{number}: this line is not a cookie. {_FORMATS}") from None
+            raise UsageError(f"{path}:{number}: this line is not a cookie. {_FORMAT_HINT}") from None
     return cookies
 
 

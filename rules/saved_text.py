@@ -1,4 +1,4 @@
-"""Opening a text file however an editor or a spreadsheet saved it."""
+"""Opens user-supplied text files in whatever encoding an editor or a spreadsheet saved them."""
 
 from pathlib import Path
 from typing import TextIO
@@ -6,14 +6,14 @@ from typing import TextIO
 from silkline.decoding import decode_file, decode_keeping_bytes
 from silkline.errors import UsageError
 
-_NOT_TEXT = {
+_NON_TEXT_SIGNATURES = {
     b"PK\x03\x04": "a spreadsheet, a document or a zip archive",
     b"\xd0\xcf\x11\xe0": "a spreadsheet or a document",
     b"\x1f\x8b": "compressed",
     b"{\\rtf": "rich text",
     b"%PDF": "a PDF",
 }
-_CHECKED_LENGTH = 64
+_SNIFF_BYTES = 64
 
 
 def open_text(path: Path) -> TextIO:
@@ -29,8 +29,8 @@ def open_text(path: Path) -> TextIO:
 
 def _refuse_other_formats(path: Path) -> None:
     with path.open("rb") as file:
-        start = file.read(_CHECKED_LENGTH)
-    for signature, kind in _NOT_TEXT.items():
+        start = file.read(_SNIFF_BYTES)
+    for signature, kind in _NON_TEXT_SIGNATURES.items():
         if start.startswith(signature):
             raise UsageError(f"{path}: this file is {kind}. Save it as plain text or CSV.")
     if (text := decode_keeping_bytes(start)).count("\0") > len(text) // 4:

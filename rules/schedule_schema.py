@@ -1,4 +1,4 @@
-"""The keys of a crawl file that say what is worth fetching, and how often."""
+"""The schema of the crawl-file sections that steer scheduling: `topic`, `recrawl` and `traffic`."""
 
 import re
 from typing import Literal, Self
@@ -7,11 +7,13 @@ from pydantic import Field, field_validator, model_validator
 
 from silkline.model.links import Traffic
 from silkline.rules import values
-from silkline.rules.section import Many, Section
+from silkline.rules.section import ConfigSection, Many
 from silkline.rules.units import Duration, Rate
 
 
-class ExampleSource(Section):
+class ExampleSource(ConfigSection):
+    """One topic example: a URL, or the path of a file or a folder."""
+
     url: values.WebUrl | None = None
     file: values.LocalPath | None = None
 
@@ -27,29 +29,33 @@ class ExampleSource(Section):
         return self
 
 
-class Examples(Section):
+class Examples(ConfigSection):
+    """`topic.examples`: pages that are known to be on or off topic."""
+
     relevant: Many[ExampleSource] = []
     irrelevant: Many[ExampleSource] = []
 
     @model_validator(mode="before")
     @classmethod
-    def _names_a_side(cls, data: object) -> object:
+    def _require_mapping(cls, data: object) -> object:
         if not isinstance(data, dict):
             raise ValueError("list them under relevant or irrelevant, as in {relevant: [page.html]}.")
         return data
 
     @model_validator(mode="after")
-    def _on_one_side(self) -> Self:
+    def _check_disjoint(self) -> Self:
         if both := next((each for each in self.relevant if each in self.irrelevant), None):
             raise ValueError(f"{both.url.href if both.url else both.file} is both relevant and irrelevant.")
         return self
 
     def all(self) -> list[tuple[ExampleSource, bool]]:
-        """Each with whether it is relevant."""
+        """Return every example, paired with whether it is relevant."""
         return [*((each, True) for each in self.relevant), *((each, False) for each in self.irrelevant)]
 
 
-class TopicOptions(Section):
+class TopicOptions(ConfigSection):
+    """`topic`: what a focused crawl looks for, and how far it follows off-topic pages."""
+
     keywords: Many[values.Phrase] = []
     examples: Examples = Field(default_factory=Examples)
     language: Many[values.LanguageTag] = []
@@ -58,21 +64,21 @@ class TopicOptions(Section):
     tunnel: values.Count = Field(default=2, le=100)
 
     @property
-    def detours(self) -> int | None:
-        """The most off-topic pages in a row whose links are followed."""
+    def max_detour(self) -> int | None:
+        """The maximum number of consecutive off-topic pages whose links are followed; None for no limit."""
         return self.tunnel if self.focus == "hard" else None
 
     @model_validator(mode="before")
     @classmethod
-    def _names_its_parts(cls, data: object) -> object:
+    def _require_mapping(cls, data: object) -> object:
         if not isinstance(data, dict):
             raise ValueError("say what these are, as in {keywords: [battery, lithium]}.")
         return data
 
     @field_validator("keywords", "language", "region", mode="before")
     @classmethod
-    def _commas_part_entries(cls, value: object) -> object:
-        """`keywords: a, b` is one text to YAML, and so is a list with Chinese commas."""
+    def _split_at_commas(cls, value: object) -> object:
+        """Split entries at commas: YAML reads `keywords: a, b`, or a list with Chinese commas, as one string."""
         entries = (
             re.split("[,，、]", each) if isinstance(each, str) else [each]
             for each in (value if isinstance(value, list) else [value])
@@ -86,31 +92,35 @@ class TopicOptions(Section):
         return self
 
 
-class Recrawl(Section):
+class Recrawl(ConfigSection):
+    """`recrawl`: the bounds on revisit intervals, and the request budget for revisits."""
+
     min: Duration = Field(default=300.0, gt=0)
     max: Duration = Field(default=30 * 86400.0, gt=0)
     budget: Rate | None = Field(default=None, gt=0)
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_bounds(self) -> Self:
         if self.min > self.max:
             raise ValueError("min is more than max. Unless they are set, they are 5m and 30d.")
         return self
 
 
-class Share(Section):
+class Share(ConfigSection):
+    """The bounds on one traffic type's fraction of a site's requests."""
+
     min: float = Field(default=0.02, ge=0, le=1)
     max: float = Field(default=1.0, ge=0, le=1)
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_bounds(self) -> Self:
         if self.min > self.max and "min" in self.model_fields_set:
             raise ValueError("min is more than max.")
         return self
 
 
-class Shares(Section):
-    """Of each traffic type, in a site's requests."""
+class Shares(ConfigSection):
+    """`traffic`: each traffic type's share of a site's requests."""
 
     coverage_get: Share = Field(default_factory=Share)
     coverage_chk: Share = Field(default_factory=Share)
@@ -122,7 +132,7 @@ class Shares(Section):
         return {traffic: getattr(self, traffic.name.lower()) for traffic in Traffic}
 
     @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
+    def _check_total(self) -> Self:
         if sum(min(share.min, share.max) for share in self.by_type().values()) > 1 + 1e-9:
             raise ValueError("the least shares add up to more than 1. A type that is not named has 0.02.")
         return self

@@ -1,4 +1,4 @@
-"""The keys of a crawl file. docs/crawl-file.md describes each of them."""
+"""The schema of a crawl file. docs/crawl-file.md describes each key."""
 
 import re
 from importlib.util import find_spec
@@ -14,15 +14,15 @@ from silkline.rules import values
 from silkline.rules.login_schema import Login
 from silkline.rules.patterns import Pattern
 from silkline.rules.schedule_schema import Recrawl, Shares, TopicOptions
-from silkline.rules.section import Many, Section
+from silkline.rules.section import ConfigSection, Many
 from silkline.rules.units import Duration, Fraction, Rate, Size
 
 Render = Literal["auto", "always", "never"]
 LinkSource = Literal["sitemaps", "feeds", "text"]
 
 
-class SeedSource(Section):
-    """One seed, or a file of them."""
+class SeedSource(ConfigSection):
+    """One entry of `seeds`: a URL, or a file of URLs."""
 
     url: values.WebUrl | None = None
     file: values.LocalPath | None = None
@@ -39,7 +39,9 @@ class SeedSource(Section):
         return self
 
 
-class FieldSelector(Section):
+class FieldSelector(ConfigSection):
+    """One entry of a rule's `fields`: how to extract a value from a page."""
+
     css: values.Css | None = None
     xpath: values.XPath | None = None
     regex: values.TextPattern | None = None
@@ -47,7 +49,7 @@ class FieldSelector(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _names_its_kind(cls, data: object) -> object:
+    def _reject_bare_string(cls, data: object) -> object:
         if isinstance(data, str):
             raise ValueError(f"say what kind of selector this is. Did you mean {{css: '{data}'}}?")
         return data
@@ -61,12 +63,16 @@ class FieldSelector(Section):
         return self
 
 
-class RuleTest(Section):
+class RuleTest(ConfigSection):
+    """A rule's `test`: URLs that the rule must match, and URLs that it must skip."""
+
     match: Many[values.WebUrl] = []
     skip: Many[values.WebUrl] = []
 
 
-class Rule(Section):
+class Rule(ConfigSection):
+    """One entry of `rules`: which links to follow, from which pages, and what to extract."""
+
     source: Pattern | None = Field(default=None, alias="from")
     follow: Pattern
     kind: Literal["index", "detail"] | None = None
@@ -75,7 +81,9 @@ class Rule(Section):
     render: Render | None = None
 
 
-class Limits(Section):
+class Limits(ConfigSection):
+    """`limits`: bounds on depth, page count, age, request rate and sizes."""
+
     depth: values.Count | None = None
     pages_per_site: values.Count | None = Field(default=None, gt=0)
     max_age: Duration | None = Field(default=None, gt=0)
@@ -84,13 +92,17 @@ class Limits(Section):
     url_length: values.Count = Field(default=2048, gt=0, le=MAX_URL_LENGTH)
 
 
-class StopAfter(Section):
+class StopAfter(ConfigSection):
+    """`stop_after`: the conditions that end a run."""
+
     pages: values.Count | None = Field(default=None, gt=0)
     time: Duration | None = Field(default=None, gt=0)
     harvest_rate: Fraction | None = Field(default=None, gt=0, le=1)
 
 
-class Politeness(Section):
+class Politeness(ConfigSection):
+    """`politeness`: the load on each site, and how the crawler identifies itself."""
+
     delay: Duration = 1.0
     connections: values.Count = Field(default=1, gt=0)
     user_agent: values.HeaderValue = f"silkline/{__version__}"
@@ -104,7 +116,9 @@ class Politeness(Section):
         return user_agent
 
 
-class Network(Section):
+class NetworkOptions(ConfigSection):
+    """`network`: allowed address ranges, headers, proxy, TLS and timeout."""
+
     allow: Many[values.AddressRange] = []
     headers: dict[values.HeaderName, values.HeaderValue] = Field(default={}, repr=False)
     proxy: values.Proxy | None = Field(default=None, repr=False)
@@ -113,7 +127,9 @@ class Network(Section):
     timeout: Duration = Field(default=30.0, gt=0)
 
 
-class PluginUse(Section):
+class PluginUse(ConfigSection):
+    """A plugin's name or dotted path, with its options."""
+
     use: str
     options: dict[str, Any] = {}
 
@@ -123,7 +139,9 @@ class PluginUse(Section):
         return {"use": data} if isinstance(data, str) else data
 
 
-class Plugins(Section):
+class Plugins(ConfigSection):
+    """`plugins`: the plugins of each kind."""
+
     link_filters: Many[PluginUse] = []
     page_sinks: Many[PluginUse] = []
     document_readers: Many[PluginUse] = Field(
@@ -135,7 +153,9 @@ class Plugins(Section):
     revisit_policy: PluginUse = Field(default_factory=lambda: PluginUse(use="chk"))
 
 
-class Stores(Section):
+class Stores(ConfigSection):
+    """`store`: the link database and the search server."""
+
     links: values.LinkStoreUrl | None = Field(default=None, repr=False)
     pages: values.PageStoreUrl | None = Field(default=None, repr=False)
     index: str | None = None
@@ -144,19 +164,21 @@ class Stores(Section):
 
     @field_validator("index")
     @classmethod
-    def _names_an_index(cls, index: str) -> str:
+    def _check_index_name(cls, index: str) -> str:
         if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,199}", index):
             raise ValueError('an index is named with small letters, digits, ".", "-" and "_".')
         return index
 
     @model_validator(mode="after")
-    def _for_a_search_server(self) -> Self:
+    def _require_pages(self) -> Self:
         if not self.pages and (given := sorted(self.model_fields_set - {"links"})):
             raise ValueError(f"{given[0]} is for a search server, so it needs pages.")
         return self
 
 
-class Partition(Section):
+class Partition(ConfigSection):
+    """`partition`: how links are divided among workers."""
+
     scheme: Literal["handoff", "host", "url"] = "handoff"
     workers_per_host: values.Count = Field(default=1, gt=0)
     max_handoffs: values.Count = 2
@@ -167,39 +189,47 @@ class Partition(Section):
         return {"scheme": data} if isinstance(data, str) else data
 
     @model_validator(mode="after")
-    def _fits_the_scheme(self) -> Self:
+    def _check_scheme_keys(self) -> Self:
         for key, scheme in (("workers_per_host", "host"), ("max_handoffs", "handoff")):
             if key in self.model_fields_set and self.scheme != scheme:
                 raise ValueError(f'{key} goes with "scheme: {scheme}".')
         return self
 
 
-class Dedup(Section):
+class Dedup(ConfigSection):
+    """`dedup`: which kinds of duplicate are detected and hidden, and which domains are preferred as originals."""
+
     stages: Many[Kind] = list(Kind)
     hide: Many[Kind] = [Kind.EXACT, Kind.NEAR]
     prefer: Many[values.Domain] = []
 
 
-class Traps(Section):
+class Traps(ConfigSection):
+    """`traps`: URL patterns that are exempt from trap detection."""
+
     exempt: Many[Pattern] = []
 
 
-class SiteOptions(Section):
-    """What can be set for the whole crawl, and again for one domain."""
+class SiteOptions(ConfigSection):
+    """The options that can be set for the whole crawl and overridden for a domain."""
 
     rules: Many[Rule] = []
     deny: Many[Pattern] = []
     limits: Limits = Field(default_factory=Limits)
     politeness: Politeness = Field(default_factory=Politeness)
-    network: Network = Field(default_factory=Network)
+    network: NetworkOptions = Field(default_factory=NetworkOptions)
     render: Render = "auto"
 
 
 class SiteEntry(SiteOptions):
+    """One entry of `sites`: the overrides for a domain and its subdomains."""
+
     login: Login | None = None
 
 
 class CrawlOptions(SiteOptions):
+    """The top level of a crawl file."""
+
     name: str | None = None
     seeds: Many[SeedSource] = Field(min_length=1)
     scope: Many[values.Domain] = Field(default=["seeds"], min_length=1)
@@ -221,7 +251,7 @@ class CrawlOptions(SiteOptions):
     weight: float = Field(default=1.0, ge=0.001, le=1000)
 
     @model_validator(mode="after")
-    def _plugins_have_a_use(self) -> Self:
+    def _check_plugins_apply(self) -> Self:
         if self.plugins.link_scorer and self.order != "graded":
             raise ValueError(f'plugins.link_scorer goes with "order: graded", not {self.order}.')
         if "page_classifier" in self.plugins.model_fields_set and not self.topic:
@@ -230,14 +260,14 @@ class CrawlOptions(SiteOptions):
 
     @field_validator("name")
     @classmethod
-    def _fits_a_folder(cls, name: str) -> str:
+    def _check_folder_name(cls, name: str) -> str:
         if not re.fullmatch(r"\w[\w .-]{0,99}", name):
             raise ValueError(f'"{name}" also names a folder. Use letters, digits, spaces, ".", "-" and "_".')
         return name
 
     @field_validator("scope", mode="before")
     @classmethod
-    def _word_or_domains(cls, scope: object) -> object:
+    def _check_scope_keyword(cls, scope: object) -> object:
         if isinstance(scope, str) and "." not in scope and scope not in ("seeds", "web", "localhost"):
             raise ValueError(f'"{scope}" is not a scope. Write seeds, web, or a list such as [example.com].')
         return scope

@@ -1,4 +1,4 @@
-"""What every section of a crawl file has in common."""
+"""The base model and the list type that all sections of a crawl file share."""
 
 from typing import Annotated, TypeVar
 
@@ -7,16 +7,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 from silkline.rules import values
 
 _Item = TypeVar("_Item")
-Many = Annotated[list[_Item], BeforeValidator(values.listed)]
+Many = Annotated[list[_Item], BeforeValidator(values.as_list)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
+    """An immutable section of a crawl file that rejects unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _empty_keys_are_absent(cls, data: object) -> object:
-        """A key whose lines were all commented out is left with no value."""
+        """Treat a known key with no value as absent, as when all the lines under it are commented out."""
         if not isinstance(data, dict):
             return data
         known = {field.alias or name for name, field in cls.model_fields.items()}

@@ -1,4 +1,4 @@
-"""Seeds, as people type them and as spreadsheets save lists of them."""
+"""Parses seed URLs, and seed files in plain-list or CSV form."""
 
 import csv
 import re
@@ -12,7 +12,7 @@ from silkline.model.urls import Url, is_plain_host, parse
 from silkline.rules.saved_text import open_text
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
-_WRAPPING = ("''", '""', "<>", "‘’", "“”")
+_QUOTE_PAIRS = ("''", '""', "<>", "‘’", "“”")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.I)
 _BARE_HOST = re.compile(
     r"(?:localhost|\[[\da-f:]+]|\d+(?:\.\d+){3}|(?:[\w-]+\.)+[^\W\d_][\w-]+\.?)(?::\d+)?(?:[/?#]|$)", re.I
@@ -22,14 +22,17 @@ _URL_HEADERS = (r"urls?", r".*\burls?\b.*|.*_url|url_.*", r"(links?|address|web 
 _OPEN_CELL = re.compile(r'(?:^|[\t;,|])"(?:[^"]|"")*+$')
 _COMMENT = re.compile(r"\s*#(?![,;\t])")  # "#" can also head a column
 _SAMPLE_LINES = 100
-_LONGEST_ROW = 100_000
-_NEVER_CLOSED = "a quote is opened here and never closed."
+_MAX_ROW_LENGTH = 100_000
+_UNCLOSED_QUOTE = "a quote is opened here and never closed."
 
 Line = tuple[int, str]
 
 
 def parse_seed(text: str) -> Url:
-    """Raises ValueError with the cause. Without a scheme, a name gets https; an address or a port, http."""
+    """Parse a URL as a user types it. Raises ValueError with the cause.
+
+    A missing scheme defaults to https, or to http for localhost, an IP address or a port other than 443.
+    """
     text = _trim(text)
     if _HAS_SCHEME.match(text):
         url = parse(text)
@@ -52,9 +55,9 @@ def parse_seed(text: str) -> Url:
 
 
 def read_seed_file(path: Path) -> Iterator[Url]:
-    """The URLs of a list, or of a table's URL column. The file is streamed, so it can be of any length."""
+    """Yield the URLs of a plain list, or of a table's URL column. The file is streamed, so it can be any length."""
     with open_text(path) as file:
-        lines = filled_lines(path, file)
+        lines = nonblank_lines(path, file)
         sample = list(islice(lines, _SAMPLE_LINES))
         first = next((n for n, (_, line) in enumerate(sample) if _mentions_url(line)), None)
         if first is None:
@@ -69,7 +72,8 @@ def read_seed_file(path: Path) -> Iterator[Url]:
                 raise UsageError(f"{path}:{number}: {error}") from None
 
 
-def filled_lines(path: Path, file: Iterable[str], comment: re.Pattern[str] = _COMMENT) -> Iterator[Line]:
+def nonblank_lines(path: Path, file: Iterable[str], comment: re.Pattern[str] = _COMMENT) -> Iterator[Line]:
+    """Yield the numbered lines that are neither blank nor comments, joining quoted cells that span lines."""
     numbered = enumerate(file, 1)
     for number, raw in numbered:
         line = raw.translate(_INVISIBLE).rstrip()
@@ -78,36 +82,38 @@ def filled_lines(path: Path, file: Iterable[str], comment: re.Pattern[str] = _CO
         while line.count('"') % 2 and _OPEN_CELL.search(line):  # a spreadsheet's cell with a line break in it
             for _, following in numbered:
                 line += " " + following.rstrip()
-                if len(line) > _LONGEST_ROW or '"' in following.replace('""', ""):
+                if len(line) > _MAX_ROW_LENGTH or '"' in following.replace('""', ""):
                     break
             else:
-                raise UsageError(f"{path}:{number}: {_NEVER_CLOSED}")
-            if len(line) > _LONGEST_ROW:
-                raise UsageError(f"{path}:{number}: {_NEVER_CLOSED}")
-        if len(line) > _LONGEST_ROW:
-            raise UsageError(f"{path}:{number}: this line has over {_LONGEST_ROW:,} characters. Put one row on a line.")
+                raise UsageError(f"{path}:{number}: {_UNCLOSED_QUOTE}")
+            if len(line) > _MAX_ROW_LENGTH:
+                raise UsageError(f"{path}:{number}: {_UNCLOSED_QUOTE}")
+        if len(line) > _MAX_ROW_LENGTH:
+            raise UsageError(
+                f"{path}:{number}: this line has over {_MAX_ROW_LENGTH:,} characters. Put one row on a line."
+            )
         if line.strip(SEPARATORS + '" '):
             yield number, line
 
 
 def _cell_reader(path: Path, header: str, rows: list[Line]) -> Callable[[str], str]:
-    """How to get the URL from a line."""
+    """Return a function that extracts the URL from a line."""
     separator = _separator(path, header, rows)
     if separator is None:
         return lambda line: _trim(re.sub(r"(?<!\s)\s+#.*|(?<![,;\t])[,;\t]+$", "", line))
-    column = _url_column(path, cells_of(header, separator), cells_of(rows[0][1], separator), rows[0][0])
-    return lambda line: "".join(cells_of(line, separator)[column : column + 1])
+    column = _url_column(path, split_cells(header, separator), split_cells(rows[0][1], separator), rows[0][0])
+    return lambda line: "".join(split_cells(line, separator)[column : column + 1])
 
 
 def _separator(path: Path, header: str, rows: list[Line]) -> str | None:
-    """What parts the columns, or None for a plain list. A URL may itself hold a comma or a semicolon."""
+    """Detect the column separator, or return None for a plain list. A URL may itself contain a comma or semicolon."""
     for separator in SEPARATORS:
-        if sum(map(bool, cells_of(header, separator))) > 1 and len(cells_of(rows[0][1], separator)) > 1:
+        if sum(map(bool, split_cells(header, separator))) > 1 and len(split_cells(rows[0][1], separator)) > 1:
             return separator
-    if _named_column(cells_of(header, ",")) is not None:
+    if _named_column(split_cells(header, ",")) is not None:
         return None
     for separator in SEPARATORS:
-        table = [cells_of(line.strip().rstrip(separator), separator) for _, line in rows]
+        table = [split_cells(line.strip().rstrip(separator), separator) for _, line in rows]
         if min(map(len, table)) < 2 or any("?" in cells[0] and separator != "\t" for cells in table):
             continue
         if separator == "\t" or not all(_reads_as_one_url(line) for _, line in rows):
@@ -134,7 +140,7 @@ def _named_column(header: list[str]) -> int | None:
     return next(matches, None)
 
 
-def cells_of(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
     return [_trim(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
@@ -158,4 +164,4 @@ def _reads_as_one_url(line: str) -> bool:
 
 def _trim(text: str) -> str:
     text = text.translate(_INVISIBLE).strip()
-    return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _WRAPPING else text
+    return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _QUOTE_PAIRS else text

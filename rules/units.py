@@ -1,4 +1,4 @@
-"""Durations, sizes and rates, as a crawl file writes them."""
+"""Parses and formats the durations, sizes, rates and fractions of a crawl file."""
 
 import re
 from typing import Annotated
@@ -20,22 +20,22 @@ _SPELT_OUT = {
 
 
 def parse_duration(value: object) -> float:
-    """Seconds."""
+    """Parse a duration such as `5m` into seconds."""
     return 0.0 if str(value) == "0" else _parse(value, _SECONDS, "duration", "s")
 
 
 def parse_size(value: object) -> int:
-    """Bytes."""
+    """Parse a size such as `20MB` into bytes."""
     return round(_parse(value, _BYTES, "size", "MB"))
 
 
 def parse_rate(value: object) -> float:
-    """Requests a second."""
+    """Parse a rate such as `30/m` into requests per second."""
     return _parse(value, _PER_SECOND, "rate", "/s")
 
 
 def parse_fraction(value: object) -> object:
-    """It may be written as a percentage."""
+    """Convert a percentage such as `5%` to a fraction, and return any other value unchanged."""
     percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value))
     return float(percent[1]) / 100 if percent else value
 
@@ -58,18 +58,18 @@ def format_size(size: int) -> str:
     return f"{size / _BYTES[unit]:.4g}{unit}"
 
 
-def _parse(value: object, units: dict[str, float] | dict[str, int], what: str, usual_unit: str) -> float:
+def _parse(value: object, units: dict[str, float] | dict[str, int], what: str, example_unit: str) -> float:
     text = re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", str(value))
     found = _QUANTITY.fullmatch(text)
     if not found:
-        raise ValueError(f'"{value}" is not a {what}. Write one number and a unit, such as "2.5{usual_unit}".')
+        raise ValueError(f'"{value}" is not a {what}. Write one number and a unit, such as "2.5{example_unit}".')
     number, unit = found.groups()
     # "5M" could be minutes or months, so only sizes may be in either case.
     factor = {name.lower(): n for name, n in units.items()}.get(unit.lower()) if what == "size" else units.get(unit)
     if factor is not None:
         return float(number) * factor
     if not unit:
-        raise ValueError(f'the {what} "{value}" needs a unit. Did you mean "{number}{usual_unit}"?')
+        raise ValueError(f'the {what} "{value}" needs a unit. Did you mean "{number}{example_unit}"?')
     short = _SPELT_OUT.get(unit.lower().strip("/").removesuffix("s"), unit.lower().strip("/"))
     likely = next((name for name in units if name.lower().strip("/") in (short, short + "b")), None)
     hint = f'Did you mean "{number}{likely}"?' if likely else f"Use one of {', '.join(units)}."

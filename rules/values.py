@@ -1,4 +1,4 @@
-"""The kinds of value that a crawl file holds, beyond units and patterns."""
+"""The validated value types of a crawl file, other than units and patterns."""
 
 import os
 import re
@@ -18,8 +18,8 @@ from silkline.rules.seeds import parse_seed
 VARIABLE = re.compile(r"\$\{(\w+)}")
 
 
-def listed(value: object) -> object:
-    """Where a list is expected, one value may stand alone."""
+def as_list(value: object) -> object:
+    """Wrap a single value in a list, so that it is accepted where a list is expected."""
     return value if isinstance(value, list) else [value]
 
 
@@ -53,13 +53,13 @@ def _url(value: object) -> Url:
     return parse_seed(value)
 
 
-def _beside_the_crawl_file(path: Path, info: ValidationInfo) -> Path:
+def _resolve_path(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 
 
 def from_environment(text: str) -> str:
-    """Fill in each `${NAME}`."""
+    """Replace each `${NAME}` with that environment variable. Raises ValueError if one is unset."""
 
     def value(variable: re.Match[str]) -> str:
         if variable[1] not in os.environ:
@@ -70,7 +70,7 @@ def from_environment(text: str) -> str:
 
 
 def _secret(check: Callable[[str], str]) -> AfterValidator:
-    """A value that may come from the environment. Commands that fetch nothing do without it."""
+    """Return a validator that expands `${NAME}` and applies `check`. Commands that fetch nothing skip the expansion."""
 
     def validate(text: str, info: ValidationInfo) -> str:
         needed = (info.context or {}).get("fetching", True)
@@ -79,7 +79,7 @@ def _secret(check: Callable[[str], str]) -> AfterValidator:
     return AfterValidator(validate)
 
 
-def _has_its_braces(text: str) -> str:
+def _reject_unbraced_variable(text: str) -> str:
     if text.startswith("$") and text[1:] in os.environ:
         raise ValueError(f"to read the environment, write ${{{text[1:]}}}.")
     return text
@@ -188,10 +188,10 @@ Count = Annotated[int, BeforeValidator(_whole_number), Field(ge=0, le=10**12)]
 Domain = Annotated[str, AfterValidator(_domain)]
 AddressRange = Annotated[Any, PlainValidator(_address_range), PlainSerializer(str)]
 WebUrl = Annotated[Url, PlainValidator(_url), PlainSerializer(lambda url: url.href)]
-LocalPath = Annotated[Path, AfterValidator(_beside_the_crawl_file), PlainSerializer(lambda path: path.name)]
+LocalPath = Annotated[Path, AfterValidator(_resolve_path), PlainSerializer(lambda path: path.name)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, _secret(_header_value)]
-Secret = Annotated[str, AfterValidator(_has_its_braces), _secret(str)]
+Secret = Annotated[str, AfterValidator(_reject_unbraced_variable), _secret(str)]
 Proxy = Annotated[str, _secret(_proxy)]
 CaFile = Annotated[LocalPath, AfterValidator(_certificates)]
 STORE_CHECKS = {"links": _link_store, "pages": _page_store, "api_key": _header_value}

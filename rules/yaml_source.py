@@ -1,4 +1,4 @@
-"""A YAML file as plain values that remember their lines."""
+"""Parses YAML into plain values, and keeps each value's line number for error messages."""
 
 import re
 from contextlib import suppress
@@ -12,7 +12,7 @@ from silkline.rules.saved_text import open_text
 
 Location = tuple[str | int, ...]
 
-_MOST_VALUES = 2_000_000  # aliases can blow a few lines up to billions
+_MAX_VALUES = 2_000_000  # aliases can expand a few lines into billions of values
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?", re.A)
 _HINTS = {
@@ -28,7 +28,7 @@ _HINTS = {
 
 
 class YamlSource:
-    """Scalars are read as in YAML 1.2: `no`, `1:30` and `2024-05-01` stay text."""
+    """A parsed YAML file. Scalars follow YAML 1.2, so `no`, `1:30` and `2024-05-01` stay strings."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -47,11 +47,11 @@ class YamlSource:
             raise self._error(1, "the values nest too deeply, or an alias holds itself.") from None
 
     def place(self, location: Location) -> str:
-        """`news.yaml:7`."""
+        """Return the file and line of `location`, such as `news.yaml:7`."""
         return f"{self.path}:{self.line(location)}"
 
     def line(self, location: Location) -> int:
-        """Of the value at `location`, or else of the nearest one around it."""
+        """Return the line of the value at `location`, or else of its nearest ancestor."""
         while location and location not in self._lines:
             location = location[:-1]
         return self._lines.get(location, 1)
@@ -93,7 +93,7 @@ class YamlSource:
 
     def _count_value(self) -> None:
         self._values += 1
-        if self._values > _MOST_VALUES:
+        if self._values > _MAX_VALUES:
             raise self._error(1, "the file has too many values. Put a long list of seeds in a file of its own.")
 
     def _syntax_error(self, error: yaml.MarkedYAMLError) -> UsageError:
@@ -108,12 +108,12 @@ class YamlSource:
 
 
 def _plain_spaces(text: str) -> str:
-    """Web pages and word processors bring in no-break and invisible spaces, which are not spaces to YAML."""
+    """Replace no-break spaces and drop invisible ones. Pasted text has them, and YAML does not read them as spaces."""
     return re.sub("[\ufeff\u200b\x1a]", "", re.sub("[\u00a0\u202f]", " ", text))
 
 
 def _compose(text: str) -> yaml.Node | None:
-    """YAML forbids tabs, and editors put them in. Take them at whichever usual width makes the file line up."""
+    """Parse `text` into nodes. YAML forbids tabs, so expand them at the first common width that parses."""
     for width in (4, 2, 8) if "\t" in text else ():
         with suppress(yaml.MarkedYAMLError):
             return yaml.compose(text.expandtabs(width), yaml.SafeLoader)

@@ -11,7 +11,7 @@ from silkline.fetching.component import LEASE, redirect_target
 from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage, Outcome
 from silkline.model.links import Retry, State
-from silkline.rules.project_crawl import ProjectCrawl
+from silkline.rules.crawl_file import ProjectCrawl
 from silkline.schedulers.request_json import ROBOTS_CHECKED
 from silkline.schedulers.worker import Worker
 

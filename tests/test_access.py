@@ -19,7 +19,7 @@ from silkline.content.forms import filled_in, form_with
 from silkline.errors import UsageError
 from silkline.model.stored_cookies import Cookie
 from silkline.model.urls import parse, site_key
-from silkline.rules.account_links import is_login_form, logs_out, says_log_out
+from silkline.rules.account_links import is_login_form, is_logout_text, is_logout_url
 from silkline.rules.login_schema import Login
 from silkline.rules.saved_sessions import read_browser_state
 from tests.product import wait_until
@@ -243,8 +243,8 @@ def test_gates_and_log_out_links_are_known_by_whole_words():
     assert {path: is_challenge_gate(source, parse(path, source.href)) for path in gates} == gates
     paths = {"/log_out.php": True, "/w?title=Special:UserLogout": True, "/leave": True, "/how-to-log-out": False}
     paths |= {"/auth/logout_user": True, "/logoutAction.do": True, "/policy/sign-off": False, "/blogout": False}
-    assert {path: logs_out(login, parse(path, source.href)) for path in paths} == paths
-    assert [says_log_out(text) for text in ("Sign out of Acme", "退出", "Sign out of old habits")] == [
+    assert {path: is_logout_url(login, parse(path, source.href)) for path in paths} == paths
+    assert [is_logout_text(text) for text in ("Sign out of Acme", "退出", "Sign out of old habits")] == [
         True,
         True,
         False,

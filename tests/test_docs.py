@@ -12,7 +12,7 @@ from silkline.cli.app import app
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
 from silkline.rules.rule_tests import run_rule_tests
-from silkline.rules.section import Section
+from silkline.rules.section import ConfigSection
 from silkline.stores.tables import metadata
 from tests.manual import PAGES, blocks, file_named_by, quoted, rows, section
 from tests.product import BIN, ROOT, wait_until
@@ -102,7 +102,7 @@ def test_every_key_of_the_crawl_file_is_documented():
         for each in model.__subclasses__():
             yield from keys(each)
 
-    assert {key for key in keys(Section) if not any(f"`{key}`" in text for text in PAGES.values())} == set()
+    assert {key for key in keys(ConfigSection) if not any(f"`{key}`" in text for text in PAGES.values())} == set()
 
 
 def test_the_architecture_lists_the_stores_tables():

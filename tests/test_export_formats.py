@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from warcio.archiveiterator import ArchiveIterator
 
 from silkline import Page
-from silkline.cli.output_file import belongs_to_the_crawl
+from silkline.cli.output_file import is_crawl_owned
 from silkline.content.document import Document
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.model.urls import split
@@ -171,5 +171,5 @@ def test_csv_has_details_and_markdown(crawled):
 def test_no_output_may_replace_a_store_that_the_crawl_file_names(project):
     project.write(seeds=["https://example.com/"], store={"links": "sqlite:///news.db"})
     names = ["news.db", "news.db-wal", "silkline-data/crawl/crawl.db", "news.db.jsonl"]
-    refused = [name for name in names if belongs_to_the_crawl(project.folder / name, CrawlFile(project.file))]
+    refused = [name for name in names if is_crawl_owned(project.folder / name, CrawlFile(project.file))]
     assert refused == names[:3]

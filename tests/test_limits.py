@@ -210,7 +210,7 @@ def test_a_users_own_files_are_bounded(capped, tmp_path):
 
 @pytest.mark.parametrize("level", ["[*a{0}, *a{0}]", "{{<<: [*a{0}, *a{0}]}}"])
 def test_aliases_cannot_blow_a_crawl_file_up(tmp_path, monkeypatch, level):
-    monkeypatch.setattr(yaml_source, "_MOST_VALUES", 10_000)
+    monkeypatch.setattr(yaml_source, "_MAX_VALUES", 10_000)
     (path := tmp_path / "crawl.yaml").write_text(
         "a0: &a0 {}\n" + "".join(f"a{n + 1}: &a{n + 1} {level.format(n)}\n" for n in range(60))
     )

@@ -28,7 +28,7 @@ from silkline.model.fetches import Lease, NoPage, Outcome
 from silkline.model.links import Edge, Link, ReasonCode, Relation, Retry, State
 from silkline.model.readings import Reading
 from silkline.model.urls import Url
-from silkline.rules.account_links import asks_to_log_in
+from silkline.rules.account_links import is_login_redirect
 from silkline.rules.patterns import found_in
 from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
@@ -154,7 +154,7 @@ class Rendering:
         """A shell is served to anyone. Only what its scripts then meet shows that the session has ended."""
         if login := self._worker.crawl_file.policy(lease.site).login:
             says_so = login.expired and shown.snapshot and login.expired in _shown_text(shown.snapshot)
-            if says_so or shown.was_unauthorised or (shown.went_to and asks_to_log_in(login, shown.went_to)):
+            if says_so or shown.was_unauthorised or (shown.went_to and is_login_redirect(login, shown.went_to)):
                 raise logged_out(lease)
 
     async def _follow(

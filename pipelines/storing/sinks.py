@@ -44,7 +44,7 @@ class Sinks:
             except Exception as error:
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise SilklineError(f"The page sink {sink.name} cannot write: the disk is full.") from error
-                return sink.note_fault("page sink", page.url, error)
+                return sink.record_failure("page sink", page.url, error)
         return None
 
     async def _call_if_present(self, sink: Loaded[PageSink], method: str) -> None:

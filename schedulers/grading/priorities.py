@@ -26,7 +26,7 @@ _WAITING = (State.QUEUED, State.REJECTED)
 class LinkGrader:
     def __init__(self, crawl_file: CrawlFile, scorer: LinkScorer, standings: Standings, random: Random) -> None:
         self._order, topic = crawl_file.options.order, crawl_file.options.topic
-        self._has_topic, self._most_detour = topic is not None, topic.detours if topic else None
+        self._has_topic, self._most_detour = topic is not None, topic.max_detour if topic else None
         self._scorer = scorer
         self._standings = standings
         self._random = random

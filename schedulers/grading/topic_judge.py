@@ -44,7 +44,7 @@ class TopicJudge:
         )
         # Seeds must not give a subject to a topic that is only a language or a region.
         self._seeds_teach = bool(options.keywords or options.examples.all() or not (options.language or options.region))
-        self.digest = sha256(repr([loaded.digest, self.topic, self._named, options.detours]).encode()).hexdigest()
+        self.digest = sha256(repr([loaded.digest, self.topic, self._named, options.max_detour]).encode()).hexdigest()
         self._lock = threading.Lock()
         self._corrections: dict[int, bool] = {}
         self._sample = Sample()

@@ -50,7 +50,7 @@ class DocumentPages:
         self._processes = processes
 
     def read(self, link: Link, headers: dict[str, str], body: bytes, of_type: str, directives: set[str]) -> Outcome:
-        reader = self._formats.reader_of(of_type)
+        reader = self._formats.reader_for(of_type)
         assert reader
         encoding = detect_encoding(body, headers.get("content-type", "")) if of_type.startswith("text/") else "utf-8"
         text = self._ask(reader, DocumentFile(url=link.url.href, content_type=of_type, body=body, encoding=encoding))
@@ -79,7 +79,7 @@ class DocumentPages:
         text = DocumentText(
             blocks=list(page_blocks(page)), title=page.title, published_at=page.published_at, language=page.language
         )
-        if reader := self._formats.reader_of(page.content_type):
+        if reader := self._formats.reader_for(page.content_type):
             file = DocumentFile(url=page.url, content_type=page.content_type, body=page.body, encoding=page.encoding)
             try:
                 text = self._ask(reader, file)
@@ -99,7 +99,7 @@ class DocumentPages:
             raise NoPage(State.FAILED, f"the document reader {reader.name} {how}", Retry.ON_EDIT) from None
         except ReaderRaised as error:
             raise NoPage(
-                State.FAILED, reader.note_raised("document reader", file.url, str(error)), Retry.NEXT_RUN
+                State.FAILED, reader.record_described_failure("document reader", file.url, str(error)), Retry.NEXT_RUN
             ) from None
 
     def _contents(

@@ -34,7 +34,7 @@ class OtherTypes:
         of_type = self._type_of(link.url.path, headers, body)
         directives = robots_directives(headers.get("x-robots-tag", ()), worker.crawl_file.policy(lease.site).token)
         lease.download.has_subrequests = True
-        if self._formats.keeps_media(of_type) and (link.kind == MEDIA or not self._formats.reader_of(of_type)):
+        if self._formats.keeps_media(of_type) and (link.kind == MEDIA or not self._formats.reader_for(of_type)):
             if "noindex" in directives:
                 return Outcome(State.SKIPPED, "its X-Robots-Tag says noindex")
             if not body:
@@ -46,7 +46,7 @@ class OtherTypes:
             except StoreError as error:
                 worker.fail(error)
                 raise NoPage.put_back() from None
-        if link.kind == MEDIA or not self._formats.reader_of(of_type):
+        if link.kind == MEDIA or not self._formats.reader_for(of_type):
             raise NotRead(of_type, as_media=link.kind == MEDIA)
         async with worker.interruptible():
             return await self._threads.run(self._documents.read, link, kept, body, of_type, directives)
@@ -59,7 +59,7 @@ class OtherTypes:
         content_type, disposition = (headers.get(name, [""])[-1] for name in ("content-type", "content-disposition"))
         name = file_name(path, disposition)
         sniffed = sniffed_type(content_type, body, name)
-        is_taken = self._formats.keeps_media(sniffed) or self._formats.reader_of(sniffed)
-        if not is_taken and sniffed == media_type(content_type) and self._formats.may_take(content_type, name):
+        is_taken = self._formats.keeps_media(sniffed) or self._formats.reader_for(sniffed)
+        if not is_taken and sniffed == media_type(content_type) and self._formats.may_accept(content_type, name):
             return type_by_name(name) or sniffed  # it was downloaded for its name
         return sniffed

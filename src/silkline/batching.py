@@ -1,4 +1,4 @@
-"""Cutting a stream into batches, so that memory and transactions stay small."""
+"""Splits a stream into batches, to keep memory use and transactions small."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -8,19 +8,19 @@ _Item = TypeVar("_Item")
 
 
 def batched(items: Iterable[_Item], count: int) -> Iterator[list[_Item]]:
-    """`itertools.batched`, which Python 3.11 lacks."""
+    """Yield lists of up to `count` items, like `itertools.batched`, which Python 3.11 lacks."""
     rest = iter(items)
     while batch := list(islice(rest, count)):
         yield batch
 
 
-def batched_by_size(items: Iterable[_Item], size_of: Callable[[_Item], int], enough: int) -> Iterator[list[_Item]]:
-    """A batch ends with the item that brings its size to `enough`."""
+def batched_by_size(items: Iterable[_Item], size_of: Callable[[_Item], int], target_size: int) -> Iterator[list[_Item]]:
+    """Yield batches that each end with the item that brings their total size to at least `target_size`."""
     batch, size = [], 0
     for item in items:
         batch.append(item)
         size += size_of(item)
-        if size >= enough:
+        if size >= target_size:
             yield batch
             batch, size = [], 0
     if batch:

@@ -1,4 +1,4 @@
-"""The crawl's duplicate detector, for any texts."""
+"""The crawl's duplicate detector, as a library for arbitrary texts."""
 
 from __future__ import annotations
 
@@ -24,9 +24,10 @@ __all__ = ["Deduplicator", "Duplicate", "SilklineError"]
 
 
 class Deduplicator:
-    """`store` is an SQLite file or a PostgreSQL URL, which several processes may share. Without one, nothing is kept.
+    """Detects exact, near and partial duplicates in a collection of texts.
 
-    Collections in one store are kept apart by `name`.
+    `store` is an SQLite file or a PostgreSQL URL, which several processes may share. Without one, nothing persists.
+    `name` separates the collections in one store.
     """
 
     def __init__(self, store: str | os.PathLike[str] | None = None, *, name: str = "texts") -> None:
@@ -40,7 +41,10 @@ class Deduplicator:
         self._is_closed = False
 
     def add(self, id: str, text: str, *, title: str | None = None) -> Duplicate | None:
-        """Add a text, or replace the one that has this id. Earlier texts may turn out to be copies of it."""
+        """Add a text, or replace the one with this id. Return a `Duplicate` if it repeats another text.
+
+        Earlier texts may be reclassified as copies of this one.
+        """
         if not isinstance(text, str):
             raise TypeError(f"the text must be a str, not {type(text).__name__}")
         reading = read_plain_text(text, title or "")
@@ -48,16 +52,16 @@ class Deduplicator:
         return self._admit(id, fingerprint if len(fingerprint.words) else None)
 
     def remove(self, id: str) -> None:
-        """Its copies are judged again."""
+        """Remove a text, and reclassify its copies."""
         self._admit(id, None)
 
     def get(self, id: str) -> Duplicate | None:
-        """The verdict on a text as it stands now."""
+        """Return the current `Duplicate` for a text, or None if it is not a duplicate."""
         with self._store.read() as transaction:
-            return Detector(transaction.fingerprints).verdict(transaction.fingerprints.entry(_number_of(id)))
+            return Detector(transaction.fingerprints).verdict(transaction.fingerprints.entry(_hash_id(id)))
 
     def __iter__(self) -> Iterator[Duplicate]:
-        """Every duplicate, in the order of arrival."""
+        """Iterate over every duplicate, in the order in which the texts were added."""
         with self._store.read() as transaction:
             return iter(transaction.reports.duplicates())
 
@@ -74,12 +78,12 @@ class Deduplicator:
     def _admit(self, id: str, fingerprint: Fingerprint | None) -> Duplicate | None:
         if self._is_closed:
             raise ValueError("this Deduplicator is closed")
-        number, url = _number_of(id), parse(id)
+        id_hash, url = _hash_id(id), parse(id)
 
         def admit() -> Duplicate | None:
             with self._store.write() as transaction:
-                [turn] = transaction.crawl.take_cursors(1)  # which also makes other writers wait
-                arrival = Arrival(number, id, url.site if url else "", turn, fingerprint)
+                [cursor] = transaction.crawl.take_cursors(1)  # also blocks other writers
+                arrival = Arrival(id_hash, id, url.site if url else "", cursor, fingerprint)
                 findings = Detector(transaction.fingerprints).admit([arrival])
                 transaction.fingerprints.save()
                 return findings.verdicts[id]
@@ -87,7 +91,7 @@ class Deduplicator:
         return self._store.with_retries(admit)
 
 
-def _number_of(id: str) -> int:
+def _hash_id(id: str) -> int:
     if not isinstance(id, str):
         raise TypeError(f"the id must be a str, not {type(id).__name__}")
     if not id or printable(id) != id:

@@ -4,26 +4,26 @@ from silkline.text import one_line
 
 
 class SilklineError(Exception):
-    """The crawl or the command cannot go on."""
+    """The crawl or the command cannot continue."""
 
     exit_status = 1
 
 
 class UsageError(SilklineError):
-    """The call, the crawl file or a file that it names is wrong."""
+    """The arguments, the crawl file or a file that it names is invalid."""
 
     exit_status = 2
 
 
 class StoreError(SilklineError):
-    """The store cannot be read or written. What it had committed is intact."""
+    """The store cannot be read or written. Committed data is intact."""
 
 
 def describe(error: BaseException) -> str:
-    """An unexpected exception in one short line, fit to be kept as a link's reason."""
+    """Summarise an unexpected exception in one short line, suitable as a link's stored reason."""
     message = one_line(str(error))[:300]
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 
 class NotStored(SilklineError):
-    """The crawl has no page at that URL."""
+    """The crawl has no stored page for the requested URL."""

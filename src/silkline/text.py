@@ -1,4 +1,4 @@
-"""Making text from the web safe to store and to show."""
+"""Sanitises, hashes and serialises text from the web."""
 
 import json
 import re
@@ -11,31 +11,37 @@ _STARTS_A_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
 def printable(text: str) -> str:
-    """`text` without control codes. Tabs and line feeds stay."""
+    """Remove control codes from `text`, except tabs and line feeds."""
     return text if text.replace("\n", " ").isprintable() else _UNPRINTABLE.sub("", text)
 
 
 def one_line(text: str) -> str:
-    """Printable `text` with each run of white space made one space."""
+    """Remove control codes from `text`, and collapse each run of white space to one space."""
     text = text.strip().replace("\n", " ")
-    if "  " not in text and text.isprintable():  # then it has no other white space than single spaces
+    if "  " not in text and text.isprintable():  # fast path: only single spaces remain
         return text
     return printable(" ".join(text.split()))
 
 
 def hash64(text: str) -> int:
-    """A hash that fits a signed 64-bit column, and is the same in every process and release."""
+    """Return a signed 64-bit hash that is stable across processes and releases."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def json_line(value: object) -> str:
-    """A line of JSON Lines. Other scripts stay readable; control codes and look-alike line ends are escaped."""
+    """Serialise `value` as a line of JSON Lines.
+
+    Non-ASCII text stays readable; control codes and Unicode line separators are escaped.
+    """
     line = json.dumps(value, ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
 
 
 def csv_cell(value: object) -> str:
-    """What a spreadsheet shows and does not run. Write it in quotes: some also split at a semicolon or a tab."""
+    """Format `value` as a CSV cell that a spreadsheet will not run as a formula.
+
+    The caller must quote the cell, because some spreadsheets also split at semicolons and tabs.
+    """
     if value is None:
         return ""
     if not isinstance(value, str):

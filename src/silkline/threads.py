@@ -1,4 +1,4 @@
-"""Running blocking work off the event loop."""
+"""A thread pool for running blocking work off the event loop."""
 
 import asyncio
 import threading
@@ -12,9 +12,9 @@ _Arguments = TypeVarTuple("_Arguments")
 
 
 class ThreadPool:
-    """A pool whose threads start at need. With one thread, jobs run in order.
+    """A pool of daemon threads that start on demand. With one thread, jobs run in order.
 
-    They are daemons. The standard pool joins its threads at exit, so one stuck in DNS or a plugin would delay Ctrl-C.
+    The standard pool joins its threads at exit, so one stuck in DNS or in a plugin would delay Ctrl-C.
     """
 
     def __init__(self, name: str, size: int = 1) -> None:
@@ -33,6 +33,7 @@ class ThreadPool:
         return asyncio.wrap_future(future)
 
     def close(self) -> None:
+        """Let the threads exit after the queued jobs, without waiting for them."""
         for _ in range(self._started):
             self._jobs.put(None)
 

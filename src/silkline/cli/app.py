@@ -1,4 +1,4 @@
-"""The commands and their options. Each imports its own code when it runs, so that `--help` stays quick."""
+"""The commands and their options. Each command imports its code lazily, so that `--help` stays fast."""
 
 import gc
 import os
@@ -12,7 +12,7 @@ from silkline import __version__
 from silkline.errors import SilklineError, UsageError
 from silkline.text import printable
 
-_OBJECTS_OF_IMPORTS = 250_000  # none of them is garbage, and searching them is a quarter of a short command's time
+_GC_THRESHOLD = 250_000  # imports leave no garbage, yet scanning them takes a quarter of a short command's time
 
 app = typer.Typer(
     help="Crawl chosen parts of the web from a short YAML file. Start with: silkline demo",
@@ -52,7 +52,7 @@ def demo(
         int | None, typer.Option(min=0, max=65535, metavar="PORT", help="Only serve its sites, until Ctrl-C.")
     ] = None,
 ) -> None:
-    """Crawl a small bundled web on this machine, and show what came of it."""
+    """Crawl a few bundled sites on this machine, and show the results."""
     if serve is None:
         from silkline.cli.demo import run_demo
 
@@ -92,7 +92,7 @@ def crawl(
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
     json: Json = False,
 ) -> None:
-    """Crawl, or resume. Ctrl-C stops it, and loses nothing."""
+    """Start or resume a crawl. Ctrl-C stops it without losing anything."""
     try:
         from silkline.cli.crawl import run_crawl, run_helper
         from silkline.cli.starter import crawl_file_for
@@ -142,7 +142,7 @@ def export(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")] = None,
     json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
-    """Write out the stored pages."""
+    """Export the stored pages."""
     from silkline.cli.export import export_pages
 
     if json and format not in (None, "jsonl"):
@@ -166,7 +166,7 @@ def search(
     explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
     json: Json = False,
 ) -> None:
-    """Search the stored pages, best hit first. It works during a crawl."""
+    """Search the stored pages, best hit first. Works during a crawl."""
     from silkline.cli.search import query_of, show_hits
 
     show_hits(file, query_of(query), limit=limit, page=page, explain=explain, as_json=json)
@@ -179,7 +179,7 @@ def label(
     relevant: Annotated[bool, typer.Option("--relevant", help="It is on topic.")] = False,
     irrelevant: Annotated[bool, typer.Option("--irrelevant", help="It is not.")] = False,
 ) -> None:
-    """Correct the topic's classifier with one page. It works during a crawl."""
+    """Label a page as relevant or irrelevant, to correct the topic classifier. Works during a crawl."""
     from silkline.cli.label import label_page
 
     if relevant == irrelevant:
@@ -227,7 +227,7 @@ def resume(
     site: Annotated[str, typer.Argument(metavar="SITE", help="Such as example.com.")],
     cookies: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own cookies for the site.")] = None,
 ) -> None:
-    """Carry on with a site that was paused by a CAPTCHA, a block page or a failed login. It works during a crawl."""
+    """Resume a site that was paused by a CAPTCHA, a block page or a failed login. Works during a crawl."""
     from silkline.cli.resume import resume_site
 
     resume_site(file, site, cookies)
@@ -243,15 +243,15 @@ def rank(
     export: Annotated[Path | None, typer.Option(metavar="PATH", help="Write the graph: .graphml, .csv, .tsv.")] = None,
     json: Json = False,
 ) -> None:
-    """Compute PageRank for search, link grades and revisits, and list the best pages. It works during a crawl."""
-    from silkline.cli.rank import rank_pages, show_alike, show_hubs
+    """Compute PageRank for search, link grades and revisits, and list the top pages. Works during a crawl."""
+    from silkline.cli.rank import rank_pages, show_hubs, show_similar
 
     if (query is not None) + (like is not None) + (topical or export is not None) > 1:
         raise UsageError("--query and --like each go alone: not together, and not with --topical or --export.")
     if query is not None:
         show_hubs(file, query, limit=limit, as_json=json)
     elif like is not None:
-        show_alike(file, like, limit=limit, as_json=json)
+        show_similar(file, like, limit=limit, as_json=json)
     else:
         rank_pages(file, topical=topical, export=export, limit=limit, as_json=json)
 
@@ -266,7 +266,7 @@ def import_log(
     cookie: Annotated[str | None, typer.Option(metavar="NAME", help="The cookie that tells visitors apart.")] = None,
     json: Json = False,
 ) -> None:
-    """Read access logs, so that search and revisits go by visits and clicks. The same lines count once."""
+    """Import access logs, so that search and revisits use visits and clicks. Lines imported twice count once."""
     from silkline.cli.import_log import import_logs
 
     import_logs(file, logs or [], site=site, cookie=cookie, as_json=json)
@@ -336,7 +336,7 @@ def import_ratings(
     replace: Annotated[bool, typer.Option("--replace", help="Forget the ratings that were imported before.")] = False,
     json: Json = False,
 ) -> None:
-    """Read visitors' ratings of pages, for `recommend` and `related`."""
+    """Import visitors' ratings of pages, for `recommend` and `related`."""
     from silkline.cli.related import store_ratings
 
     store_ratings(file, ratings, replace=replace, as_json=json)
@@ -352,7 +352,7 @@ def migrate(file: File) -> None:
 
 @app.command()
 def resend(file: File) -> None:
-    """Send the search server the pages that it refused, or has not had yet."""
+    """Send the search server the pages that it refused or has not received yet."""
     from silkline.cli.migrate import resend_pages
 
     resend_pages(file)
@@ -377,13 +377,14 @@ def deploy(
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin on work this small
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # or it would look through every installed package
-    gc.set_threshold(_OBJECTS_OF_IMPORTS)
+    """Run the command line, and report a SilklineError as a message and an exit status."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is too small to gain from BLAS threads
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # skip a scan of every installed package
+    gc.set_threshold(_GC_THRESHOLD)
     try:
         app()
     except SilklineError as error:
         print(printable(str(error)), file=sys.stderr)
         sys.exit(error.exit_status)
     finally:
-        gc.freeze()  # or the interpreter would search all that is left for garbage as it ends
+        gc.freeze()  # skip the garbage collection at exit

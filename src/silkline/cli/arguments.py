@@ -1,4 +1,4 @@
-"""What the FILE and URL of a command stand for."""
+"""Resolves the FILE and URL arguments that commands share."""
 
 from silkline.cli.output import command, err
 from silkline.crawl.storage import embedded_file, find_store
@@ -10,7 +10,7 @@ from silkline.stores.store import Store
 
 
 def existing_store(crawl_file: CrawlFile) -> Store | None:
-    """None, after saying so, if the crawl has never run."""
+    """Open the crawl's store. If there is none, print the command that creates it and return None."""
     store = find_store(crawl_file)
     if store is None and crawl_file.options.store.links and embedded_file(crawl_file).exists():
         err.print(f'"{crawl_file.name}" is still in its embedded store. Run: {command("migrate", crawl_file.path)}')
@@ -20,6 +20,7 @@ def existing_store(crawl_file: CrawlFile) -> Store | None:
 
 
 def url_argument(text: str) -> Url:
+    """Parse a URL from the command line. Raises UsageError if it is invalid."""
     try:
         return parse_seed(text)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""`silkline changes`."""
+"""`silkline changes`: lists new, changed and removed pages."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -34,7 +34,7 @@ def show_changes(path: Path, *, since: str, as_json: bool) -> None:
 
 
 def _parse_since(text: str) -> tuple[float, float | None]:
-    """Seconds ago, or else a moment."""
+    """Parse `--since` into (seconds ago, None) for a duration, or (0, timestamp) for a date."""
     with suppress(ValueError):
         return parse_duration(text), None
     try:

@@ -1,4 +1,4 @@
-"""`silkline check`."""
+"""`silkline check`: validates a crawl file without fetching."""
 
 import time
 from pathlib import Path
@@ -13,7 +13,7 @@ from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.saved_sessions import all_expired
 from silkline.rules.schema import Plugins
 
-_MOST_WARNINGS = 5
+_MAX_WARNINGS = 5
 
 
 def check_crawl_file(path: Path, *, as_json: bool) -> None:
@@ -23,8 +23,8 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     _check_logins(crawl_file)
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))
-    failed = [complaint for complaint in tests if complaint]
-    counts = {"seed": seeds, "rule": rules, "plugin": _count_named(crawl_file.options.plugins), "test": len(tests)}
+    failed = [failure for failure in tests if failure]
+    counts = {"seed": seeds, "rule": rules, "plugin": _count_configured(crawl_file.options.plugins), "test": len(tests)}
     if as_json:
         print_json({"ok": not failed, **{f"{noun}s": count for noun, count in counts.items()}, "failed": failed})
     if failed:
@@ -34,17 +34,17 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
 
 
 def _check_seeds(crawl_file: CrawlFile) -> int:
-    """Gives their number."""
+    """Warn about seeds that would be rejected, and return the number of seeds."""
     expansion, seeds, refused = Expansion(crawl_file, [], time.time), 0, 0
     for url in crawl_file.seeds():
         verdict = expansion.judge_seed(url)
         seeds, refused = seeds + 1, refused + (not verdict.accepted)
-        if not verdict.accepted and refused <= _MOST_WARNINGS:
+        if not verdict.accepted and refused <= _MAX_WARNINGS:
             err.print(f"{crawl_file.path}: the seed {url.href} will not be fetched: {verdict.reason}.")
     return seeds
 
 
-def _count_named(plugins: Plugins) -> int:
+def _count_configured(plugins: Plugins) -> int:
     named = (getattr(plugins, kind) for kind in plugins.model_fields_set)
     return sum(len(uses) if isinstance(uses, list) else 1 for uses in named)
 

@@ -1,4 +1,4 @@
-"""`silkline demo`."""
+"""`silkline demo`: crawls the bundled sites and presents the results."""
 
 import os
 import tempfile
@@ -51,7 +51,7 @@ def run_demo() -> None:
 
 
 def _new_folder() -> Path:
-    """In the current folder if that can be written. An earlier demo is left as it is."""
+    """Create a folder that no earlier demo uses: in the current folder if writable, or else a temporary one."""
     for number in count(1):
         folder = Path(_FOLDER if number == 1 else f"{_FOLDER}-{number}")
         try:

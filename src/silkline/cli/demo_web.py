@@ -1,4 +1,4 @@
-"""`silkline demo --serve`."""
+"""`silkline demo --serve`: serves the bundled sites, without importing the crawler."""
 
 import threading
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""`silkline deploy`."""
+"""`silkline deploy`: uploads a crawl to Scrapyd servers and schedules its jobs."""
 
 import sys
 from collections.abc import Iterator
@@ -6,20 +6,20 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from silkline.cli.output import counted, err, out, print_json
-from silkline.deploy.contents import left_behind, needed_files
+from silkline.deploy.contents import needed_files, omitted_sink_files
 from silkline.deploy.egg import Egg, build_egg
-from silkline.deploy.scrapyd_client import Server, ServerError
+from silkline.deploy.scrapyd_client import ScrapydClient, ScrapydError
 from silkline.deploy.secrets import literal_secrets
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.messages import spell
+from silkline.rules.messages import key_path
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.text import printable
 
 
 @dataclass
-class Report:
-    """What came of it on one server."""
+class DeployReport:
+    """The outcome of a deployment to one server."""
 
     server: str
     uploaded: bool = False
@@ -30,7 +30,7 @@ class Report:
 
 def deploy_crawl(path: Path, urls: list[str], *, jobs: int, watch: bool, included: list[Path], as_json: bool) -> None:
     crawl_file = CrawlFile(path, fetching=False)
-    servers = list({server.url: server for server in map(Server, urls)}.values())
+    servers = list({server.url: server for server in map(ScrapydClient, urls)}.values())
     if jobs and len(servers) > 1 and not (crawl_file.source.data.get("store") or {}).get("links"):
         raise UsageError(
             f"{path} has no store.links, so each of the {len(servers)} servers would crawl everything by itself. "
@@ -51,14 +51,14 @@ def deploy_crawl(path: Path, urls: list[str], *, jobs: int, watch: bool, include
         _print_problems(report)
         failed |= bool(report.error)
     if failed:
-        sys.exit(ServerError.exit_status)
+        sys.exit(ScrapydError.exit_status)
 
 
 def _check(crawl_file: CrawlFile) -> None:
-    """What needs no secrets. Each server checks the variables and the plugins for itself."""
+    """Run the checks that need no secrets. Each server checks the environment variables and plugins itself."""
     for _ in crawl_file.seeds():
         pass
-    if failed := [complaint for complaint in run_rule_tests(crawl_file) if complaint]:
+    if failed := [failure for failure in run_rule_tests(crawl_file) if failure]:
         raise UsageError("\n".join(failed))
 
 
@@ -66,27 +66,27 @@ def _warnings(crawl_file: CrawlFile, files: list[Path]) -> Iterator[str]:
     place = crawl_file.source.place
     for location, _ in literal_secrets(crawl_file.source):
         yield (
-            f"{place(location)}: {spell(location)} holds a literal password, which the egg carries to each server. "
+            f"{place(location)}: {key_path(location)} holds a literal password, which the egg carries to each server. "
             "Write ${NAME}, and set that variable for Scrapyd."
         )
-    for location, name in left_behind(crawl_file, files):
+    for location, name in omitted_sink_files(crawl_file, files):
         yield f'{place(location)}: "{name}" is taken for output and stays here. If the sink reads it, use --include.'
 
 
-def _deploy(server: Server, egg: Egg, jobs: int, *, watch: bool) -> Report:
-    report = Report(server.url)
+def _deploy(server: ScrapydClient, egg: Egg, jobs: int, *, watch: bool) -> DeployReport:
+    report = DeployReport(server.url)
     try:
         server.upload(egg)
         report.uploaded = True
         report.already_running = server.running_jobs(egg)
         for _ in range(jobs):
             report.jobs.append(server.schedule(egg, watch=watch))
-    except ServerError as error:
+    except ScrapydError as error:
         report.error = str(error)
     return report
 
 
-def _print_upload(report: Report, egg: Egg, files: int) -> None:
+def _print_upload(report: DeployReport, egg: Egg, files: int) -> None:
     lines = [f"{report.server}: uploaded {counted(files, 'file')} as project {egg.project}, version {egg.version}."]
     if report.jobs:
         lines.append(f"  Scheduled {counted(len(report.jobs), 'job')}: {', '.join(report.jobs)}")
@@ -97,7 +97,7 @@ def _print_upload(report: Report, egg: Egg, files: int) -> None:
         out.print(printable(line))
 
 
-def _print_problems(report: Report) -> None:
+def _print_problems(report: DeployReport) -> None:
     if report.already_running:
         err.print(
             printable(

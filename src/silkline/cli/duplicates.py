@@ -1,4 +1,4 @@
-"""`silkline duplicates`."""
+"""`silkline duplicates`: lists duplicate clusters and mirror sites."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from silkline.pipelines.dedup.duplicate_groups import Mirror, clusters_of, mirro
 from silkline.rules.crawl_file import CrawlFile
 from silkline.text import printable
 
-_MOST_CLUSTERS, _MOST_COPIES = 20, 10
+_MAX_CLUSTERS, _MAX_COPIES = 20, 10
 
 
 def show_duplicates(path: Path, *, as_json: bool) -> None:
@@ -33,13 +33,13 @@ def show_duplicates(path: Path, *, as_json: bool) -> None:
         out.print()
         rows = ([*map(site_name, mirror.sites), mirror.pages, f"{mirror.share:.0%}"] for mirror in mirrors)
         print_table(out, rows, ["site", "mirrors", "pages in both", "of the smaller"])
-    for original, copies in list(clusters.items())[:_MOST_CLUSTERS]:
+    for original, copies in list(clusters.items())[:_MAX_CLUSTERS]:
         out.print(f"\n{printable(original)}", style="bold")
-        print_table(out, (_row(copy, original) for copy in copies[:_MOST_COPIES]))
-        if len(copies) > _MOST_COPIES:
-            out.print(f"  and {len(copies) - _MOST_COPIES:,} more")
-    if len(clusters) > _MOST_CLUSTERS:
-        out.print(f"\nThese are the {_MOST_CLUSTERS} largest clusters; --json lists all.")
+        print_table(out, (_row(copy, original) for copy in copies[:_MAX_COPIES]))
+        if len(copies) > _MAX_COPIES:
+            out.print(f"  and {len(copies) - _MAX_COPIES:,} more")
+    if len(clusters) > _MAX_CLUSTERS:
+        out.print(f"\nThese are the {_MAX_CLUSTERS} largest clusters; --json lists all.")
 
 
 def _print_records(clusters: dict[str, list[Duplicate]], mirrors: list[Mirror]) -> None:

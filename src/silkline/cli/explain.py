@@ -1,4 +1,4 @@
-"""`silkline explain`."""
+"""`silkline explain`: says why a URL was or was not fetched."""
 
 from pathlib import Path
 from typing import Any

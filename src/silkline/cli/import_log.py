@@ -1,4 +1,4 @@
-"""`silkline import-log`."""
+"""`silkline import-log`: imports a site's access logs."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -22,7 +22,7 @@ _LEFT_OUT = {
     SkipReason.OTHER_SITES: "for other sites",
     SkipReason.BAD: "that could not be read",
 }
-_OTHER_COOKIE = "Import it again with another --cookie NAME, or with --cookie '' to use none."
+_COOKIE_HINT = "Import it again with another --cookie NAME, or with --cookie '' to use none."
 
 
 def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: str | None, as_json: bool) -> None:
@@ -31,26 +31,26 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
         raise UsageError("Give the logs together with --site, such as: access.log --site https://example.com")
     for log in logs:
         _check(log)
-    strange: list[Path] = []
+    unmatched_logs: list[Path] = []
     with closing(store_for_import(crawl_file)) as store:
         store.database.expect_one_pass()
         for log in logs:
             assert url
-            importing = LogImport(store, url, cookie)
-            importing.read(log)
-            problems += [importing.problem] if importing.problem else []
+            log_import = LogImport(store, url, cookie)
+            log_import.read(log)
+            problems += [log_import.problem] if log_import.problem else []
             if as_json:
-                print_json({"file": str(log), **importing.counts})
+                print_json({"file": str(log), **log_import.counts})
             else:
-                err.print(f"{log}: {_in_words(importing.counts)}")
-            if cookie and importing.counts["views"] and not importing.counts["with_cookie"]:
+                err.print(f"{log}: {_format_counts(log_import.counts)}")
+            if cookie and log_import.counts["views"] and not log_import.counts["with_cookie"]:
                 err.print(f'No page view in {log} has the cookie "{cookie}".')
-            if doubt := importing.cookies.warning():
-                err.print(f"The cookie taken from {log} {doubt}. {_OTHER_COOKIE}")
-            strange += [log] if importing.has_known_url is False else []
+            if warning := log_import.cookies.warning():
+                err.print(f"The cookie taken from {log} {warning}. {_COOKIE_HINT}")
+            unmatched_logs += [log] if log_import.has_known_url is False else []
         pages = update_demand(store)
     if pages:
-        for log in strange:
+        for log in unmatched_logs:
             err.print(f"The crawl knows none of the first pages in {log}. Is --site spelt as its URLs are?")
         err.print(f"Search and revisits now go by the visits and clicks of {counted(pages, 'stored page')}.")
     else:
@@ -62,7 +62,10 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
 
 
 def store_for_import(crawl_file: CrawlFile) -> Store:
-    """Made if need be. A crawl that waits for `migrate` is refused, since that replaces the visitors' salt."""
+    """Open the crawl's store, creating it if necessary.
+
+    A crawl that still needs `migrate` is refused, because migration replaces the salt of the visitor ids.
+    """
     if store := find_store(crawl_file):
         if not is_left_behind(crawl_file, store):
             return store
@@ -71,13 +74,16 @@ def store_for_import(crawl_file: CrawlFile) -> Store:
 
 
 def _check(log: Path) -> None:
-    """So that one wrong file among several is refused before any is imported. A pipe can be read only once."""
+    """Check the log's format, so that a wrong file is refused before any is imported.
+
+    Pipes are skipped, because they can be read only once.
+    """
     if not log.is_fifo():
         with suppress(DamagedLog):
             any(request for _, request in read_log(log))
 
 
-def _in_words(counts: Mapping[str, int]) -> str:
+def _format_counts(counts: Mapping[str, int]) -> str:
     left_out = ", ".join(f"{counts[reason]:,} {words}" for reason, words in _LEFT_OUT.items() if counts[reason])
     read = f"{counted(counts['lines'], 'line')}, {counted(counts['views'], 'page view')}, {counts['new']:,} new."
     read += f" A cookie names the visitor in {counts['with_cookie']:,}." if counts["with_cookie"] else ""

@@ -1,4 +1,4 @@
-"""`silkline label`."""
+"""`silkline label`: marks a stored page as relevant or irrelevant."""
 
 from pathlib import Path
 

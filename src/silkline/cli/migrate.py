@@ -1,4 +1,4 @@
-"""`silkline migrate` and `silkline resend`: getting what is stored onto the servers."""
+"""`silkline migrate` and `silkline resend`: copy stored data to the database and search servers."""
 
 import time
 from pathlib import Path
@@ -15,7 +15,7 @@ from silkline.stores.database import Database
 from silkline.stores.store import Store, Transaction
 from silkline.stores.transfer import copy_crawl
 
-_WORTH_REPORTING = ("links", "edges", "pages")
+_REPORTED_TABLES = ("links", "edges", "pages")
 
 
 def migrate_crawl(path: Path) -> None:
@@ -27,7 +27,7 @@ def migrate_crawl(path: Path) -> None:
     if source is None:
         raise SilklineError(f"There is nothing to copy: {file} holds no crawl of this name.")
     with source.write(exclusive=True) as transaction:
-        _require_standstill(transaction)
+        _require_stopped(transaction)
     target = open_store(crawl_file, migrating=True)
     if is_left_behind(crawl_file, target):
         copy_crawl(source, target, _report)
@@ -38,7 +38,7 @@ def migrate_crawl(path: Path) -> None:
         with target.write(exclusive=True) as transaction:
             config_digests = transaction.crawl.config_digests()
             if config_digests.search_index != target.search.index:
-                _require_standstill(transaction)
+                _require_stopped(transaction)
                 move_pages(transaction, config_digests.search_index, target.search.index)
                 transaction.crawl.save_config_digests(config_digests._replace(search_index=target.search.index))
         _send_outbox(path, target)
@@ -72,11 +72,11 @@ def _send_outbox(path: Path, store: Store) -> None:
     err.print(f'Every page is in the index "{store.search.index}".')
 
 
-def _require_standstill(transaction: Transaction) -> None:
+def _require_stopped(transaction: Transaction) -> None:
     if liveness.remove_dead_workers(transaction):
         raise SilklineError("The crawl is running. Stop it first.")
 
 
 def _report(table: str, rows: int) -> None:
-    if table in _WORTH_REPORTING:
+    if table in _REPORTED_TABLES:
         err.print(f"Copied {counted(rows, table.removesuffix('s'))}.")

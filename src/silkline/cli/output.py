@@ -1,4 +1,4 @@
-"""Printing for people and for programs. Text from sites and files is never read as markup or control codes."""
+"""Prints text, tables and JSON. Text from sites and files is never interpreted as markup or control codes."""
 
 import shlex
 import sys
@@ -13,7 +13,7 @@ from rich.text import Text
 from silkline.rules.units import format_duration
 from silkline.text import json_line, printable
 
-_PIPED_WIDTH = 1000  # lines that go to a file or a pipe are not folded
+_PIPED_WIDTH = 1000  # lines that go to a file or a pipe are not wrapped
 
 
 class _SafeConsole(Console):
@@ -30,7 +30,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(console: Console, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
-    """Columns of whole numbers are set to the right."""
+    """Print `rows`, which must not be empty, as a table with integer columns right-aligned."""
     rows = list(rows)
     table = Table(box=None, show_header=bool(header), pad_edge=False, header_style="bold")
     for position, cell in enumerate(rows[0]):
@@ -48,6 +48,7 @@ def print_table(console: Console, rows: Iterable[Sequence[object]], header: Sequ
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, such as `1 page` or `1,200 pages`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -56,5 +57,5 @@ def ago(timestamp: float | None, now: float) -> str:
 
 
 def command(verb: str, file: Path, rest: str = "") -> str:
-    """A command line that the user can paste."""
+    """Format a silkline command line that the user can paste into a shell."""
     return f"silkline {verb} {shlex.quote(str(file))} {rest}".strip()

@@ -1,4 +1,4 @@
-"""The file that a command is told to write."""
+"""Opens a command's output file safely."""
 
 import re
 import sys
@@ -12,7 +12,8 @@ from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
 
 
-def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
+def is_crawl_owned(path: Path, crawl_file: CrawlFile) -> bool:
+    """Decide whether `path` is the crawl file, a seed file or a store file, which output must not overwrite."""
     inputs = [crawl_file.path, *(seed.file for seed in crawl_file.options.seeds if seed.file)]
     stores = [each.resolve() for each in (embedded_file(crawl_file), store_file(crawl_file)) if each]
     in_store = re.sub("-(wal|shm)$", "", str(path.resolve())) in map(str, stores)
@@ -20,8 +21,8 @@ def belongs_to_the_crawl(path: Path, crawl_file: CrawlFile) -> bool:
 
 
 @contextmanager
-def opened(output: Path | None) -> Iterator[BinaryIO]:
-    """A file appears under its name only when it is whole."""
+def open_output(output: Path | None) -> Iterator[BinaryIO]:
+    """Open `output` for writing, or standard output for None. A regular file is replaced atomically on success."""
     try:
         if output is None:
             yield sys.stdout.buffer

@@ -1,4 +1,4 @@
-"""`silkline rank`."""
+"""`silkline rank`: PageRank, HITS and SimRank over the crawl's link graph."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
@@ -15,7 +15,7 @@ from silkline.analytics.link_analysis.hits import ROOT_SET, hits_around, without
 from silkline.analytics.link_analysis.simrank import simrank
 from silkline.cli.arguments import existing_store, url_argument
 from silkline.cli.output import counted, err, out, print_json, print_table
-from silkline.cli.output_file import belongs_to_the_crawl, opened
+from silkline.cli.output_file import is_crawl_owned, open_output
 from silkline.errors import SilklineError, UsageError
 from silkline.model.link_graph import Scores, best_first
 from silkline.rules.crawl_file import CrawlFile
@@ -24,12 +24,13 @@ _GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
 
 
 def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as_json: bool) -> None:
+    """Compute and store PageRank, optionally export the graph, and list the top pages."""
     crawl_file = CrawlFile(path, fetching=False)
     if topical and not crawl_file.options.topic:
         raise UsageError(f"--topical needs a topic, and {path} has none.")
     if export and export.suffix.lower() not in _GRAPH_SUFFIXES:
         raise UsageError(f"The name {export} must end in .graphml, or for an edge list in .csv or .tsv.")
-    if export and belongs_to_the_crawl(export, crawl_file):
+    if export and is_crawl_owned(export, crawl_file):
         raise UsageError(f"{export} is one of the crawl's own files, and was left as it is. Give another name.")
     if not (store := existing_store(crawl_file)):
         return
@@ -52,6 +53,7 @@ def rank_pages(path: Path, *, topical: bool, export: Path | None, limit: int, as
 
 
 def show_hubs(path: Path, query: str, *, limit: int, as_json: bool) -> None:
+    """List the HITS authorities and hubs around the pages that match `query`."""
     from silkline.reports.searching import Searcher
 
     crawl_file = CrawlFile(path, fetching=False)
@@ -77,7 +79,8 @@ def show_hubs(path: Path, query: str, *, limit: int, as_json: bool) -> None:
         _print(pages.records(best_hubs, {"hub": hubs}), as_json=False)
 
 
-def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
+def show_similar(path: Path, text: str, *, limit: int, as_json: bool) -> None:
+    """List the pages that are most similar, by SimRank, to the URL in `text`."""
     crawl_file, url = CrawlFile(path, fetching=False), url_argument(text)
     if not (store := existing_store(crawl_file)):
         return
@@ -97,7 +100,7 @@ def show_alike(path: Path, text: str, *, limit: int, as_json: bool) -> None:
 def _export(pages: RankedPages, scores: Mapping[str, Scores | None], path: Path) -> None:
     links, suffix = pages.graph.links, path.suffix.lower()
     records = pages.records(np.arange(links.shape[0]), scores)
-    with opened(path) as raw, TextIOWrapper(raw, encoding="utf-8", newline="") as file:
+    with open_output(path) as raw, TextIOWrapper(raw, encoding="utf-8", newline="") as file:
         if suffix == ".graphml":
             write_graphml(file, links, records)
         else:
@@ -112,9 +115,11 @@ def _print(records: Iterable[dict[str, Any]], *, as_json: bool) -> None:
         return
     records = list(records)
     columns = [name for name, value in records[0].items() if isinstance(value, float)]
-    rows = ([*(_figure(name, record[name]) for name in columns), record["url"], record["title"]] for record in records)
+    rows = (
+        [*(_format_score(name, record[name]) for name in columns), record["url"], record["title"]] for record in records
+    )
     print_table(out, rows, [*columns, "url", "title"])
 
 
-def _figure(name: str, value: float) -> str:
+def _format_score(name: str, value: float) -> str:
     return f"{value:.2f}" if name == "standing" else f"{value:.6f}"

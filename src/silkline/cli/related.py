@@ -15,13 +15,13 @@ from silkline.errors import NotStored, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.rating_table import Rating
 
-MOST_RATINGS = 2_000_000
+_MAX_RATINGS = 2_000_000
 
 
 def show_related(
     path: Path, texts: Sequence[str], *, method: str | None, by: str | None, limit: int, as_json: bool
 ) -> None:
-    """A URL that is not a stored page is reported last, so that it costs the others nothing."""
+    """List related pages for each URL. URLs that are not stored are reported last, so the others still print."""
     urls, missing = {url.href: url for url in map(url_argument, texts)}, []
     if not (recommender := _recommender(path, method, by)):
         return
@@ -58,6 +58,7 @@ def show_recommended(
 
 
 def show_evaluation(path: Path, *, method: str | None, by: str | None, limit: int, as_json: bool) -> None:
+    """Compare the recommendation methods on held-out data."""
     if not (recommender := _recommender(path, method, by)):
         return
     names = list(dict.fromkeys([method, "popular"] if method else METHODS))
@@ -78,32 +79,32 @@ def show_evaluation(path: Path, *, method: str | None, by: str | None, limit: in
 
 
 def store_ratings(path: Path, files: Sequence[Path], *, replace: bool, as_json: bool) -> None:
-    """All files are read before anything is stored."""
-    crawl_file, named = CrawlFile(path, fetching=False), dict[tuple[str, int], float]()
+    """Import ratings. All files are read before anything is stored."""
+    crawl_file, by_name = CrawlFile(path, fetching=False), dict[tuple[str, int], float]()
     for file in files:
         for visitor, url, value in read_ratings(file):
-            named[intern(visitor), url.key] = value
-            if len(named) > MOST_RATINGS:
-                raise UsageError(f"{file}: one import takes {MOST_RATINGS:,} ratings at most.")
+            by_name[intern(visitor), url.key] = value
+            if len(by_name) > _MAX_RATINGS:
+                raise UsageError(f"{file}: one import takes {_MAX_RATINGS:,} ratings at most.")
     store = store_for_import(crawl_file)
     with store.read() as transaction:
-        given = {(transaction.usage.visitor_id(name), key): value for (name, key), value in named.items()}
+        by_id = {(transaction.usage.visitor_id(name), key): value for (name, key), value in by_name.items()}
 
     def save() -> None:
         with store.write(exclusive=True) as transaction:
             if replace:
                 transaction.ratings.clear()
-            transaction.ratings.save(Rating(*cell, value) for cell, value in given.items())
+            transaction.ratings.save(Rating(*cell, value) for cell, value in by_id.items())
 
     store.with_retries(save)
-    numbered_pages, visitors = NumberedPages(store), len({visitor for visitor, _ in given})
-    waiting = sum(numbered_pages.number(key) is None for _, key in given)
+    numbered_pages, visitors = NumberedPages(store), len({visitor for visitor, _ in by_id})
+    not_stored = sum(numbered_pages.number(key) is None for _, key in by_id)
     if as_json:
-        print_json({"ratings": len(given), "visitors": visitors, "not_stored": waiting})
+        print_json({"ratings": len(by_id), "visitors": visitors, "not_stored": not_stored})
         return
-    out.print(f"Imported {counted(len(given), 'rating')} by {counted(visitors, 'visitor')}.")
-    if waiting:
-        out.print(f"{counted(waiting, 'rating')} will count once the crawl has stored the page.")
+    out.print(f"Imported {counted(len(by_id), 'rating')} by {counted(visitors, 'visitor')}.")
+    if not_stored:
+        out.print(f"{counted(not_stored, 'rating')} will count once the crawl has stored the page.")
 
 
 def _recommender(path: Path, method: str | None, by: str | None) -> Recommender | None:
@@ -119,6 +120,6 @@ def _print(records: Sequence[Record], subject: str, *, as_json: bool) -> None:
         for record in records:
             print_json(record)
     else:
-        figure = "rating" if "rating" in records[0] else "score"
-        rows = ([f"{record[figure]:.3f}", record["url"], record["title"]] for record in records)
-        print_table(out, rows, [figure, "url", "title"])
+        column = "rating" if "rating" in records[0] else "score"
+        rows = ([f"{record[column]:.3f}", record["url"], record["title"]] for record in records)
+        print_table(out, rows, [column, "url", "title"])

@@ -1,4 +1,4 @@
-"""`silkline resume`."""
+"""`silkline resume`: resumes a paused site."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from silkline.schedulers.cluster.liveness import is_alive
 from silkline.stores import transitions
 from silkline.stores.store import Store
 
-_LINKS_AT_ONCE = 2000
+_LINKS_PER_BATCH = 2000
 
 
 def resume_site(path: Path, name: str, cookies_file: Path | None) -> None:
@@ -29,12 +29,13 @@ def resume_site(path: Path, name: str, cookies_file: Path | None) -> None:
     if not (store := existing_store(crawl_file)):
         raise SilklineError("There is no site to resume yet.")
     was_paused, is_running = store.with_retries(lambda: _resume(store, site, cookies))
-    given = f" It has {counted(len(cookies), 'cookie')} from {cookies_file}." if cookies else ""
-    err.print(f"{name} {'is resumed' if was_paused else 'was not paused'}.{given}")
+    cookie_note = f" It has {counted(len(cookies), 'cookie')} from {cookies_file}." if cookies else ""
+    err.print(f"{name} {'is resumed' if was_paused else 'was not paused'}.{cookie_note}")
     err.print("The running crawl goes on with it." if is_running else f"To go on: {command('crawl', path)}")
 
 
 def _resume(store: Store, key: str, cookies: list[Cookie]) -> tuple[bool, bool]:
+    """Unpause the site and requeue its links. Return whether it was paused, and whether the crawl is running."""
     with store.write() as transaction:
         if not transaction.sites.exists(key):
             paused = ", ".join(site_name(site.key) for site in transaction.sites.blocked())
@@ -44,6 +45,6 @@ def _resume(store: Store, key: str, cookies: list[Cookie]) -> tuple[bool, bool]:
         was_paused = site.blocked_by is not None or site.paused_until > transaction.now
         site.resume(transaction.now)
         transaction.cookies.update(cookies, [])
-        while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE, key):
+        while left := transaction.links.left_for_next_run(_LINKS_PER_BATCH, key):
             transaction.links.apply(transitions.requeue(link, reset_attempts=True) for link in left)
         return was_paused, any(is_alive(worker, transaction.now) for worker in transaction.leases.workers())

@@ -1,4 +1,4 @@
-"""`silkline search`."""
+"""`silkline search`: searches the stored pages."""
 
 import re
 import time
@@ -17,21 +17,24 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.search.results import Hit, Results
 from silkline.text import printable
 
-_WORTH_TELLING = 2000  # pages
-_BETWEEN_NOTES = 5.0  # seconds
-_MOST_DUPLICATES = 3
+_MIN_REPORTED_BACKLOG = 2000  # unindexed pages
+_PROGRESS_INTERVAL_SECONDS = 5.0
+_MAX_DUPLICATES = 3
 _OPTIONS = ("--explain", "--json", "--limit", "--page")
-_LOST_QUOTES = re.compile(r"-\w+( \w+)+")
+_UNQUOTED_EXCLUSION = re.compile(r"-\w+( \w+)+")
 
 
 def query_of(arguments: Sequence[str]) -> str:
-    """Unknown options arrive here too, since a minus starts an exclusion."""
+    """Join the arguments into a query, and reject misspelt options.
+
+    Unknown options arrive as arguments, because a leading minus marks an excluded word.
+    """
     for argument in arguments:
         if argument.startswith("--") and (meant := get_close_matches(argument, _OPTIONS, n=1, cutoff=0.8)):
             raise UsageError(f"There is no option {printable(argument)}. Did you mean {meant[0]}?")
-    # The shell has taken the quotes from -"press release".
+    # Restore the quotes that the shell strips from -"press release".
     return " ".join(
-        f'-"{each[1:]}"' if len(arguments) > 1 and _LOST_QUOTES.fullmatch(each) else each for each in arguments
+        f'-"{each[1:]}"' if len(arguments) > 1 and _UNQUOTED_EXCLUSION.fullmatch(each) else each for each in arguments
     )
 
 
@@ -39,7 +42,7 @@ def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as
     crawl_file, offset = CrawlFile(path, fetching=False), (page - 1) * limit
     if not (store := existing_store(crawl_file)):
         return
-    with closing(store), closing(Searcher(crawl_file, store, _IndexingNotes())) as searcher:
+    with closing(store), closing(Searcher(crawl_file, store, _IndexingProgress())) as searcher:
         results = searcher.search(text, limit=limit, offset=offset)
     for position, hit in enumerate(results.hits, offset + 1):
         if as_json:
@@ -51,13 +54,15 @@ def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as
         err.print(_summary(results, offset, page))
 
 
-class _IndexingNotes:
+class _IndexingProgress:
+    """A callback that periodically reports progress while a large indexing backlog is cleared."""
+
     def __init__(self) -> None:
         self._next_at = 0.0
 
     def __call__(self, left: int) -> None:
-        if left >= _WORTH_TELLING and time.monotonic() >= self._next_at:
-            self._next_at = time.monotonic() + _BETWEEN_NOTES
+        if left >= _MIN_REPORTED_BACKLOG and time.monotonic() >= self._next_at:
+            self._next_at = time.monotonic() + _PROGRESS_INTERVAL_SECONDS
             err.print(f"Bringing the search index up to date: up to {counted(left, 'page')} to go.")
 
 
@@ -69,8 +74,8 @@ def _print_hit(position: int, hit: Hit, *, explain: bool) -> None:
         pieces = ((printable(piece), "bold yellow" if is_match else "") for piece, is_match in hit.snippet.pieces())
         lines.append(Text.assemble(*pieces))
     if hit.duplicates:
-        more = len(hit.duplicates) - _MOST_DUPLICATES
-        named = ", ".join(hit.duplicates[:_MOST_DUPLICATES]) + (f" and {more:,} more" if more > 0 else "")
+        more = len(hit.duplicates) - _MAX_DUPLICATES
+        named = ", ".join(hit.duplicates[:_MAX_DUPLICATES]) + (f" and {more:,} more" if more > 0 else "")
         lines.append(Text(printable(f"Also at {named}"), "dim"))
     if explain:
         parts = " ".join(f"{'-+'[part > 0]} {name} {abs(part):.2f}" for name, part in hit.parts.items() if part)

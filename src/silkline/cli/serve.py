@@ -1,4 +1,4 @@
-"""`silkline serve`."""
+"""`silkline serve`: runs the dashboard's web server."""
 
 import asyncio
 import errno

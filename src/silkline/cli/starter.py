@@ -1,4 +1,4 @@
-"""Crawl files that silkline writes: the starter of `init`, and the one that a bare URL implies."""
+"""Generates crawl files, for `silkline init` and for `silkline crawl URL`."""
 
 import re
 from contextlib import suppress
@@ -21,7 +21,10 @@ def write_starter(path: Path, seed: str) -> None:
 
 
 def crawl_file_for(target: str) -> Path:
-    """`target` itself if it is a file. For a URL, the crawl file in this folder that starts there, made if need be."""
+    """Return the crawl file that `target` names.
+
+    For a URL, reuse the site's crawl file in the current folder if it has that seed, or else create one.
+    """
     with suppress(OSError):  # a URL can be too long for a file name
         if "://" not in target and (Path(target).is_file() or re.search(r"\.(ya?ml|json)$|^[^.:]*$", target, re.I)):
             return Path(target)

@@ -1,4 +1,4 @@
-"""`silkline visits`."""
+"""`silkline visits`: reports on visitors' sessions, paths and queries."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -12,8 +12,8 @@ from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 
-_USUAL_LIMIT = 10
-_STEPS_SHOWN = 4
+_DEFAULT_LIMIT = 10
+_MAX_STEPS_SHOWN = 4
 
 
 def show_visits(
@@ -29,7 +29,7 @@ def show_visits(
     with closing(store):
         readership = VisitReport(store)
     if not (sessions or seeds):
-        summary = readership.summary(limit or _USUAL_LIMIT)
+        summary = readership.summary(limit or _DEFAULT_LIMIT)
         print_json(summary) if as_json else _print_summary(summary, path)
         return
     records = islice(readership.sessions() if sessions else readership.unknown_urls(), limit)
@@ -46,7 +46,7 @@ def _print_summary(found: Record, path: Path) -> None:
         out.print(f"{totals}, from {found['first']} to {found['last']}.")
     else:
         err.print(f"There is no session yet. Run: {command('import-log', path, 'access.log --site URL')}")
-    rows = ([page["sessions"], page["url"], _likeliest(page)] for page in found["pages"])
+    rows = ([page["sessions"], page["url"], _likeliest_next(page)] for page in found["pages"])
     _print("Most read", ["sessions", "url", "likely next click"], rows)
     _print("Frequent paths", ["sessions", "path"], ([each["sessions"], _path(each["urls"])] for each in found["paths"]))
     for title, name in (("Top queries", "queries"), ("Fruitless queries", "fruitless_queries")):
@@ -62,7 +62,7 @@ def _print_summary(found: Record, path: Path) -> None:
 def _print_sessions(title: str, sessions: Iterable[Record]) -> None:
     def row(session: Record) -> list[object]:
         label = f"{session['label']} ({session['chance']:.0%})" if session["chance"] else session["label"]
-        path = _path(session["urls"][:_STEPS_SHOWN]) + " > ..." * (len(session["urls"]) > _STEPS_SHOWN)
+        path = _path(session["urls"][:_MAX_STEPS_SHOWN]) + " > ..." * (len(session["urls"]) > _MAX_STEPS_SHOWN)
         lasted, why = format_duration(session["seconds"]), ", ".join(session["unusual"])
         return [session["id"], session["began"], session["views"], lasted, label, why, path]
 
@@ -80,15 +80,15 @@ def _print(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) 
         print_table(out, rows, header)
 
 
-def _likeliest(page: Record) -> str:
-    return "".join(f"{_from(page['url'], each['url'])} ({each['chance']:.0%})" for each in page["next"][:1])
+def _likeliest_next(page: Record) -> str:
+    return "".join(f"{_shorten(page['url'], each['url'])} ({each['chance']:.0%})" for each in page["next"][:1])
 
 
 def _path(urls: Sequence[str]) -> str:
-    return " > ".join([urls[0], *map(_from, urls, urls[1:])])
+    return " > ".join([urls[0], *map(_shorten, urls, urls[1:])])
 
 
-def _from(before: str, url: str) -> str:
-    """Without its origin, if that has just been said."""
-    origin = "/".join(before.split("/")[:3])
+def _shorten(previous: str, url: str) -> str:
+    """Strip the origin from `url` if `previous` has the same one."""
+    origin = "/".join(previous.split("/")[:3])
     return url.removeprefix(origin) if url.startswith(origin + "/") else url

@@ -13,7 +13,7 @@ from silkline.model.pages import GONE
 from silkline.pipelines.dedup.verdicts import Judged, judge_stored_pages
 from silkline.pipelines.storing.change_detection import digest_of
 from silkline.plugins import LinkFilter
-from silkline.rules.account_links import asks_to_log_in
+from silkline.rules.account_links import is_login_redirect
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
@@ -104,7 +104,7 @@ def apply_crawl_file(
     is_read_anew = is_edit and new.reading_digest != old.reading_digest
     if is_read_anew:
         transaction.links.drop_media_edges()
-    if new.judging_digest == old.judging_digest and seeds.begin_with(old.seed_count, old.seeds_digest):
+    if new.judging_digest == old.judging_digest and seeds.starts_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
     else:
         if is_edit:
@@ -151,7 +151,7 @@ def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
             transaction.sites[key].resume(transaction.now)
             moved = transaction.links.redirected_on(key)
             edges = transaction.edges.leaving(link.id for link in moved)
-            to_login = (link for link in moved if any(asks_to_log_in(login, edge.url) for edge in edges[link.id]))
+            to_login = (link for link in moved if any(is_login_redirect(login, edge.url) for edge in edges[link.id]))
             transaction.links.apply(map(transitions.requeue, to_login))
 
 

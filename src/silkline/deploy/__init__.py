@@ -1,1 +1,1 @@
-"""Running a crawl on Scrapyd: packing and uploading it here, and unpacking it there."""
+"""Deployment to Scrapyd: the client packs and uploads a crawl, and the server unpacks it."""

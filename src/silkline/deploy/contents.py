@@ -1,4 +1,7 @@
-"""Which local files a crawl needs. Plugins are read, not imported: their libraries may be on the server alone."""
+"""Finds the local files that a deployed crawl needs.
+
+Plugins are parsed rather than imported, because their dependencies may be installed only on the server.
+"""
 
 import ast
 import os
@@ -12,17 +15,17 @@ from pydantic import BaseModel
 
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.messages import spell
+from silkline.rules.messages import key_path
 from silkline.rules.schema import Plugins, PluginUse
 from silkline.rules.yaml_source import Location
 
 _Value = TypeVar("_Value")
 
-_NEVER_CARRIED = ("__pycache__", "silkline-data")
+_EXCLUDED_NAMES = ("__pycache__", "silkline-data")
 
 
 def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
-    """Relative to the crawl file's folder."""
+    """Return the files to pack, relative to the crawl file's folder."""
     folder, plugins = crawl_file.folder, crawl_file.options.plugins
     found = {folder / crawl_file.path.name, *_named_files(crawl_file)}
     for path in included:
@@ -38,40 +41,43 @@ def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
     return sorted(path.relative_to(folder) for path in found)
 
 
-def left_behind(crawl_file: CrawlFile, carried: list[Path]) -> Iterator[tuple[Location, str]]:
-    """Files that page sinks name. Most are output, and a copy would overwrite what the server has written."""
-    for location, text in texts(crawl_file.source.data):
-        if _is_option_of("page_sinks", location) and Path(text) not in carried and _is_file(crawl_file.folder / text):
+def omitted_sink_files(crawl_file: CrawlFile, packed: list[Path]) -> Iterator[tuple[Location, str]]:
+    """Yield the existing files that page sinks name and that are not packed.
+
+    Most are output files, and a packed copy would overwrite what the server has written.
+    """
+    for location, text in scalars(crawl_file.source.data):
+        if _is_option_of("page_sinks", location) and Path(text) not in packed and _is_file(crawl_file.folder / text):
             yield location, text
 
 
-def texts(data: object, location: Location = ()) -> Iterator[tuple[Location, str]]:
-    """Every single value of a crawl file, as it was written."""
+def scalars(data: object, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Yield the location and the text of every scalar in a crawl file's raw data."""
     if isinstance(data, dict | list):
         for key, inner in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from texts(inner, (*location, key))
+            yield from scalars(inner, (*location, key))
     elif data is not None:
         yield location, str(data)
 
 
 def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:
-    # The model knows which values are paths, and only the source knows how each was written.
+    # The model knows which values are paths, but only the raw YAML shows how each was written.
     paths = set(_instances(Path, crawl_file.options))
-    for location, text in texts(crawl_file.source.data):
-        written = Path(os.path.expanduser(text))  # noqa: PTH111 - Path's own raises on any other text with a ~
+    for location, text in scalars(crawl_file.source.data):
+        written = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on an unknown ~name
         path = crawl_file.folder / written
         is_input = any(_is_option_of(kind, location) for kind in Plugins.model_fields if kind != "page_sinks")
         if path in paths or (is_input and _is_file(path)):
             if written.is_absolute() or ".." in written.parts:
                 raise UsageError(
-                    f'{crawl_file.source.place(location)}: {spell(location)}: "{text}" would not be found on the '
+                    f'{crawl_file.source.place(location)}: {key_path(location)}: "{text}" would not be found on the '
                     "server. Copy or link it into the crawl file's folder, and name it by a relative path."
                 )
             yield from _files_under(path)
 
 
 def _instances(kind: type[_Value], within: object) -> Iterator[_Value]:
-    """At any depth of the checked options."""
+    """Yield every instance of `kind` at any depth of the validated options."""
     if isinstance(within, kind):
         yield within
     elif isinstance(within, BaseModel | dict):
@@ -84,7 +90,7 @@ def _instances(kind: type[_Value], within: object) -> Iterator[_Value]:
 def _included_files(folder: Path, path: Path) -> list[Path]:
     if not path.exists():
         raise UsageError(f"--include {path}: there is no such file or folder.")
-    # A link that lies in the folder counts as inside, wherever it leads.
+    # A symlink in the folder counts as inside, wherever it points.
     real = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
     if not real.is_relative_to(folder.resolve()):
         raise UsageError(f"--include {path}: this is outside the crawl file's folder. Copy or link it there.")
@@ -92,7 +98,10 @@ def _included_files(folder: Path, path: Path) -> list[Path]:
 
 
 def _module_files(folder: Path, name: str) -> list[Path]:
-    """In the order in which Python looks. A package goes whole, since it may hold data or import by name."""
+    """Return the files of the local module or package `name`, in Python's lookup order.
+
+    A package is included whole, because it may hold data or import modules dynamically.
+    """
     if name in sys.stdlib_module_names or name == "silkline":
         return []
     if (folder / name / "__init__.py").is_file():
@@ -103,7 +112,7 @@ def _module_files(folder: Path, name: str) -> list[Path]:
 
 
 def _imports(path: Path) -> Iterator[str]:
-    """Top-level names. A relative import stays inside its package, which is carried already."""
+    """Yield the top-level modules that a file imports. Relative imports stay in a package that is already packed."""
     if path.suffix != ".py":
         return
     try:
@@ -122,7 +131,7 @@ def _imports(path: Path) -> Iterator[str]:
 def _files_under(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    wanted = (each for each in path.iterdir() if not each.name.startswith(".") and each.name not in _NEVER_CARRIED)
+    wanted = (each for each in path.iterdir() if not each.name.startswith(".") and each.name not in _EXCLUDED_NAMES)
     return [file for each in wanted if each.exists() for file in _files_under(each)]
 
 
@@ -131,4 +140,4 @@ def _is_option_of(kind: str, location: Location) -> bool:
 
 
 def _is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 - Path's own raises on a text that is too long to be a name
+    return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises on a name that is too long

@@ -1,4 +1,4 @@
-"""The egg: a tiny Scrapy project that holds a crawl's files and leaves the rest to the server's silkline."""
+"""Builds the egg: a minimal Scrapy project that holds a crawl's files and runs on the server's silkline."""
 
 import json
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 
-PACKAGE = "silkline_deployed"  # an installed package would silently win over an egg of the same name
+PACKAGE = "silkline_deployed"  # an installed package would silently shadow an egg of the same name
 CRAWLS_FOLDER = "silkline-crawls"
-REFUSAL = "silkline refuses this crawl: "
-"""Marks the server's verdict among whatever else its process prints."""
+REFUSAL_PREFIX = "silkline refuses this crawl: "
+"""The prefix that marks the server's rejection in the output of its process."""
 
 _SETTINGS = """\
 import sys
@@ -30,10 +30,12 @@ if sys.argv[1:2] == ["list"]:  # Scrapyd lists the spiders of each upload, and p
 
 @dataclass(frozen=True)
 class Egg:
+    """A built egg, with the project name and version to upload it under."""
+
     project: str
     version: str
     content: bytes
-    crawl_file: str  # where a job unpacks it, from Scrapyd's folder
+    crawl_file: str  # its unpacked path, relative to Scrapyd's folder
 
 
 def build_egg(crawl_file: CrawlFile, files: list[Path]) -> Egg:

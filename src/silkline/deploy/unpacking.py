@@ -1,7 +1,7 @@
-"""On the server: the files of the active egg, put where its crawl lives.
+"""Unpacks the active egg into its crawl's folder on the server.
 
-A crawl has one folder for all versions of its egg. So the store and what the sinks write stay in place,
-and a new version is no different from an edit of the crawl file.
+All versions of an egg share one folder, so the store and the sinks' output stay in place,
+and a new version behaves like an edit of the crawl file.
 """
 
 import fcntl
@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from silkline.crawl.preflight import require_all_parts
-from silkline.deploy.egg import CRAWLS_FOLDER, PACKAGE, REFUSAL
+from silkline.deploy.egg import CRAWLS_FOLDER, PACKAGE, REFUSAL_PREFIX
 from silkline.deploy.secrets import Secrets
 from silkline.errors import SilklineError
 from silkline.rules.crawl_file import CrawlFile
@@ -26,7 +26,10 @@ from silkline.rules.yaml_source import YamlSource
 
 @contextmanager
 def unpacked() -> Iterator[Path]:
-    """The crawl file. Other jobs wait until the block ends, so that none of them reads a mix of two versions."""
+    """Unpack the egg, and yield the path of its crawl file.
+
+    A lock is held until the block ends, so that no job reads a mix of two versions.
+    """
     folder = _crawls_folder() / _manifest()["name"]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".unpacking.lock").open("w") as lock:
@@ -35,7 +38,10 @@ def unpacked() -> Iterator[Path]:
 
 
 def check_upload() -> None:
-    """Exits with the reason if a job could not start here, say for want of a variable. Leaves the crawl alone."""
+    """Exit with the reason if a job could not start on this server, for example because a variable is unset.
+
+    The check runs in a temporary folder, and does not touch the deployed crawl.
+    """
     crawls = _crawls_folder()
     try:
         crawls.mkdir(parents=True, exist_ok=True)
@@ -45,7 +51,7 @@ def check_upload() -> None:
     except OSError as error:
         problem = f"{crawls} cannot be written: {error.strerror}. Set SILKLINE_HOME to a folder that can."
     if problem:
-        sys.exit(REFUSAL + problem)
+        sys.exit(REFUSAL_PREFIX + problem)
 
 
 def _problem(path: Path) -> str | None:
@@ -54,16 +60,16 @@ def _problem(path: Path) -> str | None:
     try:
         require_all_parts(CrawlFile(path))
     except SilklineError as error:
-        return secrets.hidden_in(" ".join(str(error).splitlines())).replace(f"{path.parent}{os.sep}", "")
+        return secrets.redact(" ".join(str(error).splitlines())).replace(f"{path.parent}{os.sep}", "")
     return None
 
 
 def _unpack(folder: Path) -> Path:
     manifest, listing, partial = _manifest(), folder / ".unpacked.json", folder / ".unpacking"
     earlier = json.loads(listing.read_text()) if listing.exists() else []
-    for name in set(earlier) - set(manifest["files"]):  # a module that was dropped must not be found any more
+    for name in set(earlier) - set(manifest["files"]):  # a removed module must not stay importable
         (folder / name).unlink(missing_ok=True)
-    # Each file appears whole, since a running job or `silkline status` may be reading it.
+    # Replace each file atomically, because a running job or `silkline status` may be reading it.
     partial.write_text(json.dumps(manifest["files"]))
     partial.replace(listing)
     for name in manifest["files"]:

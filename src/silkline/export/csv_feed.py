@@ -9,6 +9,8 @@ from silkline.text import csv_cell
 
 
 class SafeCsvExporter(CsvItemExporter):
+    """Quotes every cell, and escapes text that a spreadsheet would run as a formula."""
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **{"quoting": csv.QUOTE_ALL, **options})
 

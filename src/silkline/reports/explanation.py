@@ -29,7 +29,11 @@ def explain(crawl_file: CrawlFile, store: Store | None, url: Url) -> dict[str, A
             if seed.key == url.key:
                 return {"url": url.href, "state": "unknown", "reason": "a seed, which no run has taken up yet"}
             expansion.scope.seed_sites.add(seed.site)
-    return {"url": url.href, "state": "unknown", "reason": f"no fetched page links to it; {expansion.prospect(url)}"}
+    return {
+        "url": url.href,
+        "state": "unknown",
+        "reason": f"no fetched page links to it; {expansion.predict_outcome(url)}",
+    }
 
 
 def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def try_rules(crawl: CrawlContext, url: Url, found_on: Url | None, anchor: str) 
     if crawl.store:
         with crawl.store.read() as transaction:
             digests = transaction.crawl.config_digests()
-            if SeedSurvey(crawl.file).begin_with(digests.seed_count, digests.seeds_digest):
+            if SeedSurvey(crawl.file).starts_with(digests.seed_count, digests.seeds_digest):
                 expansion.scope.seed_sites |= transaction.sites.seeded()  # includes the seeds' redirect targets
             parent = found_on and transaction.reports.link(found_on)
             depth, known = (parent.depth or 0) if parent else 0, _stored_facts(transaction, policy, url)
@@ -39,14 +39,14 @@ def try_rules(crawl: CrawlContext, url: Url, found_on: Url | None, anchor: str) 
     elif found_on:
         verdict = expansion.judge(Link(0, found_on, State.STORED, depth), Edge(url, anchor))
     else:
-        prospect = expansion.prospect(url)
+        prospect = expansion.predict_outcome(url)
         reason = prospect.removeprefix("it would be rejected: ")
         verdict = Verdict(reason == prospect, reason)
     return {
         "url": url.href,
         "accepted": verdict.accepted,
         "reason": verdict.reason,
-        "in_scope": expansion.scope.holds(url.site),
+        "in_scope": expansion.scope.contains(url.site),
         "deny": [{"pattern": each.source, "matches": found_in(each, url.href)} for each in policy.deny],
         "rules": _rules(policy, url, found_on),
         **known,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from silkline.errors import UsageError
 from silkline.model.urls import Url
 from silkline.rules.saved_text import open_text
-from silkline.rules.seeds import SEPARATORS, Line, cells_of, filled_lines, parse_seed
+from silkline.rules.seeds import SEPARATORS, Line, nonblank_lines, parse_seed, split_cells
 
 _HEADERS = {
     "visitor": r"(visitor|user|reader)([ _]?(id|name))?",
@@ -38,13 +38,13 @@ def read_ratings(path: Path) -> Iterator[RatedUrl]:
     """
     is_empty = True
     with open_text(path) as file:
-        lines = filled_lines(path, file, _COMMENT)
+        lines = nonblank_lines(path, file, _COMMENT)
         if first := _first_row(path, lines):
             (_, header), separator, named = first
-            width = len(cells_of(header, separator)) if named else 3
+            width = len(split_cells(header, separator)) if named else 3
             for number, line in chain(first[:1], lines):
                 try:
-                    rated = None if named and line == header else _parse_row(cells_of(line, separator), named, width)
+                    rated = None if named and line == header else _parse_row(split_cells(line, separator), named, width)
                 except (ValueError, csv.Error) as error:
                     raise UsageError(f"{path}:{number}: {error}") from None
                 if rated:
@@ -76,7 +76,7 @@ def _first_row(path: Path, lines: Iterator[Line]) -> tuple[Line, str, list[int] 
 def _layout(line: str) -> tuple[str, list[int] | None] | None:
     """Detect the separator and, in a header, the three columns. Return None for neither a header nor a rating."""
     for separator in SEPARATORS:
-        cells = cells_of(line, separator)
+        cells = split_cells(line, separator)
         found = [[n for n, cell in enumerate(cells) if re.fullmatch(name, cell, re.I)] for name in _HEADERS.values()]
         if all(found):
             return separator, [
