@@ -1,6 +1,6 @@
 # A sample of recent pages from each of several sites, some of which need their own treatment.
 
-seeds:              # for a long list: {file: seeds.txt}, one URL a line or a CSV with a url column
+seeds:              # for a long list: {file: seeds.txt}, one URL per line or a CSV with a url column
   - https://www.example.org/
   - https://blog.example.net/
   - https://gov.example/
@@ -18,7 +18,7 @@ limits:
   rate: 20/s        # over all sites together
 
 stop_after:
-  time: 10m         # run it again to go on
+  time: 10m         # run it again to resume
 
 sites:
   gov.example:
@@ -33,5 +33,5 @@ plugins:
     - use: anchor_text
       options: {reject: [print version, log out]}
   page_sinks:
-    - use: jsonl    # each page as it arrives, beside the store
+    - use: jsonl    # also write each page to a file as it arrives
       options: {path: sample.jsonl}

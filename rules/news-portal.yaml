@@ -17,8 +17,8 @@ rules:
     follow: '\.com/[a-z]+/\d+\.html$'
     kind: index
 
-  # Every page of a channel leads to articles, whose paths hold the year, the day and the hour.
-  # No rule starts from an article, so its "related stories" are left alone.
+  # Every page of a channel leads to articles, whose paths contain the year, the day and the hour.
+  # No rule starts from an article, so its "related stories" are not followed.
   - from: *channel
     follow: '/\d{2}/\d{4}/\d{2}/\w+\.html$'
     kind: detail
