@@ -16,7 +16,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from sklearn.model_selection import StratifiedGroupKFold
 
 from benchmarks.data_sets import files_in
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.decoding import decode_html
 from silkline.model.pages import ON_TOPIC
 from silkline.model.urls import parse, split
@@ -39,7 +39,7 @@ def read_pages(path: Path) -> dict[PageText, bool]:
     pages = {}
     for file, body in files_in(path):
         if url := parse(unquote(file.name)):
-            document = Document(url, *decode_html(body, "text/html"))
+            document = HtmlDocument(url, *decode_html(body, "text/html"))
             text = "\n".join(block.text for block in document.blocks())
             pages[PageText(url=url.href, title=document.title, text=text)] = file.parent.name == "positive"
     return pages

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from benchmarks.data_sets import rows_in
-from silkline.content.elements import Elements
+from silkline.content.elements import ElementIndex
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
 from silkline.model.readings import Block
@@ -51,7 +51,7 @@ def whole_page(html: str) -> list[Block]:
 def fast(html: str) -> list[Block]:
     tree = LexborHTMLParser(html)
     title = tree.css_first("title")
-    return main_text(Elements(tree), title.text() if title else "")
+    return main_text(ElementIndex(tree), title.text() if title else "")
 
 
 def precise(html: str) -> list[Block]:

@@ -21,8 +21,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from benchmarks.data_sets import files_in, rows_in
-from silkline.content.document import Document
-from silkline.content.hidden_text import concealed_text
+from silkline.content.document import HtmlDocument
+from silkline.content.hidden_text import find_hidden_content
 from silkline.content.quality import quality_labels
 from silkline.decoding import decode_html
 from silkline.model.urls import parse
@@ -76,9 +76,9 @@ class Reading(NamedTuple):
 def read(page: Page) -> Reading:
     url = parse(page.url) or parse(SOME_URL)
     started = time.process_time()
-    document = Document(url, page.html)
+    document = HtmlDocument(url, page.html)
     parsed = time.process_time()
-    concealed = concealed_text(document)
+    concealed = find_hidden_content(document)
     searched = time.process_time()
     headline, has_links = document.headline(), document.tree.css_first("a[href]") is not None
     resumed = time.process_time()
@@ -120,7 +120,7 @@ def appended(html: str, junk: str) -> str:
 
 def after_longest_paragraph(html: str, junk: str) -> str:
     """Where the main text most likely is."""
-    tree = Document(parse(SOME_URL), html).tree
+    tree = HtmlDocument(parse(SOME_URL), html).tree
     longest = max(tree.css("p"), key=lambda node: len(node.text()), default=None)
     if longest is None:
         return appended(html, f"<p>{junk}</p>")
@@ -139,7 +139,7 @@ def keyword_list(rng: random.Random) -> str:
 
 def missing_page(html: str, rng: random.Random) -> str:
     """The page's menus and some of its links, around a notice."""
-    tree = Document(parse(SOME_URL), html).tree
+    tree = HtmlDocument(parse(SOME_URL), html).tree
     title, notice = rng.choice(NOTICES)
     menus = "".join(node.html for node in tree.css("nav")[:2])
     links = "".join(f"<li>{node.html}</li>" for node in tree.css("a[href]")[-10:])

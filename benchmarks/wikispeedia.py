@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.data_sets import rows_in
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.nearby import nearby_words
 from silkline.model.links import Edge, Link, State
 from silkline.model.urls import split
@@ -52,7 +52,7 @@ class Encyclopedia:
             headers = {"content-type": ["text/html; charset=utf-8"]}
             outcome = self._reader.read(Link(0, url, State.FETCHING, 0), headers, html.encode())
             page = PageText(url=href, title=outcome.page.title, text=outcome.page.text, language=outcome.page.language)
-            self._readings[href] = Reading(page, list(outcome.edges), nearby_words(Document(url, html)))
+            self._readings[href] = Reading(page, list(outcome.edges), nearby_words(HtmlDocument(url, html)))
         return self._readings[href]
 
     def _html(self, row: dict) -> str:

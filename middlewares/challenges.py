@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from silkline import signals
-from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_challenge_gate
+from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_captcha_redirect
 from silkline.fetching.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
 from silkline.model import statuses
 from silkline.model.fetches import NoPage
@@ -23,7 +23,7 @@ class ChallengeMiddleware(Component):
         if status in statuses.CONTENT or lease.link is None or SUB_REQUEST in request.meta:
             return response
         target = redirect_target(response, lease.url) if status in statuses.TEMPORARY_REDIRECT else None
-        if target and is_challenge_gate(lease.url, target):
+        if target and is_captcha_redirect(lease.url, target):
             raise NoPage.challenged(CAPTCHA)
         if challenge := challenge_by_status(status, header_lists(response), response.body):
             raise NoPage.challenged(challenge)

@@ -12,8 +12,8 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from silkline.content.challenge_pages import challenge_by_status
-from silkline.content.document import Document
-from silkline.content.forms import field_names, filled_in, form_with
+from silkline.content.document import HtmlDocument
+from silkline.content.forms import field_names, fill_form, find_form
 from silkline.fetching.component import SUB_REQUEST, Component, lease_of, redirect_target
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
 from silkline.model import statuses
@@ -124,13 +124,13 @@ class FormSession:
         if refusal := _refusal_in(answer, f"its login page, {self._form.url.href},"):
             return refusal
         html, encoding = answer.decoded()
-        document = Document(answer.url, html, encoding)
-        if (form := form_with(document, fields)) is None:
+        document = HtmlDocument(answer.url, html, encoding)
+        if (form := find_form(document, fields)) is None:
             if had_cookies and not document.tree.css_first('input[type="password" i]'):
                 return None  # the session of an earlier run, or of another worker, still holds
             found = ", ".join(dict.fromkeys(field_names(document.tree.root))) if document.tree.root else ""
             return f"its login page has no form with {', '.join(fields)}; it has {one_line(found)[:200] or 'no field'}"
-        action, body = filled_in(document, form, fields, encoding)
+        action, body = fill_form(document, form, fields, encoding)
         if action is None or not self._may_have_password(action):
             return f"its login form would send the password to {action.origin if action else 'a script'}"
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": answer.url.origin}
@@ -142,8 +142,8 @@ class FormSession:
             return f"its login was sent {_MOST_POSTS_IN_VAIN} times, and gave no page"
         self._posts += 1
         answer = await self._ask(lease, filled)
-        document = Document(answer.url, *answer.decoded())
-        if form_with(document, self._form.fields) is not None:
+        document = HtmlDocument(answer.url, *answer.decoded())
+        if find_form(document, self._form.fields) is not None:
             return "its login was refused: the form came back"
         text = " ".join(block.text for block in document.blocks())
         if len(text) < _LONGEST_COMPLAINT and _COMPLAINT.search(text):
@@ -187,7 +187,7 @@ def is_logged_out(login: Login, answer: SubResponse) -> bool:
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False
     html, encoding = answer.decoded()
-    return form_with(Document(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
+    return find_form(HtmlDocument(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
 
 
 def _refusal_in(answer: SubResponse, what: str) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import is_html
 from silkline.decoding import decode_html
@@ -47,7 +47,7 @@ def _read(path: Path) -> PageText:
         raise UsageError(f"{path}: this example is not HTML or text.")
     if path.suffix.lower() in (".html", ".htm", ".xhtml") or is_html("", text[:1024].encode()):
         try:
-            document = Document(_PLACEHOLDER_URL, decode_html(path.read_bytes(), "")[0])
+            document = HtmlDocument(_PLACEHOLDER_URL, decode_html(path.read_bytes(), "")[0])
         except CostlyMarkup as error:
             raise UsageError(f"{path}: {error}.") from None
         title, lines = document.title, [block.text for block in document.blocks()]

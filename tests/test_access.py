@@ -12,10 +12,10 @@ from silkline.content.challenge_pages import (
     CAPTCHA,
     challenge_by_status,
     challenge_in_page,
-    is_challenge_gate,
+    is_captcha_redirect,
 )
-from silkline.content.document import Document
-from silkline.content.forms import filled_in, form_with
+from silkline.content.document import HtmlDocument
+from silkline.content.forms import fill_form, find_form
 from silkline.errors import UsageError
 from silkline.model.stored_cookies import Cookie
 from silkline.model.urls import parse, site_key
@@ -233,14 +233,14 @@ def test_challenges_by_status(status, headers, body, expected):
     ],
 )
 def test_challenges_among_pages(html, expected):
-    text = " ".join(block.text for block in Document(parse("http://a.test/"), html).blocks())
+    text = " ".join(block.text for block in HtmlDocument(parse("http://a.test/"), html).blocks())
     assert challenge_in_page(html, text, links=0) == expected
 
 
 def test_gates_and_log_out_links_are_known_by_whole_words():
     source, login = parse("http://a.test/x"), Login(headers={"X": "1"}, logout=["/leave$"])
     gates = {"/captcha?to=x": True, "/sorry/index": True, "/blog/captcha-history": False}
-    assert {path: is_challenge_gate(source, parse(path, source.href)) for path in gates} == gates
+    assert {path: is_captcha_redirect(source, parse(path, source.href)) for path in gates} == gates
     paths = {"/log_out.php": True, "/w?title=Special:UserLogout": True, "/leave": True, "/how-to-log-out": False}
     paths |= {"/auth/logout_user": True, "/logoutAction.do": True, "/policy/sign-off": False, "/blogout": False}
     assert {path: is_logout_url(login, parse(path, source.href)) for path in paths} == paths
@@ -259,10 +259,10 @@ def test_a_form_is_sent_as_a_browser_would():
         <form action="go"><input name=u><input name=p><input type=hidden name=h value=中></form>
         <form><input name=a><input type=checkbox name=b checked><input type=checkbox name=c><input name=d disabled>
         <select name=e><option>1<option selected value=x>2</select><button name=f value=1></button><button name=g>"""
-    document = Document(parse("http://a.test/d/"), html)
-    action, body = filled_in(document, form_with(document, ["u", "p"]), {"u": "me", "p": "a&b"}, "gbk")
+    document = HtmlDocument(parse("http://a.test/d/"), html)
+    action, body = fill_form(document, find_form(document, ["u", "p"]), {"u": "me", "p": "a&b"}, "gbk")
     assert (action.path, body) == ("/d/go", b"h=%D6%D0&u=me&p=a%26b")
-    assert filled_in(document, form_with(document, ["a"]), {"a": "1"}, "utf-8").body == b"b=on&e=x&f=1&a=1"
+    assert fill_form(document, find_form(document, ["a"]), {"a": "1"}, "utf-8").body == b"b=on&e=x&f=1&a=1"
 
 
 LINES = "# Cookies\n\n#HttpOnly_.a.test\tTRUE\t/\tTRUE\t2000000000\tid\t1\nb.test\tFALSE\t/\tFALSE\t0\tx\t\n"

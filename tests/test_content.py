@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from silkline.content.dates import latest_day_in_path, parse_date
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.fields import read_fields
 from silkline.content.language import page_language, pycld2
 from silkline.content.media_types import is_html
@@ -16,7 +16,7 @@ RUSSIAN = "Это хорошая новость для всех жителей �
 
 
 def document(html, url="http://a.test/d/p"):
-    return Document(parse(url), html)
+    return HtmlDocument(parse(url), html)
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ from hashlib import sha256
 import pytest
 
 from silkline import DocumentFile, DocumentText, TextBlock, UnreadableDocument
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
 from silkline.content.media_types import file_name, sniffed_type
 from silkline.deploy.contents import needed_files
 from silkline.documents.docx import DocxReader
-from silkline.documents.measuring import MediaMeasurer
+from silkline.documents.media_reader import MediaReader
 from silkline.documents.pdf import PdfReader
-from silkline.documents.pdf_layout import Line, blocks_of
-from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
+from silkline.documents.pdf_layout import PdfLine, group_into_blocks
+from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
 from silkline.documents.text_reader import TextReader
 from silkline.errors import UsageError
 from silkline.model.urls import split
@@ -91,8 +91,11 @@ def test_a_pdf_gives_headings_and_whole_paragraphs_without_its_margins():
 
 
 def test_the_pieces_of_a_printed_line_are_joined_and_a_table_of_contents_has_no_headings():
-    lines = [Line("Tides . . . . . . . . 3", 14, 700, 700), Line("The harbour covers an area (in km2", 10, 680, 684)]
-    blocks = blocks_of([[*lines, Line(") of twelve.", 10, 680, 680)]], {})
+    lines = [
+        PdfLine("Tides . . . . . . . . 3", 14, 700, 700),
+        PdfLine("The harbour covers an area (in km2", 10, 680, 684),
+    ]
+    blocks = group_into_blocks([[*lines, PdfLine(") of twelve.", 10, 680, 680)]], {})
     assert blocks == [("Tides … 3", 0), ("The harbour covers an area (in km2) of twelve.", 0)]
 
 
@@ -181,12 +184,12 @@ def test_a_reader_that_hangs_crashes_or_swells_costs_one_file():
     def ask(body, processes):
         return processes.read(partial(Unruly, "quiet"), DocumentFile(url="", content_type="", body=body))
 
-    with pytest.raises(ReadingCutShort, match=r"took more than 0\.5s"):
-        ask(b"hang", ReadingProcesses(seconds=0.5))
-    processes = ReadingProcesses()
+    with pytest.raises(ReaderAborted, match=r"took more than 0\.5s"):
+        ask(b"hang", ReaderPool(seconds=0.5))
+    processes = ReaderPool()
     for body, error, reason in [
-        (b"crash", ReadingCutShort, r"crashed .*signal 11"),
-        (b"swell", ReadingCutShort, "more than 1000MB"),
+        (b"crash", ReaderAborted, r"crashed .*signal 11"),
+        (b"swell", ReaderAborted, "more than 1000MB"),
         (b"raise", ReaderRaised, "KeyError: 'oops'"),
     ]:
         with pytest.raises(error, match=reason):
@@ -325,7 +328,7 @@ def test_each_media_element_gives_its_best_file():
         <video poster=still.png title=Launch><source src=a.webm><source src=a.mp4></video><audio src=horn.wav>"""
 
     def found(*kinds):
-        edges = embedded_media(Document(split("http://example.com/"), html), kinds)
+        edges = embedded_media(HtmlDocument(split("http://example.com/"), html), kinds)
         return {edge.url.path[1:]: edge.text for edge in edges}
 
     assert found("images") == {
@@ -342,7 +345,7 @@ def test_each_media_element_gives_its_best_file():
     ("svg", "size"), [('width="1in" height="20"', [96, 20]), ('width="100%" viewBox="0 0 30,40"', [30, 40]), ("", [])]
 )
 def test_an_svg_is_measured(svg, size):
-    assert list(read(MediaMeasurer, f"<svg {svg}>".encode(), "image/svg+xml").details.values()) == size
+    assert list(read(MediaReader, f"<svg {svg}>".encode(), "image/svg+xml").details.values()) == size
 
 
 def test_media_are_stored_by_content_once_switched_on_and_leave_the_harvest_alone(web, project):

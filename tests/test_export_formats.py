@@ -13,7 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from silkline import Page
 from silkline.cli.output_file import is_crawl_owned
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.model.urls import split
 from silkline.rules.crawl_file import CrawlFile
@@ -48,7 +48,7 @@ def stored(lines, headings=(), *, body=b"", content_type="text/html", details=No
 
 def markdown_of(html):
     html = f"<nav><ul><li>One</li></ul></nav><main><p>{LEAD}</p>{html}</main>"
-    blocks = Document(split("http://example.com/"), html).blocks()
+    blocks = HtmlDocument(split("http://example.com/"), html).blocks()
     headings = [(block.level, block.text) for block in blocks if block.level]
     markdown = page_as_markdown(stored([block.text for block in blocks], headings, body=html.encode()))
     return markdown.removeprefix(f"{LEAD}\n\n").removesuffix("\n")

@@ -11,10 +11,10 @@ import pytest
 
 from silkline.analytics.access_logs.log_files import read_log
 from silkline.content.challenge_pages import challenge_by_status
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
-from silkline.content.frames import stitched
-from silkline.content.listings import TooLarge, read_listing
+from silkline.content.frames import stitch_frames
+from silkline.content.listings import ListingTooLarge, read_listing
 from silkline.content.markup import CostlyMarkup, parse_html
 from silkline.content.markup_costs import is_surely_cheap
 from silkline.documents.docx import DocxReader
@@ -89,8 +89,8 @@ def test_a_large_page_leaves_no_memory_for_the_next(capped):
 
 
 def test_a_costly_frame_is_left_out_of_its_page():
-    document = Document(URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>')
-    assert [block.text for block in Document(URL, stitched(document, {})).blocks()] == ["Kept"]
+    document = HtmlDocument(URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>')
+    assert [block.text for block in HtmlDocument(URL, stitch_frames(document, {})).blocks()] == ["Kept"]
 
 
 def test_a_costly_example_is_refused_by_name(project):
@@ -124,7 +124,7 @@ def test_an_error_page_of_costly_html_is_judged_by_its_status(capped):
 
 
 def counts_in(html):
-    document = Document(URL, html)
+    document = HtmlDocument(URL, html)
     edges = document.edges(nofollow=False)
     return len(edges), len(edges[0].text), len(document.title), len(embedded_media(document, ["images"]))
 
@@ -141,12 +141,12 @@ def test_a_page_gives_so_many_links_and_no_more(capped):
 
 def entries_in(body):
     listed = read_listing(URL, "text/xml", body, 20_000_000)
-    return len(listed.edges), listed.is_cut_short
+    return len(listed.edges), listed.is_truncated
 
 
 def test_sitemaps_are_bounded(capped):
     assert capped(entries_in, "".join(f"http://a.test/{n}\n" for n in range(60_000)).encode()) == (50_000, True)
-    with pytest.raises(TooLarge):
+    with pytest.raises(ListingTooLarge):
         capped(entries_in, gigabyte_of(b" ", b"<urlset>"))
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     bomb = f'<!DOCTYPE urlset [<!ENTITY e0 "ha">{entities}]><urlset><url><loc>/&e10;</loc></url></urlset>'

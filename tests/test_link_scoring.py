@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.nearby import nearby_words
 from silkline.model.urls import split
 from silkline.plugins import Evidence, PageText, PendingLink, Topic
@@ -155,5 +155,5 @@ def test_every_low_level_keeps_a_small_share():
     ],
 )
 def test_nearby_words(html, words):
-    document = Document(split("https://example.com/"), html)
+    document = HtmlDocument(split("https://example.com/"), html)
     assert nearby_words(document).get(split("https://example.com/x").key) == words

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from silkline.content.document import Document
-from silkline.content.listings import MOST_ENTRIES, TooLarge, read_listing
-from silkline.content.pointers import feed_urls, script_redirect
-from silkline.content.text_links import urls_in_text, urls_written_in
+from silkline.content.document import HtmlDocument
+from silkline.content.implicit_links import feed_urls, script_redirect
+from silkline.content.listings import MAX_ENTRIES, ListingTooLarge, read_listing
+from silkline.content.text_links import urls_in_html_text, urls_in_text
 from silkline.model.links import Edge, Listing, Relation
 from silkline.model.robots_txt import RobotsRules
 from silkline.model.urls import parse
@@ -100,9 +100,9 @@ def test_other_things_are_no_listings(body):
 
 
 def test_listings_are_bounded():
-    many = listed("\n".join(f"http://a.test/{n}" for n in range(MOST_ENTRIES + 5)))
-    assert (len(many.edges), many.is_cut_short) == (MOST_ENTRIES, True)
-    with pytest.raises(TooLarge):
+    many = listed("\n".join(f"http://a.test/{n}" for n in range(MAX_ENTRIES + 5)))
+    assert (len(many.edges), many.is_truncated) == (MAX_ENTRIES, True)
+    with pytest.raises(ListingTooLarge):
         listed(gzip.compress(b"<urlset>" + b" " * 100_000), most=50_000)
 
 
@@ -130,7 +130,7 @@ def test_only_urls_in_the_text_of_a_page_count_as_written():
     html = """http://a.test/1<p title="see http://a.test/no">http://a.test/2?a&amp;b and http://a.test/3</p>
         <a href="http://a.test/no"><b>http://a.test/no</b></a><!-- http://a.test/no -->
         <script>/* > http://a.test/no */</script><svg xmlns='http://a.test/no'/>ftp://a.test/no http://a.test/<wbr>4"""
-    assert [url.href.removeprefix("http://a.test/") for url in urls_written_in(html)] == ["1", "2?a&b", "3", "4"]
+    assert [url.href.removeprefix("http://a.test/") for url in urls_in_html_text(html)] == ["1", "2?a&b", "3", "4"]
 
 
 @pytest.mark.parametrize(
@@ -147,17 +147,17 @@ def test_only_urls_in_the_text_of_a_page_count_as_written():
     ],
 )
 def test_script_redirects(script, expected):
-    assert script_redirect(Document(HERE, f"<script>{script}</script>")) == expected
+    assert script_redirect(HtmlDocument(HERE, f"<script>{script}</script>")) == expected
 
 
 def test_a_script_for_old_browsers_is_no_redirect():
-    assert script_redirect(Document(HERE, "<script nomodule>location = '/old'</script>")) is None
+    assert script_redirect(HtmlDocument(HERE, "<script nomodule>location = '/old'</script>")) is None
 
 
 def test_feeds_of_comments_are_left_out():
     links = {"/feed": "Posts", "/comments/feed": "", "/post/feed": "Post » Comments Feed"}
     head = "".join(f'<link rel=alternate type="application/rss+xml" href={k} title="{v}">' for k, v in links.items())
-    assert [url.path for url in feed_urls(Document(HERE, head))] == ["/feed"]
+    assert [url.path for url in feed_urls(HtmlDocument(HERE, head))] == ["/feed"]
 
 
 def test_dates_that_all_move_at_once_say_nothing():

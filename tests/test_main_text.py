@@ -3,7 +3,7 @@ import socket
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from silkline.content.elements import Elements
+from silkline.content.elements import ElementIndex
 from silkline.content.main_text import main_text
 from silkline.content.precise import precise_text
 from silkline.model.readings import Block
@@ -34,7 +34,7 @@ def page(body):
 
 
 def fast(html):
-    return main_text(Elements(LexborHTMLParser(html)), "Harbour reopens")
+    return main_text(ElementIndex(LexborHTMLParser(html)), "Harbour reopens")
 
 
 def precise(html):
@@ -104,7 +104,7 @@ def test_division_into_blocks(extract, markup, wanted):
         ("<pre><div>a</div><div class='comment'>  # b</div></pre><h2>c</h2>", ["a\n  # b", "c"]),
         ("<button><div>Press</div></button><p>Text</p>", ["Text"]),
         ("<p>Be\x07ll\x00{ &#0;}\x9b</p><pre>a\x1b\tb</pre>", ["Bell{ \ufffd}", "a\tb"]),
-        ("<p>Seen<span hidden> unseen</span></p>", ["RevisitObservation"]),
+        ("<p>Seen<span hidden> unseen</span></p>", ["Seen"]),
     ],
 )
 def test_awkward_markup(markup, wanted):

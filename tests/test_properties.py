@@ -13,7 +13,7 @@ from silkline.model.urls import Resolver, parse, split
 from silkline.pipelines.dedup.fingerprinting import decode, encode, fingerprint_of
 from silkline.pipelines.dedup.hashing import lengths_of
 from silkline.pipelines.dedup.tree import add_tree, draw_sentences, sentences_to_draw
-from silkline.search.query import LONGEST_QUERY, MOST_TERMS, parse_query
+from silkline.search.query import MAX_QUERY_LENGTH, MAX_TERMS, parse_query
 from silkline.search.words import STOP_WORDS, indexable
 from tests.seeded import seeded
 from tests.web import words
@@ -167,12 +167,12 @@ class TestQueries:
     @given(TYPED, st.sampled_from([1, 1, 200]))
     def test_anything_typed_is_a_bounded_query_of_plain_tokens(self, typed, times):
         query = parse_query(typed * times)
-        assert query == parse_query((typed * times)[:LONGEST_QUERY])
+        assert query == parse_query((typed * times)[:MAX_QUERY_LENGTH])
         for lists in (query.required, query.excluded):
-            assert sum(map(len, lists)) <= MOST_TERMS
+            assert sum(map(len, lists)) <= MAX_TERMS
             assert all(lists)
             for term in (term for terms in lists for term in terms):
-                assert 0 < len(term.tokens) <= MOST_TERMS
+                assert 0 < len(term.tokens) <= MAX_TERMS
                 assert all(token and set(token).isdisjoint(' "*():^-\0') for token in term.tokens)
 
     @seeded(100)

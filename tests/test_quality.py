@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from silkline.content.document import Document
-from silkline.content.hidden_text import concealed_text
+from silkline.content.document import HtmlDocument
+from silkline.content.hidden_text import find_hidden_content
 from silkline.content.quality import quality_labels
 from silkline.model.urls import parse
 from tests.test_main_text import LINKS, NAV, STORY, paragraphs
@@ -25,12 +25,12 @@ SHEET = "<link rel='stylesheet' href='/site.css'>"
 
 
 def document_of(body, title="Harbour News", head=""):
-    return Document(parse("https://www.harbour.example/page"), f"<title>{title}</title>{head}<body>{body}")
+    return HtmlDocument(parse("https://www.harbour.example/page"), f"<title>{title}</title>{head}<body>{body}")
 
 
 def labels_of(body, title="Harbour News", head="", *, is_index=False, has_fields=False):
     document = document_of(body, title, head)
-    concealed, headline, edges = concealed_text(document), document.headline(), document.edges(nofollow=False)
+    concealed, headline, edges = find_hidden_content(document), document.headline(), document.edges(nofollow=False)
     return quality_labels(
         title=document.title,
         headline=headline,
@@ -248,7 +248,7 @@ def test_honest_pages_hide_things_too(head, body):
 def test_looking_for_hidden_text_leaves_the_tree_alone():
     document = document_of(f"{ARTICLE}<div style='opacity:0'>{PITCH}<script>x</script>{SPAM_LINKS}</div>")
     before = document.tree.html
-    assert concealed_text(document).passages
+    assert find_hidden_content(document).passages
     assert document.tree.html == before
 
 

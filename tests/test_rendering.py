@@ -6,8 +6,8 @@ import threading
 import psutil
 import pytest
 
-from silkline.content.cloaking import is_withheld
-from silkline.content.document import Document
+from silkline.content.cloaking import is_cloaked
+from silkline.content.document import HtmlDocument
 from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts
 from silkline.middlewares.rendering.installation import find_chromium, remedy
 from silkline.middlewares.rendering.render_history import RenderStats, is_worth_rendering
@@ -59,7 +59,7 @@ def by_path(project, site):
 
 
 def reading_of(html):
-    document = Document(parse("http://a.test/"), html)
+    document = HtmlDocument(parse("http://a.test/"), html)
     return Reading(links=[edge.url for edge in document.edges(nofollow=False)], blocks=document.blocks())
 
 
@@ -148,8 +148,8 @@ def test_how_long_a_page_is_waited_for(progress, seconds):
 def test_text_is_withheld_only_if_most_of_it_is_missing():
     lines = paragraphs("given", 4)
     given = Reading(blocks=[Block(line) for line in lines])
-    assert is_withheld(given, " ".join([lines[0], *paragraphs("other", 4)]))
-    assert not is_withheld(given, " ".join([*paragraphs("more", 40), *reversed(lines[1:])]).upper())
+    assert is_cloaked(given, " ".join([lines[0], *paragraphs("other", 4)]))
+    assert not is_cloaked(given, " ".join([*paragraphs("more", 40), *reversed(lines[1:])]).upper())
 
 
 def test_what_is_learnt_is_stored_and_pages_without_a_browser_are_counted_by_run(database):

@@ -18,7 +18,7 @@ from silkline.model.links import Edge, State
 from silkline.model.urls import parse
 from silkline.pipelines.storing.indexing import FILE_NAME
 from silkline.reports.searching import Searcher
-from silkline.search.ranking import Match, PageFacts, rank
+from silkline.search.ranking import PageFacts, SearchMatch, rank
 from silkline.stores.database import Database
 from silkline.stores.search import feed, file_queries, file_writing, index_file, server_queries
 from silkline.stores.search.server_index import SearchServer
@@ -250,7 +250,7 @@ def test_a_part_that_matches_far_better_than_its_whole_shows_itself():
         PageFacts(n, f"/{n}", "", None, None, [], "", *copy) for n, copy in enumerate([(None, None), ("/0", "partial")])
     )
     for score, shown in ((1.5, ["/0"]), (3.0, ["/1", "/0"])):
-        ranked = rank([Match(whole, 1.0, 0), Match(part, score, 0)], ["a"], {}, {}, {})
+        ranked = rank([SearchMatch(whole, 1.0, 0), SearchMatch(part, score, 0)], ["a"], {}, {}, {})
         assert [each.page.url for each in ranked] == shown
 
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from silkline.search.anchors import MOST_OF_A_SITE, anchor_texts
-from silkline.search.query import MOST_TERMS, Filter, parse_query
-from silkline.search.ranking import Match, PageFacts, rank
-from silkline.search.snippets import LENGTH, snippets
-from silkline.search.words import indexable, split_words, url_words
+from silkline.search.query import MAX_TERMS, Filter, parse_query
+from silkline.search.ranking import PageFacts, SearchMatch, rank
+from silkline.search.snippets import SNIPPET_LENGTH, snippets
+from silkline.search.words import MAX_ANCHORS_PER_SITE, anchor_texts, indexable, split_words, url_words
 from silkline.stores.search.index_file import stems
 
 
@@ -51,7 +50,7 @@ def test_filters():
 
 def test_a_query_is_bounded():
     for text in (" ".join(f"w{n}" for n in range(999)), " OR ".join(f"w{n}" for n in range(999))):
-        assert len(parse_query(text).terms) == MOST_TERMS
+        assert len(parse_query(text).terms) == MAX_TERMS
 
 
 def test_tokens():
@@ -64,7 +63,7 @@ def test_tokens():
 
 def marked(text, query):
     [snippet] = snippets([text], parse_query(query).terms, stems)
-    assert len(snippet.text) <= LENGTH + 4
+    assert len(snippet.text) <= SNIPPET_LENGTH + 4
     return "".join(f"[{piece}]" if is_match else piece for piece, is_match in snippet.pieces())
 
 
@@ -96,11 +95,13 @@ def test_a_snippet_is_the_passage_with_the_most_words_of_the_query():
 
 def test_a_site_has_one_vote_for_a_text_and_a_bounded_number_in_all():
     assert anchor_texts([("a", "Shop"), ("a", "shop"), ("b", "Shop")]) == ["shop", "shop"]
-    assert len(anchor_texts([*(("a", f"text {n}") for n in range(999)), ("b", "other")])) == MOST_OF_A_SITE + 1
+    assert len(anchor_texts([*(("a", f"text {n}") for n in range(999)), ("b", "other")])) == MAX_ANCHORS_PER_SITE + 1
 
 
 def match(number, bm25, of=None, kind=None):
-    return Match(PageFacts(number, f"/{number}", "", None, None, [], "text/html", of and f"/{of}", kind), bm25, 0.0)
+    return SearchMatch(
+        PageFacts(number, f"/{number}", "", None, None, [], "text/html", of and f"/{of}", kind), bm25, 0.0
+    )
 
 
 def test_folding():

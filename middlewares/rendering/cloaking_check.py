@@ -4,8 +4,8 @@ import logging
 from contextlib import suppress
 
 from silkline.content.challenge_pages import challenge_in_page
-from silkline.content.cloaking import MIN_TEXT_BYTES, all_text, is_withheld, missing_share
-from silkline.content.document import Document
+from silkline.content.cloaking import MIN_TEXT_BYTES, all_text, is_cloaked, missing_share
+from silkline.content.document import HtmlDocument
 from silkline.content.markup import CostlyMarkup
 from silkline.content.shells import text_size
 from silkline.fetching.subrequests import SubRequest, SubRequests
@@ -49,7 +49,7 @@ class CloakingCheck:
             are_related_sites(url, lease.url) for url in shown.unanswered
         ):  # which might hold it
             text = await self._threads.run(self._text_of, shown.snapshot)
-            if len(text.encode()) < MIN_TEXT_BYTES or not is_withheld(given, text):
+            if len(text.encode()) < MIN_TEXT_BYTES or not is_cloaked(given, text):
                 return None
             reason = f"a browser is not shown {missing_share(given, text):.0%} of its text"
         else:
@@ -59,7 +59,7 @@ class CloakingCheck:
     def _text_of(self, snapshot: Snapshot) -> str:
         """Empty for what cannot be parsed, and for a CAPTCHA, which stands before the page and not for it."""
         try:
-            document = Document(snapshot.url, assemble(snapshot, "", "").html)
+            document = HtmlDocument(snapshot.url, assemble(snapshot, "", "").html)
         except CostlyMarkup:
             return ""
         links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
@@ -70,8 +70,8 @@ class CloakingCheck:
         await self._rest(lease)
         with suppress(NoPage):
             answer = await self._requests.fetch(lease, SubRequest(lease.url), paced=False, may_follow=lambda _: False)
-            text = await self._threads.run(lambda: all_text(Document(lease.url, *answer.decoded())))
-            return answer.response.status in statuses.CONTENT and not is_withheld(given, text)
+            text = await self._threads.run(lambda: all_text(HtmlDocument(lease.url, *answer.decoded())))
+            return answer.response.status in statuses.CONTENT and not is_cloaked(given, text)
         return False
 
     async def _rest(self, lease: Lease) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from silkline.content.cloaking import all_text
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.media_types import is_html
 from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts, text_size
 from silkline.errors import SilklineError
@@ -227,7 +227,7 @@ def _is_brief(reading: Reading) -> bool:
 
 def _shown_text(snapshot: Snapshot) -> str:
     """Without its scripts, which hold every message that they may ever show."""
-    return one_line(all_text(Document(snapshot.url, snapshot.html)))
+    return one_line(all_text(HtmlDocument(snapshot.url, snapshot.html)))
 
 
 def _about_requests(shown: RenderResult) -> str:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from silkline.content.document import Document
-from silkline.content.frames import frame_urls, framed, has_inline_frames, stitched
+from silkline.content.document import HtmlDocument
+from silkline.content.frames import frame_fragment, frame_urls, has_inline_frames, stitch_frames
 from silkline.content.markup import CostlyMarkup
 from silkline.model.fetches import Outcome
 from silkline.model.urls import Url
@@ -59,22 +59,22 @@ def assemble(snapshot: Snapshot, token: str, cause: str) -> AssembledPage:
     """`token` is the crawl's name in robots directives."""
     html, frames = snapshot.html, list[str]()
     if snapshot.frames or "srcdoc" in html:
-        document = Document(snapshot.url, html)
+        document = HtmlDocument(snapshot.url, html)
         if (shown := _frames_of(document, snapshot, token, frames)) or has_inline_frames(document):
-            html = stitched(document, shown)
+            html = stitch_frames(document, shown)
     return AssembledPage(html, {"rendered": True, "rendered_because": cause, **({"frames": frames} if frames else {})})
 
 
-def _frames_of(document: Document, snapshot: Snapshot, token: str, found: list[str]) -> dict[int, str]:
+def _frames_of(document: HtmlDocument, snapshot: Snapshot, token: str, found: list[str]) -> dict[int, str]:
     seen, shown = {url.key for url in frame_urls(document)}, {}
     for frame in (frame for frame in snapshot.frames if frame.url.key in seen):
         try:
-            inner = Document(frame.url, frame.html)
+            inner = HtmlDocument(frame.url, frame.html)
         except CostlyMarkup:
             continue
         directives = inner.directives(token, frame.headers.get("x-robots-tag", ()))
         if may_be_stitched(directives):
             found.append(frame.url.href)
             nested = _frames_of(inner, frame, token, found)
-            shown[frame.url.key] = framed(inner, nested, nofollow="nofollow" in directives)
+            shown[frame.url.key] = frame_fragment(inner, nested, nofollow="nofollow" in directives)
     return shown

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from silkline.content.diffs import text_diff
+from silkline.content.plain_text import text_diff
 from silkline.model import statuses
 from silkline.model.checks import ChangeKind, Check
 from silkline.model.fetches import Fetch, Lease, Outcome

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from silkline.batching import batched
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.markup import CostlyMarkup
 from silkline.model.pages import GONE, ON_TOPIC
 from silkline.model.readings import Reading
@@ -74,7 +74,7 @@ def _reading(stored: StoredPage) -> Reading | None:
         return None
     tag = stored.page.headers.get("content-language")
     with suppress(CostlyMarkup):
-        tag = Document(stored.link.url, stored.page.html).declared_language() or tag
+        tag = HtmlDocument(stored.link.url, stored.page.html).declared_language() or tag
     return Reading(blocks=(), language_tag=tag or "", is_index=stored.link.is_index)
 
 

@@ -9,16 +9,16 @@ from itertools import chain
 from typing import Any
 
 from silkline.content.dates import day_in_path, parse_date
-from silkline.content.document import MAX_LINK_BYTES, MAX_LINKS, Document
+from silkline.content.document import MAX_LINK_BYTES, MAX_LINKS, HtmlDocument
 from silkline.content.fields import read_fields
-from silkline.content.hidden_text import Concealed
+from silkline.content.hidden_text import HiddenContent
 from silkline.content.language import page_language
 from silkline.content.media_types import file_name
 from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_in_text
 from silkline.decoding import detect_encoding
 from silkline.documents.as_html import blocks_as_html, page_blocks
-from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
+from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
 from silkline.model.fetches import NoPage, Outcome
 from silkline.model.links import Edge, Link, Relation, Retry, State
 from silkline.model.pages import KIND_MARKS, Page
@@ -44,7 +44,7 @@ _HEADLINE_WITHIN = 5  # blocks
 class DocumentPages:
     """It blocks for as long as a reader takes."""
 
-    def __init__(self, crawl_file: CrawlFile, formats: Formats, processes: ReadingProcesses) -> None:
+    def __init__(self, crawl_file: CrawlFile, formats: Formats, processes: ReaderPool) -> None:
         self._crawl_file = crawl_file
         self._formats = formats
         self._processes = processes
@@ -95,7 +95,7 @@ class DocumentPages:
             return self._processes.read(reader.build, file)
         except UnreadableDocument as reason:
             raise NoPage(State.SKIPPED, f"the document reader {reader.name} could not read it: {reason}") from None
-        except ReadingCutShort as how:
+        except ReaderAborted as how:
             raise NoPage(State.FAILED, f"the document reader {reader.name} {how}", Retry.ON_EDIT) from None
         except ReaderRaised as error:
             raise NoPage(
@@ -112,14 +112,14 @@ class DocumentPages:
         title = "" if _NOT_A_TITLE.fullmatch(read.title) else read.title
         title = title or headline or title_by_name(link.url, headers)
         selectors = fields_for(self._crawl_file.policy(link.url.site), link)
-        fields = read_fields(Document(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
+        fields = read_fields(HtmlDocument(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
         language, day = read.language or headers.get("content-language", ""), day_in_path(link.url.path)
         is_index = link.kind == "index"
         flaws = quality_labels(
             title=title,
             headline=headline,
             blocks=blocks,
-            concealed=Concealed(),
+            concealed=HiddenContent(),
             is_index=is_index,
             has_links=bool(links),
             has_fields=any(fields.values()),

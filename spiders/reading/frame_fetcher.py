@@ -3,9 +3,9 @@
 import logging
 
 from silkline.content.directives import parse_refresh
-from silkline.content.document import Document
-from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES, frame_urls, framed, stitched
-from silkline.content.pointers import script_redirect
+from silkline.content.document import HtmlDocument
+from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES, frame_fragment, frame_urls, stitch_frames
+from silkline.content.implicit_links import script_redirect
 from silkline.fetching.subrequests import MAX_WAIT, SubRequest, SubRequests
 from silkline.model.fetches import Lease, NoPage
 from silkline.model.links import State
@@ -35,11 +35,11 @@ class FrameFetcher:
         return has_room and is_new and self._requests.worker.frontier.expansion.may_frame(self._page.url, url)
 
     async def stitch(self, html: str, encoding: str) -> AssembledPage:
-        document = await self._threads.run(Document, self._page.url, html, encoding)
+        document = await self._threads.run(HtmlDocument, self._page.url, html, encoding)
         shown = await self._fetch_frames(document, depth=1)
-        return AssembledPage(await self._threads.run(stitched, document, shown), {"frames": self._stitched})
+        return AssembledPage(await self._threads.run(stitch_frames, document, shown), {"frames": self._stitched})
 
-    async def _fetch_frames(self, document: Document, depth: int) -> dict[int, str]:
+    async def _fetch_frames(self, document: HtmlDocument, depth: int) -> dict[int, str]:
         shown = {}
         for url in frame_urls(document) if depth <= MAX_FRAME_DEPTH else ():
             if self.wants(url):
@@ -63,7 +63,7 @@ class FrameFetcher:
         self._bytes_left -= size
         if not answer.is_html_page or self._bytes_left < 0:
             raise NoPage(State.SKIPPED, f"HTTP {answer.response.status}, {answer.content_type}, {size} bytes")
-        document = await self._threads.run(lambda: Document(answer.url, *answer.decoded()))
+        document = await self._threads.run(lambda: HtmlDocument(answer.url, *answer.decoded()))
         directives = document.directives(self._policy.token, headers.get("x-robots-tag", ()))
         if not may_be_stitched(directives):
             raise NoPage(State.SKIPPED, "it says noindex")
@@ -75,7 +75,7 @@ class FrameFetcher:
             raise NoPage(State.SKIPPED, "it leads on to another URL")
         self._stitched.append(answer.url.href)
         shown = await self._fetch_frames(document, depth + 1)
-        return await self._threads.run(lambda: framed(document, shown, nofollow="nofollow" in directives))
+        return await self._threads.run(lambda: frame_fragment(document, shown, nofollow="nofollow" in directives))
 
 
 def may_be_stitched(directives: set[str]) -> bool:

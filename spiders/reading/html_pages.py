@@ -7,18 +7,17 @@ from typing import Any, NamedTuple
 
 from silkline.content.challenge_pages import challenge_in_page
 from silkline.content.directives import parse_refresh
-from silkline.content.document import MAX_LINKS, Document
-from silkline.content.emphasis import emphasised, within
+from silkline.content.document import MAX_LINKS, HtmlDocument, emphasised_phrases, phrases_in_text
 from silkline.content.fields import read_fields
 from silkline.content.frames import frame_urls, has_inline_frames
-from silkline.content.hidden_text import concealed_text
+from silkline.content.hidden_text import find_hidden_content
+from silkline.content.implicit_links import feed_urls, script_redirect
 from silkline.content.language import page_language
-from silkline.content.listings import TooLarge, is_packed, read_listing
+from silkline.content.listings import ListingTooLarge, is_gzipped, read_listing
 from silkline.content.media_types import HTML, is_html, media_type
 from silkline.content.nearby import nearby_words
-from silkline.content.pointers import feed_urls, script_redirect
 from silkline.content.quality import quality_labels
-from silkline.content.text_links import urls_written_in
+from silkline.content.text_links import urls_in_html_text
 from silkline.decoding import decode_html
 from silkline.model.fetches import NoPage, NotRead, Outcome
 from silkline.model.links import MEDIA, Edge, Link, Relation, Retry, State
@@ -60,7 +59,7 @@ class PageReader:
             or self._has_fields
             or len(body) > _QUICK_BYTES
             or body.count(b"<") > _QUICK_TAGS
-            or is_packed(body)
+            or is_gzipped(body)
         )
 
     def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
@@ -78,11 +77,11 @@ class PageReader:
         most = self._crawl_file.policy(link.url.site).limits.body
         try:
             listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, most)
-        except TooLarge:
+        except ListingTooLarge:
             raise too_large(most) from None
         if listed is None:
             return None
-        reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_cut_short}"
+        reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_truncated}"
         validators = {name: headers.get(name, [""])[-1] for name in ("etag", "last-modified")}
         return Outcome(State.SKIPPED, reason, edges=listed.edges, headers=validators, listing=listed.kind)
 
@@ -90,13 +89,13 @@ class PageReader:
         self, link: Link, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]
     ) -> Outcome:
         content_type = headers.get("content-type", [""])[-1]
-        document = Document(link.url, html, encoding)
+        document = HtmlDocument(link.url, html, encoding)
         directives = document.directives(self._crawl_file.policy(link.url.site).token, headers.get("x-robots-tag", ()))
         nofollow = "nofollow" in directives
         edges, later = document.edges(nofollow=nofollow), _refresh_targets(document, headers, scripts_too=not details)
         frames, inline = frame_urls(document), has_inline_frames(document)
         _add(edges, [*later, *frames], Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
-        written = () if nofollow else islice(urls_written_in(html), max(MAX_LINKS - len(edges), 0))
+        written = () if nofollow else islice(urls_in_html_text(html), max(MAX_LINKS - len(edges), 0))
         _add(edges, [url for url in written if url.key != link.url.key], Relation.TEXT)
         feeds = [] if nofollow else feed_urls(document)
         if "noindex" in directives:
@@ -125,7 +124,7 @@ class PageReader:
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """A stored page, as the crawl file would now have it read."""
-        document = Document(link.url, page.html, page.encoding)
+        document = HtmlDocument(link.url, page.html, page.encoding)
         language = page.headers.get("content-language", "")
         contents, reading = self._contents(
             link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
@@ -136,14 +135,14 @@ class PageReader:
         return replace(page, **contents), reading
 
     def _contents(
-        self, link: Link, document: Document, header_language: str, edges: list[Edge]
+        self, link: Link, document: HtmlDocument, header_language: str, edges: list[Edge]
     ) -> tuple[dict[str, Any], Reading]:
         selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
         fields = read_fields(document, selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
         headline, canonical = document.headline(), document.canonical()
-        concealed, nearby = concealed_text(document), nearby_words(document) if self._needs_nearby else {}
-        emphasis = emphasised(document)
+        concealed, nearby = find_hidden_content(document), nearby_words(document) if self._needs_nearby else {}
+        emphasis = emphasised_phrases(document)
         blocks = document.blocks()
         is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
         if self._precise:
@@ -179,7 +178,7 @@ class PageReader:
             "title": document.title,
             "text": text,
             "headings": _headings(headline, blocks),
-            "emphasis": within(text, emphasis),
+            "emphasis": phrases_in_text(text, emphasis),
             "language": page_language(language, text),
             "published_at": published_at,
             "fields": fields,
@@ -192,7 +191,7 @@ def too_large(most: int) -> NoPage:
     return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(most)})", Retry.ON_EDIT)
 
 
-def _refresh_targets(document: Document, headers: Headers, *, scripts_too: bool) -> list[Url]:
+def _refresh_targets(document: HtmlDocument, headers: Headers, *, scripts_too: bool) -> list[Url]:
     """Where the page goes after a while. Raises a redirect if it goes there at once."""
     said = [*headers.get("refresh", ()), *document.metas.get("refresh", ())]
     how, refresh = "refresh", next(filter(None, map(parse_refresh, said)), None)
@@ -206,7 +205,7 @@ def _refresh_targets(document: Document, headers: Headers, *, scripts_too: bool)
     return [target]
 
 
-def _refuse_challenge(document: Document, main_text: str, edges: list[Edge]) -> None:
+def _refuse_challenge(document: HtmlDocument, main_text: str, edges: list[Edge]) -> None:
     if challenge := challenge_in_page(document.html, main_text, len(edges)):
         raise NoPage.challenged(challenge)
 

@@ -8,12 +8,12 @@ from typing import Any
 from uuid import uuid4
 
 from silkline.batching import batched
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
 from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import extension_for
-from silkline.documents.measuring import MediaMeasurer
-from silkline.documents.processes import ReaderRaised, ReadingCutShort, ReadingProcesses
+from silkline.documents.media_reader import MediaReader
+from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
 from silkline.errors import StoreError
 from silkline.model.fetches import Outcome
 from silkline.model.links import Edge, Link, Relation, State
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 _PAGES_AT_ONCE = 100
 
 
-def media_edges(crawl_file: CrawlFile, document: Document, directives: set[str]) -> list[Edge]:
+def media_edges(crawl_file: CrawlFile, document: HtmlDocument, directives: set[str]) -> list[Edge]:
     kinds = set(crawl_file.options.media) - ({"images"} if "noimageindex" in directives else set())
     return embedded_media(document, kinds) if kinds and directives.isdisjoint(("noindex", "nofollow")) else []
 
@@ -42,7 +42,7 @@ def find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, 
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
                 try:
-                    document = Document(link.url, page.html, page.encoding)
+                    document = HtmlDocument(link.url, page.html, page.encoding)
                 except CostlyMarkup:  # it only just passed when it was fetched
                     continue
                 token = crawl_file.policy(link.url.site).token
@@ -68,7 +68,7 @@ def shown_as(transaction: Transaction, link: Link) -> dict[str, str]:
 class MediaFiles:
     """It blocks."""
 
-    def __init__(self, crawl_file: CrawlFile, processes: ReadingProcesses) -> None:
+    def __init__(self, crawl_file: CrawlFile, processes: ReaderPool) -> None:
         self._crawl_file = crawl_file
         self._processes = processes
 
@@ -101,8 +101,8 @@ class MediaFiles:
 
     def _measure(self, file: DocumentFile) -> dict[str, Any]:
         try:
-            return dict(self._processes.read(MediaMeasurer, file).details)
-        except (ReadingCutShort, ReaderRaised) as problem:
+            return dict(self._processes.read(MediaReader, file).details)
+        except (ReaderAborted, ReaderRaised) as problem:
             logger.warning("%s is stored without its dimensions. Measuring it: %s", file.url, problem)
             return {}
 

@@ -2,7 +2,7 @@
 
 from silkline.content.directives import robots_directives
 from silkline.content.media_types import file_name, media_type, sniffed_type, type_by_name
-from silkline.documents.processes import ReadingProcesses
+from silkline.documents.processes import ReaderPool
 from silkline.errors import StoreError
 from silkline.model.fetches import Lease, NoPage, NotRead, Outcome
 from silkline.model.links import MEDIA, State
@@ -23,7 +23,7 @@ class OtherTypes:
         self._worker = worker
         self._formats = Formats(worker.crawl_file)
         self._threads = ThreadPool("documents", READERS_AT_ONCE)
-        self._processes = ReadingProcesses()
+        self._processes = ReaderPool()
         self._documents = DocumentPages(worker.crawl_file, self._formats, self._processes)
         self._media = MediaFiles(worker.crawl_file, self._processes)
 

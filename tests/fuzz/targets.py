@@ -14,7 +14,7 @@ from silkline.analytics.access_logs.page_views import anonymise_url, viewed_url
 from silkline.analytics.recommendations.ratings_file import read_ratings
 from silkline.content import cloaking, dates, directives, forms, frames, media_types, styles, text_links
 from silkline.content.challenge_pages import challenge_by_status
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
 from silkline.content.listings import read_listing
 from silkline.content.markup import parse_html
@@ -23,7 +23,7 @@ from silkline.content.plain_text import read_plain_text
 from silkline.decoding import decode_html
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.documents.docx import DocxReader
-from silkline.documents.measuring import MediaMeasurer
+from silkline.documents.media_reader import MediaReader
 from silkline.documents.pdf import PdfReader
 from silkline.documents.text_reader import TextReader
 from silkline.errors import UsageError
@@ -110,13 +110,16 @@ def html(body, folder):
 def html_parts(text):
     challenge_by_status(403, {}, text.encode())
     with suppress(NoPage):
-        document = Document(URL, text)
+        document = HtmlDocument(URL, text)
         embedded_media(document, ["images", "audio", "video"])
-        if form := forms.form_with(document, ["user"]):
-            forms.filled_in(document, form, {"user": "é"}, "gbk")
-        shown = {url.key: frames.framed(Document(url, "<p>Framed"), {}) for url in frames.frame_urls(document)[:10]}
-        frames.stitched(document, shown)
-        cloaking.all_text(Document(URL, text))
+        if form := forms.find_form(document, ["user"]):
+            forms.fill_form(document, form, {"user": "é"}, "gbk")
+        shown = {
+            url.key: frames.frame_fragment(HtmlDocument(url, "<p>Framed"), {})
+            for url in frames.frame_urls(document)[:10]
+        }
+        frames.stitch_frames(document, shown)
+        cloaking.all_text(HtmlDocument(URL, text))
 
 
 @of_text(samples.FORMATTING)
@@ -141,7 +144,7 @@ def headers(text):
     media_types.sniffed_type(text[:40], text.encode(), media_types.file_name("/a", text))
     directives.parse_refresh(text)
     directives.robots_directives([text], "silkline")
-    _read_document(MediaMeasurer(), "image/svg+xml", text.encode())
+    _read_document(MediaReader(), "image/svg+xml", text.encode())
 
 
 @of_text(samples.DATES)
@@ -154,8 +157,8 @@ def date(text):
 def style(text):
     for declarations in [text, *styles.StyleSheet([text]).rules.values()]:
         for value in styles.parse_style(declarations).values():
-            styles.pixels(value)
-            styles.colour(value)
+            styles.parse_pixels(value)
+            styles.parse_colour(value)
 
 
 @of_bytes(samples.LISTINGS)
@@ -168,7 +171,7 @@ def listing(body, _):
 
 @of_text(samples.TEXT_LINKS)
 def written_urls(text):
-    assert_printable(*(url.href for url in (*text_links.urls_written_in(text), *text_links.urls_in_text(text))))
+    assert_printable(*(url.href for url in (*text_links.urls_in_html_text(text), *text_links.urls_in_text(text))))
 
 
 @of_text(samples.URLS)

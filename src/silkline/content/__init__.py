@@ -1,1 +1,1 @@
-"""Reading a fetched page. Pure functions: no Scrapy, no SQL, no clock."""
+"""Parsing and extraction for fetched pages. Nothing here uses Scrapy, SQL or the clock."""

@@ -1,4 +1,4 @@
-"""Dates, as pages and URLs write them."""
+"""Parsing of dates in page text and URL paths."""
 
 import calendar
 import re
@@ -17,16 +17,16 @@ _MONTH_IN_PATH = re.compile(rf"/{_YEAR}[/-](\d\d)(?:/|$)")
 
 
 def parse_date(text: str) -> str | None:
-    """ISO 8601 for a date that is written without ambiguity; 01/02/2024 gives None."""
+    """Return the date in `text` as ISO 8601, or None if there is none or it is ambiguous (01/02/2024)."""
     text = " ".join(text.split())[:100]
     if ":" in text:
-        for read in (datetime.fromisoformat, parsedate_to_datetime):
+        for parser in (datetime.fromisoformat, parsedate_to_datetime):
             try:
-                moment = read(text)
+                parsed = parser(text)
             except (ValueError, OverflowError):
                 continue
-            if 1980 <= moment.year < 2100 and (read is not parsedate_to_datetime or moment.tzinfo):
-                return moment.isoformat(timespec="seconds")
+            if 1980 <= parsed.year < 2100 and (parser is not parsedate_to_datetime or parsed.tzinfo):
+                return parsed.isoformat(timespec="seconds")
     day = None
     if found := _YEAR_FIRST.search(text) or re.fullmatch(rf"{_YEAR}(\d\d)(\d\d)", text):
         day = _date(*map(int, found.groups()))
@@ -38,13 +38,13 @@ def parse_date(text: str) -> str | None:
 
 
 def day_in_path(path: str) -> date | None:
-    """The day in `/2024/05/17/story`, `/2024-05-17-story` or `/20240517/story`."""
+    """Return the date in a path such as `/2024/05/17/story`, `/2024-05-17-story` or `/20240517/story`."""
     found = _DAY_IN_PATH.search(path)
     return _date(*(int(part) for part in found.groups() if part)) if found else None
 
 
 def latest_day_in_path(path: str) -> date | None:
-    """The last day on which a page at this path can have appeared: `/2024/05/` gives 31 May."""
+    """Return the latest publication date that the path allows: 31 May for `/2024/05/`."""
     if day := day_in_path(path):
         return day
     found = _MONTH_IN_PATH.search(path)

@@ -1,4 +1,4 @@
-"""Pulling named fields out of a page with CSS, XPath or a regular expression."""
+"""Extraction of named fields from a page by CSS, XPath or regular expression."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import regex
 from silkline.text import one_line
 
 if TYPE_CHECKING:
-    from silkline.content.document import Document
+    from silkline.content.document import HtmlDocument
 
-_REGEX_SECONDS = 1.0
+_REGEX_TIMEOUT_SECONDS = 1.0
 
 
 class Selector(Protocol):
-    """Exactly one of `css`, `xpath` and `regex` is set."""
+    """The selector of one field. Exactly one of `css`, `xpath` and `regex` is set."""
 
     @property
     def css(self) -> str | None: ...
@@ -29,8 +29,8 @@ class Selector(Protocol):
     def attr(self) -> str | None: ...
 
 
-def read_fields(document: Document, selectors: Mapping[str, Selector]) -> dict[str, str | None]:
-    """The text of each selector's first match, or None where nothing matches."""
+def read_fields(document: HtmlDocument, selectors: Mapping[str, Selector]) -> dict[str, str | None]:
+    """Return the text of each selector's first match, or None where nothing matches."""
     fields = {}
     xml_tree = _xml_tree(document) if any(selector.xpath for selector in selectors.values()) else None
     for name, selector in selectors.items():
@@ -44,7 +44,7 @@ def read_fields(document: Document, selectors: Mapping[str, Selector]) -> dict[s
     return fields
 
 
-def _by_css(document: Document, css: str, attr: str | None) -> str | None:
+def _by_css(document: HtmlDocument, css: str, attr: str | None) -> str | None:
     node = document.tree.css_first(css)
     if node is None:
         return None
@@ -52,11 +52,11 @@ def _by_css(document: Document, css: str, attr: str | None) -> str | None:
     return node.attrs.get(attr.lower()) if attr else node.text()
 
 
-def _xml_tree(document: Document) -> object:
-    """lexbor has no XPath, so pages with such a field, and only they, are parsed a second time."""
+def _xml_tree(document: HtmlDocument) -> object:
+    """Parse the page again with lxml, because lexbor has no XPath. Only XPath fields need this."""
     from lxml import etree
 
-    source = (document.tree.html or "").encode()  # as lexbor mended it, so that paths copied from a browser fit
+    source = (document.tree.html or "").encode()  # as repaired by lexbor, so paths copied from a browser match
     return etree.fromstring(source, etree.HTMLParser(encoding="utf-8", huge_tree=True))
 
 
@@ -71,14 +71,14 @@ def _by_xpath(tree: object, xpath: str) -> str | None:
     return str(tree.xpath(f"string({xpath})"))
 
 
-def _by_regex(document: Document, name: str, pattern: str) -> str | None:
-    """Search the HTML source, and then the text, where no tag comes between the words."""
+def _by_regex(document: HtmlDocument, name: str, pattern: str) -> str | None:
+    """Search the HTML source, then the plain text, where no tags separate the words."""
     try:
-        if found := regex.search(pattern, document.html, timeout=_REGEX_SECONDS):
+        if found := regex.search(pattern, document.html, timeout=_REGEX_TIMEOUT_SECONDS):
             return unescape(_captured(found))
-        found = regex.search(pattern, document.tree.text(), timeout=_REGEX_SECONDS)
+        found = regex.search(pattern, document.tree.text(), timeout=_REGEX_TIMEOUT_SECONDS)
     except TimeoutError:
-        raise TimeoutError(f'the regex of the field "{name}" ran for more than {_REGEX_SECONDS:g}s') from None
+        raise TimeoutError(f'the regex of the field "{name}" ran for more than {_REGEX_TIMEOUT_SECONDS:g}s') from None
     return _captured(found) if found else None
 
 

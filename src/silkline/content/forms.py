@@ -1,4 +1,4 @@
-"""Filling in a login form as a browser would send it."""
+"""Filling in and encoding of login forms, as a browser does it."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -6,20 +6,25 @@ from urllib.parse import urlencode
 
 from selectolax.lexbor import LexborNode
 
-from silkline.content.document import Document
+from silkline.content.document import HtmlDocument
 from silkline.model.urls import Url
 
 _CONTROLS = "input[name], button[name], select[name], textarea[name]"
 
 
-class Submission(NamedTuple):
+class FormSubmission(NamedTuple):
+    """The target URL and URL-encoded body of a filled-in form."""
+
     url: Url | None  # None if the form's action is not an http or https URL
     body: bytes
 
 
-def form_with(document: Document, names: Collection[str]) -> LexborNode | None:
-    """The form that has all of these fields. Of several, one that asks for least: the other is for signing up."""
-    forms = [form for form in document.elements.tagged("form") if set(names) <= set(field_names(form))]
+def find_form(document: HtmlDocument, names: Collection[str]) -> LexborNode | None:
+    """Return the form that has all these fields, if any.
+
+    Of several, return the one with the fewest visible inputs, since a longer one is likely a sign-up form.
+    """
+    forms = [form for form in document.elements.with_tag("form") if set(names) <= set(field_names(form))]
     return min(forms, key=lambda form: len(form.css('input:not([type="hidden" i])')), default=None)
 
 
@@ -27,26 +32,26 @@ def field_names(root: LexborNode) -> list[str]:
     return [control.attrs.sget("name") for control in root.css(_CONTROLS)]
 
 
-def filled_in(document: Document, form: LexborNode, given: Mapping[str, str], encoding: str) -> Submission:
-    """Hidden fields, such as a token against forgery, go back as they came."""
-    pairs = [*((name, value) for name, value in _defaults(form) if name not in given), *given.items()]
+def fill_form(document: HtmlDocument, form: LexborNode, values: Mapping[str, str], encoding: str) -> FormSubmission:
+    """Fill in the form with `values`. Other fields, such as a hidden CSRF token, keep their defaults."""
+    pairs = [*((name, value) for name, value in _defaults(form) if name not in values), *values.items()]
     encoding = "utf-8" if "utf" in (form.attrs.sget("accept-charset") + encoding).lower() else encoding
     action = form.attrs.sget("action").strip()
     url = document.resolver.resolve(action) if action else document.url
-    return Submission(url, urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace").encode())
+    return FormSubmission(url, urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace").encode())
 
 
 def _defaults(form: LexborNode) -> Iterator[tuple[str, str]]:
-    has_pressed = False
+    has_submit_button = False
     for control in form.css(_CONTROLS):
         attributes = control.attrs
         name, kind = attributes.sget("name"), attributes.sget("type").lower()
         if "disabled" in attributes or kind in ("button", "file", "image", "reset"):
             continue
         if control.tag == "button" or kind == "submit":
-            if not has_pressed:
+            if not has_submit_button:
                 yield name, attributes.sget("value")
-            has_pressed = True
+            has_submit_button = True
         elif kind in ("checkbox", "radio"):
             if "checked" in attributes:
                 yield name, attributes.sget("value") or "on"

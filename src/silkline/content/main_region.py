@@ -1,94 +1,95 @@
-"""Finding the box that holds a page's main text: first its densest part, then how far it reaches."""
+"""Location of the box that contains a page's main text: find the densest box (the core), then widen it."""
 
 from itertools import accumulate
 
 from silkline.content.flatten import Box
 from silkline.content.noise import Noise
-from silkline.content.outline import LABEL_SIZE, Outline, design_of
+from silkline.content.outline import MAX_LABEL_SIZE, Outline, template_key
 
-_TRUST_IN_NOISE = 0.2  # low but not nil, since a name can mislead
-_TRUST_IN_NOTICE = 0.01
-_TRUST_BEFORE_HEADLINE = 0.5
-_TRUST_FAR_FROM_HEADLINE = 0.25
-_WORTH_OF_OTHER_TEXT = 0.05  # so that a long list of links outweighs a short legal notice
-_HALF_TRUST_DISTANCE = 4000  # bytes of text after the headline
-_SHARE_PASSED_UP = 0.6  # below 1, or the whole page would always win
-_MIN_GROWTH = 0.25  # the prose that a wider box must add, net of clutter, as a share of what is already held
+_NOISE_WEIGHT = 0.2  # low but not zero, since a class name can mislead
+_NOTICE_WEIGHT = 0.01
+_WEIGHT_BEFORE_HEADLINE = 0.5
+_WEIGHT_FAR_FROM_HEADLINE = 0.25
+_NON_PROSE_WEIGHT = 0.05  # so that a long list of links outweighs a short legal notice
+_HALF_WEIGHT_DISTANCE = 4000  # bytes of text after the headline
+_PARENT_SHARE = 0.6  # below 1, or the whole page would always win
+_MIN_GROWTH = 0.25  # prose that a wider box must add, net of clutter, as a share of the region's prose
 _MIN_POSTS = 3
-# A paragraph, a list or a table is a part of a text, and never the whole of it.
+# A paragraph, list or table is only ever part of the main text, so the region must be one of these.
 _CONTAINER_TAGS = frozenset({"body", "main", "article", "section", "div", "td", "form", "center"})
 
 
 def find_core(outline: Outline) -> Box:
-    """The box with the most prose close beneath it."""
+    """Return the box with the most prose in or just below it."""
     scores = dict.fromkeys(outline.boxes, 0.0)
-    for line, prose, weight in zip(outline.lines, outline.prose, _weights_of_lines(outline), strict=True):
-        scores[line.box] += (prose or line.size * _WORTH_OF_OTHER_TEXT) * weight
+    for line, prose, weight in zip(outline.lines, outline.prose, _line_weights(outline), strict=True):
+        scores[line.box] += (prose or line.size * _NON_PROSE_WEIGHT) * weight
     for box, score in scores.items():
         if score and (parent := box.parent) is not None:
             length = box.end - box.start
-            is_level = length == 1 or length == parent.end - parent.start  # a paragraph, or a mere wrapper
-            scores[parent] += score if is_level else score * _SHARE_PASSED_UP
+            passes_full_score = length == 1 or length == parent.end - parent.start  # a paragraph, or a mere wrapper
+            scores[parent] += score if passes_full_score else score * _PARENT_SHARE
     core = max(scores, key=scores.__getitem__)
     if not any(outline.prose[core.start : core.end]):
-        # Bare links are the text only where the page does not point to a better one.
+        # Accept a core without prose only if the page has no single <article> to use instead.
         articles = [box for box in outline.boxes if box.tag == "article" and scores[box]]
         if len(articles) == 1:
             return articles[0]
     return core if scores[core] else outline.main or outline.page
 
 
-def _weights_of_lines(outline: Outline) -> list[float]:
-    """The trust in each line, lessened by its distance from the headline."""
-    trust, headline = _trust_in_lines(outline), outline.headline
+def _line_weights(outline: Outline) -> list[float]:
+    """Return each line's weight: its base weight, reduced by its distance from the headline."""
+    base, headline = _base_weights(outline), outline.headline
     if headline is None:
-        return trust
-    weights = [*(level * _TRUST_BEFORE_HEADLINE for level in trust[:headline]), 0.0]
+        return base
+    weights = [*(factor * _WEIGHT_BEFORE_HEADLINE for factor in base[:headline]), 0.0]
     distance = 0.0
-    for line, level in zip(outline.lines[headline + 1 :], trust[headline + 1 :], strict=True):
-        nearness = _HALF_TRUST_DISTANCE / (_HALF_TRUST_DISTANCE + distance)
-        if nearness <= _TRUST_FAR_FROM_HEADLINE:
+    for line, factor in zip(outline.lines[headline + 1 :], base[headline + 1 :], strict=True):
+        nearness = _HALF_WEIGHT_DISTANCE / (_HALF_WEIGHT_DISTANCE + distance)
+        if nearness <= _WEIGHT_FAR_FROM_HEADLINE:
             break
-        weights.append(level * nearness)
-        distance += line.size * level
-    return weights + [level * _TRUST_FAR_FROM_HEADLINE for level in trust[len(weights) :]]
+        weights.append(factor * nearness)
+        distance += line.size * factor
+    return weights + [factor * _WEIGHT_FAR_FROM_HEADLINE for factor in base[len(weights) :]]
 
 
-def _trust_in_lines(outline: Outline) -> list[float]:
+def _base_weights(outline: Outline) -> list[float]:
+    """Return each line's weight according to the main element, noise and teasers around it."""
     main = outline.main
-    trust = [1.0 if main is None else _TRUST_IN_NOISE] * len(outline.lines)
-    telling = {main, *outline.noise, *outline.teasers}
-    for box in filter(telling.__contains__, reversed(outline.boxes)):  # from the outside in
-        level = trust[box.start]
+    base = [1.0 if main is None else _NOISE_WEIGHT] * len(outline.lines)
+    landmarks = {main, *outline.noise, *outline.teasers}
+    for box in filter(landmarks.__contains__, reversed(outline.boxes)):  # from the outside in
+        factor = base[box.start]
         kind = outline.noise.get(box)
         if box is main:
-            level = 1.0
-        elif kind is Noise.FURNITURE:
-            level = 0
+            factor = 1.0
+        elif kind is Noise.STRUCTURAL:
+            factor = 0
         elif kind is Noise.NOTICE:
-            level *= _TRUST_IN_NOTICE
+            factor *= _NOTICE_WEIGHT
         elif kind is Noise.COMMENTS:
-            # Every part of a comment tends to be named after it, which must not count again and again.
-            level = min(level, _TRUST_IN_NOISE)
+            # Nested parts of a comment often have "comment" in their names; apply the penalty once.
+            factor = min(factor, _NOISE_WEIGHT)
         elif (kind and box.tag != "form") or box in outline.teasers:  # some frameworks put every page in a form
-            level *= _TRUST_IN_NOISE
-        trust[box.start : box.end] = [level] * len(box)
-    return trust
+            factor *= _NOISE_WEIGHT
+        base[box.start : box.end] = [factor] * len(box)
+    return base
 
 
 def widen(outline: Outline, ancestry: list[Box], replies: set[Box], dropped: list[int]) -> Box:
-    """The box of `ancestry`, which runs outward from the core, that holds the whole text and its `replies`."""
+    """Return the box in `ancestry` (the core and its ancestors) that contains the whole text and its `replies`."""
     lines = zip(outline.lines, outline.prose, dropped, strict=True)
     clutter = [
-        0 if drop or prose else max(line.size, LABEL_SIZE) if line.linked * 2 > line.size else line.size // 2
+        0 if drop or prose else max(line.size, MAX_LABEL_SIZE) if line.linked * 2 > line.size else line.size // 2
         for line, prose, drop in lines
     ]
     prose = [0 if drop else size for size, drop in zip(outline.prose, dropped, strict=True)]
     prose_before, clutter_before = [0, *accumulate(prose)], [0, *accumulate(clutter)]
 
-    alike = [box for box in _made_like(outline, ancestry) if prose_before[box.end] > prose_before[box.start]]
+    similar = [box for box in _boxes_like_core(outline, ancestry) if prose_before[box.end] > prose_before[box.start]]
     posts = [box for box in replies if prose_before[box.end] > prose_before[box.start]]
-    if posts := posts + (alike if len(alike) >= _MIN_POSTS else []):
+    if posts := posts + (similar if len(similar) >= _MIN_POSTS else []):
         start, end = min(box.start for box in posts), max(box.end for box in posts)
         ancestry = [box for box in ancestry if box.start <= start and end <= box.end]
 
@@ -96,30 +97,30 @@ def widen(outline: Outline, ancestry: list[Box], replies: set[Box], dropped: lis
     for box in ancestry[ancestry.index(region) + 1 :]:
         if region is outline.main:
             break
-        held = prose_before[region.end] - prose_before[region.start]
-        more_prose = prose_before[box.end] - prose_before[box.start] - held
+        region_prose = prose_before[region.end] - prose_before[region.start]
+        more_prose = prose_before[box.end] - prose_before[box.start] - region_prose
         more_clutter = (clutter_before[box.end] - clutter_before[region.end]) + (
             clutter_before[region.start] - clutter_before[box.start]
         )
-        if more_prose - more_clutter > _MIN_GROWTH * held:
+        if more_prose - more_clutter > _MIN_GROWTH * region_prose:
             region = box
     return region
 
 
-def _made_like(outline: Outline, ancestry: list[Box]) -> list[Box]:
-    """The boxes that are reached through the same designs as the core, like the posts of a thread."""
-    designs = [design_of(box) for box in ancestry]
-    while designs and not designs[0][1]:  # without a class, being alike means little
-        del designs[0]
-    if not designs:
+def _boxes_like_core(outline: Outline, ancestry: list[Box]) -> list[Box]:
+    """Return the boxes with the same path of template keys as the core, such as the posts of a thread."""
+    keys = [template_key(box) for box in ancestry]
+    while keys and not keys[0][1]:  # a matching tag without a class is weak evidence
+        del keys[0]
+    if not keys:
         return []
-    designs.reverse()
+    keys.reverse()
     depths: dict[Box | None, int] = {None: 0}
-    alike = []
+    similar = []
     for box in reversed(outline.boxes):
-        if box.parent in depths and design_of(box) == designs[depth := depths[box.parent]]:
-            if depth + 1 == len(designs):
-                alike.append(box)
+        if box.parent in depths and template_key(box) == keys[depth := depths[box.parent]]:
+            if depth + 1 == len(keys):
+                similar.append(box)
             else:
                 depths[box] = depth + 1
-    return alike
+    return similar

@@ -1,6 +1,7 @@
-"""Parsing a site's HTML, unless that would take time or memory out of all proportion.
+"""HTML parsing with limits on time and memory.
 
-A parse cannot be interrupted. So HTML that is not plainly cheap is first tried in another process, which may die of it.
+A parse cannot be interrupted, so HTML that is not clearly cheap is first test-parsed in a subprocess, which dies if it
+exceeds the limits.
 """
 
 import atexit
@@ -17,60 +18,64 @@ import selectolax
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from silkline.content import trial_parse
-from silkline.content.markup_costs import MOST_TAGS, is_surely_cheap
+from silkline.content.markup_costs import MAX_TAGS, is_surely_cheap
 from silkline.model.fetches import NoPage
 from silkline.model.links import State
 
-DEEPEST = MOST_TAGS
-# Ordinary pages take about 10 bytes and 10 ns for each byte.
-_LEAST_MEMORY, _MEMORY_A_BYTE, _MOST_MEMORY = 40_000_000, 50, 250_000_000
-_LEAST_SECONDS, _SECONDS_A_BYTE = 1.0, 200e-9
-# Otherwise glibc hands it back after each page, and getting it again takes as long as the parse.
+MAX_DEPTH = MAX_TAGS
+# Ordinary pages need about 10 bytes of memory and 10 ns per byte of HTML.
+_BASE_MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 40_000_000, 50, 250_000_000
+_BASE_SECONDS, _SECONDS_PER_BYTE = 1.0, 200e-9
+# Otherwise glibc releases memory after each page, and reallocating it takes as long as the parse.
 _KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "20000000", "MALLOC_MMAP_THRESHOLD_": "4000000"}
-_STOPS = (signal.SIGTERM, signal.SIGINT)  # a service manager sends one to every process
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)  # a service manager sends these to every process
 
 
 class CostlyMarkup(NoPage):
+    """The HTML is too deeply nested, or would take too much time or memory to parse."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(State.SKIPPED, reason)
 
 
 def parse_html(html: str) -> LexborHTMLParser:
-    """Raises CostlyMarkup."""
+    """Parse HTML, or raise CostlyMarkup. May block while a subprocess test-parses the HTML."""
     source = html.encode(errors="ignore")
     if not is_surely_cheap(source):
-        _TRIALS.run(source)
+        _TRIAL_PARSER.run(source)
     return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
 
 
-class _Trials:
-    """One at a time. The process starts at first need, and ends when its input does."""
+class _TrialParser:
+    """Runs test parses, one at a time, in a subprocess that starts on demand and exits when its stdin closes."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None
 
     def run(self, source: bytes) -> None:
-        memory = min(_LEAST_MEMORY + _MEMORY_A_BYTE * len(source), _MOST_MEMORY)
-        depth = DEEPEST if source.count(b"<") > MOST_TAGS else 0  # measuring it takes half as long as the parse
-        request = trial_parse.REQUEST.pack(len(source), depth, memory, _LEAST_SECONDS + _SECONDS_A_BYTE * len(source))
+        memory = min(_BASE_MEMORY + _MEMORY_PER_BYTE * len(source), _MAX_MEMORY)
+        depth = MAX_DEPTH if source.count(b"<") > MAX_TAGS else 0  # checking depth adds half to the parse time
+        request = trial_parse.REQUEST.pack(len(source), depth, memory, _BASE_SECONDS + _SECONDS_PER_BYTE * len(source))
         with self._lock:
             child = self._child if self._child and self._child.poll() is None else self._start()
-            if not (answer := self._ask(request, source)):
+            if not (reply := self._exchange(request, source)):
                 status = child.wait()
                 self.close()
-                if -status in _STOPS:
+                if -status in _STOP_SIGNALS:
                     raise OSError("the process that tries out HTML was stopped")
                 raise CostlyMarkup("its HTML would take too much time or memory to parse")
-            if psutil.Process(child.pid).memory_info().rss > _LEAST_MEMORY:  # the next page could use it unbounded
+            if (
+                psutil.Process(child.pid).memory_info().rss > _BASE_MEMORY
+            ):  # the next page could reuse this, evading its limit
                 self.close()
-        if answer == trial_parse.TOO_DEEP:
-            raise CostlyMarkup(f"its HTML nests more than {DEEPEST:,} elements deep")
+        if reply == trial_parse.TOO_DEEP:
+            raise CostlyMarkup(f"its HTML nests more than {MAX_DEPTH:,} elements deep")
 
     def close(self) -> None:
         if child := self._child:
             self._child = None
-            with suppress(OSError), child:  # which closes its pipes, and waits for it
+            with suppress(OSError), child:  # leaving the block closes the pipes and waits
                 child.kill()
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -82,15 +87,15 @@ class _Trials:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | _KEEP_FREED_MEMORY,
-            start_new_session=True,  # Ctrl-C must not pass for a refusal
+            start_new_session=True,  # so that Ctrl-C is not mistaken for an exceeded limit
         )
-        if not self._ask():
+        if not self._exchange():
             self.close()
             raise OSError("the process that tries out HTML did not start")
         return child
 
-    def _ask(self, *parts: bytes) -> bytes:
-        """Empty if the process has died."""
+    def _exchange(self, *parts: bytes) -> bytes:
+        """Send `parts` and return the one-byte reply, or b"" if the subprocess has died."""
         assert self._child
         assert self._child.stdin
         assert self._child.stdout
@@ -100,5 +105,5 @@ class _Trials:
         return self._child.stdout.read(1)
 
 
-_TRIALS = _Trials()
-atexit.register(_TRIALS.close)
+_TRIAL_PARSER = _TrialParser()
+atexit.register(_TRIAL_PARSER.close)

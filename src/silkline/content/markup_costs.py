@@ -1,10 +1,11 @@
-"""Telling at a glance that some HTML will be cheap to parse, as nearly all is.
+"""A fast check that HTML will be cheap to parse, as nearly all HTML is.
 
-HTML's parsing rules take time in the square of the depth, and of a tag's attributes. They also copy each formatting
-element that is left open, with its attributes, into every later paragraph. Of those, a parser keeps one <a> and three
-alike of any other, so only tags with attributes can pile up. And lexbor copies a text whenever it adds to it.
+HTML parsing takes time quadratic in the nesting depth and in the number of attributes of a tag. The parser also copies
+each unclosed formatting element, with its attributes, into every later paragraph. It keeps only one <a> and three
+identical copies of any other such element, so only tags with attributes can accumulate. In addition, lexbor copies a
+text node each time it appends to the node.
 
-Every "<" is taken for a tag, even in a script or a comment, so that nothing can be hidden there.
+Every "<" counts as a tag, even in a script or a comment, so that costly markup cannot be hidden there.
 """
 
 from collections.abc import Callable
@@ -15,40 +16,45 @@ import numpy as np
 import re2
 from numpy.typing import NDArray
 
-MOST_TAGS = 10_000
-_MOST_BYTES = 1_000_000
-_MOST_WORDS = 30_000  # each could be an attribute of one tag
-_MOST_COPIED = 250_000_000  # bytes
-_MOST_ATTRIBUTES = 16  # of a formatting tag
+MAX_TAGS = 10_000
+_MAX_BYTES = 1_000_000
+_MAX_WORDS = 30_000  # each could be an attribute of one tag
+_MAX_COPIED_BYTES = 250_000_000
+_MAX_ATTRIBUTES = 16  # of a formatting tag
 _FORMATTING = ("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
-_INLINE = ("a", "b", "br", "code", "em", "i", "img", "span", "strong")  # none keeps another's end tag from working
+_INLINE = ("a", "b", "br", "code", "em", "i", "img", "span", "strong")  # none of these blocks another's end tag
 
 _NAME = r"[^\s/<>][^\s/<>=]*"
-_IS, _QUOTED, _BARE = r"\s*=\s*", r"""(?:"[^"<]*"|'[^'<]*')""", r"""[^\s<>"'][^\s<>]*"""
-_ATTRIBUTE = rf"(?:{_NAME}(?:[\s/]+|{_IS}(?:{_QUOTED}[\s/]*|{_BARE}\s+)))"
-_ALL_ATTRIBUTES = rf"[\s/]+{_ATTRIBUTE}*(?:{_NAME}(?:{_IS}(?:{_BARE})?)?)?"
-_HOLDS_A_BRACKET = rf"""(?:{_ALL_ATTRIBUTES}|[\s/]+{_ATTRIBUTE}*{_NAME}{_IS}(?:"[^"<]*|'[^'<]*))<"""
+_EQUALS, _QUOTED, _BARE = r"\s*=\s*", r"""(?:"[^"<]*"|'[^'<]*')""", r"""[^\s<>"'][^\s<>]*"""
+_ATTRIBUTE = rf"(?:{_NAME}(?:[\s/]+|{_EQUALS}(?:{_QUOTED}[\s/]*|{_BARE}\s+)))"
+_ALL_ATTRIBUTES = rf"[\s/]+{_ATTRIBUTE}*(?:{_NAME}(?:{_EQUALS}(?:{_BARE})?)?)?"
+_CONTAINS_BRACKET = rf"""(?:{_ALL_ATTRIBUTES}|[\s/]+{_ATTRIBUTE}*{_NAME}{_EQUALS}(?:"[^"<]*|'[^'<]*))<"""
 
 
 def is_surely_cheap(source: bytes) -> bool:
-    """If not, it is most likely only large or untidy."""
+    """Return True if the HTML is certain to be cheap to parse. False usually means only large or untidy HTML."""
     codes = np.frombuffer(source, np.uint8)
     brackets = codes == ord("<")
-    if len(source) > _MOST_BYTES or (tags := np.count_nonzero(brackets)) > MOST_TAGS:
+    if len(source) > _MAX_BYTES or (tags := np.count_nonzero(brackets)) > MAX_TAGS:
         return False
-    if len(source) * tags > _MOST_COPIED and _most_copied(source, codes, brackets.nonzero()[0]) > _MOST_COPIED:
+    if (
+        len(source) * tags > _MAX_COPIED_BYTES
+        and _copied_bytes_bound(source, codes, brackets.nonzero()[0]) > _MAX_COPIED_BYTES
+    ):
         return False
-    if len(source) > 3 * _MOST_WORDS:
+    if len(source) > 3 * _MAX_WORDS:
         between_words = (codes <= ord(" ")) | (codes == ord("/")) | (codes == ord("="))
-        if np.count_nonzero(between_words[1:] > between_words[:-1]) > _MOST_WORDS:
+        if np.count_nonzero(between_words[1:] > between_words[:-1]) > _MAX_WORDS:
             return False
-    return not _may_pile_up()(source)
+    return not _costly_tag_search()(source)
 
 
-def _most_copied(source: bytes, codes: NDArray[Any], starts: NDArray[Any]) -> int:
-    """If each piece of text were added to all the text before it, and the longest tag were repeated for every other.
+def _copied_bytes_bound(source: bytes, codes: NDArray[Any], starts: NDArray[Any]) -> int:
+    """Return an upper bound on the bytes that the parser copies.
 
-    What stands between a "<" with a letter or a slash and the next ">" is no such text, unless it is in CDATA.
+    The bound assumes that each piece of text is appended to all the text before it, and that the longest tag is
+    repeated for every other tag. Anything from a "<" followed by a letter or slash to the next ">" is not text, except
+    in CDATA.
     """
     if b"<![CDATA[" in source:
         return int(starts.sum())
@@ -62,29 +68,35 @@ def _most_copied(source: bytes, codes: NDArray[Any], starts: NDArray[Any]) -> in
 
 
 def _none_of(words: set[str]) -> str:
-    """A pattern for what starts with none of `words`. RE2 has no look-ahead. A final space is a tag name's end."""
-    rests = {word[0]: {each[1:] for each in words if each[0] == word[0]} for word in sorted(words)}
-    classes = {first: r"\s/>" if first == " " else first for first in rests}
-    longer = [f"[{classes[first]}]{_none_of(rest)}" for first, rest in rests.items() if "" not in rest]
+    """Return a pattern for text that starts with none of `words`, since RE2 has no look-ahead.
+
+    A trailing space in a word stands for the end of a tag name.
+    """
+    suffixes = {word[0]: {each[1:] for each in words if each[0] == word[0]} for word in sorted(words)}
+    classes = {first: r"\s/>" if first == " " else first for first in suffixes}
+    longer = [f"[{classes[first]}]{_none_of(rest)}" for first, rest in suffixes.items() if "" not in rest]
     other = f"[^{''.join(classes.values())}]"
     return f"(?:{'|'.join([other, *longer])})"
 
 
 def _left_open(tag: str) -> str:
-    """A start tag with attributes, and after it something else than inline markup and then its end tag."""
+    """Return a pattern for a start tag with attributes that is not followed by just inline markup and its end tag."""
     others = [name for name in _INLINE if name != tag]
     inline = "|".join(others)
     harmless = {f"/{tag}>", *(f"{name} " for name in others), *(f"/{name}>" for name in others)}
     inside = rf"(?:[^<]|<(?:{inline})(?:{_ALL_ATTRIBUTES})?>|</(?:{inline})>)*"
-    return rf"{tag}{_ALL_ATTRIBUTES}>{inside}<(?:{_none_of(harmless)}|(?:{inline}){_HOLDS_A_BRACKET})"
+    return rf"{tag}{_ALL_ATTRIBUTES}>{inside}<(?:{_none_of(harmless)}|(?:{inline}){_CONTAINS_BRACKET})"
 
 
 @cache
-def _may_pile_up() -> Callable[[bytes], object]:
-    """A search for a formatting tag that may be left open, has many attributes, or has a "<" that could hide them."""
+def _costly_tag_search() -> Callable[[bytes], object]:
+    """Return a search function for formatting tags that may be costly.
+
+    Such a tag may be left open, has many attributes, or contains a "<" that could hide attributes.
+    """
     options = re2.Options()
     options.encoding, options.log_errors = re2.Options.Encoding.LATIN1, False
-    heavy = rf"(?:a|{'|'.join(_FORMATTING)})(?:[\s/]+{_ATTRIBUTE}{{{_MOST_ATTRIBUTES}}}|{_HOLDS_A_BRACKET})"
+    heavy = rf"(?:a|{'|'.join(_FORMATTING)})(?:[\s/]+{_ATTRIBUTE}{{{_MAX_ATTRIBUTES}}}|{_CONTAINS_BRACKET})"
     pattern = f"<(?i:{'|'.join([heavy, *map(_left_open, _FORMATTING)])})"
     search: Callable[[bytes], object] = re2.compile(pattern.encode(), options).search
     return search

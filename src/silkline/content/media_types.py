@@ -1,4 +1,4 @@
-"""Telling what a body is: by its first bytes, then by its Content-Type, then by its file's name."""
+"""Media type detection: by a body's first bytes, then its Content-Type, then its file name."""
 
 import re
 from functools import cache
@@ -13,9 +13,9 @@ MARKDOWN = "text/markdown"
 BINARY = "application/octet-stream"
 
 MEDIA_KINDS = {"image": "images", "audio": "audio", "video": "video"}
-"""By the first half of a type, what the crawl file calls it."""
+"""The crawl file's name for each top-level media type."""
 
-_UNKNOWN = frozenset(
+_GENERIC_TYPES = frozenset(
     {"", "unknown/unknown", "application/unknown", "*/*", BINARY, "binary/octet-stream", "application/binary"}
     | {"application/download", "application/x-download", "application/force-download"}
 )
@@ -25,7 +25,7 @@ _ALIASES = {
     "text/x-markdown": MARKDOWN,
     "application/ogg": "audio/ogg",
 }
-_BY_EXTENSION = {  # that some Pythons lack, or have wrong
+_BY_EXTENSION = {  # missing or wrong in some Python versions
     ".docx": DOCX,
     ".md": MARKDOWN,
     ".markdown": MARKDOWN,
@@ -46,26 +46,26 @@ _LOOKS_LIKE_HTML = re.compile(
 _LOOKS_LIKE_SVG = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<[?!][^>]*+>\s*+)*+<svg[\s>]")
 _STARTS_A_PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-\d")
 _STARTS_A_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
-_NEVER_IN_TEXT = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
-_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_BINARY_BYTES = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_UTF_16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _FILE_NAME = re.compile(r"""filename(\*?)\s*=\s*(?:"([^"]*)"|(?:[\w-]+'[\w-]*')?([^;\s]+))""", re.I)
 
 
 def media_type(content_type: str) -> str:
-    """`text/html` from `Text/HTML; charset=utf-8`."""
+    """Normalise a Content-Type value: `Text/HTML; charset=utf-8` becomes `text/html`."""
     declared = re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
     return _ALIASES.get(declared, declared)
 
 
-def media_kind(of_type: str | None) -> str | None:
-    """`images`, `audio` or `video`, for a type that is one of them."""
-    return MEDIA_KINDS.get((of_type or "").partition("/")[0])
+def media_kind(mime_type: str | None) -> str | None:
+    """Return `images`, `audio` or `video` for such a media type, or else None."""
+    return MEDIA_KINDS.get((mime_type or "").partition("/")[0])
 
 
 def may_be_html(content_type: str) -> bool:
-    """Whether the header says HTML, or says nothing."""
+    """Decide whether the Content-Type is HTML, missing or generic."""
     declared = media_type(content_type)
-    return declared in HTML or declared in _UNKNOWN
+    return declared in HTML or declared in _GENERIC_TYPES
 
 
 def is_html(content_type: str, body: bytes) -> bool:
@@ -73,40 +73,46 @@ def is_html(content_type: str, body: bytes) -> bool:
 
 
 def file_name(path: str, content_disposition: str = "") -> str:
-    """The name that a browser would save a response under."""
-    offered = {star: quoted or bare for star, quoted, bare in _FILE_NAME.findall(content_disposition)}
-    return unquote(offered.get("*") or offered.get("") or path).rpartition("/")[2]
+    """Return the name under which a browser would save the response."""
+    names = {star: quoted or bare for star, quoted, bare in _FILE_NAME.findall(content_disposition)}
+    return unquote(names.get("*") or names.get("") or path).rpartition("/")[2]
 
 
 def type_by_name(name: str) -> str | None:
+    """Return the media type for a file name's extension, if known."""
     return _extensions().get(splitext(name)[1].lower())
 
 
-def extension_for(of_type: str) -> str:
-    """With its dot, or empty."""
-    return next((extension for extension, each in _extensions().items() if each == of_type), "")
+def extension_for(mime_type: str) -> str:
+    """Return the file extension for a media type, with its dot, or "" if unknown."""
+    return next((extension for extension, each in _extensions().items() if each == mime_type), "")
 
 
 def sniffed_type(content_type: str, body: bytes, name: str = "") -> str:
+    """Detect the media type from the body, the Content-Type and the file name."""
     declared, start = media_type(content_type), body[:_SNIFFED_BYTES]
     if declared in HTML and _STARTS_A_TAG.match(start):
         return declared
-    # A script's warnings can come before the file that it sends, and PDF viewers pass over them.
+    # Warnings from a server script can precede the PDF header, and PDF viewers skip them.
     if _STARTS_A_PDF.match(start) or (not declared.startswith("text/") and b"%PDF-1." in start):
         return PDF
-    is_binary = bool(_NEVER_IN_TEXT.search(start)) and not start.startswith(_UTF_16_MARKS)
-    if is_binary and (signed := _type_by_signature(body)):
-        return signed
-    may_be_markup = declared in _UNKNOWN or declared in (PDF, DOCX) or media_kind(declared)
+    is_binary = bool(_BINARY_BYTES.search(start)) and not start.startswith(_UTF_16_BOMS)
+    if is_binary and (by_signature := _type_by_signature(body)):
+        return by_signature
+    may_be_markup = declared in _GENERIC_TYPES or declared in (PDF, DOCX) or media_kind(declared)
     if may_be_markup and _LOOKS_LIKE_SVG.match(start):
         return "image/svg+xml"
     if may_be_markup and _LOOKS_LIKE_HTML.match(start):
         return "text/html"
-    return _type_of_vague(declared, name, is_binary=is_binary) if declared in (*_UNKNOWN, PLAIN_TEXT) else declared
+    return (
+        _refine_generic_type(declared, name, is_binary=is_binary)
+        if declared in (*_GENERIC_TYPES, PLAIN_TEXT)
+        else declared
+    )
 
 
 def _type_by_signature(body: bytes) -> str | None:
-    if body.startswith(b"PK\3\4"):  # an archive's names are not compressed
+    if body.startswith(b"PK\3\4"):  # file names in a ZIP archive are not compressed
         return DOCX if b"word/document" in body and b"[Content_Types].xml" in body else None
     import filetype
 
@@ -114,8 +120,8 @@ def _type_by_signature(body: bytes) -> str | None:
     return str(found.mime) if found and media_kind(found.mime) else None
 
 
-def _type_of_vague(declared: str, name: str, *, is_binary: bool) -> str:
-    """Servers call whatever they do not know bytes, or plain text."""
+def _refine_generic_type(declared: str, name: str, *, is_binary: bool) -> str:
+    """Refine a generic type by file name. Servers send unknown files as octet-stream or plain text."""
     named = type_by_name(name) if name else None
     if is_binary:
         return named if named and not named.startswith("text/") else BINARY
@@ -126,7 +132,7 @@ def _type_of_vague(declared: str, name: str, *, is_binary: bool) -> str:
 
 @cache
 def _extensions() -> dict[str, str]:
-    """Python's own table and not the system's, so that all machines agree."""
+    """Return the media type of each extension, from Python's table and not the system's, so all machines agree."""
     import mimetypes
 
     return mimetypes.MimeTypes().types_map[True] | _BY_EXTENSION

@@ -1,11 +1,11 @@
-"""The labels that mark a page as junk.
+"""Quality labels, which mark a page as junk.
 
-A labelled page is left out of exports, so wherever the evidence can be read two ways, the page gets no label.
+Labelled pages are left out of exports, so a page gets no label when the evidence is ambiguous.
 """
 
 import re
 
-from silkline.content.hidden_text import Concealed, hidden_text_reason
+from silkline.content.hidden_text import HiddenContent, hidden_text_reason
 from silkline.content.soft_404 import soft_404_reason
 from silkline.content.stuffing import stuffing_reason
 from silkline.model.readings import Block
@@ -16,8 +16,8 @@ _PLACEHOLDER = re.compile(
     r"(?:页面|数据)?(?:正在|努力)?(?:加载|载入|載入|加載)中?|[请請]稍[候等后後]|読み込み中|로딩 ?중|"
     r"wird geladen|bitte warten|chargement(?: en cours)?|cargando|carregando|caricamento|laden|загрузка))+\W*"
 )
-_LONGEST_PLACEHOLDER = 80
-_MOST_PLACEHOLDER_BLOCKS = 3
+_MAX_PLACEHOLDER_LENGTH = 80
+_MAX_PLACEHOLDER_BLOCKS = 3
 
 
 def quality_labels(
@@ -25,12 +25,12 @@ def quality_labels(
     title: str,
     headline: str,
     blocks: list[Block],
-    concealed: Concealed,
+    concealed: HiddenContent,
     is_index: bool,
     has_links: bool,
     has_fields: bool,
 ) -> dict[str, str]:
-    """Each label that the page earns, with the reason."""
+    """Return the labels that apply to the page, each with its reason."""
     reasons = {
         "soft_404": soft_404_reason(title, headline, blocks, is_index=is_index),
         "empty": None if has_links or has_fields else _emptiness_reason(blocks),
@@ -41,11 +41,12 @@ def quality_labels(
 
 
 def is_placeholder(text: str) -> bool:
-    return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text.lower()))
+    """Decide whether `text` is only a message such as "Loading..." or "Please enable JavaScript"."""
+    return len(text) <= _MAX_PLACEHOLDER_LENGTH and bool(_PLACEHOLDER.fullmatch(text.lower()))
 
 
 def _emptiness_reason(blocks: list[Block]) -> str | None:
-    if len(blocks) > _MOST_PLACEHOLDER_BLOCKS:
+    if len(blocks) > _MAX_PLACEHOLDER_BLOCKS:
         return None
     text = " ".join([block.text for block in blocks])
     if not text:

@@ -1,4 +1,4 @@
-"""As much of CSS as it takes to see how an element is hidden: inline styles, and rules for one class, id or <body>."""
+"""A minimal CSS parser for detecting hidden elements: inline styles, and rules for one class, one id or <body>."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,9 @@ Colour = tuple[int, int, int]
 
 WHITE: Colour = (255, 255, 255)
 
-_MOST_CSS = 100_000
-_LONGEST_SHEET = 30_000  # a longer one is a framework or a theme
-_LONGEST_STYLE = 1000
+_MAX_CSS_LENGTH = 100_000
+_MAX_SHEET_LENGTH = 30_000  # a longer one is a framework or a theme
+_MAX_STYLE_LENGTH = 1000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SIMPLE_SELECTOR = re.compile(r"(?:[a-z]+\d?)?([.#][a-zA-Z_][\w-]*)|(body)", re.ASCII)
 _NAME = re.compile(r"[.#][\w-]+")
@@ -30,8 +30,8 @@ class StyleSheet:
     def __init__(self, sheets: list[str]) -> None:
         self.rules: dict[str, str] = defaultdict(str)  # declarations, by ".class", "#id" or "body"
         self._other_selectors: list[str] = []
-        self._styles: dict[int, Style] = {}  # the same ancestors are asked about again and again
-        css = "".join([sheet for sheet in sheets if len(sheet) <= _LONGEST_SHEET])[:_MOST_CSS]
+        self._styles: dict[int, Style] = {}  # cached, since ancestors are looked up repeatedly
+        css = "".join([sheet for sheet in sheets if len(sheet) <= _MAX_SHEET_LENGTH])[:_MAX_CSS_LENGTH]
         self.has_other_colours = len(css) < sum(map(len, sheets)) or "@import" in css
         css = _COMMENT.sub("", css).replace("<!--", "").replace("-->", "")
         pieces = css.replace("{", "\0{\0").replace("}", "\0}\0").split("\0")  # far quicker than a regex
@@ -42,13 +42,14 @@ class StyleSheet:
             depth = depth + 1 if pieces[index] == "{" else max(depth - 1, 0)
 
     def style_of(self, node: LexborNode) -> Style:
+        """Return the declarations that apply directly to `node`, without inheritance."""
         if node.mem_id not in self._styles:
             self._styles[node.mem_id] = self._read_style(node)
         return self._styles[node.mem_id]
 
     def _read_style(self, node: LexborNode) -> Style:
         attributes = node.attributes
-        declarations = [self.rules.get(name, "") for name in names_of(node)] if self.rules else []
+        declarations = [self.rules.get(name, "") for name in simple_selectors(node)] if self.rules else []
         if node.tag == "font" and "color" in attributes:
             declarations.insert(0, f"color:{attributes['color'] or ''}")
         if "bgcolor" in attributes or "background" in attributes:
@@ -56,8 +57,8 @@ class StyleSheet:
         return parse_style(";".join([*declarations, attributes.get("style") or ""]))
 
     def may_restyle(self, node: LexborNode) -> bool:
-        """Whether a rule that is not understood, such as one for a state or a screen size, names `node`."""
-        return not self._other_names.isdisjoint(names_of(node))
+        """Decide whether an unsupported rule, such as one for a state or a screen size, names `node`."""
+        return not self._other_names.isdisjoint(simple_selectors(node))
 
     @cached_property
     def _other_names(self) -> frozenset[str]:
@@ -67,14 +68,14 @@ class StyleSheet:
         for selector in selectors.split(","):
             if not is_conditional and (simple := _SIMPLE_SELECTOR.fullmatch(selector.strip())):
                 name = simple[1] or simple[2]
-                self.rules[name] = f"{self.rules[name]};{declarations[:_LONGEST_STYLE]}"[-_LONGEST_STYLE:]
+                self.rules[name] = f"{self.rules[name]};{declarations[:_MAX_STYLE_LENGTH]}"[-_MAX_STYLE_LENGTH:]
             else:
                 self._other_selectors.append(selector)
-                self.has_other_colours = self.has_other_colours or "background" in declarations[:_LONGEST_STYLE]
+                self.has_other_colours = self.has_other_colours or "background" in declarations[:_MAX_STYLE_LENGTH]
 
 
-def names_of(node: LexborNode) -> list[str]:
-    """The simple selectors that match `node`, the weakest first."""
+def simple_selectors(node: LexborNode) -> list[str]:
+    """Return the simple selectors that match `node`, least specific first."""
     attributes = node.attributes
     names = ["body"] if node.tag == "body" else []
     names += [f".{name}" for name in (attributes.get("class") or "")[:200].split()]
@@ -83,20 +84,23 @@ def names_of(node: LexborNode) -> list[str]:
 
 def parse_style(declarations: str) -> Style:
     text = (
-        declarations[-2 * _LONGEST_STYLE :].lower().replace("!important", "").replace("background-color", "background")
+        declarations[-2 * _MAX_STYLE_LENGTH :]
+        .lower()
+        .replace("!important", "")
+        .replace("background-color", "background")
     )
     pairs = (declaration.partition(":") for declaration in text.split(";"))
     return {name.strip(): value.strip() for name, colon, value in pairs if colon}
 
 
-def pixels(value: str | None) -> float | None:
-    """Roughly how long `value` is. A percentage is taken to be of the font size."""
+def parse_pixels(value: str | None) -> float | None:
+    """Convert a CSS length to approximate pixels. A percentage is relative to the font size."""
     length = _LENGTH.fullmatch(value) if value else None
     return float(length[1]) * _PIXELS_PER_UNIT[length[2]] if length else None
 
 
-def colour(value: str) -> Colour | None:
-    """The opaque colour that `value` is, if it is one."""
+def parse_colour(value: str) -> Colour | None:
+    """Parse an opaque CSS colour; return None for any other value."""
     if found := _HEX_COLOUR.fullmatch(_NAMED_COLOURS.get(value, value)):
         red, green, blue = bytes.fromhex(found[1] if len(found[1]) == 6 else "".join(2 * digit for digit in found[1]))
         return red, green, blue

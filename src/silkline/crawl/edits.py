@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 
 from silkline.batching import batched
-from silkline.documents.processes import ReadingProcesses
+from silkline.documents.processes import ReaderPool
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.middlewares.rendering.installation import remedy
 from silkline.model.pages import GONE
@@ -163,7 +163,7 @@ def _refocus(transaction: Transaction, crawl_file: CrawlFile, learner: LinkLearn
 
 
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
-    with closing(ReadingProcesses()) as processes:
+    with closing(ReaderPool()) as processes:
         documents = DocumentPages(crawl_file, Formats(crawl_file), processes)
         _read_with(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
 

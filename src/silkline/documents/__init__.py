@@ -1,1 +1,1 @@
-"""Readers for what is not HTML: PDF, DOCX, plain text and media."""
+"""Readers for PDF, DOCX, plain text and media, and conversion of stored pages to HTML and Markdown."""

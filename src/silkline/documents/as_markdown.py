@@ -1,6 +1,7 @@
-"""A stored page's main text as Markdown.
+"""Conversion of a stored page's main text to Markdown.
 
-The text has a line for each block and no more. So each line is looked up in the page's HTML, to see what it was there.
+The stored text has one line for each block and no other structure. Each line is therefore looked up in the page's HTML
+to recover its lists, quotes, tables and code.
 """
 
 import re
@@ -18,7 +19,7 @@ from silkline.documents.text_reader import markdown_as_html
 from silkline.model.pages import Page
 from silkline.text import one_line, printable
 
-_BLOCKS = frozenset(
+_BLOCK_TAGS = frozenset(
     {"address", "article", "aside", "blockquote", "caption", "center", "dd", "details", "div", "dl", "dt", "fieldset"}
     | {"figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "li", "main"}
     | {
@@ -39,8 +40,21 @@ _BLOCKS = frozenset(
         "ul",
     }
 )
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "button", "select", "textarea", "rp", "rt", "annotation"]
-_DEEPEST = 100
+_TEXTLESS_TAGS = [
+    "script",
+    "style",
+    "noscript",
+    "template",
+    "svg",
+    "button",
+    "select",
+    "textarea",
+    "rp",
+    "rt",
+    "annotation",
+]
+_MAX_DEPTH = 100
+_MAX_COLSPAN = 100
 _SPECIAL = re.compile(r"[\\`*\[\]<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<!\S)#(?=#*$)")
 _OPENS_A_BLOCK = re.compile(r"^(?:[#>+=:-]|\d+[.)](?!\S))")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-(?!default|none)([\w+#]{1,20})")
@@ -50,41 +64,41 @@ _BULLET, _QUOTE = "- ", "> "
 _Containers = tuple[tuple[int, str], ...]  # the list items and quotes around a line: the id and marker of each
 
 
-class _Place(NamedTuple):
-    """What a line was in the HTML."""
+class _LineContext(NamedTuple):
+    """The position and role of a line in the HTML."""
 
     containers: _Containers = ()
     table: int = 0
     cells: tuple[str, ...] = ()
-    code: str = ""  # all of the code that begins with this line
+    code: str = ""  # the whole code block that starts at this line
     language: str = ""
 
 
 def page_as_markdown(page: Page) -> str:
-    blocks, places, position = list(page_blocks(page)), _places(page), 0
-    found: list[tuple[_Place, str]] = []
+    blocks, contexts, position = list(page_blocks(page)), _line_contexts(page), 0
+    found: list[tuple[_LineContext, str]] = []
     while position < len(blocks):
         text, level = blocks[position]
         if page.is_document and page.content_type != MARKDOWN and not level and "\t" not in text:
             text = without_marker(text)
-        candidates = places.get(_key(text))
-        place = candidates.popleft() if candidates else _Place()
-        lines = place.code.count("\n") + 1
+        candidates = contexts.get(_key(text))
+        context = candidates.popleft() if candidates else _LineContext()
+        lines = context.code.count("\n") + 1
         code = "\n".join(block.text for block in blocks[position : position + lines])
-        if place.code and _key(code) == _key(place.code):
-            found.append((place, _fenced(code, place.language)))
+        if context.code and _key(code) == _key(context.code):
+            found.append((context, _fenced(code, context.language)))
             position += lines
             continue
         if level:
-            found.append((_Place(), f"{'#' * level} {_escaped(text)}"))
+            found.append((_LineContext(), f"{'#' * level} {_escape(text)}"))
         elif text.strip():
-            found.append((place, _OPENS_A_BLOCK.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", _escaped(text))))
+            found.append((context, _OPENS_A_BLOCK.sub(lambda mark: f"{mark[0][:-1]}\\{mark[0][-1]}", _escape(text))))
         position += 1
-    return _laid_out(list(_with_tables(found)))
+    return _join_blocks(list(_merge_table_rows(found)))
 
 
-def _places(page: Page) -> dict[str, deque[_Place]]:
-    """By a line's key, the places that say the same, in order."""
+def _line_contexts(page: Page) -> dict[str, deque[_LineContext]]:
+    """Map each line's key to the contexts in which that text occurs, in document order."""
     if page.content_type == MARKDOWN:
         html = markdown_as_html(page.body.decode(page.encoding, "replace").removeprefix("\ufeff"))
     else:
@@ -93,52 +107,52 @@ def _places(page: Page) -> dict[str, deque[_Place]]:
         tree = parse_html(html)
     except CostlyMarkup:  # Markdown can hold any HTML
         return {}
-    places = defaultdict[str, deque[_Place]](deque)
-    tree.strip_tags([*_UNSEEN, "nav"])  # a menu's items often say what the text's lines say
+    contexts = defaultdict[str, deque[_LineContext]](deque)
+    tree.strip_tags([*_TEXTLESS_TAGS, "nav"])  # menu items often duplicate lines of the text
     for line_break in tree.css("pre br"):
         line_break.replace_with("\n")
-    for text, place in _walk(tree.body, (), 0) if tree.body else ():
+    for text, context in _walk(tree.body, (), 0) if tree.body else ():
         if key := _key(text):
-            places[key].append(place)
-    return places
+            contexts[key].append(context)
+    return contexts
 
 
-def _walk(node: LexborNode, containers: _Containers, depth: int) -> Iterator[tuple[str, _Place]]:
-    run, number = list[str](), _number(node, "start", 1) - 1
+def _walk(node: LexborNode, containers: _Containers, depth: int) -> Iterator[tuple[str, _LineContext]]:
+    run, number = list[str](), _int_attribute(node, "start", 1) - 1
     spanning: dict[int, int] = {}
-    for child in node.iter(include_text=True) if depth < _DEEPEST else ():
-        if child.tag not in _BLOCKS and not (child.is_element_node and _holds_blocks(child)):
+    for child in node.iter(include_text=True) if depth < _MAX_DEPTH else ():
+        if child.tag not in _BLOCK_TAGS and not (child.is_element_node and _contains_blocks(child)):
             run.append(child.text() if child.is_element_node or child.is_text_node else "")
             continue
-        yield "".join(run), _Place(containers)
+        yield "".join(run), _LineContext(containers)
         run.clear()
         inner = containers
         if child.tag == "li":
-            number = _number(child, "value", number + 1)
+            number = _int_attribute(child, "value", number + 1)
             inner = (*containers, (child.mem_id, f"{number}. " if node.tag == "ol" else _BULLET))
         elif child.tag == "blockquote":
             inner = (*containers, (child.mem_id, _QUOTE))
         if child.tag == "pre":
             code = printable(child.text()).rstrip().lstrip("\n")
-            yield code.partition("\n")[0], _Place(containers, code=code, language=_language(child))
+            yield code.partition("\n")[0], _LineContext(containers, code=code, language=_language(child))
             continue
         if child.tag == "tr" and len(cells := _cells(child, spanning)) > 1:
-            yield "".join(cells), _Place(containers, (node.parent or node).mem_id, cells)
+            yield "".join(cells), _LineContext(containers, (node.parent or node).mem_id, cells)
         yield from _walk(child, inner, depth + 1)
-    yield "".join(run), _Place(containers)
+    yield "".join(run), _LineContext(containers)
 
 
-def _holds_blocks(node: LexborNode) -> bool:
+def _contains_blocks(node: LexborNode) -> bool:
     return node.css_first("p, li, pre, tr, div, blockquote") is not None
 
 
-def _number(node: LexborNode, attribute: str, otherwise: int) -> int:
-    written = node.attrs.sget(attribute)
-    return int(written) if re.fullmatch(r"[0-9]{1,8}", written) else otherwise
+def _int_attribute(node: LexborNode, attribute: str, default: int) -> int:
+    value = node.attrs.sget(attribute)
+    return int(value) if re.fullmatch(r"[0-9]{1,8}", value) else default
 
 
 def _cells(row: LexborNode, spanning: dict[int, int]) -> tuple[str, ...]:
-    """`spanning` counts, for each column, the further rows that a cell above takes up."""
+    """Return the row's cell texts. `spanning` counts, for each column, the rows still covered by a rowspan."""
     taken = {column for column, rows in spanning.items() if rows > 0}
     spanning.update({column: spanning[column] - 1 for column in taken})
     cells: list[str] = []
@@ -146,8 +160,8 @@ def _cells(row: LexborNode, spanning: dict[int, int]) -> tuple[str, ...]:
         while len(cells) in taken:
             cells.append("")
         first = len(cells)
-        cells += [one_line(cell.text()), *[""] * min(_number(cell, "colspan", 1) - 1, _DEEPEST)]
-        if (rows := _number(cell, "rowspan", 1)) > 1:
+        cells += [one_line(cell.text()), *[""] * min(_int_attribute(cell, "colspan", 1) - 1, _MAX_COLSPAN)]
+        if (rows := _int_attribute(cell, "rowspan", 1)) > 1:
             spanning.update(dict.fromkeys(range(first, len(cells)), rows - 1))
     return tuple(cells)
 
@@ -162,7 +176,7 @@ def _key(text: str) -> str:
     return _IGNORED.sub("", printable(text))
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", one_line(text))
 
 
@@ -171,24 +185,24 @@ def _fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def _with_tables(found: Sequence[tuple[_Place, str]]) -> Iterator[tuple[_Place, str]]:
-    """The rows of each table made one block, with its first row as the header."""
+def _merge_table_rows(found: Sequence[tuple[_LineContext, str]]) -> Iterator[tuple[_LineContext, str]]:
+    """Merge the rows of each table into one block, with the first row as the header."""
     for table, run in groupby(found, key=lambda each: each[0].table):
         if not table:
             yield from run
             continue
-        places = [place for place, _ in run]
-        width = max(len(place.cells) for place in places)
-        rows = [[*map(_escaped, place.cells)] for place in places]
+        contexts = [context for context, _ in run]
+        width = max(len(context.cells) for context in contexts)
+        rows = [[*map(_escape, context.cells)] for context in contexts]
         rows[:1] = [rows[0] + [""] * (width - len(rows[0])), ["---"] * width]
-        yield places[0], "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        yield contexts[0], "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _laid_out(blocks: Sequence[tuple[_Place, str]]) -> str:
+def _join_blocks(blocks: Sequence[tuple[_LineContext, str]]) -> str:
     lines: list[str] = []
     before: _Containers = ()
-    for place, markdown in blocks:
-        containers = place.containers
+    for context, markdown in blocks:
+        containers = context.containers
         still_open = sum(each in before for each in containers)
         indents = [marker if marker == _QUOTE else " " * len(marker) for _, marker in containers]
         opened = [marker for _, marker in containers[still_open:]]
@@ -204,7 +218,7 @@ def _laid_out(blocks: Sequence[tuple[_Place, str]]) -> str:
 
 
 def _is_next_item(before: _Containers, still_open: int, opened: Sequence[str]) -> bool:
-    """Whether it needs no blank line above it: it goes on with a list, or begins one inside an item."""
+    """Decide whether a block continues a list or starts a nested one, and so needs no blank line above."""
     if not (before and opened) or _QUOTE in (opened[0], before[-1][1]):
         return False
     if len(before) > still_open:

@@ -1,4 +1,4 @@
-"""The built-in reader of Word files. Names are matched without their namespaces, so both dialects of OOXML read."""
+"""The built-in DOCX reader. Names are matched without namespaces, so both Strict and Transitional OOXML work."""
 
 import io
 import posixpath
@@ -15,48 +15,52 @@ from silkline.plugins import DocumentFile, DocumentText, TextBlock, UnreadableDo
 
 Element = etree._Element
 
-LARGEST_PART = 50_000_000  # unpacked
+MAX_PART_BYTES = 50_000_000  # decompressed
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _CHARACTERS = {"tab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
-# Fallback repeats a drawing for older programs. Text boxes are read as paragraphs of their own.
-_UNSEEN = ("{*}Fallback", "{*}del", "{*}moveFrom", "{*}rt")
+# Fallback duplicates a drawing for older programs. Text boxes are read as separate paragraphs.
+_SKIPPED_TAGS = ("{*}Fallback", "{*}del", "{*}moveFrom", "{*}rt")
 _NOT_INLINE = frozenset({"pPr", "rPr", "txbxContent"})
 _HEADING_STYLE = re.compile(r"heading ?([1-9])|title", re.I)
 _LINK_FIELD = re.compile(r'HYPERLINK\s+"([^"]+)"')
 _BODY_LEVEL = 9
-_LONGEST_INHERITANCE = 10
+_MAX_STYLE_DEPTH = 10
 
 
 class DocxReader:
+    """Extracts the text, links and metadata of a Word file."""
+
     content_types = (DOCX,)
 
     def read(self, file: DocumentFile) -> DocumentText:
         if not file.body.startswith(b"PK") and _ENCRYPTED in file.body:
             raise UnreadableDocument("it is encrypted")
         try:
-            return _Text(_Package(file.body)).read()
+            return _TextExtractor(_Package(file.body)).read()
         except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, EOFError, NotImplementedError, ValueError):
             raise UnreadableDocument("it is damaged") from None
 
 
 class _Package:
+    """The ZIP archive of a DOCX file, with its XML parts."""
+
     def __init__(self, body: bytes) -> None:
         self._archive = zipfile.ZipFile(io.BytesIO(body))
         self._parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
 
     def part(self, name: str) -> Element:
-        """An empty element stands for a part that is missing."""
+        """Parse the part `name`; return an empty element if it is missing."""
         try:
             entry = self._archive.getinfo(name)
         except KeyError:
             return etree.Element("missing")
         if entry.flag_bits & 1:
             raise UnreadableDocument("it is encrypted")
-        if entry.file_size > LARGEST_PART:
-            raise UnreadableDocument(f"it unpacks to more than {LARGEST_PART // 10**6}MB")
-        with self._archive.open(entry) as packed:
-            root = etree.fromstring(packed.read(entry.file_size), self._parser)  # whatever more the entry holds
-        etree.strip_elements(root, etree.Entity, *_UNSEEN)
+        if entry.file_size > MAX_PART_BYTES:
+            raise UnreadableDocument(f"it unpacks to more than {MAX_PART_BYTES // 10**6}MB")
+        with self._archive.open(entry) as stream:
+            root = etree.fromstring(stream.read(entry.file_size), self._parser)  # never more than the declared size
+        etree.strip_elements(root, etree.Entity, *_SKIPPED_TAGS)
         return root
 
     def relations(self, name: str) -> Element:
@@ -64,12 +68,12 @@ class _Package:
         return self.part(posixpath.join(folder, "_rels", f"{file}.rels"))
 
     def related(self, name: str, kind: str) -> str:
-        """The name of the part of this kind that the part `name` points to."""
+        """Return the name of the part that `name` refers to by a relationship of this kind."""
         targets = (each.get("Target", "") for each in self.relations(name) if each.get("Type", "").endswith(kind))
         return posixpath.normpath(posixpath.join("/", posixpath.dirname(name), next(targets, "missing"))).lstrip("/")
 
 
-class _Text:
+class _TextExtractor:
     def __init__(self, package: _Package) -> None:
         self._package = package
         self._main = package.related("", "/officeDocument")
@@ -92,7 +96,7 @@ class _Text:
             blocks=blocks,
             title=properties.findtext("{*}title") or "",
             published_at=properties.findtext("{*}created"),
-            language=properties.findtext("{*}language"),  # that of the styles is the keyboard's, not the text's
+            language=properties.findtext("{*}language"),  # the styles' language is the keyboard's, not the text's
             links=links,
             details={"author": properties.findtext("{*}creator") or None},
         )
@@ -110,25 +114,25 @@ class _Text:
                 yield from self._blocks(child)
 
     def _row(self, row: Element) -> list[TextBlock]:
-        """One line, unless its cells hold headings or tables, and so only lay out the page."""
+        """Return the row as one block, unless its cells contain headings or tables and so are page layout."""
         cells = [list(self._blocks(cell)) for cell in row if _name(cell) in ("tc", "sdt")]
         blocks = [block for cell in cells for block in cell]
         if len(cells) < 2 or any(block.level or "\t" in block.text for block in blocks):
             return blocks
         return [TextBlock("\t".join(" ".join(block.text for block in cell) for cell in cells))] if blocks else []
 
-    def _formats(self, paragraph: Element) -> Iterator[Element]:
-        """The paragraph, its style, and the styles that that is based on."""
+    def _style_chain(self, paragraph: Element) -> Iterator[Element]:
+        """Yield the paragraph, its style, and that style's base styles."""
         yield paragraph
         name = _value(paragraph, "{*}pPr/{*}pStyle")
-        for _ in range(_LONGEST_INHERITANCE):
+        for _ in range(_MAX_STYLE_DEPTH):
             if not name or (style := self._styles.get(name)) is None:
                 return
             yield style
             name = _value(style, "{*}basedOn")
 
     def _level(self, paragraph: Element) -> int:
-        for each in self._formats(paragraph):
+        for each in self._style_chain(paragraph):
             if (outline := _value(each, "{*}pPr/{*}outlineLvl")).isdecimal():
                 return 0 if int(outline) >= _BODY_LEVEL else min(int(outline) + 1, 6)
             if named := _HEADING_STYLE.fullmatch(_value(each, "{*}name") or _value(each, "{*}pPr/{*}pStyle")):
@@ -136,8 +140,8 @@ class _Text:
         return 0
 
     def _marker(self, paragraph: Element) -> str:
-        """The bullet or number of a list item."""
-        found = (each.find("{*}pPr/{*}numPr") for each in self._formats(paragraph))
+        """Return a list item's bullet or number, or "" for any other paragraph."""
+        found = (each.find("{*}pPr/{*}numPr") for each in self._style_chain(paragraph))
         numbering = next((each for each in found if each is not None), None)
         if numbering is None or (list_id := _value(numbering, "{*}numId")) in ("", "0"):
             return ""
@@ -152,13 +156,13 @@ class _Text:
 
 
 def _bulleted_levels(numbering: Element) -> dict[tuple[str, str], bool]:
-    """By list and level: whether it has bullets and not numbers."""
-    designs = {_attribute(each, "abstractNumId"): each for each in numbering.iterfind("{*}abstractNum")}
+    """Map each (list id, level) to True if it is bulleted, or False if it is numbered."""
+    definitions = {_attribute(each, "abstractNumId"): each for each in numbering.iterfind("{*}abstractNum")}
     return {
         (_attribute(each, "numId"), _attribute(level, "ilvl")): _value(level, "{*}numFmt") in ("bullet", "none")
         for each in numbering.iterfind("{*}num")
-        if (design := designs.get(_value(each, "{*}abstractNumId"))) is not None
-        for level in design.iterfind("{*}lvl")
+        if (definition := definitions.get(_value(each, "{*}abstractNumId"))) is not None
+        for level in definition.iterfind("{*}lvl")
     }
 
 

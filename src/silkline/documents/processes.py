@@ -1,4 +1,4 @@
-"""Running document readers in other processes, where one that hangs, swells or crashes costs a single file."""
+"""A pool of subprocesses for document readers, so that a hang, a crash or runaway memory use fails only one file."""
 
 import json
 import os
@@ -12,46 +12,50 @@ from contextlib import suppress
 
 from silkline.plugins import DocumentFile, DocumentReader, DocumentText, TextBlock, UnreadableDocument
 
-LONGEST_READING = 30.0  # seconds
-MOST_MEMORY = 1_000_000_000
+TIMEOUT_SECONDS = 30.0
+MAX_MEMORY_BYTES = 1_000_000_000
 
 _PROGRAM = "from silkline.documents.reading_process import serve; serve()"
-_FILES_PER_PROCESS = 500  # what a library leaks must not add up to the bound on memory
+_FILES_PER_PROCESS = 500  # restart before a library's leaks add up to the memory limit
 
 
-class ReadingCutShort(Exception):
+class ReaderAborted(Exception):
     """The reader ran out of time or memory, or its process died."""
 
 
 class ReaderRaised(Exception):
-    """The reader raised an error that it did not mean to."""
+    """The reader raised an unexpected exception."""
 
 
-class ReadingProcesses:
-    """`read` blocks. Each thread that is in it has a process to itself; they start at need, and are used again."""
+class ReaderPool:
+    """A pool of reader subprocesses, started on demand and reused. Each concurrent `read` has its own."""
 
-    def __init__(self, seconds: float = LONGEST_READING, memory: int = MOST_MEMORY) -> None:
+    def __init__(self, seconds: float = TIMEOUT_SECONDS, memory: int = MAX_MEMORY_BYTES) -> None:
         self._seconds = seconds
         self._memory = memory
         self._lock = threading.Lock()
-        self._idle: list[_Process] = []
-        self._all: set[_Process] = set()
+        self._idle: list[_ReaderProcess] = []
+        self._all: set[_ReaderProcess] = set()
 
     def read(self, build: Callable[[], DocumentReader], file: DocumentFile) -> DocumentText:
+        """Read `file` in a subprocess with the reader that `build` returns. Blocks until the reader finishes.
+
+        Raises UnreadableDocument, ReaderAborted or ReaderRaised.
+        """
         request = pickle.dumps((sys.path, pickle.dumps(build), file, self._seconds, self._memory))
-        process = self._take()
-        answer = {}
+        process = self._acquire()
+        reply = {}
         try:
-            answer = json.loads(process.ask(request, self._seconds))
+            reply = json.loads(process.exchange(request, self._seconds))
         finally:
-            self._give_back(process, is_sound="text" in answer or "unreadable" in answer)
-        if "unreadable" in answer:
-            raise UnreadableDocument(answer["unreadable"])
-        if "out_of_memory" in answer:
-            raise ReadingCutShort(f"needed more than {self._memory // 10**6}MB of memory")
-        if "raised" in answer:
-            raise ReaderRaised(answer["raised"])
-        text = answer["text"]
+            self._release(process, is_reusable="text" in reply or "unreadable" in reply)
+        if "unreadable" in reply:
+            raise UnreadableDocument(reply["unreadable"])
+        if "out_of_memory" in reply:
+            raise ReaderAborted(f"needed more than {self._memory // 10**6}MB of memory")
+        if "raised" in reply:
+            raise ReaderRaised(reply["raised"])
+        text = reply["text"]
         return DocumentText(**text | {"blocks": [TextBlock(*block) for block in text["blocks"]]})
 
     def close(self) -> None:
@@ -62,65 +66,65 @@ class ReadingProcesses:
                 process.close()
             self._idle.clear()
 
-    def _take(self) -> "_Process":
+    def _acquire(self) -> "_ReaderProcess":
         with self._lock:
             while self._idle:
-                if not (process := self._idle.pop()).has_ended:  # if it died waiting, the next file is not to blame
+                if not (process := self._idle.pop()).has_exited:  # an idle process's death must not fail the next file
                     return process
                 self._all.discard(process)
                 process.close()
-            self._all.add(process := _Process())
+            self._all.add(process := _ReaderProcess())
             return process
 
-    def _give_back(self, process: "_Process", *, is_sound: bool) -> None:
+    def _release(self, process: "_ReaderProcess", *, is_reusable: bool) -> None:
         with self._lock:
-            if is_sound and process.files < _FILES_PER_PROCESS:
+            if is_reusable and process.files_read < _FILES_PER_PROCESS:
                 self._idle.append(process)
                 return
             self._all.discard(process)
         process.close()
 
 
-class _Process:
+class _ReaderProcess:
     def __init__(self) -> None:
-        # In a session of its own, which Ctrl-C does not reach. It ends when its input does.
+        # A new session keeps Ctrl-C from reaching the child, which exits when its stdin closes.
         command = [sys.executable, "-P", "-c", _PROGRAM]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
-        self.files = 0
+        self.files_read = 0
 
     @property
-    def has_ended(self) -> bool:
+    def has_exited(self) -> bool:
         return self._child.poll() is not None
 
-    def ask(self, request: bytes, seconds: float) -> bytes:
+    def exchange(self, request: bytes, seconds: float) -> bytes:
         assert self._child.stdin
         assert self._child.stdout
-        self.files += 1
-        overdue = threading.Event()
+        self.files_read += 1
+        timed_out = threading.Event()
 
-        def give_up() -> None:
-            overdue.set()
+        def on_timeout() -> None:
+            timed_out.set()
             self.kill()
 
-        timer = threading.Timer(seconds, give_up)
+        timer = threading.Timer(seconds, on_timeout)
         timer.daemon = True
         timer.start()
         try:
             with suppress(OSError):
                 self._child.stdin.write(request)
                 self._child.stdin.flush()
-            if (answer := self._child.stdout.readline()).endswith(b"\n"):
-                return answer
+            if (reply := self._child.stdout.readline()).endswith(b"\n"):
+                return reply
             status = self._child.wait()
         finally:
             timer.cancel()
-        if overdue.is_set():
-            raise ReadingCutShort(f"took more than {seconds:g}s")
-        how = f"signal {-status}" if status < 0 else f"exit status {status}"
-        raise ReadingCutShort(f"crashed or ran out of memory ({how})")
+        if timed_out.is_set():
+            raise ReaderAborted(f"took more than {seconds:g}s")
+        cause = f"signal {-status}" if status < 0 else f"exit status {status}"
+        raise ReaderAborted(f"crashed or ran out of memory ({cause})")
 
     def kill(self) -> None:
-        """With any program that the reader has started, which would keep the pipes open."""
+        """Kill the process and any that the reader has started, which would keep the pipes open."""
         if sys.platform != "win32" and self._child.returncode is None:
             with suppress(OSError):
                 os.killpg(self._child.pid, signal.SIGKILL)
@@ -128,5 +132,5 @@ class _Process:
 
     def close(self) -> None:
         self.kill()
-        with suppress(OSError), self._child:  # which closes the pipes, and waits
+        with suppress(OSError), self._child:  # leaving the block closes the pipes and waits
             pass

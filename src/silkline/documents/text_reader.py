@@ -1,4 +1,4 @@
-"""The built-in reader of plain text and Markdown."""
+"""The built-in reader for plain text and Markdown."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from silkline.content.media_types import MARKDOWN, PLAIN_TEXT
-from silkline.content.plain_text import paragraphs_of
+from silkline.content.plain_text import split_paragraphs
 from silkline.plugins import DocumentFile, DocumentText, TextBlock
 
 if TYPE_CHECKING:
@@ -15,14 +15,16 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"---\r?\n((?:[\w-]+:.*\n)(?:.*\n){0,100}?)---\r?\n")
-_ENTRY = re.compile(r"""^(\w+): *["']?(.*?)["']?\r?$""", re.M)
+_FRONT_MATTER_ENTRY = re.compile(r"""^(\w+): *["']?(.*?)["']?\r?$""", re.M)
 _UNDERLINED = re.compile(r"^(\S.{0,79})\r?\n(?:(={3,})|-{3,})\r?$", re.M)
 _HEADING = re.compile(r"(#{1,6}) (.*)")
-_LONGEST_TITLE_LINE = 100
+_MAX_TITLE_LINE_LENGTH = 100
 _NOT_TEXT = ("html_inline", "image")
 
 
 class TextReader:
+    """Extracts the text of a plain text or Markdown file, and Markdown's links and front matter."""
+
     content_types = (PLAIN_TEXT, MARKDOWN)
 
     def read(self, file: DocumentFile) -> DocumentText:
@@ -38,20 +40,20 @@ def _read_plain(text: str) -> DocumentText:
     marked = _UNDERLINED.sub(lambda found: f"{'#' if found[2] else '##'} {found[1]}", text)
     blocks = [
         TextBlock(heading[2], len(heading[1])) if (heading := _HEADING.match(paragraph)) else TextBlock(paragraph)
-        for paragraph in paragraphs_of(marked)
+        for paragraph in split_paragraphs(marked)
     ]
-    has_title = blocks and len(blocks[0].text) <= _LONGEST_TITLE_LINE
+    has_title = blocks and len(blocks[0].text) <= _MAX_TITLE_LINE_LENGTH
     return DocumentText(blocks=blocks, title=blocks[0].text if has_title else "")
 
 
 def _read_markdown(text: str) -> DocumentText:
-    said, source = _split_front_matter(text)
+    front_matter, source = _split_front_matter(text)
     tokens = _markdown().parse(source)
     return DocumentText(
         blocks=list(_blocks(tokens)),
-        title=said.get("title", ""),
-        published_at=said.get("date"),
-        language=said.get("lang"),
+        title=front_matter.get("title", ""),
+        published_at=front_matter.get("date"),
+        language=front_matter.get("lang"),
         links=dict(link for token in tokens for link in _links(token.children or ())),
     )
 
@@ -64,11 +66,11 @@ def _markdown() -> MarkdownIt:
 
 def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
     found = _FRONT_MATTER.match(text)
-    return (dict(_ENTRY.findall(found[1])), text[found.end() :]) if found else ({}, text)
+    return (dict(_FRONT_MATTER_ENTRY.findall(found[1])), text[found.end() :]) if found else ({}, text)
 
 
 def _blocks(tokens: Sequence[Token]) -> Iterator[TextBlock]:
-    """A line for each block, as the text of an HTML page has."""
+    """Yield one block for each heading, paragraph, table row or code block, as for an HTML page."""
     from selectolax.lexbor import LexborHTMLParser
 
     cells: list[str] = []
@@ -90,14 +92,14 @@ def _blocks(tokens: Sequence[Token]) -> Iterator[TextBlock]:
 
 
 def _text(inline: Sequence[Token]) -> str:
-    shown = (" " if each.type.endswith("break") else each.content for each in inline if each.type not in _NOT_TEXT)
-    return " ".join("".join(shown).split())
+    parts = (" " if each.type.endswith("break") else each.content for each in inline if each.type not in _NOT_TEXT)
+    return " ".join("".join(parts).split())
 
 
 def _links(inline: Sequence[Token]) -> Iterator[tuple[str, str]]:
-    opened = 0
+    link_start = 0
     for position, token in enumerate(inline):
         if token.type == "link_open":
-            opened = position
+            link_start = position
         elif token.type == "link_close":
-            yield str(inline[opened].attrs["href"]), _text(inline[opened:position])
+            yield str(inline[link_start].attrs["href"]), _text(inline[link_start:position])

@@ -9,7 +9,7 @@ from silkline.pipelines.storing.indexing import Indexer
 from silkline.pipelines.storing.relay import Relay
 from silkline.rules.crawl_file import CrawlFile
 from silkline.search.query import Query, parse_query
-from silkline.search.ranking import Match, content_parts, rank
+from silkline.search.ranking import SearchMatch, content_parts, rank
 from silkline.search.results import Hit, Results
 from silkline.search.snippets import snippets
 from silkline.stores.search.feed import Feed
@@ -58,7 +58,7 @@ class Searcher:
         if query.is_empty:
             return []
 
-        def order(match: Match) -> tuple[float, int]:
+        def order(match: SearchMatch) -> tuple[float, int]:
             return -match.bm25 - sum(content_parts(match, query.words).values()), match.page.link_id
 
         with self._searching(query) as search:

@@ -1,1 +1,1 @@
-"""Queries, words, scores and snippets."""
+"""Query parsing, tokenisation, ranking and snippets for full-text search."""

@@ -1,15 +1,17 @@
-"""What a search gives."""
+"""The result types of a search."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 
 class Snippet(NamedTuple):
+    """An excerpt of a page, with the positions of the matches."""
+
     text: str  # plain, on one line
     highlights: list[tuple[int, int]]  # the start and end of each match, in characters; they never overlap
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
-        """The whole text in order, and whether each piece is a match."""
+        """Yield the whole text in order, as (piece, is_match) pairs."""
         done = 0
         for start, end in self.highlights:
             yield self.text[done:start], False
@@ -19,26 +21,30 @@ class Snippet(NamedTuple):
 
 
 class Hit(NamedTuple):
+    """One search result."""
+
     link_id: int
     url: str
     title: str
     snippet: Snippet
     score: float
-    parts: dict[str, float]  # they add up to the score
-    duplicates: list[str]  # the URLs of the matching pages that are folded into this one
-    date: str | None  # the day on which it was published
+    parts: dict[str, float]  # the components, which add up to the score
+    duplicates: list[str]  # URLs of the matching duplicates collapsed into this hit
+    date: str | None  # the publication date
     language: str | None
     labels: list[str]
     content_type: str
 
     def record(self) -> dict[str, Any]:
-        """As plain JSON values."""
+        """Return the hit as a dict of JSON values."""
         record = self._asdict() | {"snippet": self.snippet.text, "highlights": self.snippet.highlights}
         del record["link_id"]
         return record
 
 
 class Results(NamedTuple):
-    total: int  # of matching pages, less the folded ones
+    """One page of search results."""
+
+    total: int  # matching pages, not counting collapsed duplicates
     hits: list[Hit]
-    reachable: int  # how many of them paging can reach
+    reachable: int  # how many of the total can be reached by paging

@@ -1,4 +1,4 @@
-"""The passage of a page that shows best why it matches."""
+"""Selection and highlighting of the passage that best shows why a page matches."""
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
@@ -13,23 +13,23 @@ from silkline.text import one_line
 
 Stemmer = Callable[[set[str]], Mapping[str, str]]
 
-LENGTH = 220  # characters
-_LEAD = 60
-_MOST_READ = 1_000_000
-_MOST_MATCHES = 500  # of a term
+SNIPPET_LENGTH = 220  # characters
+_LEAD_LENGTH = 60
+_MAX_TEXT_LENGTH = 1_000_000
+_MAX_MATCHES = 500  # per term
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
 _SENTENCE_START = regex.compile(r"\n|[.!?] |[。！？]")
 
 
 def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list[Snippet]:
-    """`stem` gives the index's own stem of each word, so that what is marked is what has matched."""
-    phrases = [[_plain(token) for token in term.tokens] for term in terms]
+    """Return a snippet for each text. `stem` must be the index's own stemmer, so highlights agree with matches."""
+    phrases = [[_fold(token) for token in term.tokens] for term in terms]
     stems = stem({token for phrase in phrases for token in phrase})
     patterns = [_pattern(phrase, stems) for phrase in phrases]
-    texts = [_single_spaced(text[:_MOST_READ]) for text in texts]
+    texts = [_single_spaced(text[:_MAX_TEXT_LENGTH]) for text in texts]
     found = [
-        [list(islice(pattern.finditer(plain, overlapped=True), _MOST_MATCHES)) for pattern in patterns]
-        for plain in map(_plain, texts)
+        [list(islice(pattern.finditer(folded, overlapped=True), _MAX_MATCHES)) for pattern in patterns]
+        for folded in map(_fold, texts)
     ]
     stems = {**stems, **stem({word for page in found for term in page for each in term for word in each.groups()})}
     wanted = [[stems.get(token) for token in phrase if not UNSPACED_RUN.match(token)] for phrase in phrases]
@@ -48,7 +48,7 @@ def snippets(texts: Sequence[str], terms: Sequence[Term], stem: Stemmer) -> list
 
 
 def _pattern(tokens: list[str], stems: Mapping[str, str]) -> regex.Pattern[str]:
-    """It finds every form of the words, and some other words. Each word is a group."""
+    """Compile a pattern for every inflection of the tokens, with a group for each word. It may match other words."""
     pieces = []
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
         if UNSPACED_RUN.match(token):
@@ -64,10 +64,10 @@ def _pattern(tokens: list[str], stems: Mapping[str, str]) -> regex.Pattern[str]:
 
 
 def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
-    """Each match is a start, an end and the number of its term."""
-    first = _richest(matches)
+    """Build a snippet from matches, each a (start, end, term index)."""
+    first = _best_window_start(matches)
     start = _passage_start(text, first)
-    end = min(start + LENGTH, len(text))
+    end = min(start + SNIPPET_LENGTH, len(text))
     if end < len(text) and (space := text.rfind(" ", end - 20, end + 1)) > first:  # not in mid-word
         end = space
     lead = "… " if start and text[start - 1] != "\n" else ""
@@ -80,41 +80,41 @@ def _snippet(text: str, matches: list[tuple[int, int, int]]) -> Snippet:
     return Snippet(lead + text[start:end].replace("\n", " ") + (" …" if end < len(text) else ""), spans)
 
 
-def _richest(matches: list[tuple[int, int, int]]) -> int:
-    """Where the first stretch with the most different terms begins."""
-    best, most, stop = 0, 0, 0
-    for at, (start, _, _) in enumerate(matches):
-        while stop < len(matches) and matches[stop][0] < start + LENGTH - _LEAD - 20:
+def _best_window_start(matches: list[tuple[int, int, int]]) -> int:
+    """Return the start of the first window with the most distinct terms."""
+    best, best_count, stop = 0, 0, 0
+    for index, (start, _, _) in enumerate(matches):
+        while stop < len(matches) and matches[stop][0] < start + SNIPPET_LENGTH - _LEAD_LENGTH - 20:
             stop += 1
-        if (count := len({term for _, _, term in matches[at:stop]})) > most:
-            best, most = start, count
+        if (count := len({term for _, _, term in matches[index:stop]})) > best_count:
+            best, best_count = start, count
     return best
 
 
 def _passage_start(text: str, first: int) -> int:
-    """At a sentence if one starts shortly before the first match, or else at a word."""
-    if first <= _LEAD:
+    """Return where the snippet starts: at a sentence shortly before the first match, or else at a word."""
+    if first <= _LEAD_LENGTH:
         return 0
-    if sentence := _SENTENCE_START.search(text, first - _LEAD, first):
+    if sentence := _SENTENCE_START.search(text, first - _LEAD_LENGTH, first):
         return sentence.end()
-    return text.find(" ", first - _LEAD, first) + 1 or first - _LEAD // 2
+    return text.find(" ", first - _LEAD_LENGTH, first) + 1 or first - _LEAD_LENGTH // 2
 
 
 def _single_spaced(text: str) -> str:
     return "\n".join(filter(None, map(one_line, text.split("\n"))))
 
 
-def _plain(text: str) -> str:
-    """In lower case and without accents, with every character in its place."""
-    return (text if text.isascii() else text.translate(_PLAIN)).lower()
+def _fold(text: str) -> str:
+    """Fold case and accents, keeping every character at its offset."""
+    return (text if text.isascii() else text.translate(_FOLD_TABLE)).lower()
 
 
-class _PlainCharacters(dict[int, str]):
+class _FoldTable(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         base = FOLDED.get(character) or unicodedata.normalize("NFKD", character)[0]
-        plain = base if base.isascii() or character in FOLDED else character
-        return self.setdefault(code, plain if character.isascii() or is_in_word(character) else " ")
+        folded = base if base.isascii() or character in FOLDED else character
+        return self.setdefault(code, folded if character.isascii() or is_in_word(character) else " ")
 
 
-_PLAIN = _PlainCharacters()
+_FOLD_TABLE = _FoldTable()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from silkline.errors import UsageError
 from silkline.model.urls import MAX_URL_LENGTH, Url
 from silkline.rules.seeds import parse_seed
-from silkline.search.query import LONGEST_QUERY
+from silkline.search.query import MAX_QUERY_LENGTH
 from silkline.text import one_line
 
 MAX_TEXT_LENGTH = 1000
@@ -28,7 +28,7 @@ class Parameters:
 
     def query(self) -> str:
         """Return the search query `q`. A long query is truncated, as search itself does, instead of rejected."""
-        return self.text("q", MAX_URL_LENGTH)[:LONGEST_QUERY]
+        return self.text("q", MAX_URL_LENGTH)[:MAX_QUERY_LENGTH]
 
     def url(self, name: str) -> Url:
         if not (text := self.text(name, MAX_URL_LENGTH)):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from silkline.search.query import Query, Term
-from silkline.search.ranking import MAX_RANKED, NEAR, WEIGHTS, Match, PageFacts, nearness, rarity
+from silkline.search.ranking import FIELD_WEIGHTS, MAX_PROXIMITY_GAP, MAX_RANKED, PageFacts, SearchMatch, idf, nearness
 from silkline.stores.search.index_file import LISTED, Tables
 from silkline.stores.statements import pack
 
@@ -22,22 +22,24 @@ class FileSearch:
         self._scores: dict[str, dict[int, float]] = {}
         self._docs: dict[int, int] = {}  # by link id
 
-    def matches(self) -> tuple[int, list[Match]]:
+    def matches(self) -> tuple[int, list[SearchMatch]]:
         """How many pages match, and the best of them by BM25."""
         docs = self._matching()
         totals = dict.fromkeys(sorted(docs), 0.0)
-        for name in WEIGHTS:
+        for name in FIELD_WEIGHTS:
             self._scores[name] = self.scores(name, docs)
             for doc, score in self._scores[name].items():
                 totals[doc] += score
         best = heapq.nlargest(MAX_RANKED, totals, key=totals.__getitem__)
         near, pages = self._nearness(best), self.facts_by("doc", best)
         self._docs = {page.link_id: doc for doc, page in pages.items()}
-        return len(docs), [Match(pages[doc], totals[doc], near[doc]) for doc in best]
+        return len(docs), [SearchMatch(pages[doc], totals[doc], near[doc]) for doc in best]
 
     def field_scores(self, pages: Sequence[PageFacts]) -> list[dict[str, float]]:
         """Of pages that `matches` has given."""
-        return [{name: self._scores[name].get(self._docs[page.link_id], 0.0) for name in WEIGHTS} for page in pages]
+        return [
+            {name: self._scores[name].get(self._docs[page.link_id], 0.0) for name in FIELD_WEIGHTS} for page in pages
+        ]
 
     def holders(self, name: str, term: Term) -> set[int]:
         """The documents that have the term in this field, dead ones too."""
@@ -56,7 +58,7 @@ class FileSearch:
             # score when the count is all but endless: that is divided out, and another put in its place.
             found = f"FROM {name} WHERE {name} MATCH ?"
             theirs = self._tables.value(f"SELECT bm25({name}, 1e15) {found} LIMIT 1", _expression(term))
-            ours = WEIGHTS[name] * rarity(len(holders), self._tables.value(f"SELECT count(*) FROM {name}_docsize"))
+            ours = FIELD_WEIGHTS[name] * idf(len(holders), self._tables.value(f"SELECT count(*) FROM {name}_docsize"))
             statement = f"SELECT rowid, bm25({name}) * ? {found} AND +rowid {LISTED}"
             for doc, score in self._tables.rows(statement, ours / theirs, _expression(term), pack(sorted(wanted))):
                 scores[doc] += score
@@ -82,7 +84,7 @@ class FileSearch:
         return docs.difference(*(set.intersection(*map(self._anywhere, terms)) for terms in self._query.excluded))
 
     def _anywhere(self, term: Term) -> set[int]:
-        return set().union(*(self.holders(name, term) for name in WEIGHTS))
+        return set().union(*(self.holders(name, term) for name in FIELD_WEIGHTS))
 
     def _filters(self) -> tuple[str, list[str]]:
         query, conditions, values = self._query, ["true"], []
@@ -105,7 +107,9 @@ class FileSearch:
             return self._found("title", expression) | self._found("body", expression) if docs else set()
 
         pairs, phrase = self._query.pairs, self._query.as_phrase
-        near = Counter(doc for a, b in pairs for doc in having(f"NEAR({_expression(a)} {_expression(b)}, {NEAR})"))
+        near = Counter(
+            doc for a, b in pairs for doc in having(f"NEAR({_expression(a)} {_expression(b)}, {MAX_PROXIMITY_GAP})")
+        )
         whole = having(_expression(phrase)) if phrase else set()
         return {doc: nearness(near_pairs=near[doc], pairs=len(pairs), has_phrase=doc in whole) for doc in docs}
 

@@ -4,9 +4,8 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from silkline.search.anchors import anchor_texts, is_telling
-from silkline.search.ranking import NEVER_SHOWN, is_spam
-from silkline.search.words import indexable, url_words
+from silkline.search.ranking import EXCLUDED_LABELS, is_spam
+from silkline.search.words import anchor_texts, indexable, is_descriptive_anchor, url_words
 from silkline.stores.search.feed import FedPage, Feed
 from silkline.stores.search.index_file import LISTED, Progress, Tables, apart
 from silkline.stores.statements import pack
@@ -48,7 +47,7 @@ def advance(tables: Tables, feed: Feed) -> Progress:
         tables.start_afresh(progress := Progress(feed.has_words))
     redirects = new_redirects(tables, feed, progress)
     if pages := feed.pages_after(progress.cursor):
-        shown = [page for page in pages if not any(label in NEVER_SHOWN for label in page.facts.labels)]
+        shown = [page for page in pages if not any(label in EXCLUDED_LABELS for label in page.facts.labels)]
         dead = _replace_documents(tables, pages, shown, has_words=feed.has_words)
         progress = progress._replace(place=pages[-1].place, dead=progress.dead + dead)
         _count_mentions(tables, pages)
@@ -119,7 +118,7 @@ def _count_mentions(tables: Tables, pages: Sequence[FedPage]) -> None:
         (int(target), site, text, change)
         for site, of_site in counts.items()
         for (target, text), change in of_site.items()
-        if change and is_telling(text)
+        if change and is_descriptive_anchor(text)
     )
     tables.insert("mentions", changes, "ON CONFLICT DO UPDATE SET pages = pages + excluded.pages")
     if fewer := {target for target, _, _, change in changes if change < 0}:

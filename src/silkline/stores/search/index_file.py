@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, exc
 
 from silkline.errors import StoreError
-from silkline.search.ranking import WEIGHTS
+from silkline.search.ranking import FIELD_WEIGHTS
 from silkline.search.words import indexable
 from silkline.stores.database import Database
 from silkline.stores.faults import is_busy
@@ -26,7 +26,7 @@ VERSION = 1
 LISTED = "IN (SELECT value FROM json_each(?))"
 """For a parameter that `pack` has filled."""
 
-_OWN_FIELDS = [name for name in WEIGHTS if name != "anchors"]
+_OWN_FIELDS = [name for name in FIELD_WEIGHTS if name != "anchors"]
 
 _TOKENIZE = "tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'\""
 _GAP = " \ue000 "  # a token that no query has

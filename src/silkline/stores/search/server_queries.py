@@ -6,7 +6,15 @@ from typing import Any
 
 from silkline.model.urls import site_name, split
 from silkline.search.query import Filter, Query, Term
-from silkline.search.ranking import MAX_RANKED, NEAR, NEVER_SHOWN, WEIGHTS, Match, PageFacts, nearness
+from silkline.search.ranking import (
+    EXCLUDED_LABELS,
+    FIELD_WEIGHTS,
+    MAX_PROXIMITY_GAP,
+    MAX_RANKED,
+    PageFacts,
+    SearchMatch,
+    nearness,
+)
 from silkline.stores.search.file_queries import FileSearch
 from silkline.stores.search.mapping import FIELDS, TERMS_ANALYZER
 from silkline.stores.search.server_index import SearchServer
@@ -34,7 +42,7 @@ class ServerSearch:
             for term, docs in holders.items()
         }
 
-    def matches(self) -> tuple[int, list[Match]]:
+    def matches(self) -> tuple[int, list[SearchMatch]]:
         """How many pages match, and the best of them by BM25."""
         scored = [clause for name in FIELDS for clause in self._scored(name)]
         selections = [self._selection()]
@@ -45,7 +53,7 @@ class ServerSearch:
         pages = self._in_file.facts_by("key", found)  # an index may hold pages of a crawl that was begun afresh
         best = heapq.nlargest(MAX_RANKED, pages, key=found.__getitem__)
         near = self._nearness(best)
-        return answers[0][0] - len(found) + len(pages), [Match(pages[key], found[key], near[key]) for key in best]
+        return answers[0][0] - len(found) + len(pages), [SearchMatch(pages[key], found[key], near[key]) for key in best]
 
     def field_scores(self, pages: Sequence[PageFacts]) -> list[dict[str, float]]:
         if not pages:
@@ -54,7 +62,7 @@ class ServerSearch:
         answers = self._ask({"filter": [_among(keys)], "should": self._scored(name)} for name in FIELDS)
         scores: dict[str, Mapping[int, float]] = {name: hits for name, (_, hits) in zip(FIELDS, answers, strict=True)}
         scores["anchors"] = self._anchor_scores
-        return [{name: scores[name].get(key, 0.0) for name in WEIGHTS} for key in keys]
+        return [{name: scores[name].get(key, 0.0) for name in FIELD_WEIGHTS} for key in keys]
 
     def _selection(self) -> list[Clause]:
         query = self._query
@@ -64,14 +72,14 @@ class ServerSearch:
             *(_any(map(self._anywhere, choice)) for choice in query.required),
             *_passing(query.only),
             *([{"range": {"published_at.as_written": days}}] if days else []),
-            {"bool": {"must_not": [{"terms": {"labels": NEVER_SHOWN}}, *unwanted, *_passing(query.without)]}},
+            {"bool": {"must_not": [{"terms": {"labels": EXCLUDED_LABELS}}, *unwanted, *_passing(query.without)]}},
         ]
 
     def _anywhere(self, term: Term) -> Clause:
         return _any([*(_holding(name, term) for name in FIELDS), _among(self._by_anchor[term])])
 
     def _scored(self, name: str) -> list[Clause]:
-        boost = WEIGHTS[name] / self._server.bm25_factor
+        boost = FIELD_WEIGHTS[name] / self._server.bm25_factor
         return [_holding(name, term, boost) for term in self._query.terms]
 
     def _nearness(self, keys: list[int]) -> dict[int, float]:
@@ -107,7 +115,7 @@ def _holding(name: str, term: Term, boost: float = 1.0) -> Clause:
 
 def _near(name: str, pair: tuple[Term, Term]) -> Clause:
     both = [{"match": {**_tokens(term), "ordered": True, "max_gaps": 0}} for term in pair]
-    return {"intervals": {FIELDS[name]: {"all_of": {"intervals": both, "max_gaps": NEAR}}}}
+    return {"intervals": {FIELDS[name]: {"all_of": {"intervals": both, "max_gaps": MAX_PROXIMITY_GAP}}}}
 
 
 def _tokens(term: Term) -> Clause:

@@ -1,11 +1,11 @@
-"""The ways in which sites say that a page is missing.
+"""Patterns for "page not found" messages in many languages.
 
-The patterns match from the start of a phrase, so one that merely mentions a missing page does not count.
+The patterns match from the start of a phrase, so a phrase that only mentions a missing page does not match.
 """
 
 import re
 
-_LONGEST_PHRASE = 200
+_MAX_PHRASE_LENGTH = 200
 
 _APOLOGY = (
     r"(?:we(?:'re| are) |i'm )?(?:so |very |really |terribly )?sorry|(?:wh|w)?oo+ps|o?ups|uh.?oh|oh no|hm+|"
@@ -19,19 +19,19 @@ _APOLOGY = (
 _ERROR = (
     r"http|error|fehler|erreur|erro|errore|fout|błąd|hata|ошибка|错误|錯誤|出错[了啦]|エラー|오류|에러|code|4(?:04|10)"
 )
-_LEAD = rf"(?:\W|{_APOLOGY}|{_ERROR}){{0,12}}"
+_PREFIX = rf"(?:\W|{_APOLOGY}|{_ERROR}){{0,12}}"
 
-_THING = (
+_PAGE_NOUN = (
     r"(?:web ?)?(?:page|article|post|story|content|document|file|resource|url|link|product|item|listing|video|thread|"
     r"topic)"
 )
-_WANTED = (
+_YOU_REQUESTED = (
     r"(?:that |which )?you(?:'re|'ve| are| were| have)? (?:just )?(?:looking for|searching for|look for|requested|"
     r"asked for|wanted|want|seek|followed|entered|after|(?:trying|tried|attempting|attempted) to \w+)"
 )
 _SUBJECT = (
-    rf"(?:(?:the|this|that|your) )?(?:(?:requested|specified) )?{_THING}(?: (?:or|and) \w+)?"
-    rf"(?: {_WANTED}| requested| /\S*)?"
+    rf"(?:(?:the|this|that|your) )?(?:(?:requested|specified) )?{_PAGE_NOUN}(?: (?:or|and) \w+)?"
+    rf"(?: {_YOU_REQUESTED}| requested| /\S*)?"
 )
 _IS_GONE = (
     r"(?:(?:was|is) )?not found|(?:was|is)n't found|(?:can ?not|can't|could not|couldn't) be (?:found|located)|"
@@ -46,9 +46,9 @@ _IS_GONE_ENDING = (
 )
 _NOTICES = (
     rf"{_SUBJECT} (?:either )?(?:{_IS_GONE}){_IS_GONE_ENDING}",
-    rf"(?:the|this|that) (?:requested )?page(?: {_WANTED})? (?:is not|isn't) available{_IS_GONE_ENDING}",
+    rf"(?:the|this|that) (?:requested )?page(?: {_YOU_REQUESTED})? (?:is not|isn't) available{_IS_GONE_ENDING}",
     r"(?:we |i )?(?:just )?(?:can ?not|can't|could not|couldn't|(?:are |were )?unable to|did not|didn't) (?:seem to )?"
-    rf"(?:find|locate) (?:{_SUBJECT}|what {_WANTED}){_IS_GONE_ENDING}",
+    rf"(?:find|locate) (?:{_SUBJECT}|what {_YOU_REQUESTED}){_IS_GONE_ENDING}",
     r"(?:there(?: is|'s) )?no such page|nothing was found at this location|"
     r"you've (?:reached|found) a page that (?:does not|doesn't) exist",
     r"(?:die |diese |der |dieser )?(?:von ihnen )?(?:\w+te )?(?:seite|artikel|inhalt|datei)(?:, die [^,]{1,30},)? "
@@ -83,29 +83,31 @@ _NOTICES = (
     r"(?:見つかりません|見つけることができません|存在しません|削除されました)(?:でした)?",
     r"(?:요청하신 |찾으시는 |해당 )?페이지[를가는] (?:찾을 수 없|존재하지 않|삭제되었)(?:습니다|음|어요)",
 )
-_NOTICE = re.compile(rf"{_LEAD}(?:{'|'.join(_NOTICES)})(?:\W|{_ERROR})*")
-# These say it only in a title or a headline.
-_CAPTION = re.compile(
-    rf"{_LEAD}(?:not found|nicht gefunden|introuvable|no encontrado|não encontrado|non trovato|niet gevonden|"
+_NOTICE = re.compile(rf"{_PREFIX}(?:{'|'.join(_NOTICES)})(?:\W|{_ERROR})*")
+# These count only in a title or a headline.
+_ERROR_TITLE = re.compile(
+    rf"{_PREFIX}(?:not found|nicht gefunden|introuvable|no encontrado|não encontrado|non trovato|niet gevonden|"
     rf"не найдено|"
     rf"未找到|410 gone|404 page|404\s?页面|file or directory not found|object not found)(?:\W|{_ERROR})*"
 )
-_STATUS = re.compile(rf"(?=.*404){_LEAD}")
+_STATUS = re.compile(rf"(?=.*404){_PREFIX}")
 
 
-def is_notice(phrase: str) -> bool:
-    """Whether `phrase` says that a page is missing, and nothing else."""
-    return len(phrase) <= _LONGEST_PHRASE and bool(_NOTICE.fullmatch(_plain(phrase)))
+def is_not_found_message(phrase: str) -> bool:
+    """Decide whether `phrase` says that a page is missing, and nothing else."""
+    return len(phrase) <= _MAX_PHRASE_LENGTH and bool(_NOTICE.fullmatch(_normalise(phrase)))
 
 
-def is_error_caption(phrase: str) -> bool:
-    """Whether `phrase`, as a title or a headline, says that the page is missing."""
-    if len(phrase) > _LONGEST_PHRASE:
+def is_not_found_title(phrase: str) -> bool:
+    """Decide whether `phrase`, as a title or a headline, says that the page is missing."""
+    if len(phrase) > _MAX_PHRASE_LENGTH:
         return False
-    plain = _plain(phrase)
-    is_status = _STATUS.fullmatch(plain) and any(map(str.isalpha, plain))  # a bare 404 may be a year or a room
-    return bool(is_status or _CAPTION.fullmatch(plain) or _NOTICE.fullmatch(plain))
+    normalised = _normalise(phrase)
+    is_status = _STATUS.fullmatch(normalised) and any(
+        map(str.isalpha, normalised)
+    )  # a bare 404 may be a year or a room
+    return bool(is_status or _ERROR_TITLE.fullmatch(normalised) or _NOTICE.fullmatch(normalised))
 
 
-def _plain(phrase: str) -> str:
+def _normalise(phrase: str) -> str:
     return phrase.lower().replace("’", "'")
