@@ -9,10 +9,14 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 
-from silkline.fetching.component import ADDRESSES, Component, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import ADDRESSES, lease_of
+from silkline.fetching.shutdown import Shutdown
 from silkline.model.addresses import Address, Network, literal_address, may_reach
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seed_survey import SeedSurvey
 from silkline.threads import ThreadPool
 
 _DNS_THREADS = 32
@@ -23,8 +27,10 @@ _MOST_HOSTS = 10_000
 class AddressGuardMiddleware(Component):
     """The handler connects to the very addresses that were checked here, so a second DNS answer cannot differ."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawler: Crawler, crawl_file: CrawlFile, seeds: SeedSurvey, shutdown: Shutdown) -> None:
+        self._crawl_file = crawl_file
+        self._seeds = seeds
+        self._shutdown = shutdown
         self._threads = ThreadPool("dns", _DNS_THREADS)
         self._resolved: dict[str, tuple[float, list[Address]]] = {}
         self._seed_ranges: list[Network] | None = None
@@ -38,8 +44,8 @@ class AddressGuardMiddleware(Component):
             if through_proxy:  # behind a proxy, often only the proxy can resolve names
                 return
             raise
-        if not self.worker.seeds.on_host(url.host):
-            allowed = self.policy(request).network.allow
+        if not self._seeds.on_host(url.host):
+            allowed = self._crawl_file.policy(lease_of(request).site).network.allow
             refused = [address for address in addresses if not may_reach(address, allowed)]
             if refused:
                 seed_ranges = await self._addresses_of_seeds()
@@ -56,7 +62,7 @@ class AddressGuardMiddleware(Component):
             if literal := literal_address(host):
                 addresses = [literal]
             else:
-                async with self.worker.interruptible():
+                async with self._shutdown.interruptible():
                     addresses = await self._threads.run(_look_up, host)
             if len(self._resolved) >= _MOST_HOSTS:
                 self._resolved.clear()
@@ -66,7 +72,7 @@ class AddressGuardMiddleware(Component):
     async def _addresses_of_seeds(self) -> list[Network]:
         """A seed's address may be reached under other names too."""
         if self._seed_ranges is None:
-            hosts = self.worker.seeds.first_hosts
+            hosts = self._seeds.first_hosts
             answers = await asyncio.gather(*map(self._resolve, hosts), return_exceptions=True)
             self._seed_ranges = [ip_network(each) for answer in answers if isinstance(answer, list) for each in answer]
         return self._seed_ranges

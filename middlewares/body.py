@@ -9,10 +9,12 @@ from scrapy.http import Headers, Response
 from silkline.content.listings import may_be_listing
 from silkline.content.media_types import file_name, may_be_html, media_type
 from silkline.errors import describe
-from silkline.fetching.component import SUB_REQUEST, Component, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import SUB_REQUEST, lease_of
 from silkline.model import statuses
 from silkline.model.fetches import NoPage, NotRead
 from silkline.model.links import Retry, State
+from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.formats import Formats
 from silkline.spiders.reading.html_pages import too_large
 from silkline.text import one_line
@@ -21,15 +23,17 @@ _LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to
 
 
 class BodyMiddleware(Component):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawler: Crawler, crawl_file: CrawlFile) -> None:
+        self._crawl_file = crawl_file
         self._compression = HttpCompressionMiddleware(crawler=crawler)
-        self._formats = Formats(self.worker.crawl_file)
+        self._formats = Formats(crawl_file)
         crawler.signals.connect(self._leave_other_types, signals.headers_received)
 
     def process_request(self, request: Request) -> None:
         is_page = lease_of(request).link is not None
-        request.meta["download_maxsize"] = self.policy(request).limits.body if is_page else _LARGEST_ROBOTS_DOWNLOAD
+        request.meta["download_maxsize"] = (
+            self._crawl_file.policy(lease_of(request).site).limits.body if is_page else _LARGEST_ROBOTS_DOWNLOAD
+        )
         request.meta["download_warnsize"] = 0
         self._compression.process_request(request)
 

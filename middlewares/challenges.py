@@ -1,22 +1,79 @@
 """CAPTCHAs and block pages that show by their status, headers or address, and telling the operator of a pause."""
 
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from silkline import signals
 from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_captcha_redirect
-from silkline.fetching.component import SUB_REQUEST, Component, header_lists, lease_of, redirect_target
+from silkline.errors import describe
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import SUB_REQUEST, header_lists, lease_of, redirect_target
+from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
-from silkline.model.fetches import NoPage
+from silkline.model.fetches import Fetch, NoPage
+from silkline.model.urls import site_name
+from silkline.rules.plugin_loader import Loaded
+from silkline.signals import PausedSite, site_paused
+from silkline.threads import ThreadPool
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE = 30.0
+
+_Receiver = Callable[[PausedSite], Awaitable[None]]
+
+
+class Alerts:
+    """Receivers run beside the crawl, so a slow mail server holds up no fetch."""
+
+    def __init__(self, crawl: str, listeners: Sequence[Loaded[Any]], shutdown: Shutdown) -> None:
+        self._shutdown = shutdown
+        self._crawl = crawl
+        self._thread = ThreadPool("listeners")
+        self._receivers: list[_Receiver] = [partial(self._tell_plugin, each) for each in listeners]
+        self._under_way: set[asyncio.Future[None]] = set()
+
+    def connect(self, receiver: _Receiver) -> None:
+        self._receivers.append(receiver)
+
+    def announce(self, fetches: Sequence[Fetch]) -> None:
+        """Call it once they are committed."""
+        for fetch in (each for each in fetches if each.outcome.paused_its_site):
+            site, url = site_name(fetch.lease.site), fetch.lease.url.href
+            pause = PausedSite(crawl=self._crawl, site=site, url=url, reason=fetch.outcome.reason)
+            logger.warning("%s is paused until `silkline resume`: %s (%s).", site, pause.reason, url)
+            for receiver in self._receivers:
+                self._under_way.add(telling := asyncio.ensure_future(receiver(pause)))
+                telling.add_done_callback(self._under_way.discard)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Wait for the receivers at the end of a run, since a crawl of one site ends the moment that it is paused."""
+        yield
+        if self._under_way and not self._shutdown.interrupt.is_set():
+            await asyncio.wait(self._under_way, timeout=_PATIENCE)
+        self._thread.close()
+
+    async def _tell_plugin(self, listener: Loaded[Any], pause: PausedSite) -> None:
+        try:
+            await self._thread.run(listener.plugin.site_paused, pause)
+        except Exception as error:
+            logger.warning("The listener %s raised %s", listener.name, describe(error))
 
 
 class ChallengeMiddleware(Component):
     """Those that come with status 200 are found when the page is read."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self.worker.alerts.connect(self._send_signal)
+    def __init__(self, crawler: Crawler, alerts: Alerts) -> None:
+        self._crawler = crawler
+        alerts.connect(self._send_signal)
 
     def process_response(self, request: Request, response: Response) -> Response:
         lease, status = lease_of(request), response.status
@@ -29,5 +86,5 @@ class ChallengeMiddleware(Component):
             raise NoPage.challenged(challenge)
         return response
 
-    async def _send_signal(self, pause: signals.PausedSite) -> None:
-        await self.crawler.signals.send_catch_log_async(signals.site_paused, pause=pause)
+    async def _send_signal(self, pause: PausedSite) -> None:
+        await self._crawler.signals.send_catch_log_async(site_paused, pause=pause)

@@ -5,7 +5,7 @@ from http import HTTPStatus
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetching.component import lease_of
+from silkline.fetching.request_meta import lease_of
 from silkline.model.fetches import NoPage
 from silkline.model.links import State
 

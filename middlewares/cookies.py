@@ -9,10 +9,12 @@ from urllib.request import Request as UrlRequest
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetching.component import lease_of
+from silkline.fetching.request_meta import lease_of
 from silkline.model.addresses import literal_address
 from silkline.model.fetches import Lease
 from silkline.model.stored_cookies import MAX_COOKIE_KEY_BYTES, MAX_COOKIES_PER_HOST, Cookie
+from silkline.recording import Batch
+from silkline.stores.store import Transaction
 
 if TYPE_CHECKING:
     from tldextract import TLDExtract
@@ -44,6 +46,13 @@ class CookieMiddleware:
                 removed=[cookie for cookie in lease.cookies if cookie not in held],
             )
         return response
+
+
+def save_cookies(transaction: Transaction, batch: Batch) -> None:
+    """Store the cookies that the batch's responses have set or removed."""
+    for fetch in batch.fetches:
+        if download := fetch.lease.download:
+            transaction.cookies.update(download.cookies_set, download.cookies_removed)
 
 
 class _SetCookieLines:

@@ -11,7 +11,7 @@ from scrapy.exceptions import (
 )
 from scrapy.http import Response
 
-from silkline.fetching.component import SUB_REQUEST
+from silkline.fetching.request_meta import SUB_REQUEST
 from silkline.model import statuses
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State

@@ -1,10 +1,12 @@
 """The user agent, and the crawl file's own headers."""
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
-from silkline.fetching.component import ANONYMOUS, BROWSER, Component, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import ANONYMOUS, BROWSER, lease_of
+from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Scope
+from silkline.rules.seed_survey import SeedSurvey
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt", "From", "Referer"})
@@ -13,12 +15,13 @@ _HOLD_NO_SECRET = frozenset({"Accept", "Accept-Language", "Cache-Control", "Dnt"
 class HeaderMiddleware(Component):
     """Credentials go only to sites that the crawl file names, and over plain http only where the seeds do."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._scope = Scope(self.worker.crawl_file.options.scope)
+    def __init__(self, crawl_file: CrawlFile, seeds: SeedSurvey) -> None:
+        self._crawl_file = crawl_file
+        self._seeds = seeds
+        self._scope = Scope(crawl_file.options.scope)
 
     def process_request(self, request: Request) -> None:
-        policy, url, seeds = self.policy(request), lease_of(request).url, self.worker.seeds
+        policy, url, seeds = self._crawl_file.policy(lease_of(request).site), lease_of(request).url, self._seeds
         https_seed, http_seed = seeds.on_site(url, tls=True), seeds.on_site(url, tls=False)
         named = https_seed or http_seed or self._scope.names_explicitly(url.site)
         given = (policy.crawl_headers if named else _without_secrets(policy.crawl_headers)) | policy.network.headers

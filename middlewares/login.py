@@ -7,51 +7,25 @@ import time
 from http import HTTPStatus
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.document import HtmlDocument
 from silkline.content.forms import field_names, fill_form, find_form
-from silkline.fetching.component import SUB_REQUEST, Component, lease_of, redirect_target
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import SUB_REQUEST, lease_of, redirect_target
+from silkline.fetching.shutdown import Shutdown
+from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
 from silkline.model import statuses
 from silkline.model.fetches import Barrier, Download, Lease, NoPage
 from silkline.model.links import Retry, State
 from silkline.model.urls import Url, enclosing_domains, site_name
 from silkline.rules.account_links import is_login_redirect
+from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.login_schema import FormLogin, Login
 from silkline.text import one_line
-
-
-class LoginMiddleware(Component):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        if not (logins := self.worker.crawl_file.logins()):
-            raise NotConfigured
-        requests = SubRequests(crawler)
-        self._sessions = {
-            id(login): FormSession(requests, domain, login.form) for domain, login in logins.items() if login.form
-        }
-
-    async def process_request(self, request: Request) -> None:
-        if session := self._sessions.get(id(self._login_for(request))):
-            await session.admit(lease := lease_of(request))
-            lease.renew_login = session.note_ended
-
-    def process_response(self, request: Request, response: Response) -> Response:
-        login, lease = self._login_for(request), lease_of(request)
-        if login and is_logged_out(login, SubResponse(lease.url, response)):
-            raise logged_out(lease)
-        if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
-            session.note_page()
-        return response
-
-    def _login_for(self, request: Request) -> Login | None:
-        is_page = lease_of(request).link and SUB_REQUEST not in request.meta
-        return self.policy(request).login if is_page else None
-
 
 logger = logging.getLogger(__name__)
 
@@ -66,10 +40,45 @@ _COMPLAINT = re.compile(
 )
 
 
+class LoginMiddleware(Component):
+    def __init__(
+        self, crawl_file: CrawlFile, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread
+    ) -> None:
+        self._crawl_file = crawl_file
+        if not (logins := crawl_file.logins()):
+            raise NotConfigured
+        self._sessions = {
+            id(login): FormSession(subrequests, shutdown, store_thread, domain, login.form)
+            for domain, login in logins.items()
+            if login.form
+        }
+
+    async def process_request(self, request: Request) -> None:
+        if session := self._sessions.get(id(self._login_for(request))):
+            await session.admit(lease := lease_of(request))
+            lease.renew_login = session.note_ended
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        login, lease = self._login_for(request), lease_of(request)
+        if login and is_logged_out(login, SubResponse(lease.url, response)):
+            raise lease.logged_out()
+        if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
+            session.note_page()
+        return response
+
+    def _login_for(self, request: Request) -> Login | None:
+        is_page = lease_of(request).link and SUB_REQUEST not in request.meta
+        return self._crawl_file.policy(lease_of(request).site).login if is_page else None
+
+
 class FormSession:
     """One account's session, as one worker sees it. The cookies are in the store, so all workers share them."""
 
-    def __init__(self, requests: SubRequests, domain: str, form: FormLogin) -> None:
+    def __init__(
+        self, requests: SubRequests, shutdown: Shutdown, store_thread: StoreThread, domain: str, form: FormLogin
+    ) -> None:
+        self._shutdown = shutdown
+        self._store_thread = store_thread
         self._requests = requests
         self._domain = domain
         self._form = form
@@ -81,7 +90,7 @@ class FormSession:
 
     async def admit(self, lease: Lease) -> None:
         """Returns if the lease has the session's cookies. Otherwise it gets them, and puts the link back."""
-        async with self._requests.worker.interruptible(), self._lock:
+        async with self._shutdown.interruptible(), self._lock:
             if self._refusal and time.monotonic() < self._tried_at + _PAUSE_TAKES:  # more tries could lock the account
                 raise NoPage.barred(Barrier.LOGIN, self._refusal)
             if self._is_open and lease.granted > self._tried_at:
@@ -109,7 +118,7 @@ class FormSession:
                 [],
                 [],
             )
-            await self._requests.worker.in_store(lambda transaction: transaction.cookies.update(saved, removed))
+            await self._store_thread.write(lambda transaction: transaction.cookies.update(saved, removed))
         finally:
             self._tried_at = time.monotonic()
         if self._refusal:
@@ -166,14 +175,6 @@ class FormSession:
         named = self._form.url
         is_named = url.site == named.site or self._domain in enclosing_domains(url.site)
         return is_named and (url.has_tls or not named.has_tls)
-
-
-def logged_out(lease: Lease) -> NoPage:
-    """What becomes of a fetch that finds its session ended."""
-    if lease.renew_login is None:
-        return NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
-    lease.renew_login(lease)
-    return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
 
 
 def is_logged_out(login: Login, answer: SubResponse) -> bool:

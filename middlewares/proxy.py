@@ -5,22 +5,25 @@ from ipaddress import ip_network
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 from scrapy import Request
-from scrapy.crawler import Crawler
 
-from silkline.fetching.component import Component, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import lease_of
 from silkline.model.addresses import literal_address
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State
 from silkline.model.urls import Url, proxy_url
+from silkline.rules.crawl_file import CrawlFile
 
 
 class ProxyMiddleware(Component):
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        self._crawl_file = crawl_file
         self._variables: dict[str, str] = getproxies_environment()
 
     def process_request(self, request: Request) -> None:
-        if proxy := self.policy(request).network.proxy or self._from_environment(lease_of(request).url):
+        if proxy := self._crawl_file.policy(lease_of(request).site).network.proxy or self._from_environment(
+            lease_of(request).url
+        ):
             request.meta["proxy"] = proxy
 
     def _from_environment(self, url: Url) -> str | None:

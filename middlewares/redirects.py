@@ -3,7 +3,7 @@
 from scrapy import Request
 from scrapy.http import Response
 
-from silkline.fetching.component import SUB_REQUEST, lease_of, redirect_target
+from silkline.fetching.request_meta import SUB_REQUEST, lease_of, redirect_target
 from silkline.model.fetches import NoPage
 
 

@@ -9,10 +9,10 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
+from silkline.crawl.assembly import CrawlParts
 from silkline.errors import UsageError
 from silkline.fetching.component import build_or_exit
 from silkline.model.fingerprints import Kind
-from silkline.schedulers.worker import Worker
 from silkline.text import printable
 from silkline.threads import ThreadPool
 
@@ -40,7 +40,7 @@ class DuplicateItemPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if isinstance(getattr(crawler.spider, "worker", None), Worker):  # the focused spider finds its own
+        if isinstance(getattr(crawler.spider, "parts", None), CrawlParts):  # the focused spider finds its own
             raise NotConfigured
         return build_or_exit(lambda: cls(crawler))
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
+from silkline.model.links import Link
 from silkline.model.robots_txt import product_token
 from silkline.model.urls import site_name
 from silkline.rules.login_schema import Login
-from silkline.rules.patterns import UrlPattern
+from silkline.rules.patterns import UrlPattern, found_in
 from silkline.rules.schema import Limits, NetworkOptions, Politeness, Render, Rule, SiteEntry, SiteOptions
 from silkline.rules.section import ConfigSection
 
@@ -61,6 +62,15 @@ class SitePolicy:
             render=entry.render if "render" in entry.model_fields_set else self.render,
             login=entry.login or self.login,
         )
+
+    def render_mode(self, link: Link) -> Render:
+        """Return `render` of the rules that led to `link`, or for a seed of those that match it, or of the site."""
+        rules = (
+            (rule for name in link.rules if (rule := self.rules.get(name)))
+            if link.rules
+            else (rule for rule in self.rules.values() if rule.render and found_in(rule.follow, link.url.href))
+        )
+        return next((rule.render for rule in rules if rule.render), self.render)
 
     @cached_property
     def user_agent(self) -> str:

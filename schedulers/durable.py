@@ -14,12 +14,14 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from silkline.crawl.assembly import CrawlParts
 from silkline.errors import describe
-from silkline.fetching.component import LEASE, build_or_exit, capacity_of
+from silkline.fetching.component import build_or_exit, capacity_of
+from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED
+from silkline.fetching.shutdown import FinishReason
 from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.model.links import LinkCandidate, Retry, State, Verdict
 from silkline.model.urls import parse
-from silkline.schedulers.frontier import FinishReason
 from silkline.schedulers.own_spiders import (
     fetch_robots,
     flush_feeds,
@@ -28,8 +30,7 @@ from silkline.schedulers.own_spiders import (
     tell_of_earlier_runs,
     tell_of_what_is_left,
 )
-from silkline.schedulers.request_json import ROBOTS_CHECKED, from_json, to_json
-from silkline.schedulers.worker import Worker
+from silkline.schedulers.request_json import from_json, to_json
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,10 @@ class DurableScheduler(BaseScheduler):
         assert crawler.spider
         self._crawler = crawler
         self._spider: Spider = crawler.spider
-        self._worker = build_or_exit(lambda: Worker(project_crawl(crawler), capacity_of(crawler), ends_itself=False))
+        self._parts = build_or_exit(
+            lambda: CrawlParts(project_crawl(crawler), capacity_of(crawler), stops_when_idle=False)
+        )
+        self._worker, self._shutdown = self._parts.worker, self._parts.shutdown
         self._ready: deque[Request] = deque()
         self._started: dict[Request, Lease] = {}
         self._in_memory: dict[int, Request] = {}
@@ -57,7 +61,7 @@ class DurableScheduler(BaseScheduler):
         self._pushed: Request | None = None
         self._engine_knows_of_idleness = False
         self._starts: Counter[bytes] = Counter()
-        self._repeats_starts = tell_of_earlier_runs(self._worker)
+        self._repeats_starts = tell_of_earlier_runs(self._parts.store)
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: asyncio.Task[None] | None = None
 
@@ -66,7 +70,7 @@ class DurableScheduler(BaseScheduler):
         return cls(crawler)
 
     def open(self, spider: Spider) -> None:
-        self._running = asyncio.create_task(self._worker.run(self._start))
+        self._running = asyncio.create_task(self._parts.run(self._start))
         self._spawn(self._watch(self._running))
 
     def enqueue_request(self, request: Request) -> bool:
@@ -79,7 +83,7 @@ class DurableScheduler(BaseScheduler):
         key = int.from_bytes(blake2b(self._identity(request), digest_size=8).digest(), signed=True)
         self._engine_knows_of_idleness = False
         priority = -max(min(request.priority, _MOST_PRIORITY), -_MOST_PRIORITY)
-        self._worker.candidate(
+        self._worker.add_link(
             LinkCandidate(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
         )
         return True
@@ -173,26 +177,26 @@ class DurableScheduler(BaseScheduler):
     async def _watch(self, running: asyncio.Task[None]) -> None:
         while not running.done():
             await asyncio.wait([running], timeout=_POLL)
-            if self._worker.finish_reason is None:
+            if self._shutdown.reason is None:
                 self._complete_finished()
                 if self._worker.is_idle and not self._engine_knows_of_idleness and self._crawler.engine.running:
                     self._engine_knows_of_idleness = True
                     self._push(Request(_WAKE_UP, dont_filter=True))
-        if self._worker.error:
-            logger.error("%s", self._worker.error)
+        if self._shutdown.error:
+            logger.error("%s", self._shutdown.error)
             await self._crawler.engine.close_spider_async(reason=FinishReason.FAILED)
 
     async def _close(self) -> None:
         self._complete_finished()
-        self._worker.stop(FinishReason.FINISHED)
+        self._shutdown.stop(FinishReason.FINISHED)
         for request in self._ready:
             if lease := request.meta.get(LEASE):
                 self._worker.complete(Fetch(lease, NoPage.put_back().outcome))
         if self._running:
             await self._running
-        if not self._worker.error:
-            tell_of_what_is_left(self._worker)
-        self._worker.store.close()
+        if not self._shutdown.error:
+            tell_of_what_is_left(self._parts.store, self._worker.pause if self._worker.is_idle else None)
+        self._parts.store.close()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -1,8 +1,9 @@
-"""Scrapy's scheduler, over the link store."""
+"""The Scrapy scheduler of a focused crawl."""
 
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from scrapy import Request
@@ -11,24 +12,35 @@ from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from silkline.fetching.component import LEASE, Component
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import LEASE
+from silkline.fetching.shutdown import FinishReason, Shutdown
 from silkline.model.fetches import Lease
-from silkline.schedulers.frontier import FinishReason
+from silkline.rules.crawl_file import CrawlFile
 
 logger = logging.getLogger(__name__)
 
-_STOP_POLL = 0.1
+_STOP_POLL_SECONDS = 0.1
 _CLOSING_SECONDS = 1.0
 
 
 class FrontierScheduler(Component, BaseScheduler):
-    """Holds only leased requests, and those for an instant. All that waits is in the link store.
+    """Runs the worker, and passes each of its leases to the engine as a request. All that waits is in the link store.
 
-    Scrapy asks a quiet scheduler only every five seconds, so each lease is pushed in through `engine.crawl`.
+    Scrapy polls an empty scheduler only every five seconds, so each request is pushed in through `engine.crawl`.
     """
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(
+        self,
+        crawler: Crawler,
+        crawl_file: CrawlFile,
+        shutdown: Shutdown,
+        run: Callable[[Callable[[Lease], None]], Coroutine[Any, Any, None]],
+    ) -> None:
+        self._crawler = crawler
+        self._has_sinks = bool(crawl_file.options.plugins.page_sinks)
+        self._shutdown = shutdown
+        self._run = run
         self._leased: deque[Request] = deque()
         self._running: asyncio.Task[None] | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -42,7 +54,7 @@ class FrontierScheduler(Component, BaseScheduler):
 
     def next_request(self) -> Request | None:
         if self._running is None:  # the first call shows that the engine has started
-            self._running = asyncio.create_task(self.worker.run(self._start))
+            self._running = asyncio.create_task(self._run(self._start))
             self._watching = asyncio.create_task(self._watch(self._running))
         return self._leased.popleft() if self._leased else None
 
@@ -53,28 +65,31 @@ class FrontierScheduler(Component, BaseScheduler):
         return deferred_from_coro(self._close())
 
     def _start(self, lease: Lease) -> None:
-        spider: Any = self.crawler.spider
-        self.crawler.engine.crawl(spider.request_for(lease))
+        spider: Any = self._crawler.spider
+        self._crawler.engine.crawl(spider.request_for(lease))
 
     async def _watch(self, running: asyncio.Task[None]) -> None:
-        """Scrapy sends no signal when it begins to stop, and would then wait for every download."""
-        engine = self.crawler.engine
+        """Stop the worker when the engine stops, and close the spider when the worker ends.
+
+        It polls, as Scrapy sends no signal when it begins to stop, and would then wait for every download.
+        """
+        engine, shutdown = self._crawler.engine, self._shutdown
         while engine.running and not running.done():
-            await asyncio.wait([running], timeout=_STOP_POLL)
-            if self.worker.stop_requested.is_set():
-                self.worker.stop(FinishReason.INTERRUPTED)
+            await asyncio.wait([running], timeout=_STOP_POLL_SECONDS)
+            if shutdown.interrupt.is_set():
+                shutdown.stop(FinishReason.INTERRUPTED)
         if not engine.running:
-            self.worker.stop(FinishReason.INTERRUPTED)
+            shutdown.stop(FinishReason.INTERRUPTED)
             return
-        if self.worker.error:
-            logger.error("%s", self.worker.error)
-        await engine.close_spider_async(reason=str(self.worker.finish_reason))
+        if shutdown.error:
+            logger.error("%s", shutdown.error)
+        await engine.close_spider_async(reason=str(shutdown.reason))
 
     async def _close(self) -> None:
         if self._running and not self._running.done():
-            self.worker.stop(FinishReason.INTERRUPTED)
+            self._shutdown.stop(FinishReason.INTERRUPTED)
             await asyncio.wait([self._running], timeout=_CLOSING_SECONDS)
-            if self._running.cancel() and self.worker.sinks:
+            if self._running.cancel() and self._has_sinks:
                 logger.warning(
                     "The page sinks were not given time to close. Pages that they had buffered are only in the store."
                 )

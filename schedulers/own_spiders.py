@@ -7,13 +7,13 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 
 from silkline.errors import describe
-from silkline.fetching.component import LEASE, redirect_target
+from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED, redirect_target
 from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage, Outcome
 from silkline.model.links import Retry, State
 from silkline.rules.crawl_file import ProjectCrawl
-from silkline.schedulers.request_json import ROBOTS_CHECKED
-from silkline.schedulers.worker import Worker
+from silkline.schedulers.frontier import Pause
+from silkline.stores.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -71,23 +71,23 @@ def flush_feeds(crawler: Crawler) -> None:
             slot.file.flush()
 
 
-def tell_of_earlier_runs(worker: Worker) -> bool:
+def tell_of_earlier_runs(store: Store) -> bool:
     """Gives whether they finished the crawl."""
-    waiting, done = _counts(worker)
+    waiting, done = _counts(store)
     if waiting or done:
-        logger.info("%d requests are waiting in %s.", waiting, worker.store.database.label)
+        logger.info("%d requests are waiting in %s.", waiting, store.database.label)
         logger.info("%d are done and will not be repeated. To start afresh, set a new SILKLINE_NAME.", done)
     return bool(done) and not waiting
 
 
-def tell_of_what_is_left(worker: Worker) -> None:
-    if waiting := _counts(worker)[0]:
-        cause = f" They wait for {worker.pause.reason}." if worker.pause and worker.is_idle else ""
+def tell_of_what_is_left(store: Store, pause: Pause | None) -> None:
+    if waiting := _counts(store)[0]:
+        cause = f" They wait for {pause.reason}." if pause else ""
         logger.warning("%d requests are kept for the next run.%s", waiting, cause)
 
 
-def _counts(worker: Worker) -> tuple[int, int]:
-    with worker.store.read() as transaction:
+def _counts(store: Store) -> tuple[int, int]:
+    with store.read() as transaction:
         totals = transaction.reports.totals()
     waiting = totals[State.QUEUED] + totals[State.FETCHING]
     return waiting, sum(totals.values()) - waiting

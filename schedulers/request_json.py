@@ -13,10 +13,7 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.python import global_object_name
 from scrapy.utils.request import request_from_dict
 
-from silkline.fetching.component import LEASE
-
-ROBOTS_CHECKED = "by silkline"
-"""As `dont_obey_robotstxt`, it keeps Scrapy's robots middleware from checking a leased request again."""
+from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED
 
 _TAG = "__silkline__"
 _OF_ONE_DOWNLOAD = (LEASE, "download_latency")

@@ -1,29 +1,37 @@
-"""Drives the real frontier and store with a clock that the test moves, and with no network."""
+"""Runs the production pipelines, steps of recording and store, on a clock that the test moves, with no network."""
 
+import asyncio
+import inspect
 import time
 from collections import Counter
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from random import Random
 from unittest import mock
 
 import yaml
+from scrapy.exceptions import NotConfigured
+from scrapy.utils.misc import load_object
 from sqlalchemy import select, text
 
+from silkline.crawl.assembly import FrontierParts
+from silkline.crawl.scrapy_settings import ITEM_PIPELINES
+from silkline.fetching.component import Component
 from silkline.model.fetches import Download, Fetch, NoPage, Outcome
 from silkline.model.links import Edge, State
 from silkline.model.pages import Page
 from silkline.model.urls import parse
-from silkline.pipelines.dedup.stages import fingerprinted
-from silkline.pipelines.storing.change_detection import without_unchanged_page
+from silkline.pipelines.storing.completion import CompletionPipeline
+from silkline.pipelines.storing.sinks import SinkPipeline
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.schedulers.cluster import liveness
-from silkline.schedulers.frontier import Frontier
 from silkline.spiders.reading.html_pages import PageReader
 from silkline.stores import versions
 from silkline.stores.store import Store
 from silkline.stores.tables import links, metadata
+
+_LOOP = asyncio.new_event_loop()
 
 
 class Simulation:
@@ -38,7 +46,8 @@ class Simulation:
         self.robots = b""
         self.fetched = []
         self.frontier = self.store = self.search = None
-        self.held = {}  # each worker's tokens
+        self.held = {}  # each worker's tokens, by its frontier
+        self.parts, self._pipelines = {}, {}
 
     def join(self, name="crawl", capacity=64, machine=None, watch=False, **options):
         """A new worker. The first of a run calls `restart`."""
@@ -50,9 +59,10 @@ class Simulation:
         store = Store.open(self.database, name, self.search)
         self.store = store if name == "crawl" else self.store
         with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
-            frontier = Frontier(store, crawl_file, [], capacity, Random(len(self.held)))
-        self.held[frontier] = set()
-        frontier.join(SeedSurvey(crawl_file), watch=watch)
+            parts = FrontierParts(store, crawl_file, [], capacity, Random(len(self.held)))
+        frontier = parts.frontier
+        self.held[frontier], self.parts[frontier], self._pipelines[frontier] = set(), parts, list(pipelines_of(parts))
+        parts.join(SeedSurvey(crawl_file), watch=watch)
         return frontier
 
     def restart(self, **options):
@@ -88,13 +98,11 @@ class Simulation:
                 return leases
 
     def answer(self, leases, frontier=None, outcome=None, **download):
-        fetches = []
+        fetches = [Fetch(lease, outcome or self._outcome(lease)) for lease in leases]
         for lease in leases:
-            result = without_unchanged_page(lease, outcome or self._outcome(lease))
-            if result.page and (judge := (frontier or self.frontier).learner.judge):
-                result.page.relevance = judge.judge(lease.link, result.page, result.reading)
             lease.download = Download(time.monotonic(), **{"status": 200, **download})
-            fetches.append(Fetch(lease, result))
+        if fetches:
+            _LOOP.run_until_complete(run_pipelines(self._pipelines[frontier or self.frontier], fetches))
         self.turn(frontier, 0, fetches)
 
     def run(self, most=10_000):
@@ -151,10 +159,22 @@ class Simulation:
         return Outcome(State.STORED, "stored", edges=edges, page=page_at(lease.url))
 
     def _read(self, lease, html):
-        outcome = PageReader(self.crawl_file).read(lease.link, {"content-type": ["text/html"]}, html.encode())
-        if outcome.page and not outcome.page.labels:
-            outcome.fingerprint = fingerprinted(outcome.reading, self.crawl_file.options.dedup.stages)
-        return outcome
+        return PageReader(self.crawl_file).read(lease.link, {"content-type": ["text/html"]}, html.encode())
+
+
+def pipelines_of(parts):
+    """Build the crawl's item pipelines, except the two that hand pages to sinks and to a running worker."""
+    for pipeline in map(load_object, sorted(ITEM_PIPELINES, key=ITEM_PIPELINES.get)):
+        if pipeline not in (SinkPipeline, CompletionPipeline):
+            with suppress(NotConfigured):
+                yield pipeline.from_parts(parts) if issubclass(pipeline, Component) else pipeline()
+
+
+async def run_pipelines(pipelines, fetches):
+    for fetch in fetches:
+        for pipeline in pipelines:
+            if inspect.isawaitable(result := pipeline.process_item(fetch)):
+                await result
 
 
 def go_back_to(database, revision):

@@ -13,6 +13,7 @@ from silkline.deduplicator import Deduplicator
 from silkline.errors import StoreError, UsageError
 from silkline.model.fingerprints import Kind
 from silkline.pipelines.dedup.keys import MOST_HOLDERS
+from silkline.pipelines.dedup.near import minhash
 from silkline.pipelines.dedup.stages import fingerprinted
 from silkline.pipelines.dedup.tokenizing import words_of
 from tests.web import paragraphs, words

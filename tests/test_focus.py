@@ -71,7 +71,7 @@ def test_what_was_learnt_outlives_the_run_and_reaches_other_workers(sim):
     assert harvest(sim.restart(**options).run(most=15)) >= 0.7
     second = sim.join(**options)
     sim.beat()
-    assert len(second.learner.judge.fitted_on) == 40
+    assert len(sim.parts[second].topic_judge.fitted_on) == 40
     with sim.store.read() as transaction:
         assert transaction.examples.model()
 

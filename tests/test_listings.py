@@ -13,7 +13,7 @@ from silkline.content.text_links import urls_in_html_text, urls_in_text
 from silkline.model.links import Edge, Listing, Relation
 from silkline.model.robots_txt import RobotsRules
 from silkline.model.urls import parse
-from silkline.schedulers.discovery.age_limit import newly_dated
+from silkline.schedulers.revisits.listed_dates import newly_dated
 from tests.web import Answer, article, link_list, page, robots
 
 HERE = parse("http://a.test/dir/list")

@@ -5,8 +5,8 @@ from silkline.model.sites import Pace
 
 def test_each_connection_rests_on_its_own():
     pace = Pace()
-    pace.rest(ended=10, delay=2)
-    pace.rest(ended=11, delay=2)
+    pace.start_delay(ended=10, delay=2)
+    pace.start_delay(ended=11, delay=2)
     assert [pace.wait(11.5, spare).until for spare in (1, 2)] == [13, 12]
     assert pace.wait(11.5, spare=3) is None
     assert pace.wait(13, spare=1) is None

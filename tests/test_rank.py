@@ -15,7 +15,7 @@ from silkline.model.fetches import Outcome
 from silkline.model.links import Edge, Relation, State
 from silkline.model.urls import parse
 from silkline.reports.explanation import explain
-from silkline.schedulers import rank_uptake
+from silkline.schedulers import standings
 from silkline.stores import graph_reading, transitions
 from silkline.stores.tables import checks, links, ranks
 from tests.product import wait_until
@@ -31,10 +31,10 @@ def small_batches(monkeypatch):
     for module, name in (
         (graph_reading, "_SOURCES_AT_ONCE"),
         (crawl_ranking, "_ROWS_PER_BATCH"),
-        (rank_uptake, "_LINKS_AT_ONCE"),
+        (standings, "_LINKS_PER_BATCH"),
     ):
         monkeypatch.setattr(module, name, 4)
-    monkeypatch.setattr(rank_uptake, "_SECONDS_A_TURN", 60)
+    monkeypatch.setattr(standings, "_SECONDS_PER_TURN", 60)
 
 
 def url(path):
@@ -113,7 +113,7 @@ def test_waiting_links_are_graded_by_a_new_ranking(sim, options):
         waiting = list(transaction.links.by_url(map(url, ["/next/favourite", *others])).values())
         transaction.sites.open(["test.a"])
         transaction.links.apply(transitions.update(link, evidence=None) for link in waiting)
-        sim.frontier.learner.regrade(transaction, [link._replace(evidence=None) for link in waiting])
+        sim.parts[sim.frontier].learner.regrade(transaction, [link._replace(evidence=None) for link in waiting])
     before = grade("/next/favourite")
     assert before["level"] == grade(others[0])["level"]
     rank(sim)

@@ -104,7 +104,7 @@ def with_stories(sim, trap):
 
 def traps(sim):
     with sim.store.read() as transaction:
-        return {str(trap.subject): held for trap, held in transaction.pattern_stats.traps()}
+        return {str(trap.key): held for trap, held in transaction.pattern_stats.traps()}
 
 
 @pytest.mark.parametrize("trap", TRAPS)

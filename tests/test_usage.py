@@ -24,7 +24,7 @@ from silkline.cli.app import app
 from silkline.errors import SilklineError, UsageError
 from silkline.model.sessions import printed_id
 from silkline.model.urls import parse
-from silkline.schedulers import rank_uptake
+from silkline.schedulers import standings
 from silkline.stores import usage_log, versions
 from silkline.stores.database import Database
 from silkline.stores.store import Store
@@ -69,7 +69,7 @@ def trails(store):
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(log_import, "_VIEWS_PER_BATCH", 50)
-    monkeypatch.setattr(rank_uptake, "_LINKS_AT_ONCE", 2)
+    monkeypatch.setattr(standings, "_LINKS_PER_BATCH", 2)
     for name in ("_ROWS_AT_ONCE", "_URLS_REMEMBERED"):
         monkeypatch.setattr(usage_log, name, 5)
 

@@ -7,11 +7,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
-from silkline.crawl.scrapy_settings import DURABLE_SCHEDULER
-from silkline.fetching.component import LEASE
+from silkline.fetching.component import DURABLE_SCHEDULER
+from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED
 from silkline.middlewares.politeness import pace
 from silkline.model.fetches import Lease
-from silkline.schedulers.request_json import ROBOTS_CHECKED
 
 
 class OwnRequestMiddleware:

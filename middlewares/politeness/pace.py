@@ -7,12 +7,12 @@ from scrapy import Request
 from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Response
 
-from silkline.fetching.component import CONNECT_TIME, lease_of
+from silkline.fetching.request_meta import CONNECT_TIME, lease_of
 from silkline.model import statuses
-from silkline.model.fetches import Download, NoPage
-from silkline.schedulers.cluster.liveness import SILENT_SECONDS
+from silkline.model.fetches import SILENT_SECONDS, Download, NoPage
 
 _STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
+_LONGEST_RETRY_AFTER = 24 * 3600.0
 _SENT = "silkline_sent"
 
 
@@ -40,9 +40,6 @@ class PaceMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> None:
         if request.meta.get(_SENT):
             lease_of(request).download = unanswered(exception)
-
-
-_LONGEST_RETRY_AFTER = 24 * 3600.0
 
 
 def answered(request: Request, response: Response) -> Download:

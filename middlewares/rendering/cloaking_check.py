@@ -9,7 +9,7 @@ from silkline.content.document import HtmlDocument
 from silkline.content.markup import CostlyMarkup
 from silkline.content.shells import text_size
 from silkline.fetching.subrequests import SubRequest, SubRequests
-from silkline.middlewares.rendering.browser import Browser
+from silkline.middlewares.rendering.browser import Browser, SetAside
 from silkline.middlewares.rendering.snapshots import RenderFailed, Snapshot, assemble
 from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage
@@ -28,7 +28,8 @@ def is_sampled(url: Url, share: float) -> bool:
 
 
 class CloakingCheck:
-    def __init__(self, browser: Browser, requests: SubRequests, threads: ThreadPool) -> None:
+    def __init__(self, browser: Browser, requests: SubRequests, threads: ThreadPool, set_aside: SetAside) -> None:
+        self._set_aside = set_aside
         self._browser = browser
         self._requests = requests
         self._threads = threads
@@ -75,5 +76,5 @@ class CloakingCheck:
         return False
 
     async def _rest(self, lease: Lease) -> None:
-        with self._requests.worker.set_aside(lease):
+        with self._set_aside(lease):
             await self._requests.rest(lease, lease.delay)

@@ -1,18 +1,24 @@
 """Deciding whether a page is rendered, and which of its two forms is kept."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator
 from dataclasses import replace
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from silkline.content.cloaking import all_text
 from silkline.content.document import HtmlDocument
 from silkline.content.media_types import is_html
 from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts, text_size
 from silkline.errors import SilklineError
-from silkline.fetching.component import is_run_by_cli
+from silkline.fetching.component import Component, is_run_by_cli
+from silkline.fetching.request_meta import header_lists
+from silkline.fetching.shutdown import Shutdown
+from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequests
-from silkline.middlewares.login import logged_out
-from silkline.middlewares.rendering.browser import Browser
+from silkline.middlewares.rendering.browser import Browser, SetAside
 from silkline.middlewares.rendering.cloaking_check import CloakingCheck, is_sampled
 from silkline.middlewares.rendering.installation import shortage
 from silkline.middlewares.rendering.render_history import RenderCause, RenderHistory
@@ -24,96 +30,110 @@ from silkline.middlewares.rendering.snapshots import (
     Snapshot,
     assemble,
 )
-from silkline.model.fetches import Lease, NoPage, Outcome
-from silkline.model.links import Edge, Link, ReasonCode, Relation, Retry, State
+from silkline.model.fetches import RETRY_WAITS, Fetch, Lease, NoPage, Outcome
+from silkline.model.links import Edge, ReasonCode, Relation, Retry, State
 from silkline.model.readings import Reading
 from silkline.model.urls import Url
 from silkline.rules.account_links import is_login_redirect
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 from silkline.rules.patterns import found_in
-from silkline.rules.policy import SitePolicy
 from silkline.rules.schema import Render
-from silkline.schedulers.queues.site_health import RETRY_WAITS
-from silkline.spiders.reading.html_pages import AssembledPage
+from silkline.spiders.reading.responses import ResponseReader
 from silkline.text import one_line
-from silkline.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
-Read = Callable[[AssembledPage], Awaitable[Outcome]]
 
 _MOST_LINKS_LOOKED_UP = 500
 _LONGEST_ERROR_MESSAGE = 150  # bytes
 _NOTHING = Reading(blocks=())  # of a page that says noindex
 
 
-def mode_for(policy: SitePolicy, link: Link) -> Render:
-    """That of the rules that led to `link`. For a seed, of those that could have. Otherwise the site's."""
-    rules = (
-        (rule for name in link.rules if (rule := policy.rules.get(name)))
-        if link.rules
-        else (rule for rule in policy.rules.values() if rule.render and found_in(rule.follow, link.url.href))
-    )
-    return next((rule.render for rule in rules if rule.render), policy.render)
+class RenderingMiddleware(Component):
+    """A spider middleware that renders the pages which need it, and replaces what the spider read from them.
 
+    It works on the spider's output, since whether a page needs the browser depends on what its plain HTML holds.
+    It costs next to nothing until a page has scripts.
+    """
 
-class Rendering:
-    """One for each worker. It costs next to nothing until a page has scripts."""
-
-    def __init__(self, requests: SubRequests, threads: ThreadPool) -> None:
-        self._worker = requests.worker
-        self._threads = threads
-        self._browser = Browser(requests)
-        self._history = RenderHistory(self._worker)
-        self._cloaking = CloakingCheck(self._browser, requests, threads)
+    def __init__(
+        self,
+        crawler: Crawler,
+        crawl_file: CrawlFile,
+        expansion: Expansion,
+        reader: ResponseReader,
+        subrequests: SubRequests,
+        shutdown: Shutdown,
+        store_thread: StoreThread,
+        set_aside: SetAside,
+    ) -> None:
+        self._crawl_file = crawl_file
+        self._expansion = expansion
+        self._reader = reader
+        self._threads = reader.threads
+        self._shutdown = shutdown
+        self._store_thread = store_thread
+        self._browser = Browser(crawler, crawl_file, expansion, subrequests, shutdown, set_aside)
+        self._history = RenderHistory(store_thread)
+        self._cloaking = CloakingCheck(self._browser, subrequests, reader.threads, set_aside)
         self._unrendered = 0
-        self._has_summary = is_run_by_cli(requests.crawler)
+        self._has_summary = is_run_by_cli(crawler)
+        crawler.signals.connect(self._close, signals.spider_closed)
 
-    def is_certain(self, link: Link) -> bool:
-        """Then the browser fetches the page's frames, too."""
-        return mode_for(self._worker.crawl_file.policy(link.url.site), link) == "always"
+    async def process_spider_output(self, response: Response, result: AsyncIterator[Fetch]) -> AsyncIterator[Fetch]:
+        async for fetch in result:
+            if fetch.was_read:
+                try:
+                    fetch.outcome = await self._final_outcome(fetch.lease, response, fetch.outcome)
+                except Exception as error:
+                    fetch.outcome = Outcome.of_error(error, fetch.lease)
+            yield fetch
 
-    async def finish(self, lease: Lease, served: ServedDocument, plain: Outcome, read: Read) -> Outcome:
-        """`plain` is what came of reading the page as it was served. Gives what is to be kept."""
+    async def _final_outcome(self, lease: Lease, response: Response, plain: Outcome) -> Outcome:
+        """Return what is to be kept. `plain` is what the spider read from the page as it was served."""
         assert lease.link
-        mode = mode_for(self._worker.crawl_file.policy(lease.site), lease.link)
-        share = self._worker.crawl_file.options.cloaking
-        if (mode == "never" and not share) or not is_html(served.content_type, served.body):
+        mode, share = self._crawl_file.policy(lease.site).render_mode(lease.link), self._crawl_file.options.cloaking
+        if mode == "never" and not share:
+            return plain
+        served = ServedDocument(lease.url, header_lists(response), response.body)
+        if not is_html(served.content_type, served.body):
             return plain
         try:
-            outcome = plain if mode == "never" else await self._by_mode(mode, lease, served, plain, read)
+            outcome = plain if mode == "never" else await self._by_mode(mode, lease, served, plain)
             is_compared = share and plain.reading and outcome.page and is_sampled(lease.url, share)
             if is_compared and plain.reading and (reason := await self._cloaking.reason(lease, plain.reading)):
                 _label_as_cloaked(outcome, reason)
         except CannotStart as error:
-            self._worker.fail(SilklineError(f"This crawl needs a browser. {error}"))
+            self._shutdown.fail(SilklineError(f"This crawl needs a browser. {error}"))
             raise NoPage.put_back() from None
         return outcome
 
-    async def close(self) -> None:
+    async def _close(self) -> None:
         await self._browser.close()
         if self._unrendered and not self._has_summary:
             logger.warning("%s", shortage(self._unrendered, self._browser.remedy or ""))
 
-    async def _by_mode(self, mode: Render, lease: Lease, served: ServedDocument, plain: Outcome, read: Read) -> Outcome:
+    async def _by_mode(self, mode: Render, lease: Lease, served: ServedDocument, plain: Outcome) -> Outcome:
         is_scripted = has_scripts(served.body) or bool(plain.page and plain.page.is_assembled)  # or its frames may be
         if mode == "always":
-            return await self._render(lease, served, plain, read, _guess(lease, served, plain), RenderCause.ALWAYS)
+            return await self._render(lease, served, plain, _guess(lease, served, plain), RenderCause.ALWAYS)
         if not is_scripted or not (plain.reading or (plain.state is State.SKIPPED and not plain.edges)):
             return plain
         guess = _guess(lease, served, plain)
         cause = await self._history.cause_to_render(lease, guess, may_sample=self._browser.has_room)
         try:
-            return await self._render(lease, served, plain, read, guess, cause) if cause else plain
+            return await self._render(lease, served, plain, guess, cause) if cause else plain
         except CannotStart as error:
             return plain if cause is RenderCause.SAMPLE else await self._do_without(plain, str(error))
 
     async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
         self._unrendered += 1
-        await self._worker.in_store(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
+        await self._store_thread.write(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
         return _unrendered(plain, "it seems to need a browser, and there is none", ReasonCode.NO_BROWSER)
 
     async def _render(
-        self, lease: Lease, served: ServedDocument, plain: Outcome, read: Read, guess: ShellGuess, cause: RenderCause
+        self, lease: Lease, served: ServedDocument, plain: Outcome, guess: ShellGuess, cause: RenderCause
     ) -> Outcome:
         try:
             shown = await self._browser.show(lease, served)
@@ -126,8 +146,9 @@ class Rendering:
         if shown.went_to:
             return await self._follow(lease, plain, shown.went_to, guess, cause)
         assert shown.snapshot
-        token = self._worker.crawl_file.policy(lease.site).token
-        rendered = await read(await self._threads.run(assemble, shown.snapshot, token, cause.value))
+        token = self._crawl_file.policy(lease.site).token
+        assembled = await self._threads.run(assemble, shown.snapshot, token, cause.value)
+        rendered = await self._reader.read_assembled(lease, served.headers, assembled)
         before, after = plain.reading or _NOTHING, rendered.reading or _NOTHING
         has_more = await self._threads.run(adds_text, before, after)
         if (guess is not ShellGuess.FULL and not has_more) or (guess is ShellGuess.BLANK and _is_brief(after)):
@@ -152,10 +173,10 @@ class Rendering:
 
     def _require_login(self, lease: Lease, shown: RenderResult) -> None:
         """A shell is served to anyone. Only what its scripts then meet shows that the session has ended."""
-        if login := self._worker.crawl_file.policy(lease.site).login:
+        if login := self._crawl_file.policy(lease.site).login:
             says_so = login.expired and shown.snapshot and login.expired in _shown_text(shown.snapshot)
             if says_so or shown.was_unauthorised or (shown.went_to and is_login_redirect(login, shown.went_to)):
-                raise logged_out(lease)
+                raise lease.logged_out()
 
     async def _follow(
         self, lease: Lease, plain: Outcome, target: Url, guess: ShellGuess, cause: RenderCause
@@ -186,13 +207,13 @@ class Rendering:
 
     def _links_worth_having(self, lease: Lease, plain: Outcome, rendered: Outcome) -> list[Url]:
         """Those that scripts have made. Share buttons and adverts lead to other sites."""
-        known, rules = {edge.url.key for edge in plain.edges}, self._worker.crawl_file.policy(lease.site).rules
+        known, rules = {edge.url.key for edge in plain.edges}, self._crawl_file.policy(lease.site).rules
         made = [edge.url for edge in rendered.edges if edge.relation is Relation.ANCHOR and edge.url.key not in known]
         return [
             url
             for url in made[:_MOST_LINKS_LOOKED_UP]
             if url.site == lease.site
-            and self._worker.frontier.expansion.may_request(url)
+            and self._expansion.may_request(url)
             and (not rules or any(found_in(rule.follow, url.href) for rule in rules.values()))
         ]
 

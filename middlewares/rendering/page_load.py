@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from playwright.async_api import Error, Frame, Page, Request, Route
 
-from silkline.fetching.component import redirect_target
+from silkline.fetching.request_meta import redirect_target
 from silkline.fetching.subrequests import SubRequest, SubRequests
 from silkline.middlewares.rendering.chromium import Chromium
 from silkline.middlewares.rendering.page_cookies import PageCookies
@@ -17,6 +17,8 @@ from silkline.middlewares.rendering.settling import Progress, Settling
 from silkline.middlewares.rendering.snapshots import BrowserDied, RenderFailed, RenderResult, ServedDocument, Snapshot
 from silkline.model.fetches import Lease, NoPage
 from silkline.model.urls import Url, parse
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 from silkline.rules.units import format_duration, format_size
 from silkline.text import one_line
 
@@ -36,6 +38,8 @@ class PageLoad:
 
     def __init__(
         self,
+        crawl_file: CrawlFile,
+        expansion: Expansion,
         requests: SubRequests,
         cache: ScriptCache,
         lease: Lease,
@@ -47,7 +51,9 @@ class PageLoad:
         self._lease = lease
         self._served = served
         self._local_storage = storage
-        self._policy = requests.worker.crawl_file.policy(lease.site)
+        self._crawl_file = crawl_file
+        self._expansion = expansion
+        self._policy = crawl_file.policy(lease.site)
         self._answering: set[asyncio.Task[None]] = set()
         self._settling = Settling()
         self._loads = 0
@@ -79,7 +85,9 @@ class PageLoad:
         self._ends_at = time.monotonic() + self._policy.network.timeout
         self._deadline.reschedule(asyncio.get_running_loop().time() + self._policy.network.timeout + _TIME_TO_READ)
         self._cookies = PageCookies(self._lease, page.context)
-        self._requests = PageRequests(self._subrequests, self._cache, self._lease, self._cookies)
+        self._requests = PageRequests(
+            self._crawl_file, self._expansion, self._subrequests, self._cache, self._lease, self._cookies
+        )
         await self._cookies.exchange()
 
     def _answer(self, route: Route) -> None:

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES
 from silkline.content.media_types import media_type
 from silkline.decoding import browser_label, detect_encoding
-from silkline.fetching.component import redirect_target
+from silkline.fetching.request_meta import redirect_target
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
 from silkline.middlewares.rendering.page_cookies import PageCookies
 from silkline.middlewares.rendering.snapshots import ServedDocument
@@ -20,6 +20,8 @@ from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage, Outcome
 from silkline.model.links import ReasonCode, Retry, State
 from silkline.model.urls import Url, parse
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 
 _MOST_REQUESTS, _AT_ONCE = 300, 6
 _BODIES_IN_ALL = 5  # times limits.body
@@ -93,12 +95,20 @@ class ScriptCache:
 class PageRequests:
     """It serves one showing of one page."""
 
-    def __init__(self, requests: SubRequests, cache: ScriptCache, page: Lease, cookies: PageCookies) -> None:
+    def __init__(
+        self,
+        crawl_file: CrawlFile,
+        expansion: Expansion,
+        requests: SubRequests,
+        cache: ScriptCache,
+        page: Lease,
+        cookies: PageCookies,
+    ) -> None:
         self._requests = requests
         self._cache = cache
         self._page = page
         self._cookies = cookies
-        self._crawl_file, self._expansion = requests.worker.crawl_file, requests.worker.frontier.expansion
+        self._crawl_file, self._expansion = crawl_file, expansion
         self._connections = asyncio.Semaphore(_AT_ONCE)
         self._requests_left, self._frames_left = _MOST_REQUESTS, MAX_FRAMES
         self._bytes_left = _BODIES_IN_ALL * self._crawl_file.policy(page.site).limits.body

@@ -8,11 +8,10 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from silkline.content.shells import ShellGuess
-from silkline.middlewares.traps.trap_rules import pattern_keys
+from silkline.fetching.store_thread import StoreThread
 from silkline.model.fetches import Lease
-from silkline.model.url_patterns import PatternKey
+from silkline.model.url_patterns import PatternKey, pattern_keys
 from silkline.model.urls import Url
-from silkline.schedulers.worker import Worker
 from silkline.stores.store import Transaction
 
 _PATIENCE = {ShellGuess.BLANK: 8, ShellGuess.SPARSE: 2, ShellGuess.FULL: 0}  # renderings in a row that may add nothing
@@ -81,8 +80,8 @@ class _Passed(NamedTuple):
 
 
 class RenderHistory:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, store_thread: StoreThread) -> None:
+        self._store_thread = store_thread
         self._known: dict[PatternKey, _Known] = {}
         self._passed: deque[_Passed] = deque(maxlen=_MOST_PASSED)
 
@@ -118,7 +117,7 @@ class RenderHistory:
                 transaction.renderings.save(known.subject.id, known.history)
             return gained
 
-        if gained := await self._worker.in_store(save):
+        if gained := await self._store_thread.write(save):
             await self._go_back(guess, pattern, site)
         return gained
 
@@ -139,7 +138,7 @@ class RenderHistory:
             transaction.checks.save(checks)
             return {check.link_id for check in checks}
 
-        done = await self._worker.in_store(hasten)  # those that are not stored yet wait for the next gain
+        done = await self._store_thread.write(hasten)  # those that are not stored yet wait for the next gain
         self._passed = deque((each for each in self._passed if each.link not in done), _MOST_PASSED)
 
     def _pattern_and_site(self, url: Url) -> tuple[_Known, _Known]:
@@ -154,7 +153,7 @@ class RenderHistory:
     async def _refresh(self, known: _Known) -> None:
         if time.monotonic() - known.read_at > _REREAD_AFTER:
             id = known.subject.id
-            known.history = await self._worker.in_store(lambda transaction: transaction.renderings.history(id))
+            known.history = await self._store_thread.write(lambda transaction: transaction.renderings.history(id))
             known.read_at = time.monotonic()
 
 

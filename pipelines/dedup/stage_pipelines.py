@@ -1,6 +1,6 @@
-"""The three stages of duplicate detection. Each adds its part to a page's fingerprint.
+"""The three stages of duplicate detection. Each pipeline adds its part to a page's fingerprint.
 
-The verdict is given when the page is stored, in the same transaction, so that no two workers can miss each other.
+The verdict is left to verdicts.py, in the transaction that stores the page, so that no two workers miss each other.
 """
 
 import asyncio
@@ -9,33 +9,42 @@ from silkline.fetching.component import Component
 from silkline.model.fetches import Fetch
 from silkline.model.fingerprints import Kind
 from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.rules.crawl_file import CrawlFile
 
-_QUICK_CHARACTERS = 200_000
+_MAX_CHARACTERS_ON_LOOP = 200_000  # a longer text is fingerprinted in a thread
 
 
-class _Stage(Component):
+class _StagePipeline(Component):
     kind: Kind
+
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        # Trap detection uses a page's words, so a page gets a fingerprint even when every stage is off.
+        self._stages = {self.kind}.intersection(crawl_file.options.dedup.stages)
 
     async def process_item(self, item: Fetch) -> Fetch:
         outcome = item.outcome
         if outcome.page and outcome.reading and not outcome.page.labels:
-            # Traps are told by a page's words, so it gets a fingerprint even when every stage is off.
-            stages = {self.kind}.intersection(self.worker.crawl_file.options.dedup.stages)
-            if len(outcome.page.text) <= _QUICK_CHARACTERS:
-                outcome.fingerprint = fingerprinted(outcome.reading, stages, outcome.fingerprint)
+            arguments = outcome.reading, self._stages, outcome.fingerprint
+            if len(outcome.page.text) <= _MAX_CHARACTERS_ON_LOOP:
+                outcome.fingerprint = fingerprinted(*arguments)
             else:
-                work = asyncio.to_thread(fingerprinted, outcome.reading, stages, outcome.fingerprint)
-                outcome.fingerprint = await work
+                outcome.fingerprint = await asyncio.to_thread(fingerprinted, *arguments)
         return item
 
 
-class ExactPipeline(_Stage):
+class ExactPipeline(_StagePipeline):
+    """Adds the hash of the normalised text."""
+
     kind = Kind.EXACT
 
 
-class NearPipeline(_Stage):
+class NearPipeline(_StagePipeline):
+    """Adds the MinHash bands."""
+
     kind = Kind.NEAR
 
 
-class PartialPipeline(_Stage):
+class PartialPipeline(_StagePipeline):
+    """Adds the text tree."""
+
     kind = Kind.PARTIAL

@@ -1,5 +1,6 @@
-"""The last pipeline: it completes the lease."""
+"""The last pipeline: hands each fetch to the worker, to be committed."""
 
+from collections.abc import Callable
 from typing import Any
 
 from scrapy import signals
@@ -9,7 +10,8 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from silkline.errors import describe
-from silkline.fetching.component import Component, is_run_by_cli, lease_of
+from silkline.fetching.component import Component, is_run_by_cli
+from silkline.fetching.request_meta import lease_of
 from silkline.model.fetches import Fetch, Outcome
 from silkline.model.links import Retry, State
 
@@ -17,8 +19,8 @@ from silkline.model.links import Retry, State
 class CompletionPipeline(Component):
     """Passes each page on as a plain dict, which is what Scrapy's feed exports (`-o`) then write."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawler: Crawler, complete: Callable[[Fetch], None]) -> None:
+        self._complete = complete
         # A project's own pipelines and spider middlewares can end an item's way early. Its lease must still end.
         crawler.signals.connect(self._dropped, signals.item_dropped)
         crawler.signals.connect(self._pipeline_failed, signals.item_error)
@@ -26,7 +28,7 @@ class CompletionPipeline(Component):
         self._has_readers = not is_run_by_cli(crawler)
 
     def process_item(self, item: Fetch) -> dict[str, Any]:
-        self.worker.complete(item)
+        self._complete(item)
         if item.outcome.page is None:
             raise DropItem("recorded, but not a page", log_level="DEBUG")
         return item.outcome.page.record() if self._has_readers else {"url": item.outcome.page.url}
@@ -42,8 +44,8 @@ class CompletionPipeline(Component):
     def _spider_failed(self, response: Response | Failure | None, failure: Failure) -> None:
         if (request := getattr(response, "request", None)) and failure.value:
             reason = f"a spider middleware raised {describe(failure.value)}"
-            self.worker.complete(Fetch(lease_of(request), Outcome(State.FAILED, reason, Retry.NEXT_RUN)))
+            self._complete(Fetch(lease_of(request), Outcome(State.FAILED, reason, Retry.NEXT_RUN)))
 
     def _without_page(self, item: Fetch, state: State, reason: str, retry: Retry | None) -> None:
         outcome = Outcome(state, reason, retry, item.outcome.edges) if item.outcome.page else item.outcome
-        self.worker.complete(Fetch(item.lease, outcome))
+        self._complete(Fetch(item.lease, outcome))

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from silkline.errors import StoreError, describe
+from silkline.fetching.shutdown import Shutdown
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.faults import Interrupted
 from silkline.stores.search.feed import Feed
@@ -73,24 +74,27 @@ class Indexer:
 class BackgroundIndexer:
     """A worker's indexer. A fault in it never stops the crawl, since the file can be made again."""
 
-    def __init__(self, crawl_file: CrawlFile, store: Store, stop_requested: threading.Event) -> None:
+    def __init__(self, crawl_file: CrawlFile, store: Store, shutdown: Shutdown) -> None:
         self._indexer = Indexer(crawl_file, store)
-        self._stop_requested = stop_requested
+        self._shutdown = shutdown
         self._thread = ThreadPool("index")
         self._has_warned = False
-        self._rounds = asyncio.create_task(self._keep_up())
 
-    async def finish(self) -> None:
-        """Index what is left. A stop does not wait for that."""
-        self._rounds.cancel()
-        last = self._thread.run(self._round)
-        while not (last.done() or self._stop_requested.is_set()):
-            await asyncio.wait([last], timeout=0.1)
-
-    def close(self) -> None:
-        self._rounds.cancel()
-        self._thread.close()
-        self._indexer.file.close()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Index in the background during a run, and index what is left at its end. An interrupt does not wait."""
+        rounds = asyncio.create_task(self._keep_up())
+        try:
+            yield
+            rounds.cancel()
+            if not self._shutdown.error:
+                last = self._thread.run(self._round)
+                while not (last.done() or self._shutdown.interrupt.is_set()):
+                    await asyncio.wait([last], timeout=0.1)
+        finally:
+            rounds.cancel()
+            self._thread.close()
+            self._indexer.file.close()
 
     async def _keep_up(self) -> None:
         while True:
@@ -100,7 +104,7 @@ class BackgroundIndexer:
     def _round(self) -> None:
         try:
             if self._indexer.last_cursor():  # a project's own spider never stores a page, and gets no file
-                self._indexer.catch_up(lambda behind: not self._stop_requested.is_set())
+                self._indexer.catch_up(lambda behind: not self._shutdown.interrupt.is_set())
         except Interrupted:
             pass  # the link store is away, which the worker reports
         except Exception as error:

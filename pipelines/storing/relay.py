@@ -1,14 +1,18 @@
 """Sending pages from the outbox to the search server."""
 
+import asyncio
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 
 from silkline.batching import batched_by_size
 from silkline.errors import StoreError
+from silkline.fetching.shutdown import Shutdown
 from silkline.stores.search.client import SearchUnavailable
 from silkline.stores.search.server_index import Receipt, SearchServer
 from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage
+from silkline.threads import ThreadPool
 
 PATIENCE, PATIENCE_AT_THE_END = 600.0, 60.0
 """Seconds for which the server may take no page: while a crawl goes on, and when only the outbox is left."""
@@ -96,6 +100,37 @@ class Relay:
         with self._store.write() as transaction:
             transaction.outbox.settle(taken, refused)
             transaction.outbox.release(self._worker)
+
+
+@asynccontextmanager
+async def relaying(
+    relay: Relay | None, shutdown: Shutdown, heartbeat: Callable[[], Awaitable[None]]
+) -> AsyncIterator[None]:
+    """Send pages in the background during a run, and empty the outbox at its end so that all can be searched."""
+    if relay is None:
+        yield
+        return
+    thread = ThreadPool("relay", 2)  # one sends, and the other checks for the end
+    sending = asyncio.create_task(_keep_sending(relay, shutdown, thread))
+    try:
+        yield
+        while not (shutdown.interrupt.is_set() or shutdown.error):
+            await heartbeat()
+            if await thread.run(relay.finish):
+                break
+            await asyncio.sleep(0.1)
+    finally:
+        sending.cancel()
+        thread.close()
+
+
+async def _keep_sending(relay: Relay, shutdown: Shutdown, thread: ThreadPool) -> None:
+    try:
+        while True:
+            await asyncio.sleep(await thread.run(relay.send_some))
+            relay.check_patience(PATIENCE_AT_THE_END if shutdown.reason else PATIENCE)
+    except Exception as error:
+        shutdown.fail(error)
 
 
 def _size_of(stored: StoredPage) -> int:

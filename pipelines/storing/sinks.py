@@ -4,11 +4,11 @@ import errno
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
 from silkline.errors import SilklineError, describe
 from silkline.fetching.component import Component
+from silkline.fetching.shutdown import Shutdown
 from silkline.model.fetches import Fetch, NoPage, Outcome
 from silkline.model.links import Retry, State
 from silkline.model.pages import Page
@@ -56,23 +56,24 @@ class Sinks:
 
 
 class SinkPipeline(Component):
-    """It comes before the page is stored, so a crash can make a sink see a page twice, but never miss one."""
+    """Runs before the page is stored, so after a crash a sink may see a page twice, but never misses one."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        if not self.worker.sinks:
+    def __init__(self, sinks: Sinks, shutdown: Shutdown) -> None:
+        if not sinks:
             raise NotConfigured
+        self._sinks = sinks
+        self._shutdown = shutdown
 
     async def process_item(self, item: Fetch) -> Fetch:
         if not item.outcome.page:
             return item
         try:
-            async with self.worker.interruptible():
-                problem = await self.worker.sinks.write(item.outcome.page)
+            async with self._shutdown.interruptible():
+                problem = await self._sinks.write(item.outcome.page)
         except NoPage as cut_short:
             return Fetch(item.lease, cut_short.outcome)
         except SilklineError as error:
-            self.worker.fail(error)
+            self._shutdown.fail(error)
             return Fetch(item.lease, NoPage.put_back().outcome)
         if problem:  # the page's links are still followed: the fault costs this URL alone
             return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Set
 
 from silkline.errors import SilklineError
+from silkline.model.fetches import SILENT_SECONDS
 from silkline.schedulers.cluster import liveness
 from silkline.stores.crawl_row import ConfigDigests
 from silkline.stores.lease_table import WorkerRow
@@ -34,7 +35,7 @@ class Heartbeat:
             strays = [lease for lease in transaction.leases.held_by(self._me.id) if lease.token not in held]
             liveness.take_back(transaction, strays + transaction.leases.orphans(), died=False)
         if time.monotonic() - self._last > _LONG_GAP:  # the database was away: the others could not beat either
-            self._excusing_until = time.monotonic() + liveness.SILENT_SECONDS
+            self._excusing_until = time.monotonic() + SILENT_SECONDS
         excuse = time.monotonic() < self._excusing_until
         others = (worker for worker in workers if worker.id != self._me.id)
         dead = [worker for worker in others if not liveness.is_alive(worker, now, excuse_silence=excuse)]

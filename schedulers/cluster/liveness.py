@@ -9,13 +9,11 @@ from pathlib import Path
 
 import psutil
 
+from silkline.model.fetches import SILENT_SECONDS
 from silkline.model.links import Link, State
 from silkline.stores import transitions
 from silkline.stores.lease_table import HeldLease, WorkerRow
 from silkline.stores.store import Transaction
-
-SILENT_SECONDS = 20.0
-"""A worker whose heartbeat is older than this counts as dead."""
 
 _MOST_LOST_LEASES = 5
 
@@ -68,7 +66,7 @@ def take_back(transaction: Transaction, held: list[HeldLease], *, died: bool) ->
     transaction.sites.open(lease.site for lease in held)
     for lease in held:
         site = transaction.sites[lease.site]
-        site.rest(transaction.now, lease.delay)  # nobody knows when its response ended
+        site.start_delay(transaction.now, lease.delay)  # nobody knows when its response ended
         site.ready_at = transaction.now
     for link in transaction.links.by_id(lease.link_id for lease in held if lease.link_id).values():
         if link.state is not State.FETCHING:

@@ -3,6 +3,7 @@
 from silkline.model.fetches import Download
 from silkline.model.links import State
 from silkline.model.sites import Site
+from silkline.recording import Batch
 from silkline.schedulers.cluster.ownership import Ownership
 from silkline.stores.store import Transaction
 
@@ -11,7 +12,14 @@ _NEARER_BY, _NEARER_SHARE = 0.02, 0.7  # both must hold, so that jitter moves no
 _UNREACHABLE = 60.0
 
 
-def steer(transaction: Transaction, site: Site, download: Download, ownership: Ownership) -> None:
+def hand_off_sites(ownership: Ownership, transaction: Transaction, batch: Batch) -> None:
+    """Record each download's connect time, and hand its site to the nearest machine."""
+    for lease in (fetch.lease for fetch in batch.fetches if ownership.hands_off):
+        if lease.download:
+            _steer(transaction, transaction.sites[lease.site], lease.download, ownership)
+
+
+def _steer(transaction: Transaction, site: Site, download: Download, ownership: Ownership) -> None:
     """After a visit, note what it showed and choose the site's worker. Each machine gets one trial."""
     by_machine: dict[str, int] = {}
     for worker in ownership.ranking(site.key):

@@ -1,11 +1,31 @@
 """Redirects that come back: cookie gates, and sites that respell a URL."""
 
 from silkline.model.links import Edge, Link, Retry, State
+from silkline.recording import Batch
+from silkline.rules.expansion import Expansion
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
 
 
-def follow_redirect_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookies: bool) -> None:
+def follow_redirects_back(expansion: Expansion, transaction: Transaction, batch: Batch) -> None:
+    """Queue again the links that the batch's redirects lead back to."""
+    for result in batch.results:
+        link, edges, download = result.link, result.outcome.edges, result.lease.download
+        if result.outcome.state is State.REDIRECTED and expansion.judge(link, edges[0]).accepted:
+            _follow_back(transaction, link, edges[0], set_cookies=bool(download and download.cookies_set))
+
+
+def reopen_cookie_gates(transaction: Transaction, batch: Batch) -> None:
+    """Queue again each cookie gate that a check was redirected to, since its cookie has expired."""
+    for fetch in batch.inconclusive:
+        if fetch.lease.link and fetch.outcome.state is State.REDIRECTED:
+            target = fetch.outcome.edges[0].url
+            gate = transaction.links.by_url([target]).get(target.key)
+            if gate and gate.state is State.REDIRECTED and gate.retry is Retry.AS_GATE:
+                _requeue(transaction, gate, (fetch.lease.link.url.key,), target.href, gate.retry)
+
+
+def _follow_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookies: bool) -> None:
     """`link` has just redirected along `edge`. Queue again whatever that makes worth another fetch."""
     via = (*link.via, link.url.key)
     target = transaction.links.by_url([edge.url])[edge.url.key]
@@ -14,13 +34,6 @@ def follow_redirect_back(transaction: Transaction, link: Link, edge: Edge, *, se
         _requeue(transaction, target, via, edge.url.href, target.retry)
     if link.retry is Retry.AS_GATE or (set_cookies and comes_back and target.id != link.id):
         _open_gate(transaction, link, target.url.site)
-
-
-def reopen_gate(transaction: Transaction, link: Link, edge: Edge) -> None:
-    """A check of `link` was sent along `edge`. If that leads to a gate, its cookie has run out."""
-    gate = transaction.links.by_url([edge.url]).get(edge.url.key)
-    if gate and gate.state is State.REDIRECTED and gate.retry is Retry.AS_GATE:
-        _requeue(transaction, gate, (link.url.key,), edge.url.href, gate.retry)
 
 
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:

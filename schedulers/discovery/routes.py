@@ -6,14 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from silkline.batching import batched
-from silkline.middlewares.traps.trap_filter import TrapFilter
-from silkline.middlewares.traps.trap_rules import TrapRules
 from silkline.model.links import MEDIA, Edge, Link, LinkCandidate, Relation, Retry, State
 from silkline.model.urls import Url
+from silkline.recording import Batch, LinkHook
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion, depth_through
 from silkline.schedulers.discovery.age_limit import AgeLimit
-from silkline.schedulers.grading.priorities import LinkGrader
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.stores.transitions import LinkChange
@@ -35,11 +33,14 @@ class Discovery:
     route forgotten, that same step replays a whole crawl under an edited crawl file.
     """
 
-    def __init__(self, crawl_file: CrawlFile, expansion: Expansion, grader: LinkGrader) -> None:
-        self._grader = grader
+    def __init__(
+        self, crawl_file: CrawlFile, expansion: Expansion, hooks: Sequence[LinkHook], *, updates_known_links: bool
+    ) -> None:
+        """`updates_known_links` says that a later step changes the known links that a fetched page points to."""
+        self._hooks = hooks
+        self._updates_known_links = updates_known_links
         self._keeps_grades = crawl_file.options.order in ("graded", "pagerank")
         self._expansion = expansion
-        self._screening = TrapFilter(TrapRules(crawl_file.options.traps.exempt), expansion)
         self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
         self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
         self._age_decides = any(policy.limits.max_age for policy in crawl_file.policies())
@@ -93,34 +94,34 @@ class Discovery:
         self._newly_queued = None
         return queued
 
-    def sweep(self, transaction: Transaction, site: str) -> bool:
-        """Apply what has been learnt of a site's patterns to its waiting links. Gives whether that changed any."""
-        changed, sources = self._screening.sweep(transaction, site)
-        if changed:
-            self._known.clear()
-            self.judge_again(transaction, sources)
-        return bool(changed)
+    def follow_edges(self, transaction: Transaction, batch: Batch) -> None:
+        """Store the edges of the fetched links, and queue or reject their targets."""
+        new_links = self.follow(
+            transaction, {each.link: each.outcome.edges for each in batch.results if each.outcome.replaces_edges}
+        )
+        for result in batch.results:
+            result.new_links = new_links.get(result.link.id, ())
+
+    def forget_known_links(self) -> None:
+        self._known.clear()
 
     def judge_again(self, transaction: Transaction, sources: Iterable[int]) -> None:
         self._to_replay.extend(sources)
         self._replay(transaction)
 
-    def open_sites(
-        self, transaction: Transaction, sites: Iterable[str], edges: Iterable[Edge], *, known_too: bool
-    ) -> None:
-        """Open `sites` and those that `edges` may add links to, all at once and in order, to avoid deadlocks."""
-        keys = {*sites, *(edge.url.site for edge in edges if self._may_change(edge, known_too=known_too))}
+    def lock_sites(self, transaction: Transaction, batch: Batch) -> None:
+        """Open every site that recording the batch may change. One call takes the locks in order, without deadlock."""
+        keys = {key for fetch in batch.fetches for key in (fetch.lease.site, fetch.lease.queue_site)}
+        keys |= {link.url.site for link in batch.ancestors.values()}
+        keys |= {edge.url.site for fetch in batch.fetches for edge in fetch.outcome.edges if self._may_change(edge)}
         transaction.sites.open(keys)
         scope = self._expansion.scope
         if scope.follows_seeds:  # another worker may have followed a seed there
             scope.seed_sites.update(key for key in keys if transaction.sites[key].seeded)
 
-    def accepts(self, source: Link, edge: Edge) -> bool:
-        return self._expansion.judge(source, edge).accepted
-
-    def _may_change(self, edge: Edge, *, known_too: bool) -> bool:
+    def _may_change(self, edge: Edge) -> bool:
         known = self._known.get(edge.url.key)
-        return known is None or edge.modified is not None or (known_too and known.depth is not None)
+        return known is None or edge.modified is not None or (self._updates_known_links and known.depth is not None)
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Gives the id of each target, by its key."""
@@ -164,9 +165,11 @@ class Discovery:
         transaction.sites.open({candidate.url.site for candidate in candidates.values()})
         existing = transaction.links.by_url(candidate.url for candidate in candidates.values())
         untaken = [key for key in candidates if key not in existing or existing[key].state is State.REJECTED]
-        candidates |= self._grader.first_priorities(transaction, (candidates[key] for key in untaken))
-        screened, plainer = self._screening.screen(transaction, (candidates[key] for key in untaken), sources)
-        candidates |= screened
+        added: dict[int, LinkCandidate] = {}
+        for hook in self._hooks:
+            reviewed = hook(transaction, [candidates[key] for key in untaken], sources)
+            candidates |= {each.url.key: each for each in reviewed.changed}
+            added |= {each.url.key: each for each in reviewed.added}
         for candidate in candidates.values():
             if candidate.depth == 0 and candidate.verdict.accepted:
                 self._bring_into_scope(transaction, candidate.url.site)
@@ -181,7 +184,7 @@ class Discovery:
             self._known.clear()
         for key, candidate in islice(candidates.items(), _MOST_KNOWN):
             self._known[key] = _Known(ids[key], _best_depth(existing.get(key), candidate))
-        self._merge(transaction, plainer, sources)
+        self._merge(transaction, added, sources)
         return ids
 
     def _improve(self, link: Link, candidate: LinkCandidate) -> LinkChange | None:

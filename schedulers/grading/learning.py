@@ -8,17 +8,18 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from silkline.middlewares.traps.trap_rules import pattern_keys
 from silkline.model.links import Edge, Link, ReasonCode, Relation, State
+from silkline.model.url_patterns import pattern_keys
 from silkline.plugins import Evidence, PageText
+from silkline.recording import Batch, FetchResult
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_scorer
 from silkline.schedulers.grading.link_evidence import from_parent, merge, pack_evidence, unpack_evidence
 from silkline.schedulers.grading.link_model import LinkModel
 from silkline.schedulers.grading.pattern_yield import PatternYield
-from silkline.schedulers.grading.plugin_guards import GuardedScorer
 from silkline.schedulers.grading.priorities import LinkGrader
 from silkline.schedulers.grading.topic_judge import TopicJudge
+from silkline.schedulers.plugin_guards import GuardedScorer
 from silkline.schedulers.standings import Standings
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
@@ -46,7 +47,7 @@ class LinkLearner:
         options, plugin = crawl_file.options, load_link_scorer(crawl_file)
         self.judge = TopicJudge(crawl_file, options.topic) if options.topic else None
         self._model = LinkModel(self.judge.topic) if self.judge and options.order == "graded" and not plugin else None
-        self._scorer = GuardedScorer(plugin) if plugin else self._model or PatternYield()
+        self._scorer = GuardedScorer(plugin, PatternYield()) if plugin else self._model or PatternYield()
         self.standings = Standings()
         self.grader = LinkGrader(crawl_file, self._scorer, self.standings, random)
         self.digest = "".join(each.digest for each in (self.judge, plugin) if each) or None
@@ -57,8 +58,14 @@ class LinkLearner:
     def weighs_parents(self) -> bool:
         return self._keeps_evidence or self._keeps_cash
 
-    def learn(self, transaction: Transaction, examples: Sequence[TrainingExample], parents: Mapping[int, Link]) -> None:
-        """The order matters: a page's own words must not seem to have foretold it, or its links."""
+    def learn(self, transaction: Transaction, batch: Batch) -> None:
+        """Train the link scorer on the batch, and grade the links that its pages point to.
+
+        Training comes before the pages' own terms are added, to avoid label leakage.
+        """
+        if not (examples := [_example_from(result) for result in batch.results_to_learn_from()]):
+            return
+        parents = batch.ancestors
         self._catch_up_with_judge()
         firsts = [example for example in examples if example.is_first]
         if self.judge:
@@ -178,6 +185,13 @@ class LinkLearner:
             else min(2 ** max(requests.bit_length() - 2, 2), _REGRADE_PATTERNS_EVERY)
         )
         return requests // every > (requests - new) // every
+
+
+def _example_from(result: FetchResult) -> TrainingExample:
+    outcome, nearby = result.outcome, result.outcome.reading.nearby if result.outcome.reading else {}
+    return TrainingExample(
+        result.link, result.value, outcome.edges, result.topic_text, nearby, result.is_index, result.is_first
+    )
 
 
 def _targets(transaction: Transaction, examples: Sequence[TrainingExample], *, to_all: bool) -> dict[int, Link]:

@@ -5,10 +5,10 @@ from math import log, log1p, sqrt
 from typing import NamedTuple
 
 from silkline.plugins import Evidence, PendingLink, Topic
-from silkline.schedulers.grading.odds import sway
 from silkline.schedulers.grading.phrase_matching import Phrases, fold, path_words, terms
 from silkline.schedulers.grading.topic_region import Region
 from silkline.schedulers.grading.vocabulary import Vocabulary
+from silkline.schedulers.standings import standing_factor
 
 
 class Measures(NamedTuple):
@@ -105,7 +105,7 @@ class LinkFeatures:
             detour=_counted(evidence.detour),
             depth=_counted(link.depth) / 2,
             pattern_record=(link.pattern_value - link.pattern_fetches / 2) / (link.pattern_fetches + _PATTERN_DOUBT),
-            rank=log(sway(link.standing)),
+            rank=log(standing_factor(link.standing)),
         )
         groups = (
             ('the anchor word "{}"', anchor.terms, 2.5),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from silkline.plugins import PendingLink
-from silkline.schedulers.grading.odds import swayed
+from silkline.schedulers.grading.odds import weighted_by_standing
 
 _HOPE, _HOPE_FETCHES = 0.9, 3  # high, so that a pattern that was never tried soon is
 _PER_STEP = 0.93  # near pages first, and an endless chain of good-looking pages cannot keep the lead
@@ -19,7 +19,8 @@ class PatternYield:
 
     def score(self, links: Sequence[PendingLink]) -> list[float]:
         return [
-            swayed(yield_weight(link.pattern_fetches, link.pattern_value, link.depth), link.standing) for link in links
+            weighted_by_standing(yield_weight(link.pattern_fetches, link.pattern_value, link.depth), link.standing)
+            for link in links
         ]
 
     def explain(self, link: PendingLink) -> list[str]:

@@ -1,19 +1,19 @@
 """Giving each waiting link its place in its site's queue, by the crawl file's `order`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from math import log2
 from random import Random
 
-from silkline.middlewares.traps.trap_rules import pattern_keys
 from silkline.model.links import JUNK_PRIORITY, Link, LinkCandidate, ReasonCode, State
+from silkline.model.url_patterns import pattern_keys
 from silkline.model.urls import Url
 from silkline.plugins import LinkScorer, PendingLink
+from silkline.recording import HookResult
 from silkline.rules.crawl_file import CrawlFile
 from silkline.schedulers.grading.link_evidence import unpack_evidence
-from silkline.schedulers.grading.odds import sway
 from silkline.schedulers.grading.pattern_yield import PatternYield
 from silkline.schedulers.queues.levels import LEVELS, priority_for, start_within
-from silkline.schedulers.standings import Standings
+from silkline.schedulers.standings import Standings, standing_factor
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.stores.transitions import LinkChange
@@ -31,19 +31,19 @@ class LinkGrader:
         self._standings = standings
         self._random = random
 
-    def first_priorities(
-        self, transaction: Transaction, candidates: Iterable[LinkCandidate]
-    ) -> dict[int, LinkCandidate]:
-        """By key. Seeds and the targets of redirects go first; others by their pattern, until more is known."""
+    def set_first_priorities(
+        self, transaction: Transaction, candidates: Sequence[LinkCandidate], parents: Mapping[int, Link]
+    ) -> HookResult:
+        """Put the targets of redirects first, and grade other new links by their URL pattern until more is known."""
         if self._order in ("breadth", "depth"):
-            return {}
-        accepted = [candidate for candidate in candidates if candidate.verdict.accepted and candidate.parent_id]
-        graded = {candidate.url.key: candidate._replace(priority=-2) for candidate in accepted if candidate.via}
-        if self._order == "graded" and (found := [candidate for candidate in accepted if not candidate.via]):
-            pending = self._pending(transaction, [(candidate.url, candidate.depth, None, 1.0) for candidate in found])
+            return HookResult()
+        accepted = [each for each in candidates if each.verdict.accepted and each.parent_id]
+        graded = [each._replace(priority=-2) for each in accepted if each.via]
+        if self._order == "graded" and (found := [each for each in accepted if not each.via]):
+            pending = self._pending(transaction, [(each.url, each.depth, None, 1.0) for each in found])
             for candidate, weight in zip(found, PatternYield().score(pending), strict=True):
-                graded[candidate.url.key] = candidate._replace(priority=priority_for(weight, self._random))
-        return graded
+                graded.append(candidate._replace(priority=priority_for(weight, self._random)))
+        return HookResult(graded)
 
     def pending(self, transaction: Transaction, links: Sequence[Link]) -> list[PendingLink]:
         ranked = zip(links, self._standings.of(transaction, links), strict=True)
@@ -61,7 +61,7 @@ class LinkGrader:
         elif self._order == "pagerank":
             standings = self._standings.of(transaction, [links[place] for place in places])
             priorities = [
-                _priority_by_cash((links[place].cash or 0.0) * sway(standing))
+                _priority_by_cash((links[place].cash or 0.0) * standing_factor(standing))
                 for place, standing in zip(places, standings, strict=True)
             ]
         else:
@@ -103,7 +103,7 @@ class LinkGrader:
                 url=url.href,
                 depth=depth,
                 evidence=unpack_evidence(evidence),
-                pattern=url.host + stats.subject.pattern,
+                pattern=url.host + stats.key.pattern,
                 pattern_fetches=stats.fetched,
                 pattern_value=min(max(stats.value if self._has_topic else stats.fruitful, 0), stats.fetched),
                 standing=standing,

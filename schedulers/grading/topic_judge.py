@@ -14,7 +14,7 @@ from silkline.rules.examples import example_files, example_urls
 from silkline.rules.plugin_loader import load_page_classifier
 from silkline.rules.schedule_schema import TopicOptions
 from silkline.schedulers.grading.page_sample import Sample, is_article, pack_page, unpack_page
-from silkline.schedulers.grading.plugin_guards import GuardedClassifier
+from silkline.schedulers.plugin_guards import GuardedClassifier
 from silkline.stores.example_table import Example, Source
 from silkline.stores.store import Transaction
 

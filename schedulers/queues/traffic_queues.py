@@ -8,6 +8,7 @@ from typing import NamedTuple
 from silkline.model.checks import Check
 from silkline.model.links import Link, State, Traffic
 from silkline.model.sites import Site
+from silkline.recording import Batch
 from silkline.schedulers.queues.levels import protected_start
 from silkline.schedulers.queues.traffic_mix import ShareBounds, TrafficMix
 from silkline.stores.store import Transaction
@@ -107,8 +108,17 @@ def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: Sha
     return None
 
 
-def record_traffic_yield(site: Site, traffic: Traffic, value: float) -> None:
-    """Count a request, and let what it gave move its type's share."""
+def record_traffic_yields(transaction: Transaction, batch: Batch) -> None:
+    """Count each request under its traffic type, and let what it yielded move that type's share."""
+    for fetch in batch.inconclusive:
+        if fetch.outcome.state is not State.QUEUED:
+            _record_yield(transaction.sites[fetch.lease.site], fetch.lease.traffic, 0.0)
+    for result in batch.results_to_learn_from():
+        value = result.value if result.is_first else float(bool(result.change or result.new_links))
+        _record_yield(transaction.sites[result.link.url.site], result.lease.traffic, value)
+
+
+def _record_yield(site: Site, traffic: Traffic, value: float) -> None:
     mix = TrafficMix(*map(dict, site.mix))
     mix.record(traffic, value)
     site.mix, site.requests = [mix.credits, mix.yields], site.requests | {traffic: site.requests.get(traffic, 0) + 1}

@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from silkline.middlewares.traps.trap_rules import pattern_keys
-from silkline.model.checks import ChangeKind, Check
+from silkline.model.checks import ChangeKind, Check, digest_of
 from silkline.model.fetches import Outcome
-from silkline.model.links import Edge, Link, Listing, Traffic
+from silkline.model.links import Edge, Link, Listing, State, Traffic
+from silkline.model.url_patterns import pattern_keys
 from silkline.model.urls import Url
-from silkline.pipelines.storing.change_detection import digest_of
 from silkline.plugins import RevisitPolicy
+from silkline.recording import Batch, FetchResult
 from silkline.rules.crawl_file import CrawlFile
-from silkline.schedulers.discovery.age_limit import bring_visits_forward, newly_dated
-from silkline.schedulers.grading.odds import sway
 from silkline.schedulers.revisits.change_rate import PatternChanges
 from silkline.schedulers.revisits.intervals import CrawlHistory, PageHistory, Recheck, Revisits
 from silkline.schedulers.revisits.revisit_policy import ChkPolicy
-from silkline.schedulers.standings import Standings
+from silkline.schedulers.standings import Standings, standing_factor
 from silkline.stores.store import Transaction
 
 _LEAST_IMPORTANCE = 0.1
@@ -47,8 +45,10 @@ class RevisitPlanner:
         self.watches = False
         self.budget: float | None = None  # requests a second; only while watching
 
-    def plan(self, transaction: Transaction, visits: Sequence[RevisitObservation]) -> None:
-        """The crawl's row must be locked."""
+    def plan_visits(self, transaction: Transaction, batch: Batch) -> None:
+        """Set the next visit of each page in the batch. The crawl's row must be locked."""
+        if not (visits := [_observe(each) for each in batch.results_to_learn_from() if _is_revisited(each)]):
+            return
         revisits, crawl = self._revisits(transaction), CrawlHistory(*transaction.crawl.history())
         patterns = {seen.link.id: pattern_keys(seen.link.url)[0] for seen in visits}
         transaction.pattern_stats.open(patterns.values())
@@ -77,13 +77,10 @@ class RevisitPlanner:
         transaction.crawl.save_history(_numbers(crawl))
         self._save(transaction, planned)
 
-    def heed_dates(self, transaction: Transaction, before: Sequence[Edge], listed: Outcome) -> None:
-        """`before` is what the sitemap or feed said last time."""
-        if changed := newly_dated(before, listed.edges):
-            listed.dates_made_page_due = bring_visits_forward(transaction, changed, self._options.min)
-
     def plan_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
         """After a ranking. A check that is due, is under way or has failed stays as it is."""
+        if not self.budget:  # without one, a page is due when it has changed, whatever its rank
+            return
         checks = transaction.checks.by_id(link.id for link in links)
         checks = {id: each for id, each in checks.items() if (each.due_at or 0) > transaction.now and not each.failures}
         links = [link for link in links if link.id in checks]
@@ -100,16 +97,25 @@ class RevisitPlanner:
         transaction.crawl.save_history(_numbers(crawl))
         self._save(transaction, list(checks.values()))
 
-    def put_off(self, transaction: Transaction, failed: Sequence[Check], put_back: Sequence[Check]) -> None:
-        """A check that failed waits twice as long each time."""
-        for check in failed:
-            check.due_at = transaction.now + self.wait_after(check.failures)
-            check.failures += 1
-        for check in put_back:
-            check.due_at = check.visited_at
-        self._save(transaction, [*failed, *put_back])
+    def postpone_checks(self, transaction: Transaction, batch: Batch) -> None:
+        """Plan the inconclusive checks again. One that failed waits twice as long each time."""
+        checks = []
+        for fetch in batch.inconclusive:
+            assert fetch.lease.check
+            checks.append(check := fetch.lease.check)
+            if fetch.outcome.state is State.QUEUED:
+                check.due_at = check.visited_at
+            else:
+                check.due_at = transaction.now + self._backoff(check.failures)
+                check.failures += 1
+                check.redirects += fetch.outcome.state is State.REDIRECTED
+        self._save(transaction, checks)
 
-    def wait_after(self, failures: int) -> float:
+    def retry_wait(self, failures: int) -> float | None:
+        """Return the seconds until a watching run retries a failed link. None in a run that does not watch."""
+        return self._backoff(failures) if self.watches else None
+
+    def _backoff(self, failures: int) -> float:
         return min(self._options.min * 2.0 ** min(failures, 30), self._options.max)
 
     def _revisits(self, transaction: Transaction) -> Revisits:
@@ -135,6 +141,18 @@ def change_rate(crawl_file: CrawlFile, transaction: Transaction, url: Url, check
     histories = PageHistory(*check.history), PatternChanges(*transaction.pattern_stats[patterns[0]].history)
     revisits = Revisits(policy=ChkPolicy(), shortest=options.min, longest=options.max)
     return revisits.rate(*histories, CrawlHistory(*transaction.crawl.history())).of_page
+
+
+def _is_revisited(result: FetchResult) -> bool:
+    outcome = result.outcome
+    leads_on = outcome.edges and (outcome.state is State.SKIPPED or result.link.depth == 0)  # noindex, or a moved seed
+    return bool(outcome.page or outcome.listing or leads_on or not result.is_first)
+
+
+def _observe(result: FetchResult) -> RevisitObservation:
+    # A page that has just been removed keeps its value, as it may soon be back.
+    value = result.link.value or 0.0 if result.change is ChangeKind.REMOVED else result.value
+    return RevisitObservation(result.link, result.check, result.outcome, result.change, result.new_links, value)
 
 
 def _take_for_a_hub(feed: PageHistory, entries: Sequence[Edge], now: float) -> None:
@@ -163,7 +181,7 @@ def _note_page(check: Check, seen: RevisitObservation, *, is_hub: bool) -> None:
 
 
 def _importance(value: float, standing: float) -> float:
-    return max(value, _LEAST_IMPORTANCE) * sway(standing)
+    return max(value, _LEAST_IMPORTANCE) * standing_factor(standing)
 
 
 def _validator(value: str | None) -> str | None:

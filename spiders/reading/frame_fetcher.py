@@ -6,10 +6,14 @@ from silkline.content.directives import parse_refresh
 from silkline.content.document import HtmlDocument
 from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES, frame_fragment, frame_urls, stitch_frames
 from silkline.content.implicit_links import script_redirect
+from silkline.fetching.shutdown import Shutdown
+from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import MAX_WAIT, SubRequest, SubRequests
 from silkline.model.fetches import Lease, NoPage
 from silkline.model.links import State
 from silkline.model.urls import Url
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 from silkline.spiders.reading.html_pages import AssembledPage
 from silkline.stores.store import Transaction
 from silkline.threads import ThreadPool
@@ -18,13 +22,25 @@ logger = logging.getLogger(__name__)
 
 
 class FrameFetcher:
-    """It serves one visit."""
+    """Fetches the frames of one page, and stitches them into it."""
 
-    def __init__(self, requests: SubRequests, threads: ThreadPool, page: Lease) -> None:
+    def __init__(
+        self,
+        crawl_file: CrawlFile,
+        expansion: Expansion,
+        requests: SubRequests,
+        threads: ThreadPool,
+        shutdown: Shutdown,
+        store_thread: StoreThread,
+        page: Lease,
+    ) -> None:
+        self._expansion = expansion
+        self._shutdown = shutdown
+        self._store_thread = store_thread
         self._requests = requests
         self._threads = threads
         self._page = page
-        self._policy = requests.worker.crawl_file.policy(page.site)
+        self._policy = crawl_file.policy(page.site)
         self._asked = {page.url.key}
         self._stitched: list[str] = []
         self._bytes_left = self._policy.limits.body
@@ -32,7 +48,7 @@ class FrameFetcher:
     def wants(self, url: Url) -> bool:
         has_room = len(self._asked) <= MAX_FRAMES and self._page.delay <= MAX_WAIT
         is_new = url.key not in self._asked
-        return has_room and is_new and self._requests.worker.frontier.expansion.may_frame(self._page.url, url)
+        return has_room and is_new and self._expansion.may_frame(self._page.url, url)
 
     async def stitch(self, html: str, encoding: str) -> AssembledPage:
         document = await self._threads.run(HtmlDocument, self._page.url, html, encoding)
@@ -47,14 +63,14 @@ class FrameFetcher:
                 try:
                     shown[url.key] = await self._fetch_frame(url, depth)
                 except NoPage as refusal:
-                    if self._requests.worker.finish_reason:
+                    if self._shutdown.reason:
                         raise
                     logger.debug("The frame %s of %s is left out: %s", url.href, self._page.url.href, refusal)
         return shown
 
     async def _fetch_frame(self, url: Url, depth: int) -> str:
-        expansion, page = self._requests.worker.frontier.expansion, self._page
-        if url.site != page.site and await self._requests.worker.in_store(lambda each: _is_paused(each, url.site)):
+        expansion, page = self._expansion, self._page
+        if url.site != page.site and await self._store_thread.write(lambda each: _is_paused(each, url.site)):
             raise NoPage(State.SKIPPED, "its site is paused")
         answer = await self._requests.fetch(
             page, SubRequest(url), paced=True, may_follow=lambda target: expansion.may_frame(page.url, target)

@@ -7,50 +7,26 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from silkline.batching import batched
 from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
-from silkline.content.markup import CostlyMarkup
 from silkline.content.media_types import extension_for
 from silkline.documents.media_reader import MediaReader
 from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
 from silkline.errors import StoreError
 from silkline.model.fetches import Outcome
 from silkline.model.links import Edge, Link, Relation, State
-from silkline.model.pages import GONE, Page
+from silkline.model.pages import Page
 from silkline.plugins import DocumentFile
 from silkline.rules.crawl_file import CrawlFile
-from silkline.schedulers.discovery.routes import Discovery
 from silkline.spiders.reading.document_pages import title_by_name
 from silkline.stores.store import Transaction
 
 logger = logging.getLogger(__name__)
 
-_PAGES_AT_ONCE = 100
-
 
 def media_edges(crawl_file: CrawlFile, document: HtmlDocument, directives: set[str]) -> list[Edge]:
     kinds = set(crawl_file.options.media) - ({"images"} if "noimageindex" in directives else set())
     return embedded_media(document, kinds) if kinds and directives.isdisjoint(("noindex", "nofollow")) else []
-
-
-def find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
-    """After an edit, which has dropped the edges to media."""
-    stored = transaction.pages.after(0, hidden_too=True, bodies=True) if crawl_file.options.media else ()
-    for chunk in batched(stored, _PAGES_AT_ONCE):
-        edges, found = transaction.edges.leaving(each.link.id for each in chunk), {}
-        for link, page in ((each.link, each.page) for each in chunk):
-            if page.html and link.depth is not None and GONE not in page.labels:
-                try:
-                    document = HtmlDocument(link.url, page.html, page.encoding)
-                except CostlyMarkup:  # it only just passed when it was fetched
-                    continue
-                token = crawl_file.policy(link.url.site).token
-                directives = document.directives(token, [page.headers.get("x-robots-tag", "")])
-                if media := media_edges(crawl_file, document, directives):
-                    found[link] = [*edges[link.id], *media]
-        discovery.follow(transaction, found)
-        transaction.sites.close()
 
 
 def shown_as(transaction: Transaction, link: Link) -> dict[str, str]:

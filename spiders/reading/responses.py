@@ -1,59 +1,118 @@
-"""What becomes of a response that is not HTML."""
+"""Reads a response of any type: as HTML with its frames, as a listing, as a document or as a media file."""
+
+from collections.abc import Callable
+from functools import partial
 
 from silkline.content.directives import robots_directives
 from silkline.content.media_types import file_name, media_type, sniffed_type, type_by_name
 from silkline.documents.processes import ReaderPool
 from silkline.errors import StoreError
+from silkline.fetching.shutdown import Shutdown
+from silkline.fetching.store_thread import StoreThread
+from silkline.fetching.subrequests import SubRequests
 from silkline.model.fetches import Lease, NoPage, NotRead, Outcome
-from silkline.model.links import MEDIA, State
+from silkline.model.links import MEDIA, Link, State
 from silkline.model.pages import kept_headers
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
 from silkline.rules.formats import Formats
-from silkline.schedulers.worker import Worker
 from silkline.spiders.reading.document_pages import DocumentPages
+from silkline.spiders.reading.frame_fetcher import FrameFetcher
+from silkline.spiders.reading.html_pages import AssembledPage, Headers, PageReader
 from silkline.spiders.reading.media_files import MediaFiles, shown_as
 from silkline.threads import ThreadPool
 
-READERS_AT_ONCE = 4
+_HTML_THREADS = 4  # so that one slow page does not hold up the rest
+_DOCUMENT_THREADS = 4  # a pool of their own, so that slow documents never keep an HTML page waiting
 
 
-class OtherTypes:
-    """Its threads are its own, so that no number of slow documents can keep an HTML page waiting."""
+class ResponseReader:
+    """Turns the response to a lease into an outcome. Its methods raise NoPage where a fetch ends early."""
 
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self._formats = Formats(worker.crawl_file)
-        self._threads = ThreadPool("documents", READERS_AT_ONCE)
+    def __init__(
+        self,
+        crawl_file: CrawlFile,
+        expansion: Expansion,
+        subrequests: SubRequests,
+        shutdown: Shutdown,
+        store_thread: StoreThread,
+    ) -> None:
+        self.threads = ThreadPool("reader", _HTML_THREADS)
+        self._crawl_file = crawl_file
+        self._shutdown = shutdown
+        self._store_thread = store_thread
+        self._html = PageReader(crawl_file)
+        self._frame_fetcher = partial(
+            FrameFetcher, crawl_file, expansion, subrequests, self.threads, shutdown, store_thread
+        )
+        self._formats = Formats(crawl_file)
+        self._document_threads = ThreadPool("documents", _DOCUMENT_THREADS)
         self._processes = ReaderPool()
-        self._documents = DocumentPages(worker.crawl_file, self._formats, self._processes)
-        self._media = MediaFiles(worker.crawl_file, self._processes)
+        self._documents = DocumentPages(crawl_file, self._formats, self._processes)
+        self._media = MediaFiles(crawl_file, self._processes)
 
-    async def read(self, lease: Lease, headers: dict[str, list[str]], body: bytes) -> Outcome:
-        worker, link, kept = self._worker, lease.link, kept_headers(headers)
+    async def read(self, lease: Lease, headers: Headers, body: bytes) -> Outcome:
+        if (link := lease.link) is None:
+            return Outcome.robots_read(body)
+        try:
+            if self._html.is_quick(body):
+                plain = self._html.read(link, headers, body)
+            else:
+                plain = await self._in_thread(lambda: self._html.read(link, headers, body))
+        except NotRead:
+            return await self._read_other_type(lease, link, headers, body)
+        assembled = await self._with_frames(lease, link, plain)
+        return await self.read_assembled(lease, headers, assembled) if assembled else plain
+
+    async def read_assembled(self, lease: Lease, headers: Headers, assembled: AssembledPage) -> Outcome:
+        """Read a page that has its frames stitched in, or that a browser has rendered."""
+        link = lease.link
         assert link
+        return await self._in_thread(lambda: self._html.read_assembled(link, headers, assembled))
+
+    def close(self) -> None:
+        self.threads.close()
+        self._document_threads.close()
+        self._processes.close()
+
+    async def _with_frames(self, lease: Lease, link: Link, plain: Outcome) -> AssembledPage | None:
+        page, reading = plain.page, plain.reading
+        if not (page and reading and (reading.frames or reading.has_inline_frames)):
+            return None
+        if self._crawl_file.policy(lease.site).render_mode(link) == "always":  # the browser will fetch them
+            return None
+        fetcher = self._frame_fetcher(lease)
+        is_wanted = reading.has_inline_frames or any(map(fetcher.wants, reading.frames))
+        return await fetcher.stitch(page.html, page.encoding) if is_wanted else None
+
+    async def _in_thread(self, read: Callable[[], Outcome]) -> Outcome:
+        async with self._shutdown.interruptible():
+            return await self.threads.run(read)
+
+    async def _read_other_type(self, lease: Lease, link: Link, headers: Headers, body: bytes) -> Outcome:
         assert lease.download
-        of_type = self._type_of(link.url.path, headers, body)
-        directives = robots_directives(headers.get("x-robots-tag", ()), worker.crawl_file.policy(lease.site).token)
-        lease.download.has_subrequests = True
+        of_type, kept = self._type_of(link.url.path, headers, body), kept_headers(headers)
+        directives = robots_directives(headers.get("x-robots-tag", ()), self._crawl_file.policy(lease.site).token)
+        lease.download.is_lengthy = True
         if self._formats.keeps_media(of_type) and (link.kind == MEDIA or not self._formats.reader_for(of_type)):
             if "noindex" in directives:
                 return Outcome(State.SKIPPED, "its X-Robots-Tag says noindex")
             if not body:
                 return Outcome(State.SKIPPED, "the file is empty")
-            shown = await worker.in_store(lambda transaction: shown_as(transaction, link))
-            try:
-                async with worker.interruptible():
-                    return await self._threads.run(self._media.keep, link, kept, body, of_type, shown)
-            except StoreError as error:
-                worker.fail(error)
-                raise NoPage.put_back() from None
+            return await self._keep_media(link, kept, body, of_type)
         if link.kind == MEDIA or not self._formats.reader_for(of_type):
             raise NotRead(of_type, as_media=link.kind == MEDIA)
-        async with worker.interruptible():
-            return await self._threads.run(self._documents.read, link, kept, body, of_type, directives)
+        async with self._shutdown.interruptible():
+            return await self._document_threads.run(self._documents.read, link, kept, body, of_type, directives)
 
-    def close(self) -> None:
-        self._threads.close()
-        self._processes.close()
+    async def _keep_media(self, link: Link, headers: dict[str, str], body: bytes, of_type: str) -> Outcome:
+        context = await self._store_thread.write(lambda transaction: shown_as(transaction, link))
+        try:
+            async with self._shutdown.interruptible():
+                return await self._document_threads.run(self._media.keep, link, headers, body, of_type, context)
+        except StoreError as error:
+            self._shutdown.fail(error)
+            raise NoPage.put_back() from None
 
     def _type_of(self, path: str, headers: dict[str, list[str]], body: bytes) -> str:
         content_type, disposition = (headers.get(name, [""])[-1] for name in ("content-type", "content-disposition"))

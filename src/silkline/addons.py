@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from silkline.crawl.scrapy_settings import DURABLE_SCHEDULER
+from silkline.fetching.component import DURABLE_SCHEDULER
 from silkline.middlewares.politeness.own_requests import OwnRequestMiddleware
 from silkline.pipelines.own_items import DuplicateItemPipeline
 

@@ -11,10 +11,11 @@ from silkline.cli.helper_processes import parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import LogToConsole, Progress
 from silkline.cli.summary import Summary
+from silkline.crawl.assembly import CrawlParts
+from silkline.crawl.scrapy_settings import DEFAULT_CAPACITY
 from silkline.errors import SilklineError
 from silkline.middlewares.rendering.installation import require_browser
 from silkline.rules.crawl_file import CrawlFile
-from silkline.schedulers.worker import DEFAULT_CAPACITY, Worker
 
 
 def run_crawl(path: Path, *, workers: int, capacity: int, watch: bool, verbose: bool, as_json: bool) -> None:
@@ -32,12 +33,11 @@ def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
     """One of the further workers of `--workers`. The first one speaks for all."""
     told_to_stop = parent_gone()
     _set_up_logging(verbose)
-    worker = Worker(CrawlFile(path), capacity, as_helper=True)
-    worker.stop_requested = told_to_stop
+    parts = CrawlParts(CrawlFile(path), capacity, as_helper=True, interrupt=told_to_stop)
     if told_to_stop.is_set():
-        worker.frontier.leave()
+        parts.frontier.leave()
     else:
-        _run_scrapy(worker)
+        _run_scrapy(parts)
 
 
 def crawl(
@@ -52,17 +52,17 @@ def crawl(
     began = time.monotonic()
     _set_up_logging(verbose)
     require_browser(crawl_file)
-    worker = Worker(crawl_file, capacity, watch=watch)
+    parts = CrawlParts(crawl_file, capacity, watch=watch)
     arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
     try:
-        with Progress(worker).shown(), running_helpers(workers - 1, arguments, worker.stop_requested):
-            _run_scrapy(worker)
-        return Summary(worker, time.monotonic() - began)
+        with Progress(parts).shown(), running_helpers(workers - 1, arguments, parts.shutdown.interrupt):
+            _run_scrapy(parts)
+        return Summary(parts, time.monotonic() - began)
     finally:
-        worker.store.close()
+        parts.store.close()
 
 
-def _run_scrapy(worker: Worker) -> None:
+def _run_scrapy(parts: CrawlParts) -> None:
     from scrapy.crawler import AsyncCrawlerProcess
     from scrapy.settings import Settings
 
@@ -70,17 +70,21 @@ def _run_scrapy(worker: Worker) -> None:
 
     settings = Settings({"EXTENSIONS_BASE": {}, "LOG_INSTALL_ROOT_HANDLER": False, "LOG_VERSIONS": []})
     settings.setmodule("silkline.settings")
-    settings.set("CONCURRENT_REQUESTS", worker.frontier.me.capacity)
+    settings.set("CONCURRENT_REQUESTS", parts.frontier.me.capacity)
     process = AsyncCrawlerProcess(settings)
     logging.getLogger("scrapy").setLevel(logging.ERROR)  # it has just set DEBUG, which costs a record for each page
-    running = process.crawl(FocusedSpider, worker=worker)
+    running = process.crawl(FocusedSpider, parts=parts)
     gc.freeze()  # what the imports have made never dies
     process.start()
     if running.done() and not running.cancelled():
         running.result()
-    if worker.error:
-        worker.stop_requested.set()
-        raise worker.error if isinstance(worker.error, SilklineError) else SilklineError("The crawl failed.")
+    if parts.shutdown.error:
+        parts.shutdown.interrupt.set()
+        raise (
+            parts.shutdown.error
+            if isinstance(parts.shutdown.error, SilklineError)
+            else SilklineError("The crawl failed.")
+        )
 
 
 def _set_up_logging(verbose: bool) -> None:

@@ -102,7 +102,7 @@ def _show_trap(store: Store) -> None:
     _heading("Traps", "The events calendar always has a next month. No rule bounds it.")
     with store.read() as transaction:
         for trap, _ in transaction.pattern_stats.traps():
-            out.print(f"{trap.subject} was cut off after {trap.streak} pages in a row gave nothing new.")
+            out.print(f"{trap.key} was cut off after {trap.streak} pages in a row gave nothing new.")
 
 
 def _show_ranks(store: Store, pages: Sequence[StoredPage]) -> None:

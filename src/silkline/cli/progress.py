@@ -12,10 +12,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from silkline.cli.output import err
+from silkline.crawl.assembly import CrawlParts
 from silkline.errors import StoreError
 from silkline.model.links import State
 from silkline.rules.units import format_duration
-from silkline.schedulers.worker import Worker
 from silkline.text import printable
 
 _PLAIN_EVERY = 5.0
@@ -23,8 +23,8 @@ _WORTH_EXPLAINING = 2.0  # seconds without an answer
 
 
 class Progress:
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, parts: CrawlParts) -> None:
+        self._worker, self._store, self._relay = parts.worker, parts.store, parts.relay
         self._began = time.monotonic()
         self._counts = dict.fromkeys(State, 0)
         self._stored = self._checks = self._unsent = 0
@@ -41,11 +41,11 @@ class Progress:
             f"{totals[State.FAILED]:,} failed",
         ]
         quiet = time.monotonic() - worker.last_completion
-        if worker.relay and worker.relay.problem:
-            parts.append(f"{self._unsent:,} waiting for the search server ({worker.relay.problem.rstrip('.')})")
-        if outage := worker.store.outage:
+        if self._relay and self._relay.problem:
+            parts.append(f"{self._unsent:,} waiting for the search server ({self._relay.problem.rstrip('.')})")
+        if outage := self._store.outage:
             parts.append(f"waiting for the store ({str(outage).rstrip('.')})")
-        elif quiet >= _WORTH_EXPLAINING and time.monotonic() - worker.store.database.locked_at < 1:
+        elif quiet >= _WORTH_EXPLAINING and time.monotonic() - self._store.database.locked_at < 1:
             parts.append("waiting for the store, which another program has locked")
         elif (pause := worker.pause) and quiet + pause.seconds >= _WORTH_EXPLAINING:
             parts.append(f"waiting {format_duration(pause.seconds)} for {pause.reason}")
@@ -76,10 +76,10 @@ class Progress:
         """Counting takes longer with more sites, so it is done less often."""
         began = time.monotonic()
         if began >= self._count_again_at:
-            with suppress(StoreError), self._worker.store.read() as transaction:
+            with suppress(StoreError), self._store.read() as transaction:
                 self._counts, run = transaction.reports.totals(), transaction.crawl.run()
                 self._stored, self._checks = run.pages - run.checks, run.checks
-                self._unsent = transaction.outbox.unsent() if self._worker.relay else 0
+                self._unsent = transaction.outbox.unsent() if self._relay else 0
             self._count_again_at = began + max(0.5, 50 * (time.monotonic() - began))
 
     def _print_until(self, ended: threading.Event) -> None:

@@ -122,8 +122,8 @@ def _print_traps(transaction: Transaction) -> None:
     if traps := transaction.pattern_stats.traps():
         rows = (
             [
-                site_name(trap.subject.site),
-                str(trap.subject),
+                site_name(trap.key.site),
+                str(trap.key),
                 trap.streak,
                 held,
                 trap.retry_at and f"in {format_duration(max(trap.retry_at - transaction.now, 0))}",

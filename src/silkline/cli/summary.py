@@ -5,6 +5,8 @@ from typing import Any
 
 from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
+from silkline.crawl.assembly import CrawlParts
+from silkline.fetching.shutdown import FinishReason
 from silkline.middlewares.rendering.installation import shortage
 from silkline.model.checks import ChangeKind
 from silkline.model.fingerprints import Kind
@@ -12,8 +14,6 @@ from silkline.model.links import State
 from silkline.model.sites import Site
 from silkline.model.urls import site_name
 from silkline.rules.units import format_duration
-from silkline.schedulers.frontier import FinishReason
-from silkline.schedulers.worker import Worker
 from silkline.stores.store import Transaction
 
 _MOST_SITES_NAMED = 20
@@ -27,16 +27,16 @@ _HEADLINES = {
 
 
 class Summary:
-    def __init__(self, worker: Worker, seconds: float) -> None:
-        self._path = worker.crawl_file.path
-        self._ending = worker.finish_reason or FinishReason.INTERRUPTED
+    def __init__(self, parts: CrawlParts, seconds: float) -> None:
+        self._path = parts.crawl_file.path
+        self._ending = parts.shutdown.reason or FinishReason.INTERRUPTED
         self._seconds = seconds
-        self._pause = worker.pause if self._ending is FinishReason.FINISHED else None
-        with worker.store.read() as transaction:
+        self._pause = parts.worker.pause if self._ending is FinishReason.FINISHED else None
+        with parts.store.read() as transaction:
             self._totals, run = transaction.reports.totals(), transaction.crawl.run()
             self._new_pages, self._checks = run.pages - run.checks, run.checks
             self._changes = transaction.changes.counts(run.began_at)
-            self._harvest_rate = run.harvest_rate if worker.crawl_file.options.topic else None
+            self._harvest_rate = run.harvest_rate if parts.crawl_file.options.topic else None
             self._labels, self._traps = transaction.reports.label_counts(), len(transaction.pattern_stats.traps())
             self._unrendered, self._remedy = transaction.renderings.unrendered(run.began_at)
             self._unsent = transaction.outbox.unsent()
@@ -45,7 +45,7 @@ class Summary:
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
             self._paused = {site_name(site.key): site.blocked_by for site in transaction.sites.blocked()}
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
-            only_seeds = fetched <= worker.seeds.count and not self._totals[State.QUEUED]
+            only_seeds = fetched <= parts.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
             gave_up = self._ending is not FinishReason.INTERRUPTED and (bool(empty) or not self._totals[State.QUEUED])
             self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()

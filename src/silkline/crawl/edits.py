@@ -6,12 +6,14 @@ from contextlib import closing
 from itertools import islice
 
 from silkline.batching import batched
+from silkline.content.document import HtmlDocument
+from silkline.content.markup import CostlyMarkup
 from silkline.documents.processes import ReaderPool
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.middlewares.rendering.installation import remedy
+from silkline.model.checks import digest_of
 from silkline.model.pages import GONE
-from silkline.pipelines.dedup.verdicts import Judged, judge_stored_pages
-from silkline.pipelines.storing.change_detection import digest_of
+from silkline.pipelines.dedup.verdicts import FingerprintedPage, judge_stored_pages
 from silkline.plugins import LinkFilter
 from silkline.rules.account_links import is_login_redirect
 from silkline.rules.crawl_file import CrawlFile
@@ -25,7 +27,7 @@ from silkline.schedulers.grading.learning import LinkLearner
 from silkline.schedulers.grading.refocusing import refocus
 from silkline.spiders.reading.document_pages import DocumentPages
 from silkline.spiders.reading.html_pages import PageReader
-from silkline.spiders.reading.media_files import find_media_in_stored_pages
+from silkline.spiders.reading.media_files import media_edges
 from silkline.stores import transitions
 from silkline.stores.crawl_row import ConfigDigests
 from silkline.stores.store import Store, Transaction
@@ -114,7 +116,7 @@ def apply_crawl_file(
         discovery.add_seeds(transaction, crawl_file.seeds())
     discovery.add_examples(transaction, example_urls(crawl_file))
     if is_read_anew:
-        find_media_in_stored_pages(transaction, crawl_file, discovery)
+        _find_media_in_stored_pages(transaction, crawl_file, discovery)
     if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
         transaction.cookies.update(crawl_file.saved_cookies(), [])
     if is_edit:
@@ -177,7 +179,7 @@ def _read_with(transaction: Transaction, reader: PageReader, documents: Document
         pages, digests = [], {}
         for stored in chunk:
             if GONE in stored.page.labels or stored.page.is_media:
-                pages.append(Judged(stored.link, stored.page, None))
+                pages.append(FingerprintedPage(stored.link, stored.page, None))
                 continue
             try:
                 page, reading = (documents if stored.page.is_document else reader).read_again(stored.link, stored.page)
@@ -185,7 +187,26 @@ def _read_with(transaction: Transaction, reader: PageReader, documents: Document
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
                 page, reading = stored.page, None
             fingerprint = fingerprinted(reading, dedup.stages) if reading and not page.labels else None
-            pages.append(Judged(stored.link, page, fingerprint))
+            pages.append(FingerprintedPage(stored.link, page, fingerprint))
             digests[stored.link.id] = digest_of(page, reading)
         transaction.checks.set_digests(digests)
         judge_stored_pages(transaction, pages, chunk, dedup)
+
+
+def _find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
+    """After an edit, which has dropped the edges to media."""
+    stored = transaction.pages.after(0, hidden_too=True, bodies=True) if crawl_file.options.media else ()
+    for chunk in batched(stored, _PAGES_AT_ONCE):
+        edges, found = transaction.edges.leaving(each.link.id for each in chunk), {}
+        for link, page in ((each.link, each.page) for each in chunk):
+            if page.html and link.depth is not None and GONE not in page.labels:
+                try:
+                    document = HtmlDocument(link.url, page.html, page.encoding)
+                except CostlyMarkup:  # it only just passed when it was fetched
+                    continue
+                token = crawl_file.policy(link.url.site).token
+                directives = document.directives(token, [page.headers.get("x-robots-tag", "")])
+                if media := media_edges(crawl_file, document, directives):
+                    found[link] = [*edges[link.id], *media]
+        discovery.follow(transaction, found)
+        transaction.sites.close()

@@ -2,9 +2,9 @@
 
 from scrapy.settings import BaseSettings
 
-from silkline.schedulers.worker import DEFAULT_CAPACITY
+DEFAULT_CAPACITY = 64
+"""The most requests in flight, unless `--capacity` or CONCURRENT_REQUESTS sets it."""
 
-DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableScheduler"
 
 # Requests pass down this list, and responses back up it.
 _DOWNLOADER_MIDDLEWARES = {
@@ -21,8 +21,13 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.address_guard.AddressGuardMiddleware": 960,
     "silkline.middlewares.politeness.pace.PaceMiddleware": 970,
 }
-_ITEM_PIPELINES = {
-    "silkline.pipelines.storing.change_detection.ChangePipeline": 1700,
+# The spider's output passes up this list.
+_SPIDER_MIDDLEWARES = {
+    "silkline.middlewares.politeness.robots.SitemapMiddleware": 1980,
+    "silkline.middlewares.rendering.middleware.RenderingMiddleware": 1990,
+}
+ITEM_PIPELINES = {
+    "silkline.pipelines.storing.change_detection.UnchangedPipeline": 1700,
     "silkline.pipelines.topic.TopicPipeline": 1750,
     "silkline.pipelines.dedup.stage_pipelines.ExactPipeline": 1810,
     "silkline.pipelines.dedup.stage_pipelines.NearPipeline": 1820,
@@ -37,8 +42,8 @@ _REQUIRED = {
     "SCHEDULER": "silkline.schedulers.frontier_scheduler.FrontierScheduler",
     # Scrapy's own would retry, redirect and filter behind the link store's back.
     "DOWNLOADER_MIDDLEWARES_BASE": _DOWNLOADER_MIDDLEWARES,
-    "SPIDER_MIDDLEWARES_BASE": {},
-    "ITEM_PIPELINES_BASE": _ITEM_PIPELINES,
+    "SPIDER_MIDDLEWARES_BASE": _SPIDER_MIDDLEWARES,
+    "ITEM_PIPELINES_BASE": ITEM_PIPELINES,
     "DOWNLOAD_HANDLERS_BASE": {"http": _HANDLER, "https": _HANDLER},
     "DOWNLOAD_HANDLERS": {},
     # Sites are paced when links are leased, and the number of leases bounds memory.
@@ -50,16 +55,16 @@ _REQUIRED = {
     "CONCURRENT_ITEMS": 1,  # Scrapy starts this many tasks for each response
     "WARN_ON_GENERATOR_RETURN_VALUE": False,
 }
-_UNLESS_THE_PROJECT_SAYS_OTHERWISE = {
+_DEFAULTS = {
     "CONCURRENT_REQUESTS": DEFAULT_CAPACITY,
     "REMOTE_CONTROL_ENABLED": False,
     "TELNETCONSOLE_ENABLED": False,
 }
 
 
-def assemble(settings: BaseSettings) -> None:
+def install_components(settings: BaseSettings) -> None:
     for name, value in _REQUIRED.items():
         settings.set(name, value, "spider")
-    for name, value in _UNLESS_THE_PROJECT_SAYS_OTHERWISE.items():
+    for name, value in _DEFAULTS.items():
         settings.set(name, value, "addon")
     settings.set("FEED_EXPORTERS_BASE", {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}, "spider")

@@ -4,10 +4,10 @@ import logging
 
 from scrapy.crawler import Crawler
 
+from silkline.crawl.assembly import CrawlParts
 from silkline.deploy.secrets import Secrets
 from silkline.deploy.unpacking import unpacked
 from silkline.rules.yaml_source import YamlSource
-from silkline.schedulers.worker import Worker
 from silkline.spiders.focused import FocusedSpider
 
 logger = logging.getLogger(__name__)
@@ -17,8 +17,8 @@ class DeployedSpider(FocusedSpider):
     """`focused`, on the crawl file in the egg. It needs no arguments, which Scrapyd would log."""
 
     @classmethod
-    def worker_for(cls, crawler: Crawler, config: str | None, *, watch: bool) -> Worker:
+    def build_parts(cls, crawler: Crawler, config: str | None, *, watch: bool) -> CrawlParts:
         with unpacked() as path:
             logger.info("The crawl file, for `silkline status` and `silkline export`, is %s", path)
             Secrets(YamlSource(path)).hide_in_logs()
-            return super().worker_for(crawler, str(path), watch=watch)
+            return super().build_parts(crawler, str(path), watch=watch)

@@ -1,95 +1,45 @@
-"""What the Scrapy components have in common."""
+"""How silkline's Scrapy components are built."""
 
 import asyncio
+import inspect
 import logging
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self, TypeVar
-from urllib.parse import quote
+from typing import Self, TypeVar
 
-from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 
 from silkline.errors import SilklineError
-from silkline.model import statuses
-from silkline.model.fetches import Lease
-from silkline.model.urls import Url, parse
-from silkline.rules.policy import SitePolicy
-from silkline.text import one_line, printable
+from silkline.text import printable
 
-if TYPE_CHECKING:
-    from silkline.schedulers.worker import Worker
+DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableScheduler"
 
-LEASE = "silkline_lease"
-"""The key of a request's lease in its `meta`."""
-
-CONNECT_TIME = "silkline_connect_time"
-"""The key of the seconds that a request took to open a new connection."""
-
-ADDRESSES = "silkline_addresses"
-"""The key of the IP addresses that the guard has cleared for a request."""
-
-
-SUB_REQUEST = "silkline_sub_request"
-"""The key that marks a further request of a visit. Whoever made it gets its response, whatever the status or type."""
-
-ANONYMOUS = "silkline_anonymous"
-"""The key that marks a request which must carry none of the crawl file's credentials."""
-
-BROWSER = "silkline_browser"
-"""The key of a browser's user agent, which then goes before the crawl's."""
+_Built = TypeVar("_Built")
 
 
 class Component:
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-        self.worker: Worker = crawler.spider.worker  # type: ignore[union-attr]
+    """Base class of the components that need parts of the crawl.
+
+    A constructor lists the collaborators that the component uses, and gets only those.
+    Each parameter is filled with the attribute of that name in `CrawlParts` (crawl/assembly.py).
+    """
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        return cls.from_parts(crawler.spider.parts)  # type: ignore[union-attr]
 
-    def policy(self, request: Request) -> SitePolicy:
-        """The options for the host that is asked."""
-        return self.worker.crawl_file.policy(lease_of(request).url.site)
-
-
-def is_run_by_cli(crawler: Crawler) -> bool:
-    """`silkline crawl` runs without Scrapy's extensions. So it has no feed exports, and prints its own summary."""
-    return not crawler.settings["EXTENSIONS_BASE"]
+    @classmethod
+    def from_parts(cls, parts: object) -> Self:
+        return cls(**{name: getattr(parts, name) for name in inspect.signature(cls).parameters})
 
 
-def capacity_of(crawler: Crawler) -> int:
-    return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit
+def build_or_exit(build: Callable[[], _Built]) -> _Built:
+    """Call `build`. Under `scrapy crawl`, turn a SilklineError into one log line and an exit status.
 
-
-def lease_of(request: Request) -> Lease:
-    lease: Lease = request.meta[LEASE]
-    return lease
-
-
-def redirect_target(response: Response, base: Url) -> Url | None:
-    location = response.headers.get("Location") if response.status in statuses.REDIRECT else None
-    # Raw bytes are escaped as they are, in whatever encoding the server wrote them.
-    return parse(quote(location, safe=bytes(range(128))), base.href) if location else None
-
-
-def header_lists(response: Response) -> dict[str, list[str]]:
-    """A response's headers as printable text, with names in lower case."""
-    return {
-        one_line(name.decode("latin-1").lower()): [one_line(value.decode("utf-8", "replace")) for value in values]
-        for name, values in response.headers.items()
-    }
-
-
-_Made = TypeVar("_Made")
-
-
-def build_or_exit(make: Callable[[], _Made]) -> _Made:
-    """`scrapy crawl` would bury a message under a traceback. A program that embeds the crawler gets the exception."""
+    Scrapy would bury the message under a traceback. A program that embeds the crawler gets the exception.
+    """
     try:
-        return make()
+        return build()
     except SilklineError as error:
         if "scrapy.cmdline" not in sys.modules:
             raise
@@ -97,3 +47,13 @@ def build_or_exit(make: Callable[[], _Made]) -> _Made:
         if task := asyncio.current_task():
             task.add_done_callback(asyncio.Task.exception)
         sys.exit(error.exit_status)
+
+
+def is_run_by_cli(crawler: Crawler) -> bool:
+    """Return True under `silkline crawl`, which runs without Scrapy's extensions and prints its own summary."""
+    return not crawler.settings["EXTENSIONS_BASE"]
+
+
+def capacity_of(crawler: Crawler) -> int:
+    """Return the most requests that may be in flight."""
+    return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit

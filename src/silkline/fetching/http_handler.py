@@ -24,10 +24,13 @@ from scrapy.http import Headers, Response
 from twisted.python.failure import Failure
 from yarl import URL
 
-from silkline.fetching.component import ADDRESSES, CONNECT_TIME, Component, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import ADDRESSES, CONNECT_TIME, lease_of
+from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State
+from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.text import one_line
 
@@ -42,26 +45,28 @@ class HttpHandler(Component):
 
     lazy = True
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawler: Crawler, crawl_file: CrawlFile, shutdown: Shutdown) -> None:
+        self._crawler = crawler
+        self._crawl_file = crawl_file
+        self._shutdown = shutdown
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, resolver=_ClearedAddresses(), use_dns_cache=False),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            trace_configs=[_timing_of_connections()] if self.worker.crawl_file.options.store.links else [],
+            trace_configs=[_timing_of_connections()] if crawl_file.options.store.links else [],
             middlewares=[_never_resend],
             max_line_size=_LONGEST_HEADER,
             max_field_size=_LONGEST_HEADER,
         )
 
     async def download_request(self, request: Request) -> Response:
-        policy, proxy = self.policy(request), request.meta.get("proxy", "")
+        policy, proxy = self._crawl_file.policy(lease_of(request).site), request.meta.get("proxy", "")
         network, uses_tls = policy.network, request.url.startswith("https") or proxy.lower().startswith("https")
         _meta.set(request.meta)
         began = time.monotonic()
         try:
             async with (
-                self.worker.interruptible(),
+                self._shutdown.interruptible(),
                 self._session.request(
                     request.method,
                     URL(request.url, encoded=True),
@@ -86,8 +91,8 @@ class HttpHandler(Component):
 
     async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response:
         headers, size, most = Headers(answer.raw_headers), answer.content_length, request.meta["download_maxsize"]
-        reactions = self.crawler.signals.send_catch_log(
-            signals.headers_received, headers=headers, body_length=size, request=request, spider=self.crawler.spider
+        reactions = self._crawler.signals.send_catch_log(
+            signals.headers_received, headers=headers, body_length=size, request=request, spider=self._crawler.spider
         )
         flags, body = [], bytearray()
         if any(isinstance(reaction, Failure) and reaction.type is StopDownload for _, reaction in reactions):

@@ -15,20 +15,14 @@ from scrapy.http import Response
 
 from silkline.content.media_types import is_html
 from silkline.decoding import decode_html
-from silkline.fetching.component import (
-    ANONYMOUS,
-    BROWSER,
-    LEASE,
-    SUB_REQUEST,
-    Component,
-    header_lists,
-    redirect_target,
-)
+from silkline.fetching.request_meta import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, header_lists, redirect_target
+from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage, RobotsFile
 from silkline.model.links import State
 from silkline.model.robots_txt import RobotsRules
 from silkline.model.urls import Url, split
+from silkline.rules.crawl_file import CrawlFile
 
 MAX_WAIT = 30.0
 """Seconds that a paced request waits for its turn. Beyond that it is refused."""
@@ -79,11 +73,13 @@ class SubResponse(NamedTuple):
         return decode_html(self.response.body, self.content_type)
 
 
-class SubRequests(Component):
+class SubRequests:
     """Its methods raise NoPage for a request that is refused or gets no answer."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
+    def __init__(self, crawler: Crawler, crawl_file: CrawlFile, shutdown: Shutdown) -> None:
+        self._crawler = crawler
+        self._crawl_file = crawl_file
+        self._shutdown = shutdown
         self._robots: dict[str, tuple[float, asyncio.Task[RobotsRules | None]]] = {}
         self._free_at: dict[str, float] = {}
 
@@ -121,15 +117,15 @@ class SubRequests(Component):
     async def rest(self, page: Lease, seconds: float) -> None:
         """Wait until so long after the visit's last answer."""
         assert page.download
-        page.download.has_subrequests = True
+        page.download.is_lengthy = True
         if (left := page.download.ended + seconds - time.monotonic()) > 0:
-            async with self.worker.interruptible():
+            async with self._shutdown.interruptible():
                 await asyncio.sleep(left)
 
     async def _take_turn(self, page: Lease, url: Url, rules: RobotsRules) -> None:
         """The page's lease covers its own site. Any other is kept to its delay over all of this worker's pages."""
         assert page.download
-        delay, now = max(self.worker.crawl_file.policy(url.site).politeness.delay, rules.crawl_delay), time.monotonic()
+        delay, now = max(self._crawl_file.policy(url.site).politeness.delay, rules.crawl_delay), time.monotonic()
         start = max(page.download.ended + delay, self._free_at.get(url.site, 0.0))
         if start - now > MAX_WAIT:
             raise NoPage(State.SKIPPED, "its site would have it wait too long")
@@ -140,7 +136,7 @@ class SubRequests(Component):
 
     async def _send(self, page: Lease, lease: Lease, subrequest: SubRequest, *, anonymous: bool) -> Response:
         assert page.download
-        page.download.has_subrequests = True
+        page.download.is_lengthy = True
         lease.check, lease.download, lease.granted = None, None, time.monotonic()
         meta = {
             LEASE: lease,
@@ -157,7 +153,7 @@ class SubRequests(Component):
             meta=meta,
         )
         try:
-            return await self.crawler.engine.download_async(request)
+            return await self._crawler.engine.download_async(request)
         finally:
             if download := lease.download:
                 page.download.ended = max(page.download.ended, download.ended)
@@ -190,6 +186,6 @@ class SubRequests(Component):
                 return None
             if not (target := redirect_target(response, subrequest.url)):
                 is_read = response.status in statuses.CONTENT
-                return RobotsRules(response.body, self.worker.crawl_file.policy(url.site).token) if is_read else None
+                return RobotsRules(response.body, self._crawl_file.policy(url.site).token) if is_read else None
             subrequest = SubRequest(target)
         return _NO_RULES

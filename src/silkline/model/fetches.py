@@ -1,10 +1,13 @@
 """One fetch, from its lease to its outcome."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from silkline.errors import describe
+from silkline.model import statuses
 from silkline.model.checks import Check
 from silkline.model.fingerprints import Fingerprint
 from silkline.model.links import Edge, Link, Listing, ReasonCode, Relation, Retry, State, Traffic
@@ -12,7 +15,17 @@ from silkline.model.pages import Page
 from silkline.model.readings import Reading
 from silkline.model.robots_txt import MAX_ROBOTS_BYTES, RobotsRules
 from silkline.model.stored_cookies import Cookie
-from silkline.model.urls import Url
+from silkline.model.urls import Url, split
+
+logger = logging.getLogger(__name__)
+
+RETRY_WAITS = (1.0, 3.0, 9.0)
+"""Seconds before each retry of a transient failure."""
+
+SILENT_SECONDS = 20.0
+"""A worker whose heartbeat is older than this counts as dead, and loses its leases."""
+
+_TEMPORARY_REDIRECT_CHECKS = 2  # after so many checks, a temporary redirect counts as permanent
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +56,7 @@ class Download:
     overloaded: bool = False  # the site said that it is overloaded, or timed out
     retry_after: float = 0.0
     connect_time: float | None = None  # None when an open connection was used
-    has_subrequests: bool = False  # further requests or a browser are at work on it
+    is_lengthy: bool = False  # sub-requests, a browser or a document reader are at work on it
     cookies_set: list[Cookie] = field(default_factory=list, repr=False)
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
@@ -69,6 +82,18 @@ class Lease:
     @property
     def site(self) -> str:
         return self.url.site
+
+    @property
+    def queue_site(self) -> str:
+        """The site whose queue the lease serves. It differs from `site` after a redirect of robots.txt."""
+        return self.site if self.link else split(self.robots.origin).site
+
+    def logged_out(self) -> "NoPage":
+        """Note that the fetch found its login session ended, and return the exception that ends the fetch."""
+        if self.renew_login is None:
+            return NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
+        self.renew_login(self)
+        return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
 
     def keep_cookies(self, saved: Sequence[Cookie], removed: Sequence[Cookie]) -> None:
         """For the visit's further requests, and for the store."""
@@ -112,6 +137,7 @@ class Outcome:
     listing: Listing | None = None
     barrier: Barrier | None = None
     code: ReasonCode | None = None  # of `reason`
+    ended_early: bool = False  # by an exception, so that the response was not read to the end
     # These two are found out as it is recorded.
     paused_its_site: bool = False
     dates_made_page_due: bool = False  # a listing whose dates have made a page due
@@ -120,6 +146,14 @@ class Outcome:
     def replaces_edges(self) -> bool:
         """Whether `edges` replace those that were known. A page that has lost all its links has none."""
         return bool(self.edges or self.page or self.listing)
+
+    @classmethod
+    def of_error(cls, error: BaseException, lease: Lease) -> "Outcome":
+        """Return the outcome of a fetch that ended with an exception."""
+        if isinstance(error, NoPage):
+            return error.outcome
+        logger.debug("Could not handle %s", lease.url.href, exc_info=error)
+        return cls(State.FAILED, f"could not be handled: {describe(error)}", Retry.NEXT_RUN, ended_early=True)
 
     @classmethod
     def robots_read(cls, body: bytes) -> "Outcome":
@@ -133,13 +167,28 @@ class Fetch:
     lease: Lease
     outcome: Outcome
 
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether this is a check that has shown nothing about its page, which then stays as it is."""
+        check, download = self.lease.check, self.lease.download
+        if check is None:
+            return False
+        is_temporary = download is not None and download.status in statuses.TEMPORARY_REDIRECT
+        may_return = is_temporary and check.has_page and check.redirects < _TEMPORARY_REDIRECT_CHECKS
+        return self.outcome.state is State.QUEUED or self.outcome.retry is not None or may_return
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the response was read as a page, a document or a media file, even if it is not to be kept."""
+        return self.lease.link is not None and not (self.outcome.ended_early or self.outcome.listing)
+
 
 class NoPage(Exception):
     """Ends a fetch early. The spider's errback turns it into the fetch's item."""
 
     def __init__(self, state: State, reason: str, retry: Retry | None = None, edges: list[Edge] | None = None) -> None:
         super().__init__(reason)
-        self.outcome = Outcome(state, reason, retry, edges or [])
+        self.outcome = Outcome(state, reason, retry, edges or [], ended_early=True)
 
     @classmethod
     def redirect(cls, how: str, target: Url) -> "NoPage":

@@ -47,7 +47,7 @@ class Pace:
         struggling = recent > 2 * usual and recent - usual > _NOTICEABLE
         self.slowdown = min(max(eased, recent - usual), _MOST_SLOWDOWN) if struggling else eased
 
-    def rest(self, ended: float, delay: float) -> None:
+    def start_delay(self, ended: float, delay: float) -> None:
         """Rest the connection whose response ended at `ended`."""
         self.free_at = [until for until in self.free_at if until > ended]
         if delay or self.slowdown:
@@ -129,10 +129,10 @@ class Site:
     def count_page(self, *, is_junk: bool) -> None:
         self.junk_share += (is_junk - self.junk_share) / _RECENT_PAGES
 
-    def rest(self, ended: float, delay: float) -> None:
+    def start_delay(self, ended: float, delay: float) -> None:
         """A site that gives mostly junk is asked about half as often, which leaves its turns to others."""
         junk_penalty = self.junk_share * max(delay, _MIN_JUNK_PENALTY) if self.gives_junk else 0.0
-        self.pace.rest(ended, delay + junk_penalty)
+        self.pace.start_delay(ended, delay + junk_penalty)
         self.delay = delay
 
     def adopt(self, delay: float) -> None:

@@ -87,11 +87,11 @@ def _about_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
     trap = transaction.pattern_stats.by_id(link.trap) if link.trap and link.state == State.REJECTED else None
     if trap is None:
         return {}
-    what = "changed nothing" if trap.subject.parameter else "gave no new content and no link to any"
+    what = "changed nothing" if trap.key.parameter else "gave no new content and no link to any"
     about = {
-        "trap": trap.subject.pattern,
+        "trap": trap.key.pattern,
         "evidence": [f"the last {trap.streak:,} fetches {what}"],
-        "to_fetch_it": f"add '{trap.subject.as_regex}' to traps.exempt in the crawl file",
+        "to_fetch_it": f"add '{trap.key.as_regex}' to traps.exempt in the crawl file",
     }
     retry = f"if the links that are tried from {iso_time(trap.retry_at)} give something new" if trap.retry_at else None
     return about if link.due_at else about | {"next_visit": retry}

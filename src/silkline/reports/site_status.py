@@ -19,7 +19,7 @@ def site_records(transaction: Transaction, sites: Iterable[Site]) -> Iterator[di
     refused = transaction.outbox.refused_by_site()
     traps = defaultdict(list)
     for trap, held in transaction.pattern_stats.traps():
-        traps[trap.subject.site].append(trap_record(trap, held))
+        traps[trap.key.site].append(trap_record(trap, held))
     for site in sites:
         yield site_record(transaction, site) | {"refused": refused.get(site.key, 0), "traps": traps.get(site.key, [])}
 
@@ -44,9 +44,9 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
 
 def trap_record(trap: PatternStats, held: int) -> dict[str, Any]:
     return {
-        "pattern": trap.subject.pattern,
-        "parameter": trap.subject.parameter or None,
-        "exempt": trap.subject.as_regex,
+        "pattern": trap.key.pattern,
+        "parameter": trap.key.parameter or None,
+        "exempt": trap.key.as_regex,
         "barren": trap.streak,
         "held": held,
         "next_try": trap.retry_at and iso_time(trap.retry_at),

@@ -22,12 +22,11 @@ from silkline.stores.edge_table import EdgeTable
 from silkline.stores.example_table import ExampleTable
 from silkline.stores.faults import Interrupted
 from silkline.stores.fingerprint_index import FingerprintIndex
-from silkline.stores.held_links import HeldLinks
 from silkline.stores.lease_table import LeaseTable
 from silkline.stores.link_table import LinkTable
 from silkline.stores.outbox import Outbox
 from silkline.stores.page_table import PageTable
-from silkline.stores.pattern_stats_table import PatternStatsTable
+from silkline.stores.pattern_stats_table import HeldLinks, PatternStatsTable
 from silkline.stores.proximity_table import ProximityTable
 from silkline.stores.rank_table import RankTable
 from silkline.stores.rate_clocks import RateClocks

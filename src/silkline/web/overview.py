@@ -85,7 +85,7 @@ def _scanned_figures(store: Store) -> dict[str, Any]:
         return {
             "labelled": reports.label_counts(),
             "traps": [
-                {"site": site_name(trap.subject.site), **trap_record(trap, held)}
+                {"site": site_name(trap.key.site), **trap_record(trap, held)}
                 for trap, held in transaction.pattern_stats.traps()[:_MAX_TRAPS]
             ],
             "reasons": {

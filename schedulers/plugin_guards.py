@@ -9,14 +9,13 @@ from silkline.errors import describe
 from silkline.model.pages import ON_TOPIC
 from silkline.plugins import LinkScorer, PageClassifier, PageText, PendingLink, RevisitPolicy, Topic, VisitedPage
 from silkline.rules.plugin_loader import Loaded
-from silkline.schedulers.grading.pattern_yield import PatternYield
-from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 
 logger = logging.getLogger(__name__)
 
 
 class GuardedPolicy:
-    def __init__(self, loaded: Loaded[RevisitPolicy]) -> None:
+    def __init__(self, loaded: Loaded[RevisitPolicy], fallback: RevisitPolicy) -> None:
+        self._fallback = fallback
         self._loaded = loaded
 
     def interval(self, page: VisitedPage) -> float:
@@ -24,7 +23,7 @@ class GuardedPolicy:
             return _number(self._loaded.plugin.interval(page))
         except (Exception, SystemExit) as error:
             _note_fault(self._loaded, "revisit policy", error, "the built-in one plans that page")
-            return ChkPolicy().interval(page)
+            return self._fallback.interval(page)
 
 
 class GuardedClassifier:
@@ -46,7 +45,8 @@ class GuardedClassifier:
 
 
 class GuardedScorer:
-    def __init__(self, loaded: Loaded[LinkScorer]) -> None:
+    def __init__(self, loaded: Loaded[LinkScorer], fallback: LinkScorer) -> None:
+        self._fallback = fallback
         self._loaded = loaded
 
     def score(self, links: Sequence[PendingLink]) -> list[float]:
@@ -54,7 +54,7 @@ class GuardedScorer:
             return _shares(self._loaded.plugin.score(links), len(links))
         except (Exception, SystemExit) as error:
             _note_fault(self._loaded, "link scorer", error, "those links are graded by their URL patterns")
-            return PatternYield().score(links)
+            return list(self._fallback.score(links))
 
     def learn(self, links: Sequence[PendingLink], values: Sequence[float]) -> None:
         self._if_present("learn", links, values)

@@ -1,0 +1,218 @@
+"""Builds the parts of a crawl, and lists the steps of recording in order.
+
+This is the one module that knows every feature. scrapy_settings.py, beside it, lists the Scrapy components.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from random import Random
+
+from scrapy.crawler import Crawler
+
+from silkline.crawl.edits import apply_crawl_file, begin_run, config_digests_of
+from silkline.crawl.storage import open_store
+from silkline.fetching.shutdown import Shutdown
+from silkline.fetching.store_thread import StoreThread
+from silkline.fetching.subrequests import SubRequests
+from silkline.middlewares.challenges import Alerts
+from silkline.middlewares.cookies import save_cookies
+from silkline.middlewares.politeness.pace_recorder import PaceRecorder
+from silkline.middlewares.traps.trap_detector import TrapDetector, load_ancestors
+from silkline.middlewares.traps.trap_filter import TrapFilter
+from silkline.middlewares.traps.trap_rules import TrapRules
+from silkline.model.fetches import Lease
+from silkline.pipelines.dedup.verdicts import judge_duplicates
+from silkline.pipelines.storing.change_detection import log_changes
+from silkline.pipelines.storing.commit import Recorder, lock_crawl, save_pages
+from silkline.pipelines.storing.indexing import BackgroundIndexer
+from silkline.pipelines.storing.relay import Relay, relaying
+from silkline.pipelines.storing.sinks import Sinks
+from silkline.plugins import LinkFilter
+from silkline.recording import LinkHook, Step
+from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
+from silkline.rules.plugin_loader import Loaded, load_link_filters, load_listeners, load_page_sinks, load_revisit_policy
+from silkline.rules.seed_survey import SeedSurvey
+from silkline.schedulers.backlog import Backlog
+from silkline.schedulers.cluster.liveness import this_worker
+from silkline.schedulers.cluster.ownership import Ownership
+from silkline.schedulers.cluster.proximity import hand_off_sites
+from silkline.schedulers.discovery.cookie_gates import follow_redirects_back, reopen_cookie_gates
+from silkline.schedulers.discovery.routes import Discovery
+from silkline.schedulers.frontier import Frontier
+from silkline.schedulers.grading.learning import LinkLearner
+from silkline.schedulers.grading.model_upkeep import ModelUpkeep
+from silkline.schedulers.grading.page_values import PageValues
+from silkline.schedulers.plugin_guards import GuardedPolicy
+from silkline.schedulers.queues.leasing import Leaser
+from silkline.schedulers.queues.link_states import LinkStates, release_leases
+from silkline.schedulers.queues.site_health import record_site_health
+from silkline.schedulers.queues.traffic_queues import record_traffic_yields
+from silkline.schedulers.revisits.listed_dates import apply_listed_dates
+from silkline.schedulers.revisits.planner import RevisitPlanner
+from silkline.schedulers.revisits.revisit_policy import ChkPolicy
+from silkline.schedulers.standings import StandingsUpdater
+from silkline.schedulers.worker import Worker
+from silkline.spiders.reading.responses import ResponseReader
+from silkline.stores.store import Store, Transaction
+
+logger = logging.getLogger(__name__)
+
+
+class FrontierParts:
+    """The parts that work on the link store. They block, and need neither an event loop nor a network."""
+
+    def __init__(
+        self, store: Store, crawl_file: CrawlFile, filters: Sequence[Loaded[LinkFilter]], capacity: int, random: Random
+    ) -> None:
+        self.store = store
+        self.crawl_file = crawl_file
+        self.expansion = Expansion(crawl_file, filters, time.time)
+        self.learner = LinkLearner(crawl_file, random)
+        self.topic_judge = self.learner.judge
+        self._filters = filters
+
+        options, learner = crawl_file.options, self.learner
+        ownership = Ownership(options.partition, this_worker(store.crawl, capacity))
+        policy = GuardedPolicy(load_revisit_policy(crawl_file), ChkPolicy())
+        self._planner = planner = RevisitPlanner(crawl_file, policy, learner.standings)
+        trap_rules = TrapRules(options.traps.exempt)
+        trap_filter = TrapFilter(trap_rules, self.expansion)
+        values = PageValues(self.topic_judge)
+
+        link_hooks: list[LinkHook] = [learner.grader.set_first_priorities, trap_filter.hold_back]
+        self._discovery = discovery = Discovery(
+            crawl_file, self.expansion, link_hooks, updates_known_links=learner.weighs_parents
+        )
+
+        steps: list[Step] = [
+            # Take the locks, in the order that `Transaction` states.
+            release_leases,
+            load_ancestors,
+            discovery.lock_sites,
+            # Record what the fetches showed of their sites.
+            PaceRecorder(crawl_file).record,
+            record_site_health,
+            partial(hand_off_sites, ownership),
+            save_cookies,
+            # Give each fetched link its new state. Inconclusive checks leave theirs as it is.
+            reopen_cookie_gates,
+            planner.postpone_checks,
+            LinkStates(planner.retry_wait).update,
+            # Find new links.
+            partial(apply_listed_dates, options.recrawl.min),
+            discovery.follow_edges,
+            partial(follow_redirects_back, self.expansion),
+            # Store the pages.
+            log_changes,
+            lock_crawl,
+            partial(judge_duplicates, options.dedup),
+            save_pages,
+            # Learn from the pages, and plan their next visits.
+            TrapDetector(trap_rules, trap_filter, discovery).detect,
+            values.assess,
+            values.count_harvest,
+            record_traffic_yields,
+            learner.learn,
+            planner.plan_visits,
+        ]
+
+        self.frontier = Frontier(
+            store,
+            ownership,
+            Leaser(crawl_file, ownership, random),
+            discovery,
+            Recorder(store, steps, after_rollback=discovery.reload).record,
+            ModelUpkeep(store, learner),
+            StandingsUpdater(store, learner.standings, learner.regrade, planner.plan_again),
+        )
+
+    def join(self, seeds: SeedSurvey, *, as_helper: bool = False, watch: bool = False) -> float:
+        """Apply the crawl file to the store, and join the run or begin one. Return the run's age in seconds.
+
+        The worker that begins a run decides whether it watches. A helper of `--workers` never begins one.
+        """
+        crawl_file = self.crawl_file
+        digests = config_digests_of(crawl_file, seeds, self._filters, self.learner, self.store)
+
+        def prepare(transaction: Transaction, is_alone: bool) -> None:
+            alone = is_alone and not as_helper
+            apply_crawl_file(transaction, crawl_file, seeds, digests, self._discovery, self.learner, alone=alone)
+            if alone:
+                begin_run(transaction, watch=watch)
+
+        age = self.frontier.join(digests, prepare)
+        self._planner.watches = watches = self.frontier.watches
+        if watch and not watches:
+            logger.warning("This worker joins a run that was begun without --watch, and will end with it.")
+        if watches and (budget := crawl_file.options.recrawl.budget):
+            crawl_file.cap_rate(budget)
+            self._planner.budget = crawl_file.policy("").rates[""]
+        return age
+
+
+class CrawlParts(FrontierParts):
+    """Everything that one process needs to crawl. A `Component` is given the attributes that its constructor names.
+
+    Building it blocks: it checks the seeds and plugins, opens the store, applies the crawl file and joins the run.
+    """
+
+    def __init__(
+        self,
+        crawl_file: CrawlFile,
+        capacity: int,
+        *,
+        watch: bool = False,
+        as_helper: bool = False,
+        stops_when_idle: bool = True,
+        interrupt: threading.Event | None = None,
+    ) -> None:
+        self.shutdown = shutdown = Shutdown(interrupt)
+        self.seeds = SeedSurvey(crawl_file)
+        filters = load_link_filters(crawl_file)
+        self.sinks = Sinks(load_page_sinks(crawl_file))
+        self.alerts = Alerts(crawl_file.name, load_listeners(crawl_file), shutdown)
+        store = open_store(crawl_file)
+        super().__init__(store, crawl_file, filters, capacity, Random())
+        self._run_age = self.join(self.seeds, as_helper=as_helper, watch=watch)
+
+        self.relay = Relay(store, store.search, self.frontier.me.id) if store.search else None
+        self.store_thread = StoreThread(store, shutdown)
+        self.worker = Worker(
+            self.frontier,
+            Backlog(crawl_file),
+            self.store_thread,
+            shutdown,
+            after_commit=self.alerts.announce,
+            stops_when_idle=stops_when_idle,
+        )
+        self.complete = self.worker.complete
+        self.set_aside = self.worker.set_aside
+
+    def attach(self, crawler: Crawler) -> None:
+        """Build the parts that need Scrapy's crawler."""
+        self.crawler = crawler
+        self.subrequests = SubRequests(crawler, self.crawl_file, self.shutdown)
+        self.reader = ResponseReader(
+            self.crawl_file, self.expansion, self.subrequests, self.shutdown, self.store_thread
+        )
+
+    async def run(self, start: Callable[[Lease], None]) -> None:
+        """Run the worker and its background tasks until the run ends. An error is left in `shutdown.error`."""
+        limit = self.crawl_file.options.stop_after.time
+        try:
+            async with (  # these end from last to first
+                BackgroundIndexer(self.crawl_file, self.store, self.shutdown).running(),
+                self.alerts.running(),
+                self.worker.leaving_at_end(),
+                relaying(self.relay, self.shutdown, self.worker.heartbeat),
+                self.sinks.opened(),
+            ):
+                await self.worker.run(start, limit - self._run_age if limit else None)
+        except Exception as error:
+            self.shutdown.fail(error)
+        finally:
+            self.store_thread.close()
