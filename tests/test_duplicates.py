@@ -168,13 +168,16 @@ def test_a_store_of_the_first_format_is_upgraded_and_its_pages_judged(sim):
         for name, old in rows.items():
             columns = [column["name"] for column in inspect(connection).get_columns(name)]
             insert = text(f"INSERT INTO {name} ({', '.join(columns)}) VALUES (:{', :'.join(columns)})")
-            connection.execute(insert, [{column: _plain(row[column]) for column in columns} for row in old])
+            connection.execute(
+                insert, [{column: _plain(row[RENAMED.get(column, column)]) for column in columns} for row in old]
+            )
     sim.frontier = None
     assert sim.restart().run() == []
     assert copies(sim) == {"http://a.test/copy": ("http://a.test/", "exact")}
 
 
 FIRST_TABLES = ("crawls", "sites", "queues", "links", "edges", "pages")
+RENAMED = {"resting": "free_at"}
 
 
 def _plain(value):
