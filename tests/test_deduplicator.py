@@ -12,8 +12,7 @@ from silkline.content.plain_text import read_plain_text
 from silkline.deduplicator import Deduplicator
 from silkline.errors import StoreError, UsageError
 from silkline.model.fingerprints import Kind
-from silkline.pipelines.dedup.keys import MOST_HOLDERS
-from silkline.pipelines.dedup.near import minhash
+from silkline.pipelines.dedup.keys import MAX_POSTINGS
 from silkline.pipelines.dedup.stages import fingerprinted
 from silkline.pipelines.dedup.tokenizing import words_of
 from tests.web import paragraphs, words
@@ -127,10 +126,10 @@ def test_a_long_notice_on_every_page_carries_no_weight(texts):
 
 def test_many_copies_under_one_headline_are_no_boilerplate(texts):
     story = paragraphs("story", 5)
-    for n in range(3 * MOST_HOLDERS):
+    for n in range(3 * MAX_POSTINGS):
         texts.add(f"http://a.test/story?{n}", lines([*story, f"Read {n} times."]), title="Story")
     assert {original for original, _ in verdicts(texts).values()} == {"http://a.test/story?0"}
-    assert len(verdicts(texts)) == 3 * MOST_HOLDERS - 1
+    assert len(verdicts(texts)) == 3 * MAX_POSTINGS - 1
 
 
 def test_reference_pages_of_one_shape_are_no_duplicates(texts):

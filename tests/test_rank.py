@@ -29,7 +29,7 @@ BUDGET = {"recrawl": {"min": "1s", "max": "1d", "budget": "1/s"}}
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     for module, name in (
-        (graph_reading, "_SOURCES_AT_ONCE"),
+        (graph_reading, "_SOURCES_PER_BATCH"),
         (crawl_ranking, "_ROWS_PER_BATCH"),
         (standings, "_LINKS_PER_BATCH"),
     ):

@@ -349,7 +349,7 @@ def badgers(sim, count, **options):
 
 
 def test_the_file_is_made_again_when_it_is_missing_damaged_or_outdated(embedded, monkeypatch):
-    monkeypatch.setattr(feed, "PAGES_AT_ONCE", 2)
+    monkeypatch.setattr(feed, "PAGES_PER_BATCH", 2)
     file = badgers(embedded, 5)
     before = search(embedded, "badger")
     assert before.total == 5
@@ -390,7 +390,7 @@ def test_old_versions_do_not_pile_up(embedded, monkeypatch):
 
 
 def test_threads_share_the_indexing(embedded, monkeypatch):
-    monkeypatch.setattr(feed, "PAGES_AT_ONCE", 3)
+    monkeypatch.setattr(feed, "PAGES_PER_BATCH", 3)
     badgers(embedded, 30)
     with closing(Searcher(embedded.crawl_file, embedded.store)) as searcher, ThreadPoolExecutor(6) as pool:
         results = list(pool.map(searcher.search, ["badger"] * 6))

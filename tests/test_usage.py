@@ -70,7 +70,7 @@ def trails(store):
 def small_batches(monkeypatch):
     monkeypatch.setattr(log_import, "_VIEWS_PER_BATCH", 50)
     monkeypatch.setattr(standings, "_LINKS_PER_BATCH", 2)
-    for name in ("_ROWS_AT_ONCE", "_URLS_REMEMBERED"):
+    for name in ("_ROWS_PER_BATCH", "_MAX_CACHED_URLS"):
         monkeypatch.setattr(usage_log, name, 5)
 
 

@@ -1,4 +1,4 @@
-"""Making a text's fingerprint, and storing it as bytes."""
+"""Builds the part of a fingerprint that all stages share, and serialises fingerprints."""
 
 import json
 import re
@@ -10,15 +10,21 @@ import numpy as np
 from silkline.model.fingerprints import Fingerprint
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import Url
-from silkline.pipelines.dedup.tokenizing import hashed, plain_form, words_of
+from silkline.pipelines.dedup.tokenizing import hash_words, normalize_text, words_of
 
-_BRIEF = 120  # words; a page with fewer may be there for its links
-_MOST_LINKS = 1000
-_MOST_NAMED = 200  # characters
-_NAME_OF_SITE = re.compile(r"\s+[-|–—·»:]+\s+|[|｜]|(?<=[^\x00-\x7f])[-_]")
+FEW_WORDS = 40
+"""Shorter texts match only exactly, together with their title and fields.
+
+A caption or a form's label can be the whole text of many different pages.
+"""
+
+_SHORT_PAGE_WORDS = 120  # a shorter page may exist mainly for its links
+_MAX_LINKS = 1000
+_MAX_FIELD_TEXT_LENGTH = 200
+_TITLE_SEPARATOR = re.compile(r"\s+[-|–—·»:]+\s+|[|｜]|(?<=[^\x00-\x7f])[-_]")
 _PARAMETER = re.compile(r"[?&;]([^=&;?/]+)=[^&;?/]*")
-_PLAIN_VALUES = (
-    "subject",
+_JSON_FIELDS = (
+    "headline_words",
     "links",
     "featured",
     "fields",
@@ -34,69 +40,75 @@ _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "lay
 
 
 def fingerprint_of(reading: Reading) -> Fingerprint:
-    """What all stages share. Each then adds its own part."""
-    plain = plain_form([block.text for block in body_of(reading)])
+    """Return a text's base fingerprint, to which each stage adds its own part."""
+    normalized = normalize_text([block.text for block in body_of(reading)])
     headline, values = words_of(headline_of(reading)), " ".join(filter(None, reading.fields.values()))
-    subject, (words, sentence_ends, paragraph_ends) = hashed(headline, plain)
+    headline_words, (words, sentence_ends, paragraph_ends) = hash_words(headline, normalized)
     return Fingerprint(
         words=words,
         sentence_ends=sentence_ends,
         paragraph_ends=paragraph_ends,
-        subject=sorted(set(subject)),
-        links=_link_hashes(reading) if reading.is_index or len(words) < _BRIEF else [],
+        headline_words=sorted(set(headline_words)),
+        links=_link_hashes(reading) if reading.is_index or len(words) < _SHORT_PAGE_WORDS else [],
         fields=crc32(values.encode()) if values else None,
-        featured=[url.key for url in reading.featured[:_MOST_LINKS]],
+        featured=[url.key for url in reading.featured[:_MAX_LINKS]],
         is_index=reading.is_index,
         canonical=reading.canonical.key if reading.canonical else None,
-        plain=plain,
-        names=[*headline, *words_of(values[:_MOST_NAMED])] if values else headline,
+        normalized=normalized,
+        names=[*headline, *words_of(values[:_MAX_FIELD_TEXT_LENGTH])] if values else headline,
     )
 
 
 def headline_of(reading: Reading) -> str:
-    """Without the name of the site. An <h1> counts if the title bears it out, as it may be a logo."""
-    parts = _NAME_OF_SITE.split(reading.title)
+    """Return a page's headline without the site's name.
+
+    An <h1> may be a logo, so it is used only if it opens the text or the page has no title.
+    """
+    parts = _TITLE_SEPARATOR.split(reading.title)
     opens_text = bool(reading.blocks) and reading.blocks[0].text == reading.headline
     return reading.headline if opens_text or not reading.title else parts[0]
 
 
 def body_of(reading: Reading) -> Sequence[Block]:
-    """Reprints get new headlines, so the headline is left out."""
+    """Return a text's blocks without the headline, because reprints get new headlines."""
     blocks = reading.blocks
     return blocks[1:] if blocks and (blocks[0].level == 1 or blocks[0].text == reading.title) else blocks
 
 
 def encode(fingerprint: Fingerprint) -> bytes:
-    """A line of JSON, and then the arrays."""
+    """Serialise a fingerprint as a line of JSON followed by the raw arrays."""
     arrays = {name: array for name in _ARRAYS if (array := getattr(fingerprint, name)) is not None}
-    head = [[getattr(fingerprint, name) for name in _PLAIN_VALUES], [len(array) for array in arrays.values()]]
+    head = [[getattr(fingerprint, name) for name in _JSON_FIELDS], [len(array) for array in arrays.values()]]
     packed = (array.astype(_ARRAYS[name], copy=False).tobytes() for name, array in arrays.items())
     return b"".join([_JSON.encode(head).encode(), b"\n", *packed])
 
 
 def decode(data: bytes) -> Fingerprint:
     offset = data.index(b"\n") + 1
-    plain, lengths = json.loads(data[:offset])
-    values = dict(zip(_PLAIN_VALUES, plain, strict=True))
-    for (name, kind), length in zip(_ARRAYS.items(), lengths, strict=False):
-        values[name] = np.frombuffer(data, kind, length, offset)
+    json_values, lengths = json.loads(data[:offset])
+    values = dict(zip(_JSON_FIELDS, json_values, strict=True))
+    for (name, dtype), length in zip(_ARRAYS.items(), lengths, strict=False):
+        values[name] = np.frombuffer(data, dtype, length, offset)
         offset += values[name].nbytes
     return Fingerprint(**values)
 
 
 def _link_hashes(reading: Reading) -> list[int]:
+    """Hash a page's links. Those within its site are hashed without their origin, so that mirrors match."""
     page, links = reading.url, reading.links
     if page is None:
         return []
-    handed_on = _handed_on(page, links)
-    hrefs = (link.href[len(link.origin) :] if link.site == page.site else link.href for link in links)  # as mirrors do
-    if handed_on:
-        hrefs = (_PARAMETER.sub(lambda found: "" if found[1] in handed_on else found[0], href) for href in hrefs)
-    return sorted({crc32(href.encode()) for href in hrefs})[:_MOST_LINKS]
+    session_parameters = _session_parameters(page, links)
+    hrefs = (link.href[len(link.origin) :] if link.site == page.site else link.href for link in links)
+    if session_parameters:
+        hrefs = (
+            _PARAMETER.sub(lambda found: "" if found[1] in session_parameters else found[0], href) for href in hrefs
+        )
+    return sorted({crc32(href.encode()) for href in hrefs})[:_MAX_LINKS]
 
 
-def _handed_on(page: Url, links: Sequence[Url]) -> set[str]:
-    """The parameters that, like a session id, most of a page's links have with one value."""
+def _session_parameters(page: Url, links: Sequence[Url]) -> set[str]:
+    """Return the query parameters that have one value in most of a page's links, as a session id does."""
     first = next((link for link in links[len(links) // 2 :] if "=" in link.href and link.site == page.site), None)
     pairs = _PARAMETER.finditer(first.href) if first and len(links) > 2 else ()
     return {pair[1] for pair in pairs if 2 * sum(pair[0][1:] in link.href for link in links) > len(links)}

@@ -1,4 +1,4 @@
-"""Cutting text into words and sentences, in scripts with and without spaces."""
+"""Splits text into words and sentences, in scripts with and without spaces."""
 
 import re
 import unicodedata
@@ -11,31 +11,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SPACE, _STOP, _PARAGRAPH_END = b" .\2"  # the bytes of words are all above these
-_BASE, _USUAL_LENGTH = 0x9E3779B1, 2**18
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_BASE, _CACHED_POWERS = 0x9E3779B1, 2**18
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, Chinese characters and Hangul: each character counts as a word.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FULL_STOPS = "。｡！？।؟։።။។"
 _KEPT = (ascii_letters + digits).encode() + bytes([_PARAGRAPH_END, *range(128, 256)])
-_PLAIN = bytes(byte if byte in _KEPT else ord("." if byte in b".!?" else " ") for byte in range(256)).lower()
+_NORMALIZED_BYTES = bytes(byte if byte in _KEPT else ord("." if byte in b".!?" else " ") for byte in range(256)).lower()
 _ONLY_WORDS = bytes.maketrans(b".\2", b"  ")
 
 
 class _Folding(dict[int, str]):
-    """For `str.translate`: a character without case, accent or width. Punctuation becomes a space."""
+    """A lazy `str.translate` table that removes case, accents and width, and turns punctuation into spaces."""
 
     def __missing__(self, code: int) -> str:
         character = unicodedata.normalize("NFKC", chr(code))
         if chr(code) in _FULL_STOPS:
             folded = ". "
-        elif unicodedata.category(character[0]) == "Cf":  # soft hyphens and the like, which nobody sees
+        elif unicodedata.category(character[0]) == "Cf":  # invisible characters, such as soft hyphens
             folded = ""
         elif _UNSPACED.match(character):
             folded = f" {character} "
         else:
-            plain = _ACCENTS.sub("", unicodedata.normalize("NFD", character.casefold()))
-            folded = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in plain)
+            unaccented = _ACCENTS.sub("", unicodedata.normalize("NFD", character.casefold()))
+            folded = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in unaccented)
         self[code] = folded
         return folded
 
@@ -43,39 +43,44 @@ class _Folding(dict[int, str]):
 _FOLDING = _Folding()
 
 
-class Hashed(NamedTuple):
-    """Places are counted in words."""
+class HashedText(NamedTuple):
+    """A text's word hashes, and the word positions at which its sentences and paragraphs end."""
 
-    words: NDArray[Any]  # a 16-bit hash of each
+    words: NDArray[Any]  # a 16-bit hash of each word
     sentence_ends: NDArray[Any]
     paragraph_ends: NDArray[Any]
 
 
-def plain_form(paragraphs: Iterable[str]) -> bytes:
-    """Words with spaces and full stops between them, and a mark after each paragraph. Give it no control codes."""
-    text = " \2 ".join([*[each if each.isascii() else _BEYOND_ASCII.sub(_folded, each) for each in paragraphs], ""])
-    return text.encode().translate(_PLAIN)
+def normalize_text(paragraphs: Iterable[str]) -> bytes:
+    """Reduce paragraphs to folded words, spaces and full stops, with a marker byte after each paragraph.
+
+    The paragraphs must contain no control characters.
+    """
+    text = " \2 ".join([*[each if each.isascii() else _NON_ASCII.sub(_folded, each) for each in paragraphs], ""])
+    return text.encode().translate(_NORMALIZED_BYTES)
 
 
-def words_in(plain: bytes, most: int = -1) -> list[bytes]:
-    words = plain.translate(_ONLY_WORDS).split(maxsplit=most)
-    return words if most < 0 else words[:most]
+def split_words(normalized: bytes, limit: int = -1) -> list[bytes]:
+    """Split normalized text into words, returning at most `limit` unless that is negative."""
+    words = normalized.translate(_ONLY_WORDS).split(maxsplit=limit)
+    return words if limit < 0 else words[:limit]
 
 
 def words_of(text: str) -> list[bytes]:
-    return words_in(plain_form([text]))
+    """Return the normalized words of a text."""
+    return split_words(normalize_text([text]))
 
 
-def hashed(headline: list[bytes], plain: bytes) -> tuple[list[int], Hashed]:
-    """The hashes of the words of a headline, and those of a plain form with its ends.
+def hash_words(headline: list[bytes], normalized: bytes) -> tuple[list[int], HashedText]:
+    """Hash the words of a headline and of a normalized text, and find the text's sentence and paragraph ends.
 
-    Each is a polynomial in the word's bytes, read off one running sum. That is far quicker than a call for each.
+    Each hash is a polynomial in the word's bytes, taken from one prefix sum. That is far faster than a call per word.
     """
-    data = np.frombuffer(b" ".join([b"", *headline, b"\2", plain]), np.uint8)
+    data = np.frombuffer(b" ".join([b"", *headline, b"\2", normalized]), np.uint8)
     in_word = data > _STOP
     edges = (in_word[1:] != in_word[:-1]).nonzero()[0]
     before = edges[::2]
-    powers, inverses = _powers(len(data)) if len(data) > _USUAL_LENGTH else _usual_powers()
+    powers, inverses = _powers(len(data)) if len(data) > _CACHED_POWERS else _cached_powers()
     terms = data.astype(np.uint32)
     terms *= powers[: len(data)]
     sums = terms.cumsum(out=terms).take(edges)
@@ -84,7 +89,7 @@ def hashed(headline: list[bytes], plain: bytes) -> tuple[list[int], Hashed]:
     marks = ((data[:-1] == _PARAGRAPH_END) | ((data[:-1] == _STOP) & (data[1:] == _SPACE))).nonzero()[0]
     ends = (before.searchsorted(marks) - len(headline)).astype(np.int32)  # the first is that of the headline
     sentence_ends, paragraph_ends = ends[1:][ends[1:] > ends[:-1]], ends[data.take(marks) == _PARAGRAPH_END][1:]
-    return hashes[: len(headline)].tolist(), Hashed(hashes[len(headline) :], sentence_ends, paragraph_ends)
+    return hashes[: len(headline)].tolist(), HashedText(hashes[len(headline) :], sentence_ends, paragraph_ends)
 
 
 def _powers(count: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -94,9 +99,9 @@ def _powers(count: int) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 @cache
-def _usual_powers() -> tuple[NDArray[Any], NDArray[Any]]:
-    return _powers(_USUAL_LENGTH)
+def _cached_powers() -> tuple[NDArray[Any], NDArray[Any]]:
+    return _powers(_CACHED_POWERS)
 
 
-def _folded(run: re.Match[str]) -> str:
+def _folded(run: re.DuplicateMatch[str]) -> str:
     return run[0].translate(_FOLDING)

@@ -1,7 +1,7 @@
-"""The third stage: a text as a tree, and the long sentences that stand for each of its layers.
+"""The partial stage: models a text as a tree, and samples long sentences from each of its layers.
 
-The headline is the root. A heading hangs under the nearest heading before it that is of a higher rank, and a paragraph
-under the last heading. A layer is all the nodes of one depth.
+The headline is the root. A heading's parent is the nearest preceding heading of a higher rank, and a paragraph's parent
+is the last heading. A layer is all the nodes at one depth.
 """
 
 import re
@@ -16,43 +16,45 @@ from silkline.model.readings import Block, Reading
 from silkline.pipelines.dedup.fingerprinting import body_of
 from silkline.pipelines.dedup.hashing import lengths_of
 
-_LONGEST_HEADING = 80
+_MAX_HEADING_LENGTH = 80
 _NUMBER = re.compile(
     r"(?P<decimal>\d{1,2}(?:\.\d{1,2})*)(?:[.)]?\s|[、．])|(?:[IVX]+\.\s|(?:Chapter|Part|Section)\s\w+)"
     r"|[一二三四五六七八九十]+、|第.{1,3}[章节節条條部]|(?P<minor>[(（][一二三四五六七八九十]+[)）])"
 )
-_ENDS_LIKE_A_SENTENCE = tuple(".,;。，；")
-_BELOW_REAL_HEADINGS = 7
+_SENTENCE_ENDINGS = tuple(".,;。，；")
+_RANK_OF_NUMBERED = 7
 _RANK_OF_BOLD = 20
 
 
 def add_tree(fingerprint: Fingerprint, reading: Reading) -> None:
+    """Run the partial stage: record each paragraph's depth in the tree, and the headings."""
     if fingerprint.is_index:
         return
     open_ranks: list[int] = []
     layers = []
     for number, block in enumerate(body_of(reading)):
-        if rank := block.level or (len(block.text) <= _LONGEST_HEADING and _rank_as_heading(block)):
+        if rank := block.level or (len(block.text) <= _MAX_HEADING_LENGTH and _rank_as_heading(block)):
             while open_ranks and open_ranks[-1] >= rank:
                 open_ranks.pop()
             layers.append(len(open_ranks))
             open_ranks.append(rank)
-            fingerprint.headings.append((number, block.text[:_LONGEST_HEADING]))
+            fingerprint.headings.append((number, block.text[:_MAX_HEADING_LENGTH]))
         else:
             layers.append(len(open_ranks))
     fingerprint.layers = np.array(layers, np.uint8)
 
 
 def sentences_to_draw(size: int) -> int:
-    """7 from a text of 300 words, 40 from one of 10,000."""
+    """Return how many sentences to index for a text of `size` words: 7 for 300 words, 40 for 10,000."""
     return ceil(0.4 * sqrt(size))
 
 
 def draw_sentences(fingerprint: Fingerprint, eligible: NDArray[Any]) -> list[int]:
-    """The numbers of the sentences that stand for the text in the index.
+    """Choose the sentences that represent a text in the index, and return their numbers.
 
-    Each layer gets a share by its size. It is cut into that many stretches, and each gives its longest sentence.
-    So any branch that is longer than a stretch or two has one, however its paragraphs are merged or split.
+    Each layer gets a quota in proportion to its size. The layer is cut into that many segments, and the longest
+    sentence of each is chosen. Any branch longer than a segment or two is therefore represented, however its paragraphs
+    are merged or split.
     """
     assert fingerprint.layers is not None
     numbers = eligible.nonzero()[0]
@@ -63,19 +65,19 @@ def draw_sentences(fingerprint: Fingerprint, eligible: NDArray[Any]) -> list[int
     by_layer = layers.argsort(kind="stable")
     numbers = numbers.take(by_layer)
     lengths = lengths_of(ends).take(numbers)
-    reached = lengths.cumsum()
-    total = int(reached[-1])
-    # A new layer begins a new stretch.
-    stretches = (reached - lengths) * sentences_to_draw(total) // total + layers.take(by_layer)
-    longest_last = np.lexsort((lengths, stretches))
-    return list(dict(zip(stretches.tolist(), numbers[longest_last].tolist(), strict=True)).values())
+    cumulative = lengths.cumsum()
+    total = int(cumulative[-1])
+    # A new layer begins a new segment.
+    segments = (cumulative - lengths) * sentences_to_draw(total) // total + layers.take(by_layer)
+    longest_last = np.lexsort((lengths, segments))
+    return list(dict(zip(segments.tolist(), numbers[longest_last].tolist(), strict=True)).values())
 
 
 def _rank_as_heading(block: Block) -> int:
-    """Many pages set their headings as short paragraphs that are numbered or bold."""
-    if block.text.endswith(_ENDS_LIKE_A_SENTENCE):
+    """Return the heading rank of a short paragraph that is numbered or bold, or 0. Many pages use these as headings."""
+    if block.text.endswith(_SENTENCE_ENDINGS):
         return 0
     if number := _NUMBER.match(block.text):
         depth = 2 + number["decimal"].count(".") if number["decimal"] else bool(number["minor"])
-        return _BELOW_REAL_HEADINGS + depth
+        return _RANK_OF_NUMBERED + depth
     return _RANK_OF_BOLD if block.bold else 0

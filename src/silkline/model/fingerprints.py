@@ -1,4 +1,4 @@
-"""Duplicates: a text's fingerprint, and its entry in the index."""
+"""The types of duplicate detection: a text's fingerprint, its entry in the index, and a verdict."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 FINGERPRINT_VERSION = 1
-"""Raise it with any change to how a fingerprint is made. Stored pages are then read again."""
+"""Increase this with any change to how fingerprints are computed. Stored pages are then read again."""
 
 
 class Kind(StrEnum):
@@ -23,44 +23,46 @@ class Kind(StrEnum):
 
 @dataclass(kw_only=True, slots=True, eq=False)
 class Fingerprint:
-    """A text without its headline. Places in it are counted in words."""
+    """The hashed form of a text without its headline. Positions are counted in words."""
 
-    words: NDArray[Any]  # a 16-bit hash of each
+    words: NDArray[Any]  # a 16-bit hash of each word
     sentence_ends: NDArray[Any]
     paragraph_ends: NDArray[Any]  # a heading is a paragraph too
-    subject: list[int]  # the words of the headline
-    links: list[int]  # hashes; only of a page that says too little to be told by its words
+    headline_words: list[int]  # hashes
+    links: list[int]  # hashes; only for an index page, or one with too little text to identify it
     featured: list[int]  # the ids of the pages that its headings link to
-    fields: int | None  # a hash of their values
+    fields: int | None  # a hash of the extracted fields' values
     is_index: bool
-    canonical: int | None  # the id of the page that it calls its original
+    canonical: int | None  # the id of the page's canonical URL
     is_off_topic: bool = False
-    plain: bytes = field(default=b"", repr=False)  # what the words were hashed from; not stored
-    names: list[bytes] = field(default_factory=list, repr=False)  # the words of its headline and fields; likewise
+    normalized: bytes = field(default=b"", repr=False)  # the text that the words were hashed from; not stored
+    names: list[bytes] = field(default_factory=list, repr=False)  # the words of the headline and fields; not stored
 
-    # What the stages add.
+    # Added by the stages: `digest` by exact, `bands` by near, and the rest by partial.
     digest: int | None = None
     bands: list[int] = field(default_factory=list)
     layers: NDArray[Any] | None = None  # each paragraph's depth in the tree
-    headings: list[tuple[int, str]] = field(default_factory=list)  # the number of the paragraph, and its text
+    headings: list[tuple[int, str]] = field(default_factory=list)  # (paragraph number, text)
 
 
-class Holder(NamedTuple):
-    """A text that the index lists under a key."""
+class Posting(NamedTuple):
+    """An item of the inverted index: a text that is indexed under a key."""
 
     id: int
     size: int  # in words
 
 
 @dataclass(kw_only=True, slots=True)
-class Entry:
+class FingerprintEntry:
+    """A text's row in the duplicate index. `original`, `kind` and `score` are set if the text is a duplicate."""
+
     id: int
     name: str  # a page's URL
     site: str
     arrival: int  # earlier texts have lower numbers
     fingerprint: bytes
-    size: int = 0
-    keys: list[int] = field(default_factory=list)  # under which the index lists it
+    size: int = 0  # in words, without boilerplate
+    keys: list[int] = field(default_factory=list)  # the keys that the text is indexed under
     original: int | None = None
     kind: Kind | None = None
     score: float | None = None
@@ -68,7 +70,7 @@ class Entry:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Duplicate:
-    """That the text `id` repeats the text `original`."""
+    """A verdict: the text `id` is a duplicate of the text `original`."""
 
     id: str
     original: str

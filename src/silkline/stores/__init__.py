@@ -1,1 +1,1 @@
-"""All SQL. The link store is the truth about a crawl."""
+"""The link store and the search indexes. All SQL is here, and the link store is a crawl's source of truth."""

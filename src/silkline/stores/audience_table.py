@@ -1,4 +1,4 @@
-"""How much each page is read."""
+"""Visit counts and reader demand for each page."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,12 +13,16 @@ _SAVE = upsert(audiences)
 
 
 class Audience(NamedTuple):
+    """How many sessions viewed a page, and the demand computed from its visits and clicks."""
+
     link_id: int
-    visits: int  # sessions that saw the page
+    visits: int
     demand: float
 
 
 class AudienceTable:
+    """Reads and writes the `audiences` table, by link id."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl

@@ -1,4 +1,4 @@
-"""The crawl's cookies."""
+"""The crawl's persistent cookies."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,13 +18,15 @@ _SAVE = upsert(cookies)
 
 
 class CookieTable:
+    """Reads and writes the `cookies` table."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
 
     def for_domains(self, domains: Iterable[str]) -> list[Cookie]:
-        named = {"crawl_id": self._crawl, "batch": pack([domain] for domain in domains)}
-        return [Cookie(*row) for row in self._connection.execute(_FOR_DOMAINS, named).all()]
+        params = {"crawl_id": self._crawl, "batch": pack([domain] for domain in domains)}
+        return [Cookie(*row) for row in self._connection.execute(_FOR_DOMAINS, params).all()]
 
     def update(self, saved: Sequence[Cookie], removed: Sequence[Cookie]) -> None:
         for statement, changed in ((_REMOVE, removed), (_SAVE(self._connection), saved)):

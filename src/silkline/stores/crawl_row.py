@@ -1,4 +1,4 @@
-"""The crawl's own row."""
+"""A crawl's row in the `crawls` table: its configuration digests, its current run and its export cursor."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -11,21 +11,21 @@ from silkline.stores.tables import crawls
 HARVEST_WINDOW = 100
 
 _ADD = for_dialect(lambda insert: insert(crawls).on_conflict_do_nothing())
-_THIS = crawls.c.id == bindparam("crawl")
-_CHANGE = update(crawls).where(_THIS).returning(crawls.c.last_cursor)
-_TAKE_CURSORS = _CHANGE.values(last_cursor=crawls.c.last_cursor + bindparam("count"))
-_COUNT_PAGES = _CHANGE.values(
+_THIS_CRAWL = crawls.c.id == bindparam("crawl")
+_UPDATE = update(crawls).where(_THIS_CRAWL).returning(crawls.c.last_cursor)
+_ALLOCATE_CURSORS = _UPDATE.values(last_cursor=crawls.c.last_cursor + bindparam("count"))
+_COUNT_PAGES = _UPDATE.values(
     run_pages=crawls.c.run_pages + bindparam("count"), run_checks=crawls.c.run_checks + bindparam("checks")
 )
 _harvest = crawls.c.run_harvest + bindparam("hits", type_=Text)
-_too_many = func.length(_harvest) - HARVEST_WINDOW
-_NOTE_HARVEST = _CHANGE.values(run_harvest=func.substr(_harvest, case((_too_many > 0, _too_many + 1), else_=1)))
-_HISTORY = select(crawls.c.history).where(_THIS)
-_LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS).with_for_update()
+_excess = func.length(_harvest) - HARVEST_WINDOW
+_RECORD_HARVEST = _UPDATE.values(run_harvest=func.substr(_harvest, case((_excess > 0, _excess + 1), else_=1)))
+_HISTORY = select(crawls.c.history).where(_THIS_CRAWL)
+_LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS_CRAWL).with_for_update()
 
 
 class ConfigDigests(NamedTuple):
-    """Which crawl file the stored links and pages follow."""
+    """Digests of the crawl file that the stored links and pages conform to."""
 
     judging_digest: str | None
     access_digest: str | None
@@ -34,84 +34,95 @@ class ConfigDigests(NamedTuple):
     topic_digest: str | None
     seeds_digest: str | None
     seed_count: int
-    search_index: str | None  # where the pages go, if not into this database
+    search_index: str | None  # the search server's index, if the pages are stored there
 
 
 class Run(NamedTuple):
-    """From when a worker joins a crawl that has none, until it has none again."""
+    """The counters of one run. A run starts when the first worker joins a crawl, and ends when the last leaves."""
 
     began_at: float
     pages: int  # fetched or checked
     checks: int
-    watches: bool  # it goes on until it is stopped
-    harvest: str  # 1 or 0 for each of its last pages: whether it was on topic
+    watches: bool  # whether the run continues until it is stopped
+    harvest: str  # one character for each recent page: "1" if on topic, else "0"
 
     @property
     def harvest_rate(self) -> float | None:
+        """The share of the run's recent pages that were on topic, or None before the first page."""
         return self.harvest.count("1") / len(self.harvest) if self.harvest else None
 
 
 def find_crawl(connection: Connection, name: str) -> int | None:
+    """Return the id of the crawl with this name, or None."""
     return connection.execute(select(crawls.c.id).where(crawls.c.name == name)).scalar()
 
 
 def add_crawl(connection: Connection, name: str) -> int:
+    """Return the id of the crawl with this name, inserting its row if there is none."""
     while (crawl := find_crawl(connection, name)) is None:
         connection.execute(_ADD(connection), {"name": name})
     return crawl
 
 
 class CrawlRow:
+    """Reads and updates one crawl's row. For the row's lock, see the lock order in `Transaction`."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
-        self._this = {"crawl": crawl}
+        self._params = {"crawl": crawl}
 
     def config_digests(self) -> ConfigDigests:
-        statement = select(*(crawls.c[name] for name in ConfigDigests._fields)).where(_THIS)
-        return ConfigDigests._make(self._connection.execute(statement, self._this).one())
+        statement = select(*(crawls.c[name] for name in ConfigDigests._fields)).where(_THIS_CRAWL)
+        return ConfigDigests._make(self._connection.execute(statement, self._params).one())
 
     def save_config_digests(self, config_digests: ConfigDigests) -> None:
         self._set(**config_digests._asdict())
 
     def run(self) -> Run:
-        statement = select(*(crawls.c[f"run_{name}"] for name in Run._fields)).where(_THIS)
-        return Run._make(self._connection.execute(statement, self._this).one())
+        statement = select(*(crawls.c[f"run_{name}"] for name in Run._fields)).where(_THIS_CRAWL)
+        return Run._make(self._connection.execute(statement, self._params).one())
 
     def begin_run(self, now: float, *, watch: bool) -> None:
         self._set(run_began_at=now, run_pages=0, run_checks=0, run_watches=watch, run_harvest="")
 
     def note_harvest(self, hits: Iterable[bool]) -> None:
-        self._connection.execute(_NOTE_HARVEST, self._this | {"hits": "".join("01"[hit] for hit in hits)}).close()
+        """Record whether each new page was on topic, keeping the last `HARVEST_WINDOW` results."""
+        self._connection.execute(_RECORD_HARVEST, self._params | {"hits": "".join("01"[hit] for hit in hits)}).close()
 
     def take_corrections(self) -> bool:
-        """Whether the topic was corrected since this was last asked."""
+        """Clear the flag that `mark_corrected` sets, and return whether it was set."""
         return bool(
-            self._connection.execute(_CHANGE.where(crawls.c.corrected).values(corrected=False), self._this).all()
+            self._connection.execute(_UPDATE.where(crawls.c.corrected).values(corrected=False), self._params).all()
         )
 
     def note_correction(self) -> None:
+        """Flag that a user has corrected the topic, so the stored pages must be classified again."""
         self._set(corrected=True)
 
     def history(self) -> list[float]:
-        return list(self._connection.execute(_HISTORY, self._this).scalar_one())
+        """Return the history of page changes, pooled over all pages of the crawl."""
+        return list(self._connection.execute(_HISTORY, self._params).scalar_one())
 
     def save_history(self, history: list[float]) -> None:
-        self._connection.execute(_CHANGE, self._this | {"history": history}).close()
+        self._connection.execute(_UPDATE, self._params | {"history": history}).close()
 
     def lock_run_pages(self) -> int:
-        """The pages stored in this run. No other worker stores one until the commit."""
-        return int(self._connection.execute(_LOCK_RUN_PAGES, self._this).scalar_one())
+        """Lock the row and return this run's page count. No other worker can store a page until the commit."""
+        return int(self._connection.execute(_LOCK_RUN_PAGES, self._params).scalar_one())
 
     def count_pages(self, count: int, checks: int) -> int:
-        """Add to the pages of this run, and lock the row until the commit. Gives the last cursor."""
+        """Add to this run's page and check counts, lock the row until the commit, and return the last cursor."""
         return int(
-            self._connection.execute(_COUNT_PAGES, {**self._this, "count": count, "checks": checks}).scalar_one()
+            self._connection.execute(_COUNT_PAGES, {**self._params, "count": count, "checks": checks}).scalar_one()
         )
 
     def take_cursors(self, count: int) -> range:
-        """The row stays locked until the commit, so cursors become visible in rising order and no reader skips one."""
-        last = self._connection.execute(_TAKE_CURSORS, {**self._this, "count": count}).scalar_one()
+        """Allocate the next `count` export cursors.
+
+        The row stays locked until the commit, so cursors become visible in ascending order and no reader skips one.
+        """
+        last = self._connection.execute(_ALLOCATE_CURSORS, {**self._params, "count": count}).scalar_one()
         return range(last - count + 1, last + 1)
 
     def _set(self, **columns: Any) -> None:
-        self._connection.execute(update(crawls).where(_THIS), self._this | columns)
+        self._connection.execute(update(crawls).where(_THIS_CRAWL), self._params | columns)

@@ -12,29 +12,29 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, exc, make_url, text
 
 from silkline.errors import StoreError, UsageError
-from silkline.stores.faults import explained, is_busy
+from silkline.stores.faults import is_busy, translate_error
 
-LOCK_PATIENCE = 15.0
-OUTAGE_PATIENCE = 120.0
+LOCK_TIMEOUT = 15.0  # seconds to wait for SQLite's lock
+OUTAGE_TIMEOUT = 120.0  # seconds to wait for PostgreSQL to come back
 SCHEMA = "silkline"
-"""On PostgreSQL the tables are kept in this schema, apart from whatever else the database holds."""
+"""On PostgreSQL the tables are kept in this schema, separate from the rest of the database."""
 
-_LOCK_POLL = 0.2  # short, so that a stop is noticed while another program holds the lock
+_LOCK_POLL_SECONDS = 0.2  # short, so that a stop is noticed while another program holds the lock
 _SETTINGS = {
-    # With NORMAL a commit survives the process's death. A power cut can undo the last few, which are fetched again.
+    # With NORMAL a commit survives a crash. A power cut can undo the last few, whose pages are then fetched again.
     "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA cache_size = -32000", "PRAGMA wal_autocheckpoint = 20000"],
     "postgresql": [
         f"SET search_path = {SCHEMA}",
         # A frozen worker must not keep its locks.
         "SET idle_in_transaction_session_timeout = '15s'",
-        # Every query has an index. Plans are prepared while the tables are tiny, and must still suit them when not.
+        # Every query has an index. Plans are prepared while the tables are tiny, and must still suit large ones.
         *(f"SET enable_{method} = off" for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
         "SET jit = off",
         "SET max_parallel_workers_per_gather = 0",
     ],
 }
-_CONNECTING: dict[str, dict[str, Any]] = {
-    "sqlite": {"isolation_level": None, "timeout": _LOCK_POLL},
+_CONNECT_ARGS: dict[str, dict[str, Any]] = {
+    "sqlite": {"isolation_level": None, "timeout": _LOCK_POLL_SECONDS},
     "postgresql": {
         "connect_timeout": 10,
         "keepalives_idle": 10,
@@ -44,31 +44,35 @@ _CONNECTING: dict[str, dict[str, Any]] = {
     },
 }
 _NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
-_TAKE_TURNS = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :purpose)")
+_ADVISORY_LOCK = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :lock_id)")
 
 
 class Database:
+    """A connection pool for an SQLite file or a PostgreSQL database. Database errors are raised as `StoreError`."""
+
     def __init__(self, url: URL) -> None:
-        self._kind = url.get_backend_name()
-        self.embedded = self._kind == "sqlite"
-        shown = url.set(drivername=self._kind, query={}).render_as_string(hide_password=True)
-        self.label = str(url.database) if self.embedded else shown
-        self.patience = LOCK_PATIENCE if self.embedded else OUTAGE_PATIENCE
+        self._backend = url.get_backend_name()
+        self.embedded = self._backend == "sqlite"
+        redacted_url = url.set(drivername=self._backend, query={}).render_as_string(hide_password=True)
+        self.label = str(url.database) if self.embedded else redacted_url
+        self.patience = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
-        self._settings = _SETTINGS[self._kind]
+        self._settings = _SETTINGS[self._backend]
         self._engine = create_engine(
             url,
             json_serializer=partial(json.dumps, ensure_ascii=False),
             hide_parameters=True,
-            connect_args={name: value for name, value in _CONNECTING[self._kind].items() if name not in url.query},
+            connect_args={name: value for name, value in _CONNECT_ARGS[self._backend].items() if name not in url.query},
         )
 
     @classmethod
     def in_file(cls, path: Path) -> "Database":
+        """Return the SQLite database at `path`."""
         return cls(URL.create("sqlite", database=str(path)))
 
     @classmethod
     def on_server(cls, url: str) -> "Database":
+        """Return the PostgreSQL database at `url`."""
         if find_spec("psycopg") is None:
             raise UsageError('A PostgreSQL store needs psycopg. Install silkline with its extra "postgresql".')
         try:
@@ -78,11 +82,11 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """One consistent view. It holds no writer back, so its reader may take its time."""
+        """Open a read transaction on a consistent snapshot. It blocks no writer, so it may stay open for long."""
         with self._connect() as connection:
             if self.embedded:
                 connection.exec_driver_sql("BEGIN")
-                self._when_unlocked(connection, "PRAGMA schema_version")
+                self._execute_when_unlocked(connection, "PRAGMA schema_version")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
                 self.allow_pauses(connection)
@@ -90,45 +94,58 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """All of it is committed, or none. SQLite lets one writer in at a time; on PostgreSQL writers lock rows."""
+        """Open a write transaction, and commit it unless the block raises.
+
+        SQLite admits one writer at a time. On PostgreSQL writers lock rows.
+        """
         with self._connect() as connection:
             if self.embedded:
-                self._when_unlocked(connection, "BEGIN IMMEDIATE")
+                self._execute_when_unlocked(connection, "BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
-    def lock_exclusively(self, connection: Connection, purpose: int) -> None:
-        """Wait for every other transaction that has called this with the same `purpose`. For rare, long work."""
+    def lock_exclusively(self, connection: Connection, lock_id: int) -> None:
+        """Take an advisory lock until the transaction ends, waiting for any other holder. For rare, long work.
+
+        SQLite needs no such lock, as it has one writer at a time.
+        """
         if not self.embedded:
             self.allow_pauses(connection)
-            connection.execute(_TAKE_TURNS, {"purpose": purpose})
+            connection.execute(_ADVISORY_LOCK, {"lock_id": lock_id})
 
     def allow_pauses(self, connection: Connection) -> None:
+        """Let this transaction stay idle for any time without PostgreSQL ending it."""
         if not self.embedded:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def now(self, connection: Connection) -> float:
+        """Return the time on the database's clock, which all workers share."""
         return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())
 
     def expect_small_statements(self) -> None:
-        """SQLite can then keep each statement's undo log in memory, where it would write a file for every batch."""
+        """Keep SQLite's statement journals in memory, instead of writing a temporary file for every batch.
+
+        Use this only where every statement is small.
+        """
         if self.embedded:
             self._settings = [*_SETTINGS["sqlite"], "PRAGMA temp_store = MEMORY"]
 
     def expect_one_pass(self) -> None:
-        """SQLite's cache would fill with pages that are never read again."""
+        """Shrink SQLite's cache for a single scan, which would fill it with pages that are never read again."""
         if self.embedded:
             self._settings = [*_SETTINGS["sqlite"], "PRAGMA cache_size = -4000"]
 
     def allow_readers_while_writing(self) -> None:
+        """Switch SQLite to write-ahead logging, so that reads can run during a write."""
         if self.embedded:
             with self._connect() as connection:
-                self._when_unlocked(connection, "PRAGMA journal_mode = WAL")
+                self._execute_when_unlocked(connection, "PRAGMA journal_mode = WAL")
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _when_unlocked(self, connection: Connection, statement: str) -> None:
+    def _execute_when_unlocked(self, connection: Connection, statement: str) -> None:
+        """Execute a statement, retrying for up to `retry_timeout` while SQLite is locked."""
         began = time.monotonic()
         while True:
             try:
@@ -147,17 +164,18 @@ class Database:
             with self._engine.connect() as connection:
                 if connection.info.get("settings") is not self._settings:
                     for setting in self._settings:
-                        self._when_unlocked(connection, setting)
+                        self._execute_when_unlocked(connection, setting)
                     connection.commit()
                     connection.info["settings"] = self._settings
                 yield connection
         except exc.DBAPIError as error:
-            if fault := explained(error, f"The store {self.label}"):
-                raise fault from error
+            if store_error := translate_error(error, f"The store {self.label}"):
+                raise store_error from error
             raise
 
 
 def make_folder_for(file: Path) -> None:
+    """Create the parent folder of an SQLite file, or raise `StoreError`."""
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:

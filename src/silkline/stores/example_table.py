@@ -1,4 +1,4 @@
-"""What a topic's models are rebuilt from: example pages, a sample of the others, and the link model's weights."""
+"""Training data for a topic: example pages, a sample of other pages, and the link model's weights."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -13,12 +13,16 @@ _SAVE, _SAVE_MODEL = upsert(examples), upsert(link_models)
 
 
 class Source(StrEnum):
+    """Where a training example and its label came from."""
+
     CORRECTION = "correction"  # by `silkline label`
     CRAWL_FILE = "crawl file"  # a seed, or a URL under `topic.examples`
     SAMPLE = "sample"  # labelled by the classifier alone
 
 
 class Example(NamedTuple):
+    """A serialised page with its relevance label. `key` is the key of the page's URL."""
+
     key: int
     source: Source
     relevant: bool
@@ -26,50 +30,53 @@ class Example(NamedTuple):
 
 
 class ExampleTable:
+    """Reads and writes the `examples` and `link_models` tables."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
 
     @property
-    def _here(self) -> ColumnElement[bool]:
+    def _of_crawl(self) -> ColumnElement[bool]:
         return examples.c.crawl_id == self._crawl
 
     def all(self) -> list[Example]:
-        rows = self._connection.execute(select(*(examples.c[name] for name in Example._fields)).where(self._here))
+        rows = self._connection.execute(select(*(examples.c[name] for name in Example._fields)).where(self._of_crawl))
         return sorted(Example(key, Source(source), relevant, page) for key, source, relevant, page in rows)
 
     def version(self) -> int:
-        """It rises with each correction."""
+        """Return a counter that increases with each correction."""
         statement = select(crawls.c.examples_version).where(crawls.c.id == self._crawl)
         return int(self._connection.execute(statement).scalar_one())
 
-    def add(self, some: Iterable[Example]) -> None:
-        """A page of the sample never replaces another example."""
-        for example in sorted(some):
+    def add(self, new_examples: Iterable[Example]) -> None:
+        """Insert or replace examples. A sampled page never replaces an existing example."""
+        for example in sorted(new_examples):
             row = {"crawl_id": self._crawl, **example._asdict()}
             if example.source is Source.CORRECTION:
-                self._raise_version()
+                self._increment_version()
             elif (
                 example.source is Source.SAMPLE
-                and self._connection.execute(select(1).where(self._here, examples.c.key == example.key)).first()
+                and self._connection.execute(select(1).where(self._of_crawl, examples.c.key == example.key)).first()
             ):
                 continue
             self._connection.execute(_SAVE(self._connection), row)
 
     def drop_from_sample(self, keys: Iterable[int]) -> None:
-        named = (examples.c.source == Source.SAMPLE, among(examples.c.key, listed(BigInteger)))
-        self._connection.execute(delete(examples).where(self._here, *named), {"batch": pack(keys)})
+        conditions = (examples.c.source == Source.SAMPLE, among(examples.c.key, listed(BigInteger)))
+        self._connection.execute(delete(examples).where(self._of_crawl, *conditions), {"batch": pack(keys)})
 
     def keep_only_corrections(self) -> None:
-        self._connection.execute(delete(examples).where(self._here, examples.c.source != Source.CORRECTION))
+        self._connection.execute(delete(examples).where(self._of_crawl, examples.c.source != Source.CORRECTION))
 
     def model(self, *, locked: bool = False) -> bytes | None:
+        """Return the link model's weights, or None. With `locked`, lock their row until the commit."""
         statement = select(link_models.c.weights).where(link_models.c.crawl_id == self._crawl)
         return self._connection.execute(statement.with_for_update() if locked else statement).scalar()
 
     def save_model(self, weights: bytes) -> None:
         self._connection.execute(_SAVE_MODEL(self._connection), {"crawl_id": self._crawl, "weights": weights})
 
-    def _raise_version(self) -> None:
-        raised = update(crawls).values(examples_version=crawls.c.examples_version + 1)
-        self._connection.execute(raised.where(crawls.c.id == self._crawl))
+    def _increment_version(self) -> None:
+        statement = update(crawls).values(examples_version=crawls.c.examples_version + 1)
+        self._connection.execute(statement.where(crawls.c.id == self._crawl))

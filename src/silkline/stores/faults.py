@@ -1,4 +1,4 @@
-"""What a database's errors mean for the crawl, in words for its user."""
+"""Translates database errors into messages for the user."""
 
 import re
 import sqlite3
@@ -12,15 +12,19 @@ _INTACT = "Nothing that was committed is lost."
 
 
 class Interrupted(StoreError):
-    """The transaction was broken off, by a lost connection or a deadlock, and may succeed when it is repeated."""
+    """A lost connection or a deadlock aborted the transaction. A retry may succeed."""
 
 
 def is_busy(error: exc.DBAPIError) -> bool:
+    """Return whether the error is SQLITE_BUSY: another connection holds the lock."""
     return _sqlite_code(error) == "BUSY"
 
 
-def explained(error: exc.DBAPIError, store: str) -> StoreError | None:
-    """None when the fault lies with the statement or its values, and not with the store."""
+def translate_error(error: exc.DBAPIError, store: str) -> StoreError | None:
+    """Return a `StoreError` that explains the error, or None if the statement or its values are at fault.
+
+    `store` names the store at the start of the message.
+    """
     if isinstance(error.orig, sqlite3.Error):
         cause = _sqlite_cause(error)
         return StoreError(f"{store} {cause}") if cause else None

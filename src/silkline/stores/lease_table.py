@@ -11,18 +11,22 @@ from silkline.stores.tables import leases, workers
 
 
 class WorkerRow(NamedTuple):
+    """A worker process that has joined a crawl."""
+
     id: int
     crawl_id: int
     machine: str
     pid: int
     process_start: float
-    capacity: int  # the most leases that it holds at once
+    capacity: int  # the maximum number of concurrent leases
     heartbeat_at: float = 0.0
-    fetches: int = 0  # since it joined
-    load: int = 0  # the leases that it holds; counted, not stored
+    fetches: int = 0  # since the worker joined
+    load: int = 0  # the number of leases held; computed, not stored
 
 
 class HeldLease(NamedTuple):
+    """A lease as it is stored. `link_id` is None for a fetch of robots.txt."""
+
     token: int
     site: str
     link_id: int | None
@@ -31,7 +35,7 @@ class HeldLease(NamedTuple):
 
 _tokens = batch(token=BigInteger)
 _ADD = insert(leases)
-_REDEEM = delete(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
+_RELEASE = delete(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
 _COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
 _HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
 _ORPHANS = select(*_HELD.selected_columns).where(
@@ -39,10 +43,12 @@ _ORPHANS = select(*_HELD.selected_columns).where(
 )
 _LOAD = select(func.count()).where(leases.c.crawl_id == workers.c.crawl_id, leases.c.worker_id == workers.c.id)
 _WORKERS = select(*(workers.c[name] for name in WorkerRow._fields[:-1]), _LOAD.scalar_subquery()).order_by(workers.c.id)
-_BEAT = upsert(workers)
+_SAVE_WORKER = upsert(workers)
 
 
 class LeaseTable:
+    """Reads and writes the `leases` and `workers` tables."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
@@ -54,30 +60,35 @@ class LeaseTable:
             self._connection.execute(_ADD, [owner | lease._asdict() for lease in held])
 
     def release(self, tokens: Iterable[int]) -> set[int]:
-        """End these leases. Gives those that still stood: any other was taken from its worker."""
-        return set(self._connection.execute(_REDEEM, {"batch": pack([token] for token in tokens)}).scalars().all())
+        """Delete these leases, and return the tokens that were still valid. The others had been revoked."""
+        return set(self._connection.execute(_RELEASE, {"batch": pack([token] for token in tokens)}).scalars().all())
 
     def held_by(self, worker: int) -> list[HeldLease]:
         held = self._connection.execute(_HELD.where(leases.c.crawl_id == self._crawl), {"worker": worker})
         return list(map(HeldLease._make, held))
 
     def orphans(self) -> list[HeldLease]:
-        """Taken by a worker that had been removed, as one that wakes from a freeze can."""
+        """Return the leases that have no worker row.
+
+        A frozen worker can be removed, and then wake up and take such leases.
+        """
         return list(map(HeldLease._make, self._connection.execute(_ORPHANS, {"crawl": self._crawl})))
 
     def count(self) -> int:
         return self._connection.execute(_COUNT, {"crawl": self._crawl}).scalar_one()
 
     def beat(self, worker: WorkerRow) -> None:
+        """Insert or update a worker's row."""
         columns = worker._asdict()
         del columns["load"]
-        self._connection.execute(_BEAT(self._connection), columns)
+        self._connection.execute(_SAVE_WORKER(self._connection), columns)
 
     def all_workers(self) -> list[WorkerRow]:
-        """Of every crawl in the database."""
+        """Return the workers of every crawl in the database."""
         return list(map(WorkerRow._make, self._connection.execute(_WORKERS)))
 
     def workers(self) -> list[WorkerRow]:
+        """Return the workers of this crawl."""
         return [worker for worker in self.all_workers() if worker.crawl_id == self._crawl]
 
     def remove_worker(self, worker: int) -> None:

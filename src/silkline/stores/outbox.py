@@ -1,18 +1,18 @@
-"""Pages that are committed to the link store, and not yet taken by the search server."""
+"""The outbox: pages that are committed to the link store and not yet acknowledged by the search server."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, literal, null, select, update
 
-from silkline.stores.packing import packed
 from silkline.stores.statements import among, listed, pack, upsert
+from silkline.stores.stored_pages import compress
 from silkline.stores.tables import links, outbox, pages, workers
 
 _ADD = upsert(outbox)
 _OF_CRAWL = outbox.c.crawl_id == bindparam("crawl")
 _UNSENT = (_OF_CRAWL, outbox.c.refused.is_(None))
 _REFUSED = (_OF_CRAWL, outbox.c.refused.is_not(None))
-_NAMED = among(outbox.c.link_id, listed(BigInteger))
+_HAS_ID = among(outbox.c.link_id, listed(BigInteger))
 _CLAIMABLE = (
     select(outbox.c.link_id)
     .where(*_UNSENT, ~exists().where(workers.c.id == outbox.c.claimed_by))  # a claim ends with its worker
@@ -20,11 +20,11 @@ _CLAIMABLE = (
     .limit(bindparam("count"))
     .with_for_update(of=outbox, skip_locked=True)
 )
-_CLAIM = update(outbox).where(_NAMED).values(claimed_by=bindparam("worker"))
-_REFUSE = update(outbox).where(_NAMED).values(refused=bindparam("reason"))
-# A row is settled only for the version that was sent: the page may have been stored again meanwhile.
+_CLAIM = update(outbox).where(_HAS_ID).values(claimed_by=bindparam("worker"))
+_REFUSE = update(outbox).where(_HAS_ID).values(refused=bindparam("reason"))
+# An answer applies only to the version that was sent: the page may have been stored again meanwhile.
 _AS_SENT = (outbox.c.link_id == bindparam("link"), outbox.c.cursor == bindparam("sent"))
-_HAND_OVER = (
+_CLEAR_CONTENT = (
     update(pages)
     .where(pages.c.link_id == bindparam("link"), pages.c.cursor == bindparam("sent"))
     .values(text=null(), body=null(), headings=null(), headers=null(), packed_text=bindparam("packed"))
@@ -32,15 +32,19 @@ _HAND_OVER = (
 
 
 class Outbox:
-    """The page itself stays in its row of `pages`, which is emptied when the server has acknowledged it."""
+    """Reads and writes the `outbox` table.
+
+    A page's content stays in its row of `pages`, and is cleared from there once the server has acknowledged it.
+    """
 
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
 
     def add(self, cursors: Mapping[int, int]) -> None:
-        fresh = {"crawl_id": self._crawl, "claimed_by": None, "refused": None}
-        rows = [{"link_id": link, "cursor": cursor, **fresh} for link, cursor in cursors.items()]
+        """Queue pages for sending. `cursors` maps each link id to the page's cursor."""
+        unclaimed = {"crawl_id": self._crawl, "claimed_by": None, "refused": None}
+        rows = [{"link_id": link, "cursor": cursor, **unclaimed} for link, cursor in cursors.items()]
         self._connection.execute(_ADD(self._connection), rows)
 
     def add_every_page(self) -> None:
@@ -48,30 +52,39 @@ class Outbox:
         self._connection.execute(insert(outbox).from_select(["link_id", "crawl_id", "cursor"], stored))
 
     def claim(self, worker: int, count: int) -> list[int]:
+        """Claim up to `count` of the oldest unsent pages for a worker, and return their link ids."""
         ids = list(self._connection.execute(_CLAIMABLE, {"crawl": self._crawl, "count": count}).scalars())
         if ids:
             self._connection.execute(_CLAIM, {"worker": worker, "batch": pack(ids)})
         return ids
 
     def release(self, worker: int) -> None:
+        """Release a worker's claims on unsent pages."""
         claimed = update(outbox).where(*_UNSENT, outbox.c.claimed_by == worker).values(claimed_by=None)
         self._connection.execute(claimed, {"crawl": self._crawl})
 
-    def settle(self, taken: Iterable[tuple[int, int, str]], refused: Iterable[tuple[int, int, str]]) -> None:
-        """Each is a link's id and the cursor that was sent, and then the page's text or the reason for the refusal."""
-        if sent := [{"link": link, "sent": cursor, "packed": packed(text.encode())} for link, cursor, text in taken]:
-            self._connection.execute(_HAND_OVER, sent)
+    def settle(self, accepted: Iterable[tuple[int, int, str]], refused: Iterable[tuple[int, int, str]]) -> None:
+        """Record the server's answers, and clear the content of the pages that it accepted.
+
+        `accepted` holds (link id, cursor sent, page text), and `refused` holds (link id, cursor sent, reason).
+        """
+        if sent := [
+            {"link": link, "sent": cursor, "packed": compress(text.encode())} for link, cursor, text in accepted
+        ]:
+            self._connection.execute(_CLEAR_CONTENT, sent)
             self._connection.execute(delete(outbox).where(*_AS_SENT), sent)
         if refusals := [
-            {"link": link, "sent": cursor, "refused": why, "claimed_by": None} for link, cursor, why in refused
+            {"link": link, "sent": cursor, "refused": reason, "claimed_by": None} for link, cursor, reason in refused
         ]:
             self._connection.execute(update(outbox).where(*_AS_SENT), refusals)
 
     def refuse(self, link_ids: Iterable[int], reason: str) -> None:
+        """Mark pages as refused, so that they are not sent until `retry_refused` is called."""
         self._connection.execute(_REFUSE, {"reason": reason, "batch": pack(link_ids)})
 
-    def unsent(self, most: int | None = None) -> int:
-        counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(most).subquery())
+    def unsent(self, limit: int | None = None) -> int:
+        """Count the unsent pages, up to `limit`."""
+        counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(limit).subquery())
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
     def refused(self) -> int:
@@ -79,7 +92,7 @@ class Outbox:
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
     def refusals(self) -> Sequence[tuple[str, int, str]]:
-        """Each reason, how many pages have it, and one of them."""
+        """Return (reason, number of pages, example URL) for each reason of refusal, commonest first."""
         statement = (
             select(outbox.c.refused, func.count(), func.min(links.c.url))
             .join_from(outbox, links, links.c.id == outbox.c.link_id)
@@ -94,5 +107,5 @@ class Outbox:
         return dict(self._connection.execute(statement, {"crawl": self._crawl}).all())
 
     def forgive(self) -> None:
-        """Make the refused pages unsent again."""
+        """Queue the refused pages for sending again."""
         self._connection.execute(update(outbox).where(*_REFUSED).values(refused=None), {"crawl": self._crawl})

@@ -1,4 +1,4 @@
-"""The page store. A page is committed with the outcome of its fetch, and a search server gets it from there."""
+"""The page store. A page is committed with the outcome of its fetch, and only then sent to any search server."""
 
 from base64 import b64decode
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,14 +15,13 @@ from silkline.stores.crawl_row import CrawlRow
 from silkline.stores.edge_table import EdgeTable
 from silkline.stores.link_table import LINK_COLUMNS, link_from, link_ids
 from silkline.stores.outbox import Outbox
-from silkline.stores.packing import packed, unpacked
 from silkline.stores.search.server_index import SearchServer
 from silkline.stores.statements import among, listed, pack, upsert
-from silkline.stores.stored_pages import Copy, StoredPage
+from silkline.stores.stored_pages import Copy, StoredPage, compress, decompress
 from silkline.stores.tables import links, pages
 
-_CHUNK = 100
-_AS_THEY_ARE = (
+_PAGES_PER_BATCH = 100
+_VERBATIM_FIELDS = (
     "title",
     "text",
     "language",
@@ -42,10 +41,12 @@ _LABELS = select(pages.c.link_id, links.c.key, pages.c.labels, pages.c.relevance
 )
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
 _TEXTS = select(pages.c.link_id, pages.c.text, pages.c.packed_text).where(among(pages.c.link_id, listed(BigInteger)))
-_RELABEL = update(pages).where(pages.c.link_id == bindparam("link"))
+_UPDATE = update(pages).where(pages.c.link_id == bindparam("link"))
 
 
 class PageTable:
+    """Reads and writes the `pages` table. Every write gives the page a new export cursor."""
+
     def __init__(self, connection: Connection, crawl: int, now: float, search: SearchServer | None) -> None:
         self._search = search
         self._connection = connection
@@ -56,104 +57,114 @@ class PageTable:
         """Store each page under its link's id, with a new cursor."""
         if not batch:
             return
-        rows = [self._row(link_id, page) | _verdict(page.labels, page.relevance, copy) for link_id, page, copy in batch]
-        for row, cursor in zip(rows, self._take_cursors([link_id for link_id, _, _ in batch]), strict=True):
+        rows = [
+            self._row(link_id, page) | _visibility_columns(page.labels, page.relevance, copy)
+            for link_id, page, copy in batch
+        ]
+        for row, cursor in zip(rows, self._allocate_cursors([link_id for link_id, _, _ in batch]), strict=True):
             row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
 
     def relabel(self, copies: Mapping[str, Copy | None]) -> None:
-        """Give the pages at these URLs another verdict."""
+        """Set or clear the duplicate marks of pages, given by URL."""
         if not copies:
             return
         urls = list(map(split, copies))
         by_key = {url.key: copy for url, copy in zip(urls, copies.values(), strict=True)}
-        named = {"crawl": self._crawl, "batch": pack((url.site, url.key) for url in urls)}
-        found = self._connection.execute(_LABELS, named).all()
-        self._revise({id: _verdict(labels, relevance, by_key[key]) for id, key, labels, relevance in found})
+        params = {"crawl": self._crawl, "batch": pack((url.site, url.key) for url in urls)}
+        found = self._connection.execute(_LABELS, params).all()
+        self._update({id: _visibility_columns(labels, relevance, by_key[key]) for id, key, labels, relevance in found})
 
     def mark_gone(self, link_ids: Sequence[int]) -> None:
-        gone = {"changed_at": self._now, **_verdict([GONE], None, None), "labels": [GONE]}
-        self._revise(dict.fromkeys(link_ids, gone))
+        gone = {"changed_at": self._now, **_visibility_columns([GONE], None, None), "labels": [GONE]}
+        self._update(dict.fromkeys(link_ids, gone))
 
     def set_relevance(self, changes: Sequence[tuple[StoredPage, float | None]]) -> None:
-        self._revise({each.link.id: _verdict(each.page.labels, relevance, each.copy) for each, relevance in changes})
+        self._update(
+            {each.link.id: _visibility_columns(each.page.labels, relevance, each.copy) for each, relevance in changes}
+        )
 
     def texts(self, link_ids: Sequence[int]) -> dict[int, str]:
-        """It never asks the search server."""
+        """Return the text of each page by link id, without querying the search server."""
         rows = self._connection.execute(_TEXTS, {"batch": pack(link_ids)}).all() if link_ids else []
         return {
-            id: unpacked(kept).decode() if text is None else text for id, text, kept in rows if kept or text is not None
+            id: decompress(compressed).decode() if text is None else text
+            for id, text, compressed in rows
+            if compressed or text is not None
         }
 
     def by_id(self, ids: Sequence[int]) -> list[StoredPage]:
-        """A page that the search server has taken is read back from it, and left out if it has lost it."""
-        rows = self._connection.execute(_selection(bodies=True).where(pages.c.link_id.in_(ids))).all()
-        return self._whole(rows, bodies=True, all_needed=False)
+        """Return the pages with these link ids.
+
+        A page that is on the search server is read back from there, and omitted if the server has lost it.
+        """
+        rows = self._connection.execute(_select_pages(bodies=True).where(pages.c.link_id.in_(ids))).all()
+        return self._load(rows, bodies=True, require_all=False)
 
     def last_cursor(self) -> int:
         newest = select(pages.c.cursor).where(pages.c.crawl_id == self._crawl).order_by(pages.c.cursor.desc()).limit(1)
         return self._connection.execute(newest).scalar() or 0
 
-    def after(self, cursor: int, *, hidden_too: bool, bodies: bool) -> Iterator[StoredPage]:
-        """In cursor order, up to the last page that existed when the reading began.
+    def after(self, cursor: int, *, include_hidden: bool, bodies: bool) -> Iterator[StoredPage]:
+        """Iterate in cursor order over the pages after `cursor`, up to the last that exists when iteration starts.
 
-        A page that was hidden since `cursor` is always among them, as its reader may hold an earlier version.
+        A page that has become hidden since `cursor` is always included, as the reader may hold an earlier version.
         """
         statement = (
-            _selection(bodies=bodies)
+            _select_pages(bodies=bodies)
             .where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
-            .where(*([] if hidden_too else [~pages.c.hidden | (pages.c.first_cursor <= cursor)]))
+            .where(*([] if include_hidden else [~pages.c.hidden | (pages.c.first_cursor <= cursor)]))
             .order_by(pages.c.cursor)
-            .limit(_CHUNK)
+            .limit(_PAGES_PER_BATCH)
         )
         while rows := self._connection.execute(statement.where(pages.c.cursor > cursor)).all():
-            yield from self._whole(rows, bodies=bodies)
+            yield from self._load(rows, bodies=bodies)
             cursor = rows[-1].page_cursor
 
-    def _revise(self, columns: Mapping[int, dict[str, Any]]) -> None:
-        """Set columns, by the link's id, and give each page a new cursor."""
+    def _update(self, columns: Mapping[int, dict[str, Any]]) -> None:
+        """Update the columns given for each link id, and give each page a new cursor."""
         if columns:
-            cursors = zip(columns, self._take_cursors(list(columns)), strict=True)
-            self._connection.execute(
-                _RELABEL, [{"link": id, "cursor": cursor, **columns[id]} for id, cursor in cursors]
-            )
+            cursors = zip(columns, self._allocate_cursors(list(columns)), strict=True)
+            self._connection.execute(_UPDATE, [{"link": id, "cursor": cursor, **columns[id]} for id, cursor in cursors])
 
-    def _take_cursors(self, link_ids: Sequence[int]) -> range:
+    def _allocate_cursors(self, link_ids: Sequence[int]) -> range:
+        """Allocate a cursor for each page, and queue the pages for the search server if there is one."""
         cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(link_ids))
         if self._search:
             Outbox(self._connection, self._crawl).add(dict(zip(link_ids, cursors, strict=True)))
         return cursors
 
-    def _whole(
-        self, rows: Sequence[Row[*tuple[Any, ...]]], *, bodies: bool, all_needed: bool = True
+    def _load(
+        self, rows: Sequence[Row[*tuple[Any, ...]]], *, bodies: bool, require_all: bool = True
     ) -> list[StoredPage]:
-        """With their links, and with what the search server holds of them."""
+        """Build pages from rows, adding their outgoing links and any content that is on the search server."""
         anchors = EdgeTable(self._connection).anchors(row.id for row in rows)
-        away = [link_from(row).url.id for row in rows if row.page_text is None]
-        sources = self._search.get(away, bodies=bodies) if away and self._search else {}
-        if all_needed and (missing := len(away) - len(sources)):
+        remote_ids = [link_from(row).url.id for row in rows if row.page_text is None]
+        sources = self._search.get(remote_ids, bodies=bodies) if remote_ids and self._search else {}
+        if require_all and (missing := len(remote_ids) - len(sources)):
             where = (
                 f"are missing from {self._search.label}" if self._search else "are on a search server: set store.pages"
             )
             raise StoreError(f"{missing} or more of this crawl's pages {where}.")
-        at_hand = (row for row in rows if row.page_text is not None or link_from(row).url.id in sources)
-        return [_stored_page(row, anchors.get(row.id, {}), sources) for row in at_hand]
+        available = (row for row in rows if row.page_text is not None or link_from(row).url.id in sources)
+        return [_stored_page(row, anchors.get(row.id, {}), sources) for row in available]
 
     def _row(self, link_id: int, page: Page) -> dict[str, Any]:
         return {
-            **{name: getattr(page, name) for name in _AS_THEY_ARE},
+            **{name: getattr(page, name) for name in _VERBATIM_FIELDS},
             "link_id": link_id,
             "crawl_id": self._crawl,
             "depth": page.depth,
             "headings": page.headings,
             "text_hash": page.text_hash,
-            "body": packed(page.body),
+            "body": compress(page.body),
             "fetched_at": page.fetched_at.timestamp(),
             "changed_at": self._now,
         }
 
 
-def _verdict(labels: Sequence[str], relevance: float | None, copy: Copy | None) -> dict[str, Any]:
+def _visibility_columns(labels: Sequence[str], relevance: float | None, copy: Copy | None) -> dict[str, Any]:
+    """Return the columns that say whether a page is a duplicate, is relevant and is hidden."""
     of, kind, hides = copy or (None, None, False)
     hidden = hides or bool(labels) or is_off_topic(relevance)
     return {
@@ -165,9 +176,9 @@ def _verdict(labels: Sequence[str], relevance: float | None, copy: Copy | None) 
     }
 
 
-def _selection(*, bodies: bool) -> Select[*tuple[Any, ...]]:
-    left_out = ("packed_text",) if bodies else ("packed_text", "body")
-    columns = [column.label(f"page_{column.name}") for column in pages.c if column.name not in left_out]
+def _select_pages(*, bodies: bool) -> Select[*tuple[Any, ...]]:
+    omitted = ("packed_text",) if bodies else ("packed_text", "body")
+    columns = [column.label(f"page_{column.name}") for column in pages.c if column.name not in omitted]
     return select(*LINK_COLUMNS, links.c.first_seen, links.c.fetched_at, *columns).join_from(
         pages, links, links.c.id == pages.c.link_id
     )
@@ -185,9 +196,9 @@ def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: d
         headings=[(level, text) for level, text in columns["page_headings"]],
         depth=row.page_depth if link.depth is None else link.depth,
         links=anchors,
-        body=unpacked(columns["page_body"]) if "page_body" in columns else b"",
+        body=decompress(columns["page_body"]) if "page_body" in columns else b"",
         fetched_at=datetime.fromtimestamp(row.page_fetched_at, UTC),
-        **{name: columns[f"page_{name}"] for name in _AS_THEY_ARE},
+        **{name: columns[f"page_{name}"] for name in _VERBATIM_FIELDS},
     )
     copy = (
         Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden_as_copy)

@@ -1,4 +1,4 @@
-"""How long each machine takes to connect to each site."""
+"""Connection latency from each machine to each site."""
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -10,10 +10,13 @@ _SAVE = upsert(proximities)
 
 
 class ProximityTable:
+    """Reads and writes the `proximities` table, which all crawls in the database share."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def of(self, site: str) -> dict[str, float]:
+        """Return each machine's time to connect to a site, in seconds."""
         return dict(self._connection.execute(_OF_SITE, {"site": site}).all())
 
     def save(self, site: str, machine: str, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""The clocks behind `limits.rate`, shared by all workers."""
+"""The rate limiters that enforce `limits.rate` across all workers."""
 
 from collections.abc import Mapping
 
@@ -7,17 +7,21 @@ from sqlalchemy import Connection, bindparam, select, update
 from silkline.stores.statements import for_dialect
 from silkline.stores.tables import rate_clocks
 
-_CATCH_UP = 0.05  # seconds of unused rate that may still be spent, as no worker wakes exactly on time
-_LAG = 5.0  # by which `now` may be behind another worker's, after a wait for locks
+_CATCH_UP_SECONDS = 0.05  # unused time that may still be spent, as no worker wakes exactly on time
+_MAX_LAG_SECONDS = 5.0  # how far `now` may be behind another worker's, after a wait for locks
 
-_THIS = (rate_clocks.c.crawl_id == bindparam("crawl"), rate_clocks.c.domain == bindparam("name"))
+_THIS_CLOCK = (rate_clocks.c.crawl_id == bindparam("crawl"), rate_clocks.c.domain == bindparam("name"))
 _ADD = for_dialect(lambda insert: insert(rate_clocks).on_conflict_do_nothing())
-_LOCK = select(rate_clocks.c.next_at).where(*_THIS).with_for_update()
-_SAVE = update(rate_clocks).where(*_THIS)
+_LOCK = select(rate_clocks.c.next_at).where(*_THIS_CLOCK).with_for_update()
+_SAVE = update(rate_clocks).where(*_THIS_CLOCK)
 
 
 class RateClocks:
-    """`rates` gives requests a second, by the domain that shares the ceiling."""
+    """Tracks when the next request may start under each rate limit.
+
+    Each method takes `rates`, which maps a limit's domain to requests per second, and locks those domains' rows: see
+    the lock order in `Transaction`.
+    """
 
     def __init__(self, connection: Connection, crawl: int, now: float) -> None:
         self._connection = connection
@@ -26,16 +30,21 @@ class RateClocks:
         self._next: dict[str, float] = {}
 
     def free_at(self, rates: Mapping[str, float]) -> float:
+        """Return the earliest time at which all these limits allow a request."""
         for domain, rate in rates.items():
-            if self._next_at(domain) > self._now + 1 / rate + _LAG:  # the rate was raised since the last request
+            if (
+                self._next_at(domain) > self._now + 1 / rate + _MAX_LAG_SECONDS
+            ):  # the rate was raised since the last request
                 self._set(domain, self._now + 1 / rate)
         return max(map(self._next_at, rates), default=0.0)
 
     def spend(self, rates: Mapping[str, float]) -> None:
+        """Count one request against each limit."""
         for domain, rate in rates.items():
-            self._set(domain, max(self._next_at(domain), self._now - _CATCH_UP) + 1 / rate)
+            self._set(domain, max(self._next_at(domain), self._now - _CATCH_UP_SECONDS) + 1 / rate)
 
     def refund(self, rates: Mapping[str, float]) -> None:
+        """Undo `spend` for one request."""
         for domain, rate in rates.items():
             self._set(domain, self._next_at(domain) - 1 / rate)
 

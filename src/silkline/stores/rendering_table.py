@@ -1,4 +1,4 @@
-"""What rendering has added to the pages of each URL pattern."""
+"""The history of browser rendering for each URL pattern, and the count of pages that lacked a browser."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from silkline.model.links import ReasonCode
 from silkline.stores.statements import upsert
 from silkline.stores.tables import checks, queues, renderings
 
-_UNRENDERED = 0  # the id of the one row that is about the run, and not about a pattern
+_UNRENDERED_ID = 0  # a special row, which counts a run's unrendered pages
 _BY_ID = select(renderings.c.history).where(
     renderings.c.crawl_id == bindparam("crawl"), renderings.c.id == bindparam("id")
 )
@@ -16,6 +16,8 @@ _SAVE = upsert(renderings)
 
 
 class RenderingTable:
+    """Reads and writes the `renderings` table, by the id of a URL pattern."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
@@ -24,26 +26,30 @@ class RenderingTable:
         return self._connection.execute(_BY_ID, {"crawl": self._crawl, "id": id}).scalar() or {}
 
     def save(self, id: int, history: dict[str, Any]) -> None:
-        """Callers open the pattern's site before they read what they will change."""
+        """Save a pattern's history.
+
+        Open the pattern's site before reading the history to be changed: see the lock order in `Transaction`.
+        """
         self._connection.execute(_SAVE(self._connection), {"crawl_id": self._crawl, "id": id, "history": history})
 
     def unrendered(self, run: float) -> tuple[int, str]:
-        """How many pages lacked a browser in the run that began then, and what would give them one."""
-        row = self.history(_UNRENDERED)
+        """Return how many pages lacked a browser in the run that began at `run`, and the remedy to suggest."""
+        row = self.history(_UNRENDERED_ID)
         return (row["pages"], row["remedy"]) if row.get("run") == run else (0, "")
 
     def take_unrendered(self) -> None:
-        """Make the pages due that were stored unrendered because there was no browser."""
-        lacking = (checks.c.crawl_id == self._crawl, checks.c.reason_code == ReasonCode.NO_BROWSER)
-        self._connection.execute(update(checks).where(*lacking).values(due_at=0.0))
-        sites = select(checks.c.site).where(*lacking)
+        """Schedule an immediate check of every page that was stored unrendered for lack of a browser."""
+        no_browser = (checks.c.crawl_id == self._crawl, checks.c.reason_code == ReasonCode.NO_BROWSER)
+        self._connection.execute(update(checks).where(*no_browser).values(due_at=0.0))
+        sites = select(checks.c.site).where(*no_browser)
         of_sites = (queues.c.crawl_id == self._crawl, queues.c.site.in_(sites))
         self._connection.execute(update(queues).where(*of_sites).values(check_at=0.0))
-        self.save(_UNRENDERED, {})
+        self.save(_UNRENDERED_ID, {})
 
     def any_unrendered(self) -> bool:
-        return bool(self.history(_UNRENDERED))
+        return bool(self.history(_UNRENDERED_ID))
 
     def count_unrendered(self, run: float, remedy: str) -> None:
-        self._connection.execute(_BY_ID.with_for_update(), {"crawl": self._crawl, "id": _UNRENDERED})
-        self.save(_UNRENDERED, {"run": run, "pages": self.unrendered(run)[0] + 1, "remedy": remedy})
+        """Count one more page that lacked a browser in the run that began at `run`."""
+        self._connection.execute(_BY_ID.with_for_update(), {"crawl": self._crawl, "id": _UNRENDERED_ID})
+        self.save(_UNRENDERED_ID, {"run": run, "pages": self.unrendered(run)[0] + 1, "remedy": remedy})

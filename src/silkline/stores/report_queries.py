@@ -1,4 +1,4 @@
-"""Queries that explain a crawl to a person. None is on the path of a fetch."""
+"""Read-only queries for reports and the dashboard. None runs as part of a fetch."""
 
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from silkline.stores.tables import examples, fingerprints, links, pages, queues
 
 
 class LinkReport(NamedTuple):
+    """What the store knows of one link and its page."""
+
     url: str
     state: str
     reason: str
@@ -33,22 +35,26 @@ class LinkReport(NamedTuple):
     parent: str | None
 
 
-class Sums(NamedTuple):
-    """Over all sites."""
+class CrawlTotals(NamedTuple):
+    """A crawl's totals over all of its sites."""
 
-    sites: int  # with those whose every link was rejected
+    sites: int  # including sites whose every link was rejected
     states: dict[State, int]
-    traffic: dict[Traffic, int]  # fetches
+    traffic: dict[Traffic, int]  # fetches of each traffic type
     harvest_rate: float | None
 
 
 class SiteCounts(NamedTuple):
+    """The number of sites that have a link that was not rejected, and how many of them need attention."""
+
     in_use: int
     with_problem: int
     paused: int  # until the operator resumes them
 
 
 class PageLine(NamedTuple):
+    """A page as it appears in a list of recent pages."""
+
     url: str
     title: str
     changed_at: float
@@ -57,11 +63,11 @@ class PageLine(NamedTuple):
     duplicate_kind: str | None
 
 
-_IN_USE = sum((queues.c[state.value] for state in State if state is not State.REJECTED), literal(0))
-_NO_FLAWS = ("[]", f'["{GONE}"]')
+_ACCEPTED_LINKS = sum((queues.c[state.value] for state in State if state is not State.REJECTED), literal(0))
+_NON_JUNK_LABELS = ("[]", f'["{GONE}"]')
 _BLOCKED = queues.c.blocked_by.is_not(None)
 _HAS_PROBLEM = or_(queues.c.problem.is_not(None), _BLOCKED)
-_SUMS = select(
+_TOTALS = select(
     func.count(),
     func.sum(queues.c.harvested),
     func.sum(queues.c.media),
@@ -71,6 +77,8 @@ _SUMS = select(
 
 
 class Reports:
+    """The report queries for one crawl."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
@@ -93,33 +101,40 @@ class Reports:
         return LinkReport._make(row) if row else None
 
     def totals(self) -> dict[State, int]:
+        """Count the crawl's links in each state."""
         sums = select(*(func.sum(queues.c[state.value]) for state in State)).where(queues.c.crawl_id == self._crawl)
         return {
             state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
         }
 
-    def sums(self) -> Sums:
-        row = self._connection.execute(_SUMS, {"crawl": self._crawl}).one()
+    def sums(self) -> CrawlTotals:
+        row = self._connection.execute(_TOTALS, {"crawl": self._crawl}).one()
         sites, harvested, media, *counts = (int(total or 0) for total in row)
         states = dict(zip(State, counts[: len(State)], strict=True))
         traffic = dict(zip(Traffic, counts[len(State) :], strict=True))
-        return Sums(sites, states, traffic, harvest_rate(harvested, states[State.STORED] - media))
+        return CrawlTotals(sites, states, traffic, harvest_rate(harvested, states[State.STORED] - media))
 
     def site_counts(self) -> SiteCounts:
         counts = select(func.count(), func.count().filter(_HAS_PROBLEM), func.count().filter(_BLOCKED))
         return SiteCounts._make(
-            self._connection.execute(counts.where(queues.c.crawl_id == self._crawl, _IN_USE > 0)).one()
+            self._connection.execute(counts.where(queues.c.crawl_id == self._crawl, _ACCEPTED_LINKS > 0)).one()
         )
 
-    def largest_sites(self, count: int, offset: int = 0, *, part: str = "", troubled: bool = False) -> list[str]:
-        """The keys that hold `part`. Sites that wait for the operator come before all others."""
-        wanted = [queues.c.site.contains(part, autoescape=True)] * bool(part) + [_HAS_PROBLEM] * troubled
-        statement = select(queues.c.site).where(queues.c.crawl_id == self._crawl, _IN_USE > 0, *wanted)
-        statement = statement.order_by(_BLOCKED.desc(), _IN_USE.desc(), queues.c.site).limit(count).offset(offset)
+    def largest_sites(
+        self, count: int, offset: int = 0, *, containing: str = "", only_problems: bool = False
+    ) -> list[str]:
+        """Return site keys: first those that wait for the operator, then by descending number of accepted links."""
+        filters = [queues.c.site.contains(containing, autoescape=True)] * bool(containing) + [
+            _HAS_PROBLEM
+        ] * only_problems
+        statement = select(queues.c.site).where(queues.c.crawl_id == self._crawl, _ACCEPTED_LINKS > 0, *filters)
+        statement = (
+            statement.order_by(_BLOCKED.desc(), _ACCEPTED_LINKS.desc(), queues.c.site).limit(count).offset(offset)
+        )
         return list(self._connection.execute(statement).scalars())
 
     def latest_pages(self, count: int) -> list[PageLine]:
-        """Those last stored or relabelled, newest first."""
+        """Return the pages most recently stored or relabelled, newest first."""
         statement = (
             select(links.c.url, *(pages.c[name] for name in PageLine._fields[1:]))
             .join_from(pages, links, links.c.id == pages.c.link_id)
@@ -129,22 +144,29 @@ class Reports:
         return list(map(PageLine._make, self._connection.execute(statement.limit(count))))
 
     def correction(self, url: Url) -> bool | None:
-        """Whether a person has called the page relevant. None if nobody has labelled it."""
-        this = (examples.c.crawl_id == self._crawl, examples.c.key == url.key, examples.c.source == Source.CORRECTION)
-        return self._connection.execute(select(examples.c.relevant).where(*this)).scalar()
+        """Return whether a user has labelled the page relevant, or None if nobody has labelled it."""
+        conditions = (
+            examples.c.crawl_id == self._crawl,
+            examples.c.key == url.key,
+            examples.c.source == Source.CORRECTION,
+        )
+        return self._connection.execute(select(examples.c.relevant).where(*conditions)).scalar()
 
     def copies_of(self, url: Url, count: int) -> list[Duplicate]:
         copies = fingerprints.c
-        statement = select(copies.name, copies.kind, copies.score).where(*self._copies(), copies.original == url.key)
+        statement = select(copies.name, copies.kind, copies.score).where(
+            *self._is_duplicate(), copies.original == url.key
+        )
         return [
             Duplicate(id=name, original=url.href, kind=Kind(kind), score=round(score, 3))
             for name, kind, score in self._connection.execute(statement.limit(count))
         ]
 
     def duplicates(self) -> list[Duplicate]:
+        """Return every duplicate, in order of arrival."""
         copies, originals = fingerprints.c, fingerprints.alias().c
         statement = select(copies.name, originals.name, copies.kind, copies.score).where(
-            *self._copies(), originals.crawl_id == copies.crawl_id, originals.id == copies.original
+            *self._is_duplicate(), originals.crawl_id == copies.crawl_id, originals.id == copies.original
         )
         return [
             Duplicate(id=name, original=original, kind=Kind(kind), score=round(score, 3))
@@ -152,24 +174,25 @@ class Reports:
         ]
 
     def label_counts(self) -> dict[str, int]:
-        """The pages of each kind of duplicate, and those of low quality."""
-        kinds = select(fingerprints.c.kind, func.count()).where(*self._copies()).group_by(fingerprints.c.kind)
+        """Count the pages of each kind of duplicate, and those of low quality."""
+        kinds = select(fingerprints.c.kind, func.count()).where(*self._is_duplicate()).group_by(fingerprints.c.kind)
         counts = dict(self._connection.execute(kinds).all())
-        is_junk = (pages.c.crawl_id == self._crawl, text("hidden"), cast(pages.c.labels, Text).not_in(_NO_FLAWS))
+        is_junk = (pages.c.crawl_id == self._crawl, text("hidden"), cast(pages.c.labels, Text).not_in(_NON_JUNK_LABELS))
         junk = self._connection.execute(select(func.count()).where(*is_junk)).scalar()
         return {kind.value: counts.get(kind, 0) for kind in Kind} | {"low_quality": int(junk or 0)}
 
-    def _copies(self) -> list[ColumnElement[bool]]:
+    def _is_duplicate(self) -> list[ColumnElement[bool]]:
         return [fingerprints.c.crawl_id == self._crawl, fingerprints.c.original.is_not(None)]
 
     def commonest_reasons(self, state: State, count: int, site: str | None = None) -> list[tuple[str, int, str]]:
-        """Reasons, how many links have each, and one such link. At most 10,000 links are looked at."""
+        """Return (reason, number of links, example URL) for the commonest reasons, from at most 10,000 links."""
         where = [links.c.crawl_id == self._crawl, links.c.state == state, *([links.c.site == site] if site else [])]
         sample = select(links.c.reason, links.c.url).where(*where).limit(10_000).subquery()
         statement = select(sample.c.reason, func.count(), func.min(sample.c.url)).group_by(sample.c.reason)
         return list(self._connection.execute(statement.order_by(func.count().desc()).limit(count)))
 
     def any_seed_answered(self) -> bool:
+        """Return whether any seed was fetched with a 2xx or 304 status."""
         answered = (
             links.c.depth == 0,
             links.c.http_status.between(200, 299) | (links.c.http_status == 304),

@@ -1,4 +1,4 @@
-"""Each origin's robots.txt, kept raw so that every crawl can read it with its own token."""
+"""The robots.txt cache. Files are stored unparsed, so that each crawl can apply its own user-agent token."""
 
 from dataclasses import asdict
 
@@ -13,11 +13,14 @@ _SAVE = upsert(robots_files)
 
 
 class RobotsTable:
+    """Reads and writes the `robots_files` table, which all crawls in the database share."""
+
     def __init__(self, connection: Connection, crawl: int) -> None:
         self._connection = connection
         self._crawl = crawl
 
     def get(self, origin: str) -> RobotsFile:
+        """Return an origin's cached robots.txt, or an expired placeholder if this crawl must fetch it."""
         if row := self._connection.execute(_GET, {"origin": origin}).first():
             columns = row._asdict()
             # Another crawl may have failed for reasons of its own, such as its proxy.
@@ -29,5 +32,6 @@ class RobotsTable:
         self._connection.execute(_SAVE(self._connection), {"crawl_id": self._crawl, **asdict(file)})
 
     def forget_unread(self) -> None:
+        """Delete this crawl's cache entries that have no body, so that those files are fetched again."""
         unread = (robots_files.c.crawl_id == self._crawl, robots_files.c.body.is_(None))
         self._connection.execute(delete(robots_files).where(*unread))

@@ -1,4 +1,4 @@
-"""The few things that SQLite and PostgreSQL spell differently."""
+"""Statement builders that hide the differences between SQLite and PostgreSQL."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -32,7 +32,7 @@ _Statement = TypeVar("_Statement", bound=Executable)
 
 
 def dialect_insert(connection: Connection) -> Callable[[Table], Insert]:
-    """The database's own INSERT, which has ON CONFLICT."""
+    """Return the dialect's own `insert`, which supports ON CONFLICT."""
     if connection.dialect.name == "sqlite":
         return sqlite.insert
     from sqlalchemy.dialects import postgresql
@@ -41,13 +41,13 @@ def dialect_insert(connection: Connection) -> Callable[[Table], Insert]:
 
 
 def for_dialect(build: Callable[[Callable[[Table], Insert]], _Statement]) -> Callable[[Connection], _Statement]:
-    """Builds a statement once for each kind of database."""
+    """Return a function that returns the statement for a connection, building it once for each dialect."""
     built = cache(build)
     return lambda connection: built(dialect_insert(connection))
 
 
 def upsert(table: Table, keep: Sequence[str] = ()) -> Callable[[Connection], Insert]:
-    """Inserts whole rows, over any that have the same primary key. The `keep` columns are set only once."""
+    """Build an INSERT that overwrites any row with the same primary key, except for the `keep` columns."""
 
     def build(insert: Callable[[Table], Insert]) -> Insert:
         statement = insert(table)
@@ -59,10 +59,10 @@ def upsert(table: Table, keep: Sequence[str] = ()) -> Callable[[Connection], Ins
 
 
 def batch(**columns: type[TypeEngine[Any]]) -> Subquery:
-    """A table made of the parameter `batch`, which `pack` fills.
+    """Return a subquery with these columns over the rows in the parameter `batch`, which `pack` encodes.
 
-    Thousands of rows then take one call to the driver. With `executemany`, SQLite would
-    give up the GIL for each row, and wait behind the parser to get it back.
+    Thousands of rows then take one call to the driver. With `executemany`, SQLite would release the GIL for each row,
+    and wait for the HTML parser to give it back.
     """
     rows = _JsonRows(bindparam("batch", type_=Text)).table_valued("value")
     cells = [cast(_Cell(rows.c.value, n), kind).label(name) for n, (name, kind) in enumerate(columns.items())]
@@ -70,17 +70,18 @@ def batch(**columns: type[TypeEngine[Any]]) -> Subquery:
 
 
 def listed(kind: type[TypeEngine[Any]]) -> Select[Any]:
-    """The values of the parameter `batch`, packed as a flat list. For one column that is quicker than `batch`."""
+    """Select the values of the parameter `batch`, packed as a flat list. For one column this is faster than `batch`."""
     values = _JsonValues(bindparam("batch", type_=Text)).table_valued("value")
     return select(cast(values.c.value, kind))
 
 
 def among(column: ColumnElement[Any], values: Select[Any]) -> ColumnElement[bool]:
-    """`column IN (values)`, as look-ups in the column's index whatever the planner believes of the tables' sizes."""
+    """Return `column IN (values)` in a form that uses the column's index, whatever the planner's statistics say."""
     return _Among(column, values.scalar_subquery()).as_comparison(1, 2)
 
 
 def pack(rows: Iterable[object]) -> str:
+    """Encode rows or values as the JSON parameter that `batch` and `listed` read."""
     return json.dumps(list(rows), ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 

@@ -1,4 +1,4 @@
-"""One crawl's view of the link store, and of its search server if it has one."""
+"""The entry point to a crawl's storage: `Store`, and the `Transaction` that exposes its tables."""
 
 from __future__ import annotations
 
@@ -53,14 +53,14 @@ class Transaction:
     Lock order. On SQLite one transaction writes at a time. On PostgreSQL a writer takes row locks in this order:
 
     1. The crawl's advisory lock, for rare and long work: `Store.write(exclusive=True)`.
-    2. Workers' rows, then the leases that it ends: `leases.remove_worker`, `leases.release`.
-    3. Sites, sorted by key and in one call where it can: `sites.open`. A site's row guards its pace, queues, links,
+    2. Workers' rows, then the leases being released: `leases.remove_worker`, `leases.release`.
+    3. Sites, sorted by key and in one call where possible: `sites.open`. A site's row guards its pace, queues, links,
        checks and pattern statistics. Leasing skips locked sites (`sites.ready`, `sites.open_if_free`).
     4. The clocks of `limits.rate`: `rates`.
-    5. The crawl's row: `crawl.count_pages`, `crawl.take_cursors`. It orders export cursors, and guards the index of
-       duplicates and the change rates.
+    5. The crawl's row: `crawl.count_pages`, `crawl.allocate_cursors`. It orders export cursors, and guards the
+       duplicate index and the change rates.
 
-    Some writers must take a lock out of turn: one finds a further site while it follows redirects, or leases under
+    Some writers must take a lock out of order: one finds a further site while it follows redirects, or leases under
     `stop_after.pages`, which reads the crawl's row first. PostgreSQL then breaks any deadlock, and
     `Store.with_retries` repeats the transaction.
     """
@@ -93,7 +93,7 @@ class Transaction:
         self._connection, self._crawl = connection, crawl
 
     def link_behind_redirects(self, url: Url) -> Link | None:
-        """Return the link at the end of any stored redirects from `url`. None if it is unknown, or they never end."""
+        """Follow stored redirects from `url` and return the final link, or None if it is unknown or they never end."""
         for _ in range(MAX_REDIRECTS + 1):
             link = self.links.by_url([url]).get(url.key)
             if not (link and link.state is State.REDIRECTED and (edges := self.edges.leaving([link.id])[link.id])):
@@ -127,6 +127,8 @@ class Transaction:
 
 
 class Store:
+    """One crawl in a database, with its search server if it has one. `crawl` is the crawl's id."""
+
     def __init__(self, database: Database, crawl: int, search: SearchServer | None = None) -> None:
         self.database = database
         self.crawl = crawl
@@ -135,14 +137,14 @@ class Store:
 
     @classmethod
     def open(cls, database: Database, name: str, search: SearchServer | None = None) -> Store:
-        """Makes the store, and the crawl in it, where they are missing."""
+        """Open the named crawl, creating or upgrading the tables and adding the crawl as needed."""
         migrate(database)
         with database.write() as connection:
             return cls(database, add_crawl(connection, name), search)
 
     @classmethod
     def find(cls, database: Database, name: str, search: SearchServer | None = None) -> Store | None:
-        """None if this crawl has never run."""
+        """Open the named crawl, or return None if it has never run."""
         if stored_revision(database) is None:
             return None
         migrate(database)
@@ -157,7 +159,10 @@ class Store:
 
     @contextmanager
     def write(self, *, exclusive: bool = False, may_pause: bool = False) -> Iterator[Transaction]:
-        """`exclusive` transactions of one crawl run one after another. `may_pause` ones may pause for long."""
+        """Open a write transaction, and commit it unless the block raises.
+
+        A crawl's `exclusive` transactions run one at a time. These, and those with `may_pause`, may stay idle for long.
+        """
         with self.database.write() as connection:
             if exclusive:
                 self.database.lock_exclusively(connection, self.crawl)
@@ -169,8 +174,8 @@ class Store:
             transaction.pattern_stats.save()
 
     def with_retries(self, work: Callable[[], _Result]) -> _Result:
-        """Repeat `work` through deadlocks and a restart of the database. It must be safe to do twice."""
-        began, wait = time.monotonic(), 0.01
+        """Call `work`, retrying after deadlocks and lost connections. `work` must be safe to run twice."""
+        began, delay = time.monotonic(), 0.01
         while True:
             try:
                 result = work()
@@ -178,8 +183,8 @@ class Store:
                 if time.monotonic() - began > self.database.patience:
                     raise
                 self.outage = error
-                time.sleep(wait)
-                wait = min(2 * wait, 0.5)
+                time.sleep(delay)
+                delay = min(2 * delay, 0.5)
             else:
                 self.outage = None
                 return result

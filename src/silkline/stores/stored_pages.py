@@ -1,5 +1,6 @@
-"""A page as the store gives it back: for the export, and for the search server."""
+"""A page as it is read from the store, its exported and indexed forms, and the compression of its content."""
 
+import sys
 from base64 import b64encode
 from typing import Any, NamedTuple
 
@@ -7,12 +8,16 @@ from silkline.model.fingerprints import Kind
 from silkline.model.links import Link
 from silkline.model.pages import GONE, Page, iso_time
 from silkline.model.urls import site_name
-from silkline.stores.packing import packed
 from silkline.stores.search.server_index import Document
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 class Copy(NamedTuple):
-    """That a page is a duplicate."""
+    """Marks a page as a duplicate of the page at the URL `of`."""
 
     of: str
     kind: Kind
@@ -20,6 +25,8 @@ class Copy(NamedTuple):
 
 
 class StoredPage(NamedTuple):
+    """A page with its link, cursors, timestamps and visibility."""
+
     link: Link
     page: Page
     cursor: int
@@ -30,14 +37,18 @@ class StoredPage(NamedTuple):
     hidden: bool
     copy: Copy | None
 
-    def record(self, *, hidden_too: bool) -> dict[str, Any]:
-        """A line of `silkline export`."""
-        gone = GONE in self.page.labels or (self.hidden and not hidden_too)
+    def record(self, *, include_hidden: bool) -> dict[str, Any]:
+        """Return the page as a record of `silkline export`."""
+        gone = GONE in self.page.labels or (self.hidden and not include_hidden)
         return {**self._stored_record(), "gone": gone, "fetched_at": iso_time(self.checked_at)}
 
     def document(self) -> Document:
-        """Its version is the time of the change, which also rises when a crawl is begun afresh over an old index."""
-        body = b64encode(packed(self.page.body)).decode()
+        """Return the page as a document for the search server.
+
+        The version is based on the time of the last change, so it also increases when a crawl is restarted from scratch
+        over an old index.
+        """
+        body = b64encode(compress(self.page.body)).decode()
         source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
         source["emphasis"] = self.page.emphasis
         relabelled = self.cursor - self.first_cursor
@@ -53,5 +64,13 @@ class StoredPage(NamedTuple):
             "kind": self.link.kind,
             "first_seen": iso_time(self.first_seen),
             "changed_at": iso_time(self.changed_at),
-            "cursor": f"{self.cursor:012}",  # text to users, padded so that it sorts
+            "cursor": f"{self.cursor:012}",  # a string for users, padded so that it sorts
         }
+
+
+def compress(data: bytes) -> bytes:
+    return zstd.compress(data, level=1)
+
+
+def decompress(data: bytes) -> bytes:
+    return zstd.decompress(data)

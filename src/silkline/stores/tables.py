@@ -28,7 +28,7 @@ from silkline.model.links import State
 
 metadata = MetaData()
 
-RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows by itself only for INTEGER
+RowId = BigInteger().with_variant(Integer, "sqlite")  # SQLite auto-increments only INTEGER
 
 # A query uses a partial index only if it spells the condition the same way, with no parameter in it.
 READY = text("links.state = 'queued' AND links.due_at IS NULL")
@@ -45,7 +45,7 @@ def _required(name: str, kind: type[TypeEngine[Any]] | TypeEngine[Any], default:
 def _partial_index(name: str, *columns: str, where: str) -> Index:
     index = Index(name, *columns)
 
-    # Naming a dialect loads it, which a command on another database should not wait for.
+    # Set late, because naming a dialect imports it, which would slow commands that use the other database.
     @event.listens_for(index, "before_create")
     def restrict(_: Index, connection: Connection, **__: object) -> None:
         index.dialect_options[connection.dialect.name]["where"] = text(where)
@@ -58,7 +58,7 @@ crawls = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
-    # Digests of the crawl file that the links and pages were last brought in line with.
+    # Digests of the crawl file that the stored links and pages conform to.
     Column("judging_digest", Text),
     Column("access_digest", Text),
     Column("reading_digest", Text),
@@ -70,17 +70,16 @@ crawls = Table(
     _required("last_cursor", BigInteger, "0"),
     Column("planning_digest", Text),
     Column("topic_digest", Text),
-    _required("corrected", Boolean, "false"),  # since the stored pages were last held against the topic
+    _required("corrected", Boolean, "false"),  # a label was corrected since the pages were last classified
     _required("examples_version", BigInteger, "0"),
-    _required("run_harvest", Text, "''"),  # 1 or 0 for each of the last pages
+    _required("run_harvest", Text, "''"),  # for each recent page, "1" if on topic, else "0"
     _required("run_watches", Boolean, "false"),
     _required("run_checks", BigInteger, "0"),  # those of `run_pages` that were fetched before
-    _required("history", JSON, "'[]'"),  # of changes, over all pages
+    _required("history", JSON, "'[]'"),  # of page changes, pooled over all pages
     Column("ranked_at", Double),
-    Column(
-        "taken_up_to", BigInteger
-    ),  # the last link id whose grade or next visit follows the ranking; NULL when all do
-    Column("salt", Text, default=lambda: secrets.token_hex(16)),  # of the hashes that stand for visitors
+    # The last link id whose grade or next visit reflects the ranking; NULL when all do.
+    Column("taken_up_to", BigInteger),
+    Column("salt", Text, default=lambda: secrets.token_hex(16)),  # for hashing visitor ids
 )
 
 workers = Table(
@@ -96,7 +95,7 @@ workers = Table(
     _required("fetches", BigInteger),
 )
 
-# A site's pace is shared by every crawl in the database. Its row is the lock on all that is keyed by the site.
+# A site's pacing is shared by every crawl in the database. For its row's lock, see the lock order in `Transaction`.
 sites = Table(
     "sites",
     metadata,
@@ -106,7 +105,7 @@ sites = Table(
     _required("slowdown", Double, "0"),
     Column("usual_latency", Double),
     Column("recent_latency", Double),
-    _required("turn", Double, "0"),  # a clock in weighted turns, by which crawls share the site
+    _required("turn", Double, "0"),  # virtual time for weighted fair queueing between crawls
 )
 
 queues = Table(
@@ -114,29 +113,29 @@ queues = Table(
     metadata,
     Column("crawl_id", Integer, primary_key=True),
     Column("site", Text, primary_key=True),
-    Column("ready_at", Double),  # the first moment worth looking for a link here; NULL when none is ready
+    Column("ready_at", Double),  # the earliest time to look for a link here; NULL when none is ready
     Column("waits_for", Text),
     Column("wait_code", Text),  # a ReasonCode
     _required("bucket", Integer),
-    Column("handed_to", BigInteger),  # a worker that is nearer than the owner, or on trial
+    Column("handed_to", BigInteger),  # a worker with lower latency than the owner, or one being measured
     _required("next_turn", Double, "0"),
     _required("seeded", Boolean, "false"),
-    Column("delay", Double),  # that the site's last rest was based on
+    Column("delay", Double),  # the delay applied after the last request, before any slowdown
     _required("failures", Integer, "0"),
     _required("paused_until", Double, "0"),
     Column("last_success", Double),
     Column("last_new_page", Double),
     Column("problem", Text),
-    _required("has_traps", Boolean, "false"),  # some pattern of the site is a trap, or gives junk
+    _required("has_traps", Boolean, "false"),  # some URL pattern of the site is a trap, or yields junk
     _required("junk_share", Double, "0"),
-    Column("check_at", Double),  # no check is due before it
+    Column("check_at", Double),  # no check is due before this time
     _required("harvested", BigInteger, "0"),  # pages on topic; without a topic, new and good ones
     _required("has_fresh", Boolean, "false"),
     _required("mix", JSON, "'[]'"),  # each traffic type's credit and recent yield
     _required("requests", JSON, "'{}'"),  # by traffic type
-    _required("media", BigInteger, "0"),  # those of `stored` that are images, sounds or videos
-    _required("challenges", Integer, "0"),  # challenge and block pages since its last real page
-    Column("blocked_by", Text),  # what paused it until the operator resumes it
+    _required("media", BigInteger, "0"),  # how many of `stored` are images, audio or video
+    _required("challenges", Integer, "0"),  # challenge and block pages since the last real page
+    Column("blocked_by", Text),  # why the site is paused until the operator resumes it
     *(_required(state.value, BigInteger, "0") for state in State),
     Index("queues_site", "site"),
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
@@ -156,8 +155,8 @@ links = Table(
     Column("depth", Integer),
     _required("priority", Integer),  # lowest first
     Column("kind", Text),
-    Column("rules", Text),  # names, with spaces between
-    Column("via", Text),  # keys, with spaces between
+    Column("rules", Text),  # rule names, separated by spaces
+    Column("via", Text),  # URL keys of the redirects that led here, separated by spaces
     Column("parent_id", BigInteger),
     _required("attempts", Integer, "0"),
     _required("lost", Integer, "0"),
@@ -169,9 +168,8 @@ links = Table(
     Column("fetched_at", Double),
     Column("request", Text),  # JSON; only for a project's own Scrapy requests
     _required("fruitful", Boolean, "false"),  # its page had new content, or led to some
-    Column(
-        "trap", BigInteger
-    ),  # the id in `pattern_stats` of the pattern that holds it back, or did until it was tried
+    # The id in `pattern_stats` of the trap that holds the link back, or did until the link was probed.
+    Column("trap", BigInteger),
     _required("fresh", Boolean, "false"),
     Column("value", Double),
     _required("is_index", Boolean, "false"),
@@ -196,7 +194,7 @@ edges = Table(
     _required("target_id", BigInteger),
     _required("relation", Text),
     _required("anchor", Text),
-    Column("modified", Double),  # what a sitemap or feed says of the target
+    Column("modified", Double),  # the target's modification time, according to a sitemap or feed
     sqlite_with_rowid=False,
 )
 
@@ -243,7 +241,7 @@ pages = Table(
     Column("headers", JSON),
     Column("text", Text),
     Column("body", LargeBinary),  # Zstandard
-    Column("packed_text", LargeBinary),  # in their place, for the diff with its next version
+    Column("packed_text", LargeBinary),  # compressed text kept instead, to diff against the next version
     Index("pages_cursor", "crawl_id", "cursor", unique=True),
     _partial_index("pages_hidden", "crawl_id", where="hidden"),
 )
@@ -266,7 +264,7 @@ fingerprints = Table(
     _partial_index("fingerprints_copies", "crawl_id", "original", "site", where="original IS NOT NULL"),
 )
 
-# Hashes, MinHash bands and long sentences alike.
+# The inverted index. A key is an exact hash, a MinHash band or a sentence hash; `holder` is an id in `fingerprints`.
 fingerprint_keys = Table(
     "fingerprint_keys",
     metadata,
@@ -307,7 +305,7 @@ pattern_stats = Table(
     _required("value", Double, "0"),
 )
 
-# What rendering has added to the pages of each URL pattern. `id` is as in `pattern_stats`.
+# The history of browser rendering for each URL pattern. `id` is as in `pattern_stats`.
 renderings = Table(
     "renderings",
     metadata,
@@ -386,7 +384,7 @@ ranks = Table(
     _required("crawl_id", Integer),
     _required("pagerank", Double),
     Column("topical", Double),  # topic-sensitive PageRank; NULL without a topic
-    _required("standing", Double),  # what search, grading and revisits go by; 1 is an ordinary page's
+    _required("standing", Double),  # used by search, grading and revisits; 1 for an ordinary page
 )
 
 queries = Table(
@@ -410,7 +408,7 @@ clicks = Table(
     Index("clicks_link", "link_id"),
 )
 
-# From access logs. In order of time, so that an import appends and sessions are read in one pass.
+# Page views from access logs. Ordered by time, so that an import appends and sessions are read in one pass.
 views = Table(
     "views",
     metadata,
@@ -429,7 +427,7 @@ logged_urls = Table(
     Column("crawl_id", Integer, primary_key=True),
     Column("key", BigInteger, primary_key=True),  # of the URL as it was logged
     _required("site", Text),
-    _required("url", Text),  # less the parameters that may be personal
+    _required("url", Text),  # without the parameters that may be personal
     _required("url_key", BigInteger),
 )
 
@@ -448,7 +446,7 @@ audiences = Table(
     Column("link_id", RowId, primary_key=True, autoincrement=False),
     _required("crawl_id", Integer),
     _required("visits", BigInteger),
-    _required("demand", Double),  # from visits and clicks; 1 is that of a page which nobody reads
+    _required("demand", Double),  # from visits and clicks; 1 for a page that nobody reads
 )
 
 ratings = Table(
@@ -489,7 +487,7 @@ robots_files = Table(
     _required("attempts", Integer),
     Column("location", Text),
     _required("hops", Integer),
-    _required("crawl_id", Integer),  # that asked last
+    _required("crawl_id", Integer),  # the crawl that last fetched the file
 )
 
 cookies = Table(

@@ -15,11 +15,14 @@ REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
 
 VERSION_TABLE = "silkline_version"
-_UPGRADING = 0  # crawls, which take turns too, are numbered from 1
+_UPGRADE_LOCK_ID = 0  # other advisory locks use crawl ids, which start at 1
 
 
 def stored_revision(database: Database) -> str | None:
-    """None for a database without a store. Raises StoreError for one of a newer version, having written nothing."""
+    """Return the store's format revision, or None if the database has no store.
+
+    Raise `StoreError`, without writing anything, if a newer silkline made the store.
+    """
     with database.read() as connection:
         if not inspect(connection).has_table(VERSION_TABLE):
             return None
@@ -33,10 +36,11 @@ def stored_revision(database: Database) -> str | None:
 
 
 def migrate(database: Database) -> None:
+    """Create the store's tables, or upgrade them to the current revision."""
     if stored_revision(database) != REVISIONS[-1]:
         database.allow_readers_while_writing()
-        with database.write() as connection:  # one transaction: a kill leaves the old format whole
-            database.lock_exclusively(connection, _UPGRADING)  # of workers that start together, the others find it done
+        with database.write() as connection:  # one transaction: a kill leaves the old format intact
+            database.lock_exclusively(connection, _UPGRADE_LOCK_ID)  # several workers may start at once
             if not (database.embedded or inspect(connection).has_schema(SCHEMA)):
                 connection.execute(CreateSchema(SCHEMA))
             if inspect(connection).has_table(VERSION_TABLE):
@@ -46,13 +50,14 @@ def migrate(database: Database) -> None:
 
 
 def _create(connection: Connection) -> None:
-    """What the migrations would make, without the time that it takes to load Alembic."""
+    """Create the current schema directly, to save the time that importing Alembic takes."""
     metadata.create_all(connection)
     connection.execute(text(f"CREATE TABLE {VERSION_TABLE} (version_num VARCHAR(32) NOT NULL PRIMARY KEY)"))
     connection.execute(text(f"INSERT INTO {VERSION_TABLE} VALUES (:revision)"), {"revision": REVISIONS[-1]})
 
 
 def upgrade(connection: Connection, revision: str = "head") -> None:
+    """Run the Alembic migrations up to `revision`."""
     from alembic import command
     from alembic.config import Config
 

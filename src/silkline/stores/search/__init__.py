@@ -1,1 +1,1 @@
-"""The search index: a local SQLite file, and Elasticsearch or OpenSearch."""
+"""The search indexes: a local SQLite file, and Elasticsearch or OpenSearch."""

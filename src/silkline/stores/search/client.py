@@ -1,4 +1,4 @@
-"""The connection to Elasticsearch or OpenSearch, through each server's official client, and what its errors mean."""
+"""Calls Elasticsearch or OpenSearch through its official client, and translates the errors."""
 
 import logging
 import ssl
@@ -17,15 +17,15 @@ from silkline.errors import StoreError, UsageError
 from silkline.text import one_line
 
 _TIMEOUT = 30  # seconds
-_PASSING_BLOCKS = ("cluster_block_exception", "index_closed_exception")
+_TRANSIENT_ERRORS = ("cluster_block_exception", "index_closed_exception")
 
 
 class SearchUnavailable(StoreError):
-    """The server cannot be reached or is overloaded. The same call is worth trying again."""
+    """The server is unreachable or overloaded. A retry may succeed."""
 
 
-class Refusal(StoreError):
-    """An error answer that some calls expect."""
+class SearchRequestError(StoreError):
+    """The server rejected a request. `kind` is the server's error type, which some callers handle."""
 
     def __init__(self, message: str, status: int, kind: str) -> None:
         super().__init__(message)
@@ -34,7 +34,7 @@ class Refusal(StoreError):
 
 
 class SearchClient:
-    """The library is imported, and the server first asked, at the first call."""
+    """A client for either server. The library is imported, and the server contacted, only at the first call."""
 
     def __init__(self, url: str, api_key: str | None, ca_file: Path | None) -> None:
         parts = _split(url)
@@ -48,34 +48,36 @@ class SearchClient:
         self._headers = _authorization(parts, api_key)
 
     def call(self, request: Callable[[Any], Any], *, unless: str | None = None) -> Any:
-        """`request` is given the official client. Gives the JSON answer, or None for an error of the kind `unless`."""
+        """Call `request` with the official client. Return the JSON response, or None on the error type `unless`."""
         library = self._library
         errors = library.OpenSearchException if self.is_opensearch else (library.ApiError, library.TransportError)
         try:
             response = request(self._api)
         except errors as error:
             failure = self._translate(error)
-            if isinstance(failure, Refusal) and failure.kind == unless:
+            if isinstance(failure, SearchRequestError) and failure.kind == unless:
                 return None
             raise failure from None
-        answer = response if self.is_opensearch else response.body
-        if not isinstance(answer, dict):
+        body = response if self.is_opensearch else response.body
+        if not isinstance(body, dict):
             raise self.not_a_search_server()
-        return answer
+        return body
 
-    def failure(self, status: int, answer: object) -> StoreError:
-        kind, reason = error_of(answer)
-        if status == 401:  # the server's own words are left out, as they may quote the key
+    def failure(self, status: int, body: object) -> StoreError:
+        """Return the exception to raise for an error response."""
+        kind, reason = parse_error(body)
+        if status == 401:  # the server's message is omitted, as it may quote the key
             problem = "refused the password or API key" if self._headers else "needs a password or an API key"
             return StoreError(f"{self.label} {problem}.")
         message = f"{self.label} answered {status}{f': {reason}' if reason else '.'}"
-        if may_pass(status, kind):
+        if is_transient(status, kind):
             return SearchUnavailable(message)
         if kind or status in (403, 413):
-            return Refusal(message, status, kind)
+            return SearchRequestError(message, status, kind)
         return self.not_a_search_server()
 
     def not_a_search_server(self) -> StoreError:
+        """Return the exception to raise for a response that the expected server would not send."""
         if self.is_opensearch:
             return StoreError(f"{self.label} does not answer like OpenSearch. Check its port and path.")
         return StoreError(
@@ -94,7 +96,7 @@ class SearchClient:
             library = import_module(module)
         except ImportError:
             raise UsageError(f'{self.label} needs its client. Install silkline with its extra "{extra}".') from None
-        # They log every call, and every failure with a traceback. Here a failure is an exception.
+        # The libraries log every call, and every failure with a traceback. Failures are raised here instead.
         for name in (extra, "opensearchpy.trace" if self.is_opensearch else "elastic_transport"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
         category = library.OpenSearchWarning if self.is_opensearch else library.ElasticsearchWarning
@@ -115,9 +117,9 @@ class SearchClient:
             return SearchUnavailable(f"{self.label} did not answer within {_TIMEOUT} seconds.")
         if isinstance(error, self._library.ConnectionError):
             return self._connection_failure(error)
-        if not hasattr(error, "status_code"):  # an answer that could not be parsed
+        if not hasattr(error, "status_code"):  # a response that could not be parsed
             return self.not_a_search_server()
-        # OpenSearch refuses the Elasticsearch client's media type, or else is refused for lack of a header.
+        # OpenSearch rejects the Elasticsearch client's media type, or the client rejects it for a missing header.
         if not self.is_opensearch and (error.status_code == 406 or error.status_code < 300):
             return self.not_a_search_server()
         return self.failure(error.status_code, error.info)
@@ -154,7 +156,7 @@ def _authorization(url: SplitResult, api_key: str | None) -> dict[str, str]:
     if key := (api_key or "").strip():
         if not (key.isascii() and key.isprintable()):
             raise UsageError("The search server's API key holds characters that no key has.")
-        # Elasticsearch hands a key out both as id:secret and encoded.
+        # Elasticsearch issues a key both as id:secret and in Base64.
         return {"authorization": f"ApiKey {b64encode(key.encode()).decode() if ':' in key else key}"}
     if url.username:
         login = f"{unquote(url.username)}:{unquote(url.password or '')}"
@@ -171,19 +173,20 @@ def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
 
 
 def _socket_error(error: BaseException) -> BaseException:
-    """What the socket raised, from under the wrappers of the client and of urllib3."""
+    """Unwrap the client's and urllib3's exceptions, and return the one that the socket raised."""
     wrapped = next(iter(getattr(error, "errors", ())), None) or error.__cause__ or error.__context__
     return error if isinstance(error, OSError) or wrapped is None else _socket_error(wrapped)
 
 
-def error_of(answer: object) -> tuple[str, str]:
-    """The kind of error in an answer or in one of its items, and a line about it."""
-    error = answer.get("error", "") if isinstance(answer, dict) else ""
+def parse_error(body: object) -> tuple[str, str]:
+    """Return the error type and a one-line description from a response, or from one of its items."""
+    error = body.get("error", "") if isinstance(body, dict) else ""
     if not isinstance(error, dict):
         return "", one_line(str(error))[:300]
     kind = error.get("type", "")
     return kind, one_line(f"{kind}: {error.get('reason', '')}")[:300]
 
 
-def may_pass(status: int, kind: str) -> bool:
-    return status in (408, 429) or status >= 500 or kind in _PASSING_BLOCKS
+def is_transient(status: int, kind: str) -> bool:
+    """Return whether an error is temporary, so that a retry may succeed."""
+    return status in (408, 429) or status >= 500 or kind in _TRANSIENT_ERRORS

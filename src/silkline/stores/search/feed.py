@@ -1,4 +1,4 @@
-"""What the search file follows in the link store: pages by their cursor, and redirects by their time."""
+"""Reads updates for the search file from the link store: pages by cursor, and redirects by time."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +13,14 @@ from silkline.search.ranking import PageFacts
 from silkline.stores.store import Store
 from silkline.stores.tables import edges, links, outbox, pages
 
-PAGES_AT_ONCE = 500
-_CHARACTERS_AT_ONCE = 8_000_000
+PAGES_PER_BATCH = 500
+_CHARACTERS_PER_BATCH = 8_000_000
 _REDIRECTED = text("links.state = 'redirected'")
 _OF_CRAWL = pages.c.crawl_id == bindparam("crawl")
 _WITH_LINKS = pages.join(links, links.c.id == pages.c.link_id)
 _LAST_CURSOR = select(pages.c.cursor).where(_OF_CRAWL).order_by(pages.c.cursor.desc()).limit(1)
-_PLACE = select(pages.c.cursor, links.c.id, links.c.key, links.c.first_seen).select_from(_WITH_LINKS)
-_PLACE = _PLACE.where(_OF_CRAWL, pages.c.link_id == bindparam("link"))
+_POSITION = select(pages.c.cursor, links.c.id, links.c.key, links.c.first_seen).select_from(_WITH_LINKS)
+_POSITION = _POSITION.where(_OF_CRAWL, pages.c.link_id == bindparam("link"))
 _REDIRECTS = (
     select(links.c.id, edges.c.target_id)
     .join_from(links, edges, edges.c.source_id == links.c.id)
@@ -32,8 +32,8 @@ _OLDEST_UNSENT = select(func.min(outbox.c.cursor)).where(
 )
 
 
-class Place(NamedTuple):
-    """A cursor, with what tells its page from any in another store."""
+class FeedPosition(NamedTuple):
+    """A page's cursor, with enough of its identity to detect that the link store has been replaced."""
 
     cursor: int
     link_id: int
@@ -41,13 +41,15 @@ class Place(NamedTuple):
     first_seen: float
 
 
-class FedPage(NamedTuple):
-    place: Place
+class FeedPage(NamedTuple):
+    """The parts of a page that the search file indexes."""
+
+    position: FeedPosition
     facts: PageFacts
     site: str
     text_hash: str
-    anchors: str  # of its own links: a JSON object of texts, by the target's id
-    # These are empty if a search server holds the words.
+    anchors: str  # a JSON object: the texts of the page's outgoing links, by target link id
+    # These are empty if a search server holds the text.
     text: str
     headings: list[str]
     emphasis: list[str]
@@ -55,6 +57,8 @@ class FedPage(NamedTuple):
 
 
 class Feed:
+    """A snapshot of the link store from which to update the search file."""
+
     def __init__(self, store: Store, connection: Connection) -> None:
         self._connection = connection
         self._crawl = {"crawl": store.crawl}
@@ -64,6 +68,7 @@ class Feed:
     @classmethod
     @contextmanager
     def of(cls, store: Store) -> Iterator["Feed"]:
+        """Open a feed on a read transaction of the store."""
         with store.database.read() as connection:
             yield cls(store, connection)
 
@@ -71,20 +76,24 @@ class Feed:
         return self._connection.execute(_LAST_CURSOR, self._crawl).scalar() or 0
 
     def has_sent(self, cursor: int) -> bool:
-        """Whether the search server has taken or refused every page up to this one."""
+        """Return whether the search server has accepted or refused every page up to `cursor`."""
         oldest = self._connection.execute(_OLDEST_UNSENT, self._crawl).scalar()
         return oldest is None or oldest > cursor
 
-    def has_passed(self, place: Place) -> bool:
-        """It has not if the store was begun afresh, restored from a copy, or has other ids since a migration."""
-        row = self._connection.execute(_PLACE, self._crawl | {"link": place.link_id}).first()
-        return row is not None and row.cursor >= place.cursor and tuple(row[1:]) == place[1:]
+    def has_passed(self, position: FeedPosition) -> bool:
+        """Return whether the store still has this page, at this cursor or a later one.
+
+        It does not if the store was recreated, was restored from a backup, or has other ids since a migration.
+        """
+        row = self._connection.execute(_POSITION, self._crawl | {"link": position.link_id}).first()
+        return row is not None and row.cursor >= position.cursor and tuple(row[1:]) == position[1:]
 
     def redirects(self, since: float) -> dict[int, int]:
+        """Map source to target link id for the redirects that were fetched from `since` on."""
         return dict(self._connection.execute(_REDIRECTS, self._crawl | {"since": since}).all())
 
-    def pages_after(self, cursor: int) -> list[FedPage]:
-        """The next few."""
+    def pages_after(self, cursor: int) -> list[FeedPage]:
+        """Return the next batch of pages after `cursor`, limited in number and in total size."""
         words = (pages.c.text, pages.c.headings, pages.c.emphasis, pages.c.fields)
         statement = (
             select(pages.c.cursor, links.c.id, links.c.key, links.c.first_seen, links.c.url, links.c.site)
@@ -94,7 +103,7 @@ class Feed:
             .select_from(_WITH_LINKS)
             .where(_OF_CRAWL, pages.c.cursor > cursor)
             .order_by(pages.c.cursor)
-            .limit(PAGES_AT_ONCE)
+            .limit(PAGES_PER_BATCH)
         )
         found, size = [], 0
         with self._connection.execute(statement, self._crawl) as rows:
@@ -106,17 +115,20 @@ class Feed:
                 labels = with_topic_label(labels, relevance)
                 facts = PageFacts(row.id, url, title, published_at and published_at[:10], language, labels, *rest)
                 lists = [each for _, each in headings or ()], emphasis or [], [*filter(None, (fields or {}).values())]
-                found.append(FedPage(Place(*row[:4]), facts, site, text_hash, anchors or "{}", body, *lists))
+                found.append(FeedPage(FeedPosition(*row[:4]), facts, site, text_hash, anchors or "{}", body, *lists))
                 size += len(body) + len(anchors or "")
-                if size > _CHARACTERS_AT_ONCE:
+                if size > _CHARACTERS_PER_BATCH:
                     break
         return found
 
     def _anchors(self) -> ColumnElement[str]:
-        """One value for a page. A row for each edge would cost more than indexing the page's text."""
-        gather = func.json_group_object if self._connection.dialect.name == "sqlite" else func.json_object_agg
+        """Return a subquery that aggregates a page's anchor texts as one JSON value.
+
+        A row for each edge would cost more than indexing the page's text.
+        """
+        aggregate = func.json_group_object if self._connection.dialect.name == "sqlite" else func.json_object_agg
         return (
-            select(cast(gather(cast(edges.c.target_id, Text), edges.c.anchor), Text))
+            select(cast(aggregate(cast(edges.c.target_id, Text), edges.c.anchor), Text))
             .where(edges.c.source_id == pages.c.link_id, edges.c.anchor != "")
             .where(edges.c.relation == Relation.ANCHOR)
             .scalar_subquery()

@@ -1,4 +1,4 @@
-"""The index that holds a crawl's pages on a search server: its name and its mapping."""
+"""The name, analyzers and mapping of a crawl's index on a search server."""
 
 import re
 from hashlib import sha256
@@ -14,17 +14,18 @@ _FIELD_SEARCH = "field_search"
 _URL_WORDS = "url_words"
 
 FIELDS = {"title": "title", "headings": "headings.text", "emphasis": "emphasis", "url": _URL_WORDS, "body": "text"}
-"""Where the server has each of the fields that a search weighs."""
+"""The server's name for each field that a search scores."""
 
 TERMS_ANALYZER = "silkline_terms"
-"""For a query, whose bigrams are made already."""
+"""The analyzer for query terms, which are already split into bigrams."""
 
-# A query is in Unicode's form NFKC, which a server has only with a plugin. `asciifolding` does it for Latin letters.
+# Queries are normalised to NFKC, which a server can do only with a plugin. `asciifolding` covers Latin letters, and
+# these characters are mapped explicitly.
 _VARIANTS = [
     *(chr(code) + mark for code in range(0xFF66, 0xFF9E) for mark in ("", "\uff9e", "\uff9f")),  # half-width kana
     *map(chr, range(0x2F00, 0x2FD6)),  # radicals, which PDFs have in place of the characters that look the same
     *map(chr, range(0x2160, 0x2180)),  # Roman numerals
-    *filter(str.isalnum, map(chr, range(0x1D400, 0x1D6A4))),  # mathematical letters, which pass for bold and italics
+    *filter(str.isalnum, map(chr, range(0x1D400, 0x1D6A4))),  # mathematical letters, used as bold and italics
     *"\xb5\u0e33\u0eb3",  # micro, and a vowel each of Thai and Lao
 ]
 _WORDS = {"tokenizer": "silkline_words", "filter": ["lowercase", "asciifolding", "silkline_short", "porter_stem"]}
@@ -79,7 +80,7 @@ MAPPING: dict[str, Any] = {
         "headings": {"properties": {"level": {"type": "byte"}, "text": _TEXT}},
         "emphasis": _TEXT,
         "language": _KEYWORD,
-        "published_at": _DATE | {"fields": {"as_written": _KEYWORD}},  # a filter goes by the page's own time zone
+        "published_at": _DATE | {"fields": {"as_written": _KEYWORD}},  # filters use the page's own time zone
         "fields": _OPAQUE,
         _FIELD_SEARCH: {"properties": {"text": _TEXT | {"copy_to": "text"}, "exact": _KEYWORD}},
         "links": _KEYWORD | {"doc_values": False},
@@ -103,22 +104,25 @@ MAPPING: dict[str, Any] = {
 
 
 def index_name(crawl_name: str) -> str:
-    """A valid index name that no other crawl name gives."""
+    """Return a valid index name that is unique to this crawl name."""
     plain = "-".join(re.findall(r"[a-z0-9_]+", crawl_name.lower()))[:100]
     if plain == crawl_name:
         return f"silkline-{plain}"
-    # A plain name never holds two hyphens in a row, so it cannot pass for one of these.
+    # A plain name never holds two hyphens in a row, so it cannot collide with a hashed name.
     return f"silkline-{plain}--{sha256(crawl_name.encode(errors='surrogatepass')).hexdigest()[:16]}"
 
 
 def mapping_version(mapping: dict[str, Any]) -> int | None:
-    """None for a mapping that silkline did not make."""
+    """Return the version of a mapping, or None if silkline did not create it."""
     version = mapping.get("_meta", {}).get(_VERSION_KEY)
     return version if isinstance(version, int) else None
 
 
 def with_search_keys(source: dict[str, Any]) -> dict[str, Any]:
-    """Adds the URL's words, and `fields` under fixed keys, as the two servers share no type for open-ended objects."""
+    """Return a document's source with the keys that only search uses.
+
+    These are the URL's words, and `fields` under fixed keys, as the two servers share no type for open-ended objects.
+    """
     source = source | {_URL_WORDS: url_words(source["url"])}
     fields = {name: value for name, value in (source.get("fields") or {}).items() if value is not None}
     if not fields:

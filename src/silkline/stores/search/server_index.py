@@ -1,4 +1,4 @@
-"""A crawl's index on Elasticsearch or OpenSearch: making it, writing to it and reading from it."""
+"""Creates, writes and reads a crawl's index on Elasticsearch or OpenSearch."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from silkline.errors import StoreError
 from silkline.stores.search import mapping
-from silkline.stores.search.client import Refusal, SearchClient, SearchUnavailable, error_of, may_pass
+from silkline.stores.search.client import SearchClient, SearchRequestError, SearchUnavailable, is_transient, parse_error
 from silkline.stores.search.mapping import MAPPING, MAPPING_VERSION, SETTINGS
 from silkline.text import json_line
 
@@ -19,13 +19,15 @@ _NO_INDEX = "index_not_found_exception"
 
 
 class Document(NamedTuple):
+    """A page as it is sent to the search server."""
+
     id: str
-    version: int  # a lower one never replaces a higher one
+    version: int  # a lower version never replaces a higher one
     source: dict[str, Any]
 
 
 class Receipt(NamedTuple):
-    """A document that is neither taken nor worth a retry is refused for good."""
+    """The server's result for one document. If neither flag is set, the document is permanently refused."""
 
     taken: bool
     retry: bool
@@ -33,8 +35,10 @@ class Receipt(NamedTuple):
 
 
 class SearchServer:
-    """Writes go to an alias of the index. Deleting the index takes the alias with it, and a write that requires
-    an alias then fails, where a write to the index's own name would make a new one with a guessed mapping.
+    """A crawl's index on a search server.
+
+    Writes go through an alias. Deleting the index deletes the alias too, so a later write fails. A write to the index's
+    own name would instead create a new index with a guessed mapping.
     """
 
     def __init__(self, url: str, index: str, *, api_key: str | None = None, ca_file: Path | None = None) -> None:
@@ -44,7 +48,7 @@ class SearchServer:
         self._alias = f"{index}.write"
 
     def prepare(self) -> None:
-        """Makes the index if it is missing, and checks that it is one that this silkline can write to."""
+        """Create the index if it is missing, and check that this version of silkline can write to it."""
         create = {"settings": SETTINGS, "mappings": MAPPING, "aliases": {self._alias: {}}}
         found = self._client.call(lambda api: api.indices.get(index=self.index), unless=_NO_INDEX)
         if found is None:
@@ -65,93 +69,94 @@ class SearchServer:
             self._client.call(lambda api: api.indices.put_alias(index=name, name=self._alias))
 
     def send(self, documents: Sequence[Document]) -> list[Receipt]:
-        """One receipt for each document, in order. Sending a document again does no harm."""
-        # One such id would fail the whole call.
-        fitting = [document for document in documents if _fits(document.id)]
-        items = self._bulk(fitting)
-        if any(error_of(item)[0] == _NO_INDEX for item in items):
+        """Index the documents, and return one result for each, in order. Sending a document twice is harmless."""
+        # One invalid id would fail the whole call.
+        valid = [document for document in documents if _is_valid_id(document.id)]
+        items = self._bulk(valid)
+        if any(parse_error(item)[0] == _NO_INDEX for item in items):
             logger.warning("The index %s is missing from %s: making it anew.", self.index, self.label)
             self.prepare()
-            items = self._bulk(fitting)
-        receipts = map(self._receipt, items)
+            items = self._bulk(valid)
+        results = map(self._result, items)
         bad_id = Receipt(False, False, f"the id must have 1 to {_MAX_ID_BYTES} bytes")
-        return [next(receipts) if _fits(document.id) else bad_id for document in documents]
+        return [next(results) if _is_valid_id(document.id) else bad_id for document in documents]
 
     def get(self, ids: Sequence[str], *, bodies: bool) -> dict[str, dict[str, Any]]:
-        """The sources of those documents that exist, whether or not they can be searched yet."""
+        """Return the sources of the documents that exist, by id, whether or not they are searchable yet."""
         if not ids:
             return {}
         options = {} if bodies else {"_source_excludes": "body"}
-        answer = self._client.call(lambda api: api.mget(index=self.index, body={"ids": list(ids)}, **options))
+        response = self._client.call(lambda api: api.mget(index=self.index, body={"ids": list(ids)}, **options))
         sources = {}
-        for found in self._list(answer, "docs", len(ids)):
+        for found in self._expect_list(response, "docs", len(ids)):
             if found.get("found"):
                 sources[found["_id"]] = mapping.without_search_keys(found["_source"])
-            elif "error" in found and (error := error_of(found))[0] != _NO_INDEX:
-                # A shard that cannot answer must not pass for a missing page.
+            elif "error" in found and (error := parse_error(found))[0] != _NO_INDEX:
+                # A shard that cannot answer must not be mistaken for a missing page.
                 raise self._client.failure(403 if error[0] == "security_exception" else 503, found)
         return sources
 
     def search(self, requests: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        """The `hits` of each request, from one call."""
+        """Run several searches in one call, and return the `hits` of each."""
         lines = "".join("{}\n" + json_line(request) for request in requests).encode()
-        answer = self._client.call(lambda api: api.msearch(index=self.index, body=lines))
-        answers = self._list(answer, "responses", len(requests))
-        for each in answers:
+        response = self._client.call(lambda api: api.msearch(index=self.index, body=lines))
+        responses = self._expect_list(response, "responses", len(requests))
+        for each in responses:
             if "error" in each:
                 raise self._client.failure(each.get("status", 500), each)
-            if each["_shards"]["failed"] or each["timed_out"]:  # a part must not pass for the whole
+            if each["_shards"]["failed"] or each["timed_out"]:  # partial results must not look complete
                 raise SearchUnavailable(f"{self.label} could search only a part of the index {self.index}.")
-        return [each["hits"] for each in answers]
+        return [each["hits"] for each in responses]
 
     @cached_property
     def bm25_factor(self) -> float:
-        """Only OpenSearch, from version 3, leaves the constant k1 + 1 out of its scores."""
+        """The constant k1 + 1 in the server's BM25 scores, or 1 for OpenSearch 3 and later, which omit it."""
         try:
             version = self._client.call(lambda api: api.info()).get("version", {})
-        except Refusal:  # asking takes a right of its own
+        except SearchRequestError:  # this call needs a separate privilege
             return 1.0 if self._client.is_opensearch else 2.2
         return 1.0 if version.get("distribution") == "opensearch" and version["number"][:2] not in ("1.", "2.") else 2.2
 
     def refresh(self) -> None:
-        """Makes all that was sent searchable now."""
+        """Make every document that was sent searchable."""
         self._client.call(lambda api: api.indices.refresh(index=self.index), unless=_NO_INDEX)
 
     def close(self) -> None:
         self._client.close()
 
     def _bulk(self, documents: Sequence[Document]) -> list[dict[str, Any]]:
+        """Send a bulk request and return its items. Split the request in half if it is too large."""
         if not documents:
             return []
         lines = "".join(map(_bulk_lines, documents)).encode()
         try:
-            answer = self._client.call(lambda api: api.bulk(index=self._alias, body=lines, require_alias=True))
-        except Refusal as refusal:
-            if refusal.status != 413:
+            response = self._client.call(lambda api: api.bulk(index=self._alias, body=lines, require_alias=True))
+        except SearchRequestError as error:
+            if error.status != 413:
                 raise
             if len(documents) == 1:
                 return [{"status": 413, "error": f"too large for the server, at {len(lines):,} bytes"}]
             half = len(documents) // 2
             return self._bulk(documents[:half]) + self._bulk(documents[half:])
-        return [item["index"] for item in self._list(answer, "items", len(documents))]
+        return [item["index"] for item in self._expect_list(response, "items", len(documents))]
 
-    def _receipt(self, item: dict[str, Any]) -> Receipt:
+    def _result(self, item: dict[str, Any]) -> Receipt:
         status = item["status"]
-        kind, reason = error_of(item)
+        kind, reason = parse_error(item)
         if status < 300 or kind == "version_conflict_engine_exception":
             return Receipt(True, False, "")
-        if kind == "security_exception":  # no fault of the page's
+        if kind == "security_exception":  # not caused by this page
             raise self._client.failure(status, item)
-        return Receipt(False, may_pass(status, kind) or kind == _NO_INDEX, reason)
+        return Receipt(False, is_transient(status, kind) or kind == _NO_INDEX, reason)
 
-    def _list(self, answer: dict[str, Any], key: str, length: int) -> list[dict[str, Any]]:
-        entries = answer.get(key)
+    def _expect_list(self, response: dict[str, Any], key: str, length: int) -> list[dict[str, Any]]:
+        entries = response.get(key)
         if not isinstance(entries, list) or len(entries) != length:
             raise self._client.not_a_search_server()
         return entries
 
 
-def _fits(document_id: str) -> bool:
+def _is_valid_id(document_id: str) -> bool:
     return 0 < len(document_id.encode()) <= _MAX_ID_BYTES
 
 

@@ -1,4 +1,4 @@
-"""Answering a query from a search server."""
+"""Runs a query against a search server."""
 
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,93 +21,98 @@ from silkline.stores.search.server_index import SearchServer
 
 Clause = dict[str, Any]
 
-MOST_BY_ANCHOR = 10_000
-"""For each term, the most pages that the server is told have it in an anchor."""
+MAX_ANCHOR_MATCHES = 10_000
+"""The maximum number of anchor text matches for one term that are passed to the server."""
 
 
 class ServerSearch:
-    """One query. Anchor text comes from the search file, or a page would be sent again for each new link to it."""
+    """One query against a search server.
 
-    def __init__(self, server: SearchServer, in_file: FileSearch, query: Query) -> None:
+    Anchor text is matched in the search file, so that a page need not be sent again for each new link to it.
+    """
+
+    def __init__(self, server: SearchServer, file_search: FileSearch, query: Query) -> None:
         self._server = server
-        self._in_file = in_file
+        self._file_search = file_search
         self._query = query
         terms = {term for terms in (*query.required, *query.excluded) for term in terms}
-        holders = {term: in_file.holders("anchors", term) for term in terms}
-        keys = in_file.keys(set().union(*holders.values()))
-        scores = in_file.scores("anchors", set(keys))
+        docs_by_term = {term: file_search.docs_with("anchors", term) for term in terms}
+        keys = file_search.keys(set().union(*docs_by_term.values()))
+        scores = file_search.scores("anchors", set(keys))
         self._anchor_scores = {keys[doc]: score for doc, score in scores.items()}
         self._by_anchor = {
-            term: [keys[doc] for doc in heapq.nlargest(MOST_BY_ANCHOR, docs & keys.keys(), key=scores.__getitem__)]
-            for term, docs in holders.items()
+            term: [keys[doc] for doc in heapq.nlargest(MAX_ANCHOR_MATCHES, docs & keys.keys(), key=scores.__getitem__)]
+            for term, docs in docs_by_term.items()
         }
 
     def matches(self) -> tuple[int, list[SearchMatch]]:
-        """How many pages match, and the best of them by BM25."""
-        scored = [clause for name in FIELDS for clause in self._scored(name)]
-        selections = [self._selection()]
+        """Return the number of matching pages, and the best of them by BM25."""
+        scored = [clause for name in FIELDS for clause in self._scoring_clauses(name)]
+        selections = [self._filter_clauses()]
         if anchored := heapq.nlargest(MAX_RANKED, self._anchor_scores, key=self._anchor_scores.__getitem__):
-            selections.append([*selections[0], _among(anchored)])  # their own words may not put them among the best
-        answers = self._ask({"filter": selection, "should": scored} for selection in selections)
-        found = {key: score + self._anchor_scores.get(key, 0.0) for _, hits in answers for key, score in hits.items()}
-        pages = self._in_file.facts_by("key", found)  # an index may hold pages of a crawl that was begun afresh
+            selections.append([*selections[0], _id_clause(anchored)])  # their own text may not rank them among the best
+        results = self._search({"filter": selection, "should": scored} for selection in selections)
+        found = {key: score + self._anchor_scores.get(key, 0.0) for _, hits in results for key, score in hits.items()}
+        pages = self._file_search.facts_by("key", found)  # the index may hold pages from before the store was recreated
         best = heapq.nlargest(MAX_RANKED, pages, key=found.__getitem__)
         near = self._nearness(best)
-        return answers[0][0] - len(found) + len(pages), [SearchMatch(pages[key], found[key], near[key]) for key in best]
+        return results[0][0] - len(found) + len(pages), [SearchMatch(pages[key], found[key], near[key]) for key in best]
 
     def field_scores(self, pages: Sequence[PageFacts]) -> list[dict[str, float]]:
+        """Return each field's score for pages that `matches` has returned."""
         if not pages:
             return []
         keys = [split(page.url).key for page in pages]
-        answers = self._ask({"filter": [_among(keys)], "should": self._scored(name)} for name in FIELDS)
-        scores: dict[str, Mapping[int, float]] = {name: hits for name, (_, hits) in zip(FIELDS, answers, strict=True)}
+        results = self._search({"filter": [_id_clause(keys)], "should": self._scoring_clauses(name)} for name in FIELDS)
+        scores: dict[str, Mapping[int, float]] = {name: hits for name, (_, hits) in zip(FIELDS, results, strict=True)}
         scores["anchors"] = self._anchor_scores
         return [{name: scores[name].get(key, 0.0) for name in FIELD_WEIGHTS} for key in keys]
 
-    def _selection(self) -> list[Clause]:
+    def _filter_clauses(self) -> list[Clause]:
         query = self._query
         days = {name: day for name, day in (("gte", query.after), ("lt", query.before)) if day}
-        unwanted = [{"bool": {"filter": [*map(self._anywhere, terms)]}} for terms in query.excluded]
+        unwanted = [{"bool": {"filter": [*map(self._in_any_field, terms)]}} for terms in query.excluded]
+        unwanted += _site_and_language_clauses(query.without)
         return [
-            *(_any(map(self._anywhere, choice)) for choice in query.required),
-            *_passing(query.only),
+            *(_any(map(self._in_any_field, choice)) for choice in query.required),
+            *_site_and_language_clauses(query.only),
             *([{"range": {"published_at.as_written": days}}] if days else []),
-            {"bool": {"must_not": [{"terms": {"labels": EXCLUDED_LABELS}}, *unwanted, *_passing(query.without)]}},
+            {"bool": {"must_not": [{"terms": {"labels": EXCLUDED_LABELS}}, *unwanted]}},
         ]
 
-    def _anywhere(self, term: Term) -> Clause:
-        return _any([*(_holding(name, term) for name in FIELDS), _among(self._by_anchor[term])])
+    def _in_any_field(self, term: Term) -> Clause:
+        return _any([*(_term_clause(name, term) for name in FIELDS), _id_clause(self._by_anchor[term])])
 
-    def _scored(self, name: str) -> list[Clause]:
+    def _scoring_clauses(self, name: str) -> list[Clause]:
         boost = FIELD_WEIGHTS[name] / self._server.bm25_factor
-        return [_holding(name, term, boost) for term in self._query.terms]
+        return [_term_clause(name, term, boost) for term in self._query.terms]
 
     def _nearness(self, keys: list[int]) -> dict[int, float]:
         pairs, phrase = self._query.pairs, self._query.as_phrase
         if not (keys and (pairs or phrase)):
             return dict.fromkeys(keys, 0.0)
-        tests = [_any(_near(name, pair) for name in ("title", "body")) for pair in pairs]
-        whole = [_any(_holding(name, phrase) for name in ("title", "body"))] if phrase else []
-        (_, near), (_, exact) = self._ask(
-            {"filter": [_among(keys)], "should": [{"constant_score": {"filter": each}} for each in clauses]}
-            for clauses in (tests, whole)
+        pair_clauses = [_any(_near(name, pair) for name in ("title", "body")) for pair in pairs]
+        phrase_clauses = [_any(_term_clause(name, phrase) for name in ("title", "body"))] if phrase else []
+        (_, near), (_, exact) = self._search(
+            {"filter": [_id_clause(keys)], "should": [{"constant_score": {"filter": each}} for each in clauses]}
+            for clauses in (pair_clauses, phrase_clauses)
         )
         return {
             key: nearness(near_pairs=round(near.get(key, 0)), pairs=len(pairs), has_phrase=bool(exact.get(key)))
             for key in keys
         }
 
-    def _ask(self, queries: Iterable[Clause]) -> list[tuple[int, dict[int, float]]]:
-        """For each `bool` query, the number of matches and the best scores by the URL's key."""
+    def _search(self, queries: Iterable[Clause]) -> list[tuple[int, dict[int, float]]]:
+        """Run `bool` queries, and return for each the number of matches and the best scores by URL key."""
         options = {"size": MAX_RANKED, "track_total_hits": True, "stored_fields": "_none_", "docvalue_fields": ["id"]}
-        answers = self._server.search([{"query": {"bool": query}, **options} for query in queries])
+        results = self._server.search([{"query": {"bool": query}, **options} for query in queries])
         return [
             (each["total"]["value"], {_key(hit["fields"]["id"][0]): hit["_score"] for hit in each["hits"]})
-            for each in answers
+            for each in results
         ]
 
 
-def _holding(name: str, term: Term, boost: float = 1.0) -> Clause:
+def _term_clause(name: str, term: Term, boost: float = 1.0) -> Clause:
     if term.is_prefix:
         return {"prefix": {FIELDS[name]: {"value": term.tokens[0], "boost": boost}}}
     return {"match_phrase": {FIELDS[name]: {**_tokens(term), "boost": boost}}}
@@ -122,11 +127,11 @@ def _tokens(term: Term) -> Clause:
     return {"query": " ".join(term.tokens), "analyzer": TERMS_ANALYZER}
 
 
-def _passing(filters: Filter) -> list[Clause]:
+def _site_and_language_clauses(filters: Filter) -> list[Clause]:
     clauses = []
     if names := [site_name(key) for key in filters.sites]:
-        under = ({"wildcard": {"site": "*." + name.replace("*", r"\*")}} for name in names)
-        clauses.append(_any([{"terms": {"site": names}}, *under]))
+        subdomains = ({"wildcard": {"site": "*." + name.replace("*", r"\*")}} for name in names)
+        clauses.append(_any([{"terms": {"site": names}}, *subdomains]))
     if filters.languages:
         clauses.append({"terms": {"language": filters.languages}})
     return clauses
@@ -136,7 +141,7 @@ def _any(clauses: Iterable[Clause]) -> Clause:
     return {"bool": {"should": list(clauses), "minimum_should_match": 1}}
 
 
-def _among(keys: Iterable[int]) -> Clause:
+def _id_clause(keys: Iterable[int]) -> Clause:
     return {"terms": {"id": [key.to_bytes(8, signed=True).hex() for key in keys]}}
 
 
