@@ -14,10 +14,10 @@ from datasketch import MinHash, MinHashLSH
 
 from silkline.model.fingerprints import Kind
 from silkline.model.readings import Reading
-from silkline.pipelines.dedup.detector import Arrival, Detector
+from silkline.pipelines.dedup.detector import DuplicateDetector, IncomingText
 from silkline.pipelines.dedup.fingerprinting import fingerprint_of
 from silkline.pipelines.dedup.hashing import shingles_of
-from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.stages import build_fingerprint
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 
@@ -38,10 +38,10 @@ def admit(store: Store, readings: Sequence[Reading], stages: Collection[Kind]) -
         some = readings[start : start + PAGES_A_TRANSACTION]
         with store.write() as transaction:
             arrivals = [
-                Arrival(each.url.key, each.url.href, each.url.site, number, fingerprinted(each, stages))
-                for each, number in zip(some, transaction.crawl.take_cursors(len(some)), strict=True)
+                IncomingText(each.url.key, each.url.href, each.url.site, number, build_fingerprint(each, stages))
+                for each, number in zip(some, transaction.crawl.allocate_cursors(len(some)), strict=True)
             ]
-            Detector(transaction.fingerprints).admit(arrivals)
+            DuplicateDetector(transaction.fingerprints).admit(arrivals)
             transaction.fingerprints.save()
 
 

@@ -107,7 +107,7 @@ def index_again(path: Path) -> None:
     indexer = Indexer(crawl_file, store)
     indexer.file.discard()
     with store.read() as transaction:
-        count = sum(1 for _ in transaction.pages.after(0, hidden_too=True, bodies=False))
+        count = sum(1 for _ in transaction.pages.after(0, include_hidden=True, bodies=False))
     index(indexer, count, count)
 
 

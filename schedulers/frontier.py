@@ -89,11 +89,11 @@ class Frontier:
                 prepare(transaction, is_alone)
                 self._leaser.run = run = transaction.crawl.run()
                 now = transaction.now + time.monotonic() - transaction.began  # an edit can take minutes to apply
-                transaction.leases.beat(self.me._replace(heartbeat_at=now))
+                transaction.leases.save_heartbeat(self.me._replace(heartbeat_at=now))
                 return transaction.now - run.began_at
 
         age = self._store.with_retries(join)
-        self._store.database.expect_small_statements()
+        self._store.database.keep_temp_files_in_memory()
         self._heartbeat = Heartbeat(self._store, self.me, digests)
         return age
 
@@ -173,7 +173,7 @@ class Frontier:
         self._standings_updater.catch_up(is_leader=self.me.id == min(self._ownership.workers))
         if self._store.search:
             with self._store.read() as transaction:
-                self._outbox_is_full = transaction.outbox.unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
+                self._outbox_is_full = transaction.outbox.count_unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
 
 
 def _next_pause(transaction: Transaction, only: SiteFilter | None) -> Pause | None:

@@ -2,7 +2,7 @@
 
 import time
 
-from silkline.stores.sample_log import Sample
+from silkline.stores.sample_log import ProgressSample
 from silkline.stores.store import Store, Transaction
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
@@ -27,13 +27,15 @@ class Sampler:
         same_run = last and last.run_began_at == run.began_at and not leaving
         if last and same_run and now - last.at < 0.9 * self._apart:  # another worker has just taken one
             return
-        sums = transaction.reports.sums()
+        sums = transaction.reports.crawl_totals()
         states = {state.value: count for state, count in sums.states.items()}
         traffic = {traffic.value: count for traffic, count in sums.traffic.items()}
-        sample = Sample(now, run.began_at, sum(traffic.values()), sums.harvest_rate, states, traffic, run.harvest_rate)
+        sample = ProgressSample(
+            now, run.began_at, sum(traffic.values()), sums.harvest_rate, states, traffic, run.harvest_rate
+        )
         transaction.samples.add(sample, kept_for := _kept_for(now, last.at if last and same_run else None))
         if kept_for >= _DAY:
-            transaction.samples.forget_expired(now)
+            transaction.samples.delete_expired(now)
         self._apart = max(min((now - run.began_at) / 20, _USUAL), _CLOSEST, sums.sites / _SITES_A_SECOND)
 
 

@@ -127,7 +127,7 @@ class Simulation:
 
     def stored(self, after=0):
         with self.store.read() as transaction:
-            return list(transaction.pages.after(after, hidden_too=True, bodies=True))
+            return list(transaction.pages.after(after, include_hidden=True, bodies=True))
 
     def check_counts(self):
         with self.store.read() as transaction:

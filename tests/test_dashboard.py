@@ -21,7 +21,7 @@ from silkline.model.links import State, Traffic
 from silkline.schedulers.progress_samples import Sampler
 from silkline.stores import tables
 from silkline.stores.database import Database
-from silkline.stores.sample_log import Sample
+from silkline.stores.sample_log import ProgressSample
 from silkline.web import guard, memo
 from silkline.web.charts import brief, charts_of, round_ceiling
 from silkline.web.history import steps_between
@@ -377,7 +377,7 @@ def test_samples_get_rarer_with_more_sites(embedded):
 
 def sample(at, run, stored):
     states = dict.fromkeys(State, 0) | {"stored": stored}
-    return Sample(at, run, stored, 0.5, states, dict.fromkeys(Traffic, 0) | {"Update-CHK": stored}, None)
+    return ProgressSample(at, run, stored, 0.5, states, dict.fromkeys(Traffic, 0) | {"Update-CHK": stored}, None)
 
 
 def test_rates_are_true_over_gaps_between_runs_and_after_an_edit():

@@ -13,7 +13,7 @@ from silkline.deduplicator import Deduplicator
 from silkline.errors import StoreError, UsageError
 from silkline.model.fingerprints import Kind
 from silkline.pipelines.dedup.keys import MAX_POSTINGS
-from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.stages import build_fingerprint, minhash
 from silkline.pipelines.dedup.tokenizing import words_of
 from tests.web import paragraphs, words
 
@@ -197,7 +197,7 @@ def test_numbered_and_bold_paragraphs_are_headings_of_the_tree():
         "二、第二",
         "Text.",
     ]
-    fingerprint = fingerprinted(read_plain_text(lines(text)), [Kind.PARTIAL])
+    fingerprint = build_fingerprint(read_plain_text(lines(text)), [Kind.PARTIAL])
     assert [heading for _, heading in fingerprint.headings] == ["Real", "1. First", "1.1 Inner", "Bold", "二、第二"]
     assert fingerprint.layers.tolist() == [0, 0, 1, 2, 2, 3, 3, 4, 1, 2]
 
@@ -212,7 +212,7 @@ def test_words(text, wanted):
 
 def test_fingerprints_do_not_drift():
     """If this fails, stored fingerprints no longer match new ones: raise FINGERPRINT_VERSION."""
-    fingerprint = fingerprinted(read_plain_text(" ".join(f"word{n}" for n in range(300))), Kind)
+    fingerprint = build_fingerprint(read_plain_text(" ".join(f"word{n}" for n in range(300))), Kind)
     assert (fingerprint.digest, fingerprint.bands[0]) == (101488280807189, 72279520847038)
 
 
@@ -226,7 +226,7 @@ def test_fingerprints_do_not_drift():
     ],
 )  # fmt: skip
 def test_bands_equal_those_in_existing_stores(length, bands):
-    assert fingerprinted(read_plain_text(" ".join(f"word{n}" for n in range(length))), Kind).bands == bands
+    assert build_fingerprint(read_plain_text(" ".join(f"word{n}" for n in range(length))), Kind).bands == bands
 
 
 def test_signatures_equal_those_of_datasketch():

@@ -25,8 +25,8 @@ def copies(sim):
 
 def exported(sim, after=0):
     with sim.store.read() as transaction:
-        pages = transaction.pages.after(after, hidden_too=False, bodies=False)
-        return {each.link.url.path: each.record(hidden_too=False) for each in pages}
+        pages = transaction.pages.after(after, include_hidden=False, bodies=False)
+        return {each.link.url.path: each.record(include_hidden=False) for each in pages}
 
 
 def test_a_part_is_relabelled_when_the_whole_arrives_in_a_later_run(sim):
@@ -53,8 +53,8 @@ def test_a_preferred_copy_takes_over_and_the_earlier_one_is_gone(sim):
     sim.run()
     assert copies(sim) == {f"http://a.test{path}": ("http://www.b.test/", "exact") for path in ("/", "/copy")}
     with sim.store.read() as transaction:
-        later = transaction.pages.after(cursor, hidden_too=False, bodies=False)
-        gone = [each.page.url for each in later if each.record(hidden_too=False)["gone"]]
+        later = transaction.pages.after(cursor, include_hidden=False, bodies=False)
+        gone = [each.page.url for each in later if each.record(include_hidden=False)["gone"]]
     assert gone == ["http://a.test/"]
 
 

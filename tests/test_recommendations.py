@@ -26,7 +26,7 @@ from silkline.cli.app import app
 from silkline.errors import NotStored, UsageError
 from silkline.model.sessions import printed_id
 from silkline.model.urls import parse
-from silkline.stores.usage_log import LoggedUrl, View
+from silkline.stores.usage_log import LoggedUrl, PageView
 from silkline.web import application
 from tests.dashboards import Dashboard
 from tests.simulation import redirect
@@ -246,7 +246,7 @@ class Site:
         views = [(n, step, parse(path, SITE)) for n, paths in enumerate(sessions) for step, path in enumerate(paths)]
         with self.sim.store.write() as transaction:
             transaction.usage.add(
-                [View(100 * n + step, 0, 0, n, url.key) for n, step, url in views],
+                [PageView(100 * n + step, 0, 0, n, url.key) for n, step, url in views],
                 {LoggedUrl(url.key, url.site, url.href, url.key) for _, _, url in views},
             )
 

@@ -157,7 +157,7 @@ def test_what_is_learnt_is_stored_and_pages_without_a_browser_are_counted_by_run
     with store.write() as transaction:
         transaction.renderings.save(-7, {ShellGuess.FULL: (1, 2, 3.0)})
         for run in (1.5, 2.5, 2.5):
-            transaction.renderings.count_unrendered(run, "Install it.")
+            transaction.renderings.add_unrendered(run, "Install it.")
     with store.read() as transaction:
         assert RenderStats(*transaction.renderings.history(-7)[ShellGuess.FULL]) == RenderStats(1, 2, 3.0)
         assert [transaction.renderings.unrendered(run) for run in (2.5, 3.5)] == [(2, "Install it."), (0, "")]

@@ -85,7 +85,7 @@ def test_a_page_that_is_gone_leaves_the_export_and_can_come_back(crawled, answer
     again(crawled)
     assert changes(crawled) == [("/a", "removed", None)]
     [gone] = crawled.stored(after=last)
-    assert (gone.hidden, gone.record(hidden_too=True)["gone"]) == (True, True)
+    assert (gone.hidden, gone.record(include_hidden=True)["gone"]) == (True, True)
     again(crawled, extraction="precise")
     assert (changes(crawled), crawled.stored(after=last)[0].hidden) == ([], True)
     crawled.web["/a"] = article("A", STORY)

@@ -378,7 +378,7 @@ def test_the_file_follows_a_store_that_is_migrated_or_begun_afresh(embedded, tmp
 
 
 def test_old_versions_do_not_pile_up(embedded, monkeypatch):
-    monkeypatch.setattr(file_writing, "_FEWEST_DEAD", 1)
+    monkeypatch.setattr(file_writing, "_MIN_DEAD_TO_REBUILD", 1)
     file = badgers(embedded, 1, recrawl=ALWAYS_DUE)
     for version in range(8):
         embedded.web["/0"] = html(version, f"edition{version}")

@@ -19,11 +19,11 @@ from silkline.errors import StoreError, UsageError
 from silkline.model.pages import Page
 from silkline.stores.search.client import SearchUnavailable
 from silkline.stores.search.mapping import MAPPING, MAPPING_VERSION, index_name
-from silkline.stores.search.server_index import Document, Receipt, SearchServer
+from silkline.stores.search.server_index import IndexDocument, IndexResult, SearchServer
 from tests.servers import SearchProxy
 
 slow = pytest.mark.slow
-TAKEN = Receipt(taken=True, retry=False, reason="")
+TAKEN = IndexResult(accepted=True, retry=False, reason="")
 
 
 def document(name, version=1, **changes):
@@ -47,7 +47,7 @@ def document(name, version=1, **changes):
     )
     times = dict.fromkeys(["first_seen", "changed_at"], "2025-01-02T00:00:00Z")
     stored = {"site": "example.com", "kind": "page", "cursor": "17", "body": b64encode(page.body).decode()}
-    return Document(name, version, page.record() | times | stored | changes)
+    return IndexDocument(name, version, page.record() | times | stored | changes)
 
 
 def failure(call, kind=StoreError):

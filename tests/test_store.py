@@ -67,9 +67,9 @@ def test_a_page_that_gains_a_label_is_gone_for_whoever_had_it(sim):
     with sim.store.write() as transaction:
         transaction.pages.save([(first.link.id, replace(first.page, labels=["empty"]), None)])
         since_start, since_first = (
-            list(transaction.pages.after(n, hidden_too=False, bodies=False)) for n in (0, first.cursor)
+            list(transaction.pages.after(n, include_hidden=False, bodies=False)) for n in (0, first.cursor)
         )
-    assert (since_start, [each.record(hidden_too=False)["gone"] for each in since_first]) == ([], [True])
+    assert (since_start, [each.record(include_hidden=False)["gone"] for each in since_first]) == ([], [True])
 
 
 def test_a_newer_store_is_refused_and_not_touched(embedded):
@@ -96,7 +96,7 @@ def test_a_locked_store_says_so_and_can_still_be_read(embedded):
     store = Store.open(embedded, "crawl")
     other = sqlite3.connect(embedded.label, isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
-    embedded.patience = 0
+    embedded.retry_timeout = 0
     with pytest.raises(StoreError, match="locked by another program"), store.write():
         pass
     with store.read() as transaction:

@@ -129,7 +129,7 @@ class RenderingMiddleware(Component):
 
     async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
         self._unrendered += 1
-        await self._store_thread.write(lambda each: each.renderings.count_unrendered(each.crawl.run().began_at, remedy))
+        await self._store_thread.write(lambda each: each.renderings.add_unrendered(each.crawl.run().began_at, remedy))
         return _unrendered(plain, "it seems to need a browser, and there is none", ReasonCode.NO_BROWSER)
 
     async def _render(

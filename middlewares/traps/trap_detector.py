@@ -43,7 +43,7 @@ def load_ancestors(transaction: Transaction, batch: Batch) -> None:
     for _ in range(_CREDITED_HOPS):
         if not (ids := {link.parent_id for link in links if link.parent_id and link.parent_id not in found}):
             break
-        parents = transaction.links.owed_credit(ids)
+        parents = transaction.links.needing_credit(ids)
         found |= {link.id: link for link in parents}
         links = [link for link in parents if not link.fruitful]
     batch.ancestors = found

@@ -43,7 +43,7 @@ class DuplicateIndex(Protocol):
     def put_phrases(self, site: str, data: bytes) -> None: ...
 
 
-class Arrival(NamedTuple):
+class IncomingText(NamedTuple):
     """A text to add to the index, replace or remove."""
 
     id: int
@@ -53,7 +53,7 @@ class Arrival(NamedTuple):
     fingerprint: Fingerprint | None  # None removes the text from the index
 
 
-class Findings(NamedTuple):
+class DetectionResult(NamedTuple):
     """The outcome of adding a batch of texts."""
 
     verdicts: dict[str, Duplicate | None]  # by name: for each incoming text, and any whose verdict changed
@@ -61,7 +61,7 @@ class Findings(NamedTuple):
     repeats: dict[int, str]  # by id, for incoming copies: the name of an equivalent text on the same site
 
 
-class Detector:
+class DuplicateDetector:
     """Detects duplicates within one transaction.
 
     `preference` ranks a site: between equal texts, the one whose site has the lowest rank is the original.
@@ -76,7 +76,7 @@ class Detector:
         self._novel: set[int] = set()
         self._repeats: dict[int, str] = {}
 
-    def admit(self, texts: Sequence[Arrival]) -> Findings:
+    def admit(self, texts: Sequence[IncomingText]) -> DetectionResult:
         """Add, replace or remove texts in order, and recheck the texts that this affects."""
         keys = {each.id: IndexKeys(each.id, each.fingerprint) for each in texts if each.fingerprint}
         sites = {text.site for text in texts}
@@ -90,7 +90,7 @@ class Detector:
             name: current[name] for (_, name), before in self._previous_verdicts.items() if current[name] != before
         }
         arrived = {text.name: self.verdict(self._index.entry(text.id)) for text in texts}
-        return Findings(changed | arrived, self._novel, self._repeats)
+        return DetectionResult(changed | arrived, self._novel, self._repeats)
 
     def verdict(self, entry: FingerprintEntry | None) -> Duplicate | None:
         """Return an entry's current verdict, or None if it is not a duplicate."""
@@ -105,7 +105,7 @@ class Detector:
         boilerplate = self._boilerplate(entry, original)
         return sections_in(*(ContentText(decode(each.fingerprint), boilerplate) for each in (original, entry)))
 
-    def _add(self, text: Arrival, keys: IndexKeys | None) -> None:
+    def _add(self, text: IncomingText, keys: IndexKeys | None) -> None:
         earlier = self._index.entry(text.id)
         data = encode(keys.fingerprint) if keys else b""
         if earlier and earlier.fingerprint == data:

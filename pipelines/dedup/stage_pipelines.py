@@ -8,7 +8,7 @@ import asyncio
 from silkline.fetching.component import Component
 from silkline.model.fetches import Fetch
 from silkline.model.fingerprints import Kind
-from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.stages import build_fingerprint
 from silkline.rules.crawl_file import CrawlFile
 
 _MAX_CHARACTERS_ON_LOOP = 200_000  # a longer text is fingerprinted in a thread
@@ -26,9 +26,9 @@ class _StagePipeline(Component):
         if outcome.page and outcome.reading and not outcome.page.labels:
             arguments = outcome.reading, self._stages, outcome.fingerprint
             if len(outcome.page.text) <= _MAX_CHARACTERS_ON_LOOP:
-                outcome.fingerprint = fingerprinted(*arguments)
+                outcome.fingerprint = build_fingerprint(*arguments)
             else:
-                outcome.fingerprint = await asyncio.to_thread(fingerprinted, *arguments)
+                outcome.fingerprint = await asyncio.to_thread(build_fingerprint, *arguments)
         return item
 
 

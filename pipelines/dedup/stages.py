@@ -72,7 +72,7 @@ def _permutations() -> tuple[NDArray[Any], NDArray[Any]]:
 STAGES = {Kind.EXACT: add_digest, Kind.NEAR: add_bands, Kind.PARTIAL: add_tree}
 
 
-def fingerprinted(reading: Reading, stages: Iterable[Kind], base: Fingerprint | None = None) -> Fingerprint:
+def build_fingerprint(reading: Reading, stages: Iterable[Kind], base: Fingerprint | None = None) -> Fingerprint:
     """Run `stages` on a text and return its fingerprint. Pass `base` to extend an existing fingerprint."""
     fingerprint = base or fingerprint_of(reading)
     for kind in stages:

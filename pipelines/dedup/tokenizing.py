@@ -103,5 +103,5 @@ def _cached_powers() -> tuple[NDArray[Any], NDArray[Any]]:
     return _powers(_CACHED_POWERS)
 
 
-def _folded(run: re.DuplicateMatch[str]) -> str:
+def _folded(run: re.Match[str]) -> str:
     return run[0].translate(_FOLDING)

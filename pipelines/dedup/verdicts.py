@@ -12,10 +12,10 @@ from silkline.model.urls import enclosing_domains, split
 from silkline.recording import Batch
 from silkline.rules.schema import Dedup
 from silkline.stores.store import Transaction
-from silkline.stores.stored_pages import Copy, StoredPage
+from silkline.stores.stored_pages import DuplicateMark, StoredPage
 
 if TYPE_CHECKING:
-    from silkline.pipelines.dedup.detector import Findings
+    from silkline.pipelines.dedup.detector import DetectionResult
 
 
 class FingerprintedPage(NamedTuple):
@@ -75,20 +75,22 @@ def _judge(
     numbers: Sequence[int],
     options: Dedup,
     gone: Sequence[Link] = (),
-) -> tuple[Findings, dict[str, Copy | None]]:
-    from silkline.pipelines.dedup.detector import Arrival, Detector
+) -> tuple[DetectionResult, dict[str, DuplicateMark | None]]:
+    from silkline.pipelines.dedup.detector import DuplicateDetector, IncomingText
 
     for _, page, fingerprint in pages:
         if fingerprint:
             fingerprint.is_off_topic = is_off_topic(page.relevance)
     arrivals = [
-        Arrival(link.url.key, page.url, link.url.site, number, fingerprint)
+        IncomingText(link.url.key, page.url, link.url.site, number, fingerprint)
         for (link, page, fingerprint), number in zip(pages, numbers, strict=True)
     ]
-    arrivals += [Arrival(link.url.key, link.url.href, link.url.site, 0, None) for link in gone]
-    findings = Detector(transaction.fingerprints, lambda site: preference(options.prefer, site)).admit(arrivals)
+    arrivals += [IncomingText(link.url.key, link.url.href, link.url.site, 0, None) for link in gone]
+    findings = DuplicateDetector(transaction.fingerprints, lambda site: preference(options.prefer, site)).admit(
+        arrivals
+    )
     transaction.fingerprints.save()
     return findings, {
-        url: Copy(found.original, found.kind, found.kind in options.hide) if found else None
+        url: DuplicateMark(found.original, found.kind, found.kind in options.hide) if found else None
         for url, found in findings.verdicts.items()
     }

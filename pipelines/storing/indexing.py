@@ -9,10 +9,10 @@ from contextlib import asynccontextmanager
 from silkline.errors import StoreError, describe
 from silkline.fetching.shutdown import Shutdown
 from silkline.rules.crawl_file import CrawlFile
-from silkline.stores.faults import Interrupted
-from silkline.stores.search.feed import Feed
+from silkline.stores.database_errors import TransactionInterrupted
+from silkline.stores.search.feed import PageFeed
 from silkline.stores.search.file_writing import advance, new_redirects, valid_progress
-from silkline.stores.search.index_file import Busy, Damaged, SearchFile
+from silkline.stores.search.index_file import IndexBusy, IndexDamaged, SearchFile
 from silkline.stores.store import Store
 from silkline.threads import ThreadPool
 
@@ -37,13 +37,13 @@ class Indexer:
         """
         try:
             return self._catch_up(go_on)
-        except Damaged:
+        except IndexDamaged:
             logger.warning("The search index %s is damaged: making it anew.", self.file.path)
             self.file.discard()
             return self._catch_up(go_on)
 
     def last_cursor(self) -> int:
-        with Feed.of(self._store) as feed:
+        with PageFeed.of(self._store) as feed:
             return feed.last_cursor()
 
     def _catch_up(self, go_on: Callable[[int], bool]) -> int:
@@ -53,18 +53,18 @@ class Indexer:
                 left, moved_at = behind, time.monotonic()
             try:
                 # The store is read once the lock is held, so it is never seen as older than the file.
-                with self.file.write() as tables, Feed.of(self._store) as feed:
+                with self.file.write() as tables, PageFeed.of(self._store) as feed:
                     goal = min(goal, feed.last_cursor())
                     if advance(tables, feed).cursor >= goal:
                         break
-            except Busy:
+            except IndexBusy:
                 if time.monotonic() - moved_at > _PATIENCE:
                     raise
         return goal
 
     def _behind(self, goal: int) -> int:
         """It takes no lock, so a search that has nothing to add waits for nobody."""
-        with self.file.read() as tables, Feed.of(self._store) as feed:
+        with self.file.read() as tables, PageFeed.of(self._store) as feed:
             progress = valid_progress(tables, feed)
             if progress is None:
                 return goal + 1
@@ -105,7 +105,7 @@ class BackgroundIndexer:
         try:
             if self._indexer.last_cursor():  # a project's own spider never stores a page, and gets no file
                 self._indexer.catch_up(lambda behind: not self._shutdown.interrupt.is_set())
-        except Interrupted:
+        except TransactionInterrupted:
             pass  # the link store is away, which the worker reports
         except Exception as error:
             if not self._has_warned:

@@ -9,7 +9,7 @@ from silkline.batching import batched_by_size
 from silkline.errors import StoreError
 from silkline.fetching.shutdown import Shutdown
 from silkline.stores.search.client import SearchUnavailable
-from silkline.stores.search.server_index import Receipt, SearchServer
+from silkline.stores.search.server_index import IndexResult, SearchServer
 from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage
 from silkline.threads import ThreadPool
@@ -40,7 +40,7 @@ class Relay:
         if not claimed:
             self.problem = self.stalled_since = None
             return _FIRST_WAIT
-        receipts: list[tuple[StoredPage, Receipt]] = []
+        receipts: list[tuple[StoredPage, IndexResult]] = []
         try:
             pages = self._store.with_retries(lambda: self._read(claimed))
             for some in batched_by_size(pages, _size_of, _BYTES_AT_ONCE):
@@ -64,7 +64,7 @@ class Relay:
 
         def unsent() -> int:
             with self._store.read() as transaction:
-                return transaction.outbox.unsent(1)
+                return transaction.outbox.count_unsent(1)
 
         if self._store.with_retries(unsent):
             return False
@@ -92,13 +92,13 @@ class Relay:
                 transaction.outbox.refuse(lost, "it was relabelled, and the server no longer has its text")
         return pages
 
-    def _settle(self, receipts: list[tuple[StoredPage, Receipt]]) -> None:
-        taken = [(each.link.id, each.cursor, each.page.text) for each, receipt in receipts if receipt.taken]
+    def _settle(self, receipts: list[tuple[StoredPage, IndexResult]]) -> None:
+        taken = [(each.link.id, each.cursor, each.page.text) for each, receipt in receipts if receipt.accepted]
         refused = [
-            (page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.taken or each.retry)
+            (page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.accepted or each.retry)
         ]
         with self._store.write() as transaction:
-            transaction.outbox.settle(taken, refused)
+            transaction.outbox.acknowledge(taken, refused)
             transaction.outbox.release(self._worker)
 
 

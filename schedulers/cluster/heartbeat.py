@@ -30,7 +30,7 @@ class Heartbeat:
             was_removed = all(worker.id != self._me.id for worker in workers)
             if was_removed and transaction.crawl.config_digests() != self._config_digests:
                 raise SilklineError("This worker was away, and the crawl has gone on with an edited crawl file.")
-            transaction.leases.beat(self._me._replace(heartbeat_at=now, fetches=fetches))
+            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now, fetches=fetches))
             # A commit can succeed just as its connection breaks, and leave leases that nobody was told of.
             strays = [lease for lease in transaction.leases.held_by(self._me.id) if lease.token not in held]
             liveness.take_back(transaction, strays + transaction.leases.orphans(), died=False)

@@ -216,7 +216,7 @@ class Discovery:
         while waiting := self._moved_seeds or self._to_replay:
             ids = [waiting.popleft() for _ in range(min(len(waiting), _SOURCES_AT_ONCE))]
             sources = [link for link in transaction.links.by_id(ids).values() if link.depth is not None]
-            edges = transaction.edges.leaving(source.id for source in sources)
+            edges = transaction.edges.outgoing(source.id for source in sources)
             self._judge(transaction, {source: edges[source.id] for source in sources})
 
 

@@ -6,7 +6,7 @@ from silkline.model.urls import Url
 from silkline.schedulers.grading.page_sample import pack_page
 from silkline.schedulers.grading.topic_judge import text_of
 from silkline.stores import transitions
-from silkline.stores.example_table import Example, Source
+from silkline.stores.example_table import Example, ExampleOrigin
 from silkline.stores.store import Store
 
 
@@ -27,10 +27,10 @@ def _correct(store: Store, url: Url, *, relevant: bool) -> str:
         link = found[0].link
         transaction.sites.open([link.url.site])
         transaction.examples.add(
-            [Example(link.url.key, Source.CORRECTION, relevant, pack_page(text_of(found[0].page)))]
+            [Example(link.url.key, ExampleOrigin.CORRECTION, relevant, pack_page(text_of(found[0].page)))]
         )
         transaction.pages.set_relevance([(found[0], float(relevant))])
         transaction.links.apply([transitions.update(link, value=float(relevant))])
         transaction.sites[link.url.site].harvested += relevant - ((found[0].page.relevance or 0) >= ON_TOPIC)
-        transaction.crawl.note_correction()
+        transaction.crawl.mark_corrected()
     return link.url.href

@@ -34,7 +34,7 @@ class PageValues:
                 was_hit = self._is_hit(link.value or 0.0, is_index=link.is_index)
                 transaction.sites[link.url.site].harvested += is_hit - was_hit
         if hits_beyond_seeds:
-            transaction.crawl.note_harvest(hits_beyond_seeds)
+            transaction.crawl.record_harvest(hits_beyond_seeds)
 
     def _value_of(self, transaction: Transaction, result: FetchResult) -> float:
         link, outcome, page, is_index = result.link, result.outcome, result.outcome.page, result.is_index

@@ -20,7 +20,7 @@ _WORTH_A_CURSOR = 0.1
 
 def refocus(transaction: Transaction, learner: LinkLearner) -> None:
     judge = learner.judge
-    transaction.links.forget_evidence()
+    transaction.links.clear_evidence()
     transaction.examples.keep_only_corrections()
     if judge:
         judge.fit_within(transaction)
@@ -49,7 +49,7 @@ def _draw_sample(transaction: Transaction, judge: TopicJudge) -> None:
 def _pass_on(
     transaction: Transaction, learner: LinkLearner, chunk: list[StoredPage], relevances: list[float | None]
 ) -> None:
-    edges, examples = transaction.edges.leaving(each.link.id for each in chunk), []
+    edges, examples = transaction.edges.outgoing(each.link.id for each in chunk), []
     links = transaction.links.by_id(each.link.id for each in chunk)  # with what earlier pages have told them
     for stored, relevance in zip(chunk, relevances, strict=True):
         if stored.link.depth is not None:
@@ -79,6 +79,6 @@ def _reading(stored: StoredPage) -> Reading | None:
 
 
 def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
-    stored = transaction.pages.after(0, hidden_too=True, bodies=bodies)
+    stored = transaction.pages.after(0, include_hidden=True, bodies=bodies)
     pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
     return batched(pages, _PAGES_AT_ONCE)

@@ -15,7 +15,7 @@ from silkline.rules.plugin_loader import load_page_classifier
 from silkline.rules.schedule_schema import TopicOptions
 from silkline.schedulers.grading.page_sample import Sample, is_article, pack_page, unpack_page
 from silkline.schedulers.plugin_guards import GuardedClassifier
-from silkline.stores.example_table import Example, Source
+from silkline.stores.example_table import Example, ExampleOrigin
 from silkline.stores.store import Transaction
 
 _MOST_SEEDS = 200
@@ -76,7 +76,7 @@ class TopicJudge:
                 link.url.key not in self._corrections
                 and (said := self._as_example(link, page, reading, text)) is not None
             ):
-                found.append(Example(link.url.key, Source.CRAWL_FILE, said, pack_page(text)))
+                found.append(Example(link.url.key, ExampleOrigin.CRAWL_FILE, said, pack_page(text)))
         return found
 
     def keep(self, transaction: Transaction, examples: Sequence[Example]) -> None:
@@ -85,7 +85,9 @@ class TopicJudge:
 
     def offer_to_sample(self, transaction: Transaction, link: Link, text: PageText, relevance: float) -> None:
         if self._sample.admit(link.url.key, text, on_topic=relevance >= ON_TOPIC):
-            transaction.examples.add([Example(link.url.key, Source.SAMPLE, relevance >= ON_TOPIC, pack_page(text))])
+            transaction.examples.add(
+                [Example(link.url.key, ExampleOrigin.SAMPLE, relevance >= ON_TOPIC, pack_page(text))]
+            )
 
     @property
     def calls_for_refit(self) -> bool:
@@ -99,9 +101,9 @@ class TopicJudge:
     def fit(self, version: int, kept: Sequence[Example]) -> list[int]:
         """This can take a second. Gives the keys of the pages that the sample no longer needs."""
         self._version, self._sample, self._unfitted = version, Sample(), 0
-        self._corrections = {each.key: each.relevant for each in kept if each.source is Source.CORRECTION}
-        labelled = [(unpack_page(each.page), each.relevant) for each in kept if each.source is not Source.SAMPLE]
-        sampled = (each for each in kept if each.source is Source.SAMPLE)
+        self._corrections = {each.key: each.relevant for each in kept if each.source is ExampleOrigin.CORRECTION}
+        labelled = [(unpack_page(each.page), each.relevant) for each in kept if each.source is not ExampleOrigin.SAMPLE]
+        sampled = (each for each in kept if each.source is ExampleOrigin.SAMPLE)
         surplus = [e.key for e in sampled if not self._sample.admit(e.key, unpack_page(e.page), on_topic=e.relevant)]
         topic = replace(
             self.topic,

@@ -121,7 +121,7 @@ class Leaser:
         """Other pages wait for the topic's examples, as they would be judged without them. But not for long."""
         if self._examples and transaction.now < self.run.began_at + _EXAMPLES_AWAITED:
             links = transaction.links.by_url(self._examples).values()
-            moved = transaction.edges.leaving(link.id for link in links if link.state is State.REDIRECTED)
+            moved = transaction.edges.outgoing(link.id for link in links if link.state is State.REDIRECTED)
             self._examples = {link.url for link in links if link.state in (State.QUEUED, State.FETCHING)}
             self._examples |= {edges[0].url for edges in moved.values()}
         else:
@@ -199,7 +199,7 @@ class Leaser:
         if not self._ownership.other_crawls:
             return None
         now, clock = transaction.now, site.pace.turn
-        turn = transaction.sites.rivals_turn(site, now - _RIVAL_LATE, now + _RIVAL_POLL)
+        turn = transaction.sites.other_crawls_turn(site, now - _RIVAL_LATE, now + _RIVAL_POLL)
         goes_first = turn is not None and max(turn, clock) < max(site.next_turn, clock)
         return Wait(now + _RIVAL_POLL, "another crawl's turn") if goes_first else None
 

@@ -54,7 +54,7 @@ class TrafficQueues:
         if site.check_at is None or site.check_at > due_by:
             return
         wanted = (traffic for traffic in _CHECKS if self._bounds[traffic].most)
-        checks = [check for traffic in wanted for check in transaction.checks.next_on(site.key, traffic, count)]
+        checks = [check for traffic in wanted for check in transaction.checks.next_on_site(site.key, traffic, count)]
         due = [check for check in checks if (check.due_at or 0) <= due_by]
         links = transaction.links.by_id(check.link_id for check in due) if due else {}
         dropped = []
@@ -94,7 +94,7 @@ class TrafficQueues:
 def bring_a_check_forward(transaction: Transaction, shortest: float, bounds: ShareBounds) -> Site | None:
     """Make the crawl's next check due now, on a site that has nothing else to wait for. Gives that site."""
     now = transaction.now
-    for check in transaction.checks.coming(now, _COMING_AT_ONCE):
+    for check in transaction.checks.upcoming(now, _COMING_AT_ONCE):
         if check.visited_at > now - shortest or check.failures or not bounds[check.traffic].most:
             continue
         site = transaction.sites.open_if_free(check.site)

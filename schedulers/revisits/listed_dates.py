@@ -13,7 +13,7 @@ _FEWEST_IN_A_SWEEP = 10
 def apply_listed_dates(min_interval: float, transaction: Transaction, batch: Batch) -> None:
     """Compare each listing's dates with those that it had before. Run it before the listing's edges are replaced."""
     listings = [each for each in batch.results if each.outcome.listing]
-    before = transaction.edges.leaving(each.link.id for each in listings) if listings else {}
+    before = transaction.edges.outgoing(each.link.id for each in listings) if listings else {}
     for listing in listings:
         if changed := newly_dated(before[listing.link.id], listing.outcome.edges):
             listing.outcome.dates_made_page_due = bring_visits_forward(transaction, changed, min_interval)

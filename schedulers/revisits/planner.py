@@ -72,7 +72,7 @@ class RevisitPlanner:
             check.visited_at, check.due_at, check.failures, check.redirects = now, now + interval, 0, 0
             _note_page(check, seen, is_hub=page.is_hub)
             if page.is_hub:
-                transaction.links.hurry(seen.new_links)
+                transaction.links.mark_fresh(seen.new_links)
             planned.append(check)
         transaction.crawl.save_history(_numbers(crawl))
         self._save(transaction, planned)
@@ -123,7 +123,7 @@ class RevisitPlanner:
         if budget and politeness.delay and not self._crawl_file.options.sites:
             # Planned for more than the sites allow, every page would be overdue, and all would be served alike.
             if transaction.now > self._counted_at + _SITES_COUNTED_EVERY:
-                self._sites, self._counted_at = transaction.sites.count_checked(), transaction.now
+                self._sites, self._counted_at = transaction.sites.count_with_checks(), transaction.now
             budget = min(budget, max(self._sites, 1) * politeness.connections / politeness.delay)
         return Revisits(policy=self._policy, shortest=self._options.min, longest=self._options.max, budget=budget)
 

@@ -14,8 +14,8 @@ from silkline.content.plain_text import read_plain_text
 from silkline.errors import SilklineError, UsageError
 from silkline.model.fingerprints import Duplicate, Fingerprint, Kind
 from silkline.model.urls import parse
-from silkline.pipelines.dedup.detector import Arrival, Detector
-from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.detector import DuplicateDetector, IncomingText
+from silkline.pipelines.dedup.stages import build_fingerprint
 from silkline.stores.database import Database, make_folder_for
 from silkline.stores.store import Store
 from silkline.text import hash64, printable
@@ -48,7 +48,7 @@ class Deduplicator:
         if not isinstance(text, str):
             raise TypeError(f"the text must be a str, not {type(text).__name__}")
         reading = read_plain_text(text, title or "")
-        fingerprint = fingerprinted(reading, Kind)
+        fingerprint = build_fingerprint(reading, Kind)
         return self._admit(id, fingerprint if len(fingerprint.words) else None)
 
     def remove(self, id: str) -> None:
@@ -58,7 +58,7 @@ class Deduplicator:
     def get(self, id: str) -> Duplicate | None:
         """Return the current `Duplicate` for a text, or None if it is not a duplicate."""
         with self._store.read() as transaction:
-            return Detector(transaction.fingerprints).verdict(transaction.fingerprints.entry(_hash_id(id)))
+            return DuplicateDetector(transaction.fingerprints).verdict(transaction.fingerprints.entry(_hash_id(id)))
 
     def __iter__(self) -> Iterator[Duplicate]:
         """Iterate over every duplicate, in the order in which the texts were added."""
@@ -82,9 +82,9 @@ class Deduplicator:
 
         def admit() -> Duplicate | None:
             with self._store.write() as transaction:
-                [cursor] = transaction.crawl.take_cursors(1)  # also blocks other writers
-                arrival = Arrival(id_hash, id, url.site if url else "", cursor, fingerprint)
-                findings = Detector(transaction.fingerprints).admit([arrival])
+                [cursor] = transaction.crawl.allocate_cursors(1)  # also blocks other writers
+                arrival = IncomingText(id_hash, id, url.site if url else "", cursor, fingerprint)
+                findings = DuplicateDetector(transaction.fingerprints).admit([arrival])
                 transaction.fingerprints.save()
                 return findings.verdicts[id]
 

@@ -15,7 +15,7 @@ from silkline.model.links import MEDIA, Link, LinkCandidate
 from silkline.model.urls import Url
 from silkline.plugins import PageText
 from silkline.stores.store import Transaction
-from silkline.stores.stored_pages import Copy
+from silkline.stores.stored_pages import DuplicateMark
 
 
 @dataclass(slots=True, eq=False)
@@ -31,7 +31,7 @@ class FetchResult:
     check: Check | None = None  # None on the link's first fetch
     change: ChangeKind | None = None
     # Set by duplicate detection.
-    copy: Copy | None = None
+    copy: DuplicateMark | None = None
     is_novel: bool = False  # the page says something that its site had not said
     is_distinct: bool = False  # no other page of its site is a copy of it
     repeats: Url | None = None  # the page of its site that it is a copy of
@@ -76,7 +76,9 @@ class Batch:
     ancestors: Mapping[int, Link] = field(default_factory=dict)  # by id: the pages that led to the fetched links
     results: Sequence[FetchResult] = ()  # without robots.txt, inconclusive checks and links that were put back
     last_cursor: int = 0  # the export cursor before this batch
-    relabelled: dict[str, Copy | None] = field(default_factory=dict)  # by URL: earlier pages with a new verdict
+    relabelled: dict[str, DuplicateMark | None] = field(
+        default_factory=dict
+    )  # by URL: earlier pages with a new verdict
 
     def results_with_pages_first(self) -> list[FetchResult]:
         """Return the results that say something about which pages are worth having. A first fetch of media does not."""

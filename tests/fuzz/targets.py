@@ -31,7 +31,7 @@ from silkline.model import url_patterns, urls
 from silkline.model.fetches import NoPage
 from silkline.model.pages import iso_time
 from silkline.model.robots_txt import MAX_CRAWL_DELAY, RobotsRules
-from silkline.pipelines.dedup.stages import fingerprinted
+from silkline.pipelines.dedup.stages import build_fingerprint
 from silkline.plugins import DocumentFile, UnreadableDocument
 from silkline.rules import units
 from silkline.rules.crawl_file import CrawlFile
@@ -103,7 +103,7 @@ def html(body, folder):
         if page := outcome.page:
             assert_printable(page.title, page.text, page_as_markdown(page), *page.links, *page.links.values())
             assert_printable(outcome.reason, page.language or "", *(text for _, text in page.headings))
-            fingerprinted(outcome.reading, crawl_file.options.dedup.stages)
+            build_fingerprint(outcome.reading, crawl_file.options.dedup.stages)
 
 
 @of_text(samples.HTML)

@@ -39,7 +39,7 @@ def run_demo() -> None:
         crawl(crawl_file).print()
     store, origin = open_store(crawl_file), f"http://127.0.0.1:{port}"
     with store.read() as transaction:
-        pages = list(transaction.pages.after(0, hidden_too=True, bodies=False))
+        pages = list(transaction.pages.after(0, include_hidden=True, bodies=False))
     _show_rules(crawl_file, origin)
     _show_topic(pages)
     _show_reprints(crawl_file, pages)

@@ -33,7 +33,7 @@ def import_logs(path: Path, logs: Sequence[Path], *, site: str | None, cookie: s
         _check(log)
     unmatched_logs: list[Path] = []
     with closing(store_for_import(crawl_file)) as store:
-        store.database.expect_one_pass()
+        store.database.use_small_cache()
         for log in logs:
             assert url
             log_import = LogImport(store, url, cookie)

@@ -53,7 +53,7 @@ def resend_pages(path: Path) -> None:
         assert store.search
         store.search.prepare()
         with store.write() as transaction:
-            transaction.outbox.forgive()
+            transaction.outbox.retry_refused()
         _send_outbox(path, store)
 
 
@@ -62,12 +62,12 @@ def _send_outbox(path: Path, store: Store) -> None:
     relay = Relay(store, store.search)
     with store.write() as transaction:
         liveness.remove_dead_workers(transaction)
-        err.print(f"Sending {counted(transaction.outbox.unsent(), 'page')} to {store.search.label}.")
+        err.print(f"Sending {counted(transaction.outbox.count_unsent(), 'page')} to {store.search.label}.")
     while not relay.finish():
         time.sleep(relay.send_some())
         relay.check_patience(PATIENCE_AT_THE_END)
     with store.read() as transaction:
-        if refused := transaction.outbox.refused():
+        if refused := transaction.outbox.count_refused():
             raise SilklineError(f"The server refused {counted(refused, 'page')}. See why: {command('status', path)}")
     err.print(f'Every page is in the index "{store.search.index}".')
 

@@ -79,7 +79,7 @@ class Progress:
             with suppress(StoreError), self._store.read() as transaction:
                 self._counts, run = transaction.reports.totals(), transaction.crawl.run()
                 self._stored, self._checks = run.pages - run.checks, run.checks
-                self._unsent = transaction.outbox.unsent() if self._relay else 0
+                self._unsent = transaction.outbox.count_unsent() if self._relay else 0
             self._count_again_at = began + max(0.5, 50 * (time.monotonic() - began))
 
     def _print_until(self, ended: threading.Event) -> None:

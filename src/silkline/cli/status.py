@@ -60,13 +60,13 @@ def labelled(counts: dict[str, int]) -> str:
 
 
 def _print_outbox(crawl_file: CrawlFile, transaction: Transaction) -> None:
-    if unsent := transaction.outbox.unsent():
+    if unsent := transaction.outbox.count_unsent():
         out.print(f"\n{counted(unsent, 'page')} not yet on the search server.")
     if refusals := transaction.outbox.refusals():
         out.print()
         rows = ([count, reason, url[:100]] for reason, count, url in refusals[:_MAX_REASONS])
         print_table(out, rows, ["refused", "by the search server, because", "such as"])
-        refused = counted(transaction.outbox.refused(), "refused page")
+        refused = counted(transaction.outbox.count_refused(), "refused page")
         out.print(f"To send the {refused} again: {command('resend', crawl_file.path)}")
 
 
@@ -106,7 +106,7 @@ def _row(transaction: Transaction, site: Site) -> list[object]:
 
 
 def _print_traffic(crawl_file: CrawlFile, transaction: Transaction) -> None:
-    sums = transaction.reports.sums()
+    sums = transaction.reports.crawl_totals()
     requests = +Counter(sums.traffic)
     if sums.harvest_rate is not None:
         what, recent = "on topic" if crawl_file.options.topic else "new and good", transaction.crawl.run().harvest_rate

@@ -39,8 +39,8 @@ class Summary:
             self._harvest_rate = run.harvest_rate if parts.crawl_file.options.topic else None
             self._labels, self._traps = transaction.reports.label_counts(), len(transaction.pattern_stats.traps())
             self._unrendered, self._remedy = transaction.renderings.unrendered(run.began_at)
-            self._unsent = transaction.outbox.unsent()
-            self._refused = transaction.outbox.refused()
+            self._unsent = transaction.outbox.count_unsent()
+            self._refused = transaction.outbox.count_refused()
             self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
             self._paused = {site_name(site.key): site.blocked_by for site in transaction.sites.blocked()}

@@ -62,8 +62,8 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
         transaction.sites.close()
     if transaction.renderings.any_unrendered() and remedy() is None:
         transaction.sites.close()
-        transaction.renderings.take_unrendered()
-    transaction.robots.forget_unread()
+        transaction.renderings.schedule_unrendered()
+    transaction.robots.delete_unread()
     transaction.sites.clear_pauses(transaction.now, watch=watch)
     transaction.crawl.begin_run(transaction.now, watch=watch)
 
@@ -71,7 +71,7 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
 def move_pages(transaction: Transaction, old_index: str | None, new_index: str | None) -> None:
     """Pages can move from the link store to a search server, and from there nowhere."""
     if old_index is None and new_index is not None:
-        transaction.outbox.add_every_page()
+        transaction.outbox.add_all_pages()
     elif old_index != new_index:
         raise UsageError(
             f'This crawl\'s pages are on a search server, in the index "{old_index}". '
@@ -93,7 +93,7 @@ def apply_crawl_file(
     old = transaction.crawl.config_digests()
     discovery.reload(transaction)
     if new == old:
-        if alone and transaction.crawl.take_corrections():
+        if alone and transaction.crawl.clear_corrected():
             logger.info("The topic was corrected: judging the stored pages again.")
             _refocus(transaction, crawl_file, learner)
         return
@@ -111,7 +111,7 @@ def apply_crawl_file(
     else:
         if is_edit:
             logger.info("The crawl file has changed: judging the known links again.")
-            transaction.links.forget_routes()
+            transaction.links.reset_routes()
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
     discovery.add_examples(transaction, example_urls(crawl_file))
@@ -127,18 +127,18 @@ def apply_crawl_file(
 def _revise(
     transaction: Transaction, crawl_file: CrawlFile, old: ConfigDigests, new: ConfigDigests, learner: LinkLearner
 ) -> None:
-    transaction.ranks.take_up_again()
+    transaction.ranks.republish()
     if new.access_digest != old.access_digest:
-        transaction.links.leave_refused_for_next_run()
+        transaction.links.retry_refused_next_run()
         _try_logins(transaction, crawl_file)
-        transaction.checks.forget_validators()
+        transaction.checks.clear_validators()
     if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
         _read_pages_again(transaction, crawl_file)
     if (new.planning_digest, new.judging_digest) != (old.planning_digest, old.judging_digest):
         transaction.sites.close()
-        transaction.checks.hold_within(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
-    is_refocused = transaction.crawl.take_corrections() or new.topic_digest != old.topic_digest
+        transaction.checks.clamp_intervals(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
+    is_refocused = transaction.crawl.clear_corrected() or new.topic_digest != old.topic_digest
     if is_refocused or (learner.weighs_parents and new.judging_digest != old.judging_digest):
         logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
         _refocus(transaction, crawl_file, learner)
@@ -152,7 +152,7 @@ def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
             transaction.sites.open([key])
             transaction.sites[key].resume(transaction.now)
             moved = transaction.links.redirected_on(key)
-            edges = transaction.edges.leaving(link.id for link in moved)
+            edges = transaction.edges.outgoing(link.id for link in moved)
             to_login = (link for link in moved if any(is_login_redirect(login, edge.url) for edge in edges[link.id]))
             transaction.links.apply(map(transitions.requeue, to_login))
 
@@ -171,10 +171,10 @@ def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
 
 
 def _read_with(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
-    from silkline.pipelines.dedup.stages import fingerprinted
+    from silkline.pipelines.dedup.stages import build_fingerprint
 
-    transaction.fingerprints.forget_verdicts()
-    stored_pages = transaction.pages.after(0, hidden_too=True, bodies=True)
+    transaction.fingerprints.clear_verdicts()
+    stored_pages = transaction.pages.after(0, include_hidden=True, bodies=True)
     for chunk in batched(stored_pages, _PAGES_AT_ONCE):
         pages, digests = [], {}
         for stored in chunk:
@@ -186,7 +186,7 @@ def _read_with(transaction: Transaction, reader: PageReader, documents: Document
             except Exception as error:
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
                 page, reading = stored.page, None
-            fingerprint = fingerprinted(reading, dedup.stages) if reading and not page.labels else None
+            fingerprint = build_fingerprint(reading, dedup.stages) if reading and not page.labels else None
             pages.append(FingerprintedPage(stored.link, page, fingerprint))
             digests[stored.link.id] = digest_of(page, reading)
         transaction.checks.set_digests(digests)
@@ -195,9 +195,9 @@ def _read_with(transaction: Transaction, reader: PageReader, documents: Document
 
 def _find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
     """After an edit, which has dropped the edges to media."""
-    stored = transaction.pages.after(0, hidden_too=True, bodies=True) if crawl_file.options.media else ()
+    stored = transaction.pages.after(0, include_hidden=True, bodies=True) if crawl_file.options.media else ()
     for chunk in batched(stored, _PAGES_AT_ONCE):
-        edges, found = transaction.edges.leaving(each.link.id for each in chunk), {}
+        edges, found = transaction.edges.outgoing(each.link.id for each in chunk), {}
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
                 try:

@@ -27,8 +27,8 @@ def exported_records(
     """
     keys = rendition_keys(html=html, markdown=markdown)
     with store.read() as transaction:
-        for stored in transaction.pages.after(after, hidden_too=hidden_too, bodies=bool(keys)):
-            yield stored.record(hidden_too=hidden_too) | _renditions(stored.page, keys)
+        for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=bool(keys)):
+            yield stored.record(include_hidden=hidden_too) | _renditions(stored.page, keys)
 
 
 def rendition_keys(*, html: bool, markdown: bool) -> list[str]:

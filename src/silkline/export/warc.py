@@ -39,7 +39,7 @@ def write_warc(file: BinaryIO, store: Store, folder: Path, *, after: int, hidden
     and a page whose media file is missing gets only its metadata record.
     """
     with store.read() as transaction:
-        pages = transaction.pages.after(after, hidden_too=hidden_too, bodies=True)
+        pages = transaction.pages.after(after, include_hidden=hidden_too, bodies=True)
         return _write_pages(file, pages, folder, hidden_too=hidden_too, gzip=gzip)
 
 
@@ -55,7 +55,7 @@ def _write_pages(file: BinaryIO, pages: Iterable[StoredPage], folder: Path, *, h
                 record = _content_record(writer, page, body, warc_headers)
                 writer.write_record(record)
                 warc_headers["WARC-Concurrent-To"] = record.rec_headers["WARC-Record-ID"]
-        line = stored.record(hidden_too=hidden_too)
+        line = stored.record(include_hidden=hidden_too)
         description = json.dumps({key: line[key] for key in _METADATA_KEYS}).encode()
         writer.write_record(
             _record(writer, page, "metadata", description, warc_headers, warc_content_type="application/json")

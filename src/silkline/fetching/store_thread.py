@@ -31,4 +31,4 @@ class StoreThread(ThreadPool):
 
     def _give_up_waiting(self) -> None:
         if self._shutdown.interrupt.is_set():  # Ctrl-C must not wait for a store that is locked or down
-            self._store.database.patience = 0
+            self._store.database.retry_timeout = 0

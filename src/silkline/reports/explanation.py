@@ -66,9 +66,9 @@ def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[st
     entry = transaction.fingerprints.entry(url.key)
     if not (entry and entry.kind):
         return about | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])
-    from silkline.pipelines.dedup.detector import Detector
+    from silkline.pipelines.dedup.detector import DuplicateDetector
 
-    detector = Detector(transaction.fingerprints)
+    detector = DuplicateDetector(transaction.fingerprints)
     verdict = detector.verdict(entry)
     assert verdict
     return about | {

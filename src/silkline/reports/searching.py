@@ -12,7 +12,7 @@ from silkline.search.query import Query, parse_query
 from silkline.search.ranking import SearchMatch, content_parts, rank
 from silkline.search.results import Hit, Results
 from silkline.search.snippets import snippets
-from silkline.stores.search.feed import Feed
+from silkline.stores.search.feed import PageFeed
 from silkline.stores.search.file_queries import FileSearch
 from silkline.stores.search.index_file import stems
 from silkline.stores.search.server_queries import ServerSearch
@@ -110,5 +110,5 @@ class Searcher:
             self._visible = cursor if is_sent else 0
 
     def _has_sent(self, cursor: int) -> bool:
-        with Feed.of(self._store) as feed:
+        with PageFeed.of(self._store) as feed:
             return feed.has_sent(cursor)

@@ -12,7 +12,7 @@ _VISITS = select(audiences.c.link_id, audiences.c.visits).where(among(audiences.
 _SAVE = upsert(audiences)
 
 
-class Audience(NamedTuple):
+class AudienceRow(NamedTuple):
     """How many sessions viewed a page, and the demand computed from its visits and clicks."""
 
     link_id: int
@@ -30,9 +30,11 @@ class AudienceTable:
     def visits(self, link_ids: Iterable[int]) -> dict[int, int]:
         return dict(self._connection.execute(_VISITS, {"batch": pack(link_ids)}).all())
 
-    def everyone(self) -> dict[int, Audience]:
-        statement = select(*(audiences.c[name] for name in Audience._fields)).where(audiences.c.crawl_id == self._crawl)
-        return {row.link_id: Audience._make(row) for row in self._connection.execute(statement)}
+    def all(self) -> dict[int, AudienceRow]:
+        statement = select(*(audiences.c[name] for name in AudienceRow._fields)).where(
+            audiences.c.crawl_id == self._crawl
+        )
+        return {row.link_id: AudienceRow._make(row) for row in self._connection.execute(statement)}
 
-    def save(self, rows: Sequence[Audience]) -> None:
+    def save(self, rows: Sequence[AudienceRow]) -> None:
         self._connection.execute(_SAVE(self._connection), [{"crawl_id": self._crawl, **row._asdict()} for row in rows])

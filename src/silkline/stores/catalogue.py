@@ -52,7 +52,7 @@ class Catalogue:
         """Map the key of each redirected URL to the key of its target."""
         return dict(self._connection.execute(_REDIRECTS.where(links.c.crawl_id == self._crawl)).all())
 
-    def fit_now(self, link_ids: Iterable[int]) -> dict[int, tuple[str, str]]:
+    def recommendable(self, link_ids: Iterable[int]) -> dict[int, tuple[str, str]]:
         """Return the URL and title of each of these links that may be recommended, by link id."""
         return {
             id: (url, title) for id, url, title in self._connection.execute(_RECOMMENDABLE, {"batch": pack(link_ids)})

@@ -38,12 +38,12 @@ class CheckTable:
         rows = self._connection.execute(_BY_ID, {"batch": pack(link_ids)}).all()
         return {row.link_id: _check_from(row) for row in rows}
 
-    def next_on(self, site: str, traffic: Traffic, count: int) -> list[Check]:
+    def next_on_site(self, site: str, traffic: Traffic, count: int) -> list[Check]:
         """Return a site's earliest scheduled checks of one traffic type, whether or not they are due."""
         params = {"crawl": self._crawl, "site": site, "traffic": traffic, "count": count}
         return list(map(_check_from, self._connection.execute(_NEXT_ON_SITE, params).all()))
 
-    def coming(self, now: float, count: int) -> list[Check]:
+    def upcoming(self, now: float, count: int) -> list[Check]:
         """Return the earliest checks that are not due yet, excluding those of hubs."""
         params = {"crawl": self._crawl, "now": now, "count": count}
         return list(map(_check_from, self._connection.execute(_UPCOMING, params).all()))
@@ -63,7 +63,7 @@ class CheckTable:
         ]:
             self._connection.execute(_SAVE(self._connection), rows)
 
-    def hold_within(self, min_interval: float, max_interval: float) -> None:
+    def clamp_intervals(self, min_interval: float, max_interval: float) -> None:
         """Clamp every page's revisit interval to new bounds, and schedule the pages that have no next visit.
 
         No check may be leased during this call.
@@ -75,7 +75,7 @@ class CheckTable:
         first = select(func.min(checks.c.due_at)).where(_OF_CRAWL, checks.c.site == queues.c.site).scalar_subquery()
         self._connection.execute(update(queues).where(queues.c.crawl_id == self._crawl).values(check_at=first), params)
 
-    def forget_validators(self) -> None:
+    def clear_validators(self) -> None:
         """Clear every ETag and Last-Modified value, so that each page is downloaded in full at its next visit."""
         statement = update(checks).where(_OF_CRAWL).values(etag=None, last_modified=None)
         self._connection.execute(statement, {"crawl": self._crawl})

@@ -32,7 +32,7 @@ class ClickLog:
         """Count the clicks on each of these links."""
         return dict(self._connection.execute(_COUNTS, {"batch": pack(link_ids)}).all())
 
-    def by_link(self) -> dict[int, int]:
+    def counts_by_link(self) -> dict[int, int]:
         """Count the clicks on every link of the crawl, by link id."""
         statement = select(clicks.c.link_id, func.count()).where(clicks.c.crawl_id == self._crawl)
         return dict(self._connection.execute(statement.group_by(clicks.c.link_id)).all())
@@ -49,7 +49,7 @@ class ClickLog:
         )
         return self._connection.execute(latest)
 
-    def by_query(self) -> dict[str, int]:
+    def counts_by_query(self) -> dict[str, int]:
         """Count the clicks that followed each query."""
         statement = select(clicks.c.query, func.count()).where(clicks.c.crawl_id == self._crawl)
         return dict(self._connection.execute(statement.group_by(clicks.c.query)).all())

@@ -85,17 +85,17 @@ class CrawlRow:
     def begin_run(self, now: float, *, watch: bool) -> None:
         self._set(run_began_at=now, run_pages=0, run_checks=0, run_watches=watch, run_harvest="")
 
-    def note_harvest(self, hits: Iterable[bool]) -> None:
+    def record_harvest(self, hits: Iterable[bool]) -> None:
         """Record whether each new page was on topic, keeping the last `HARVEST_WINDOW` results."""
         self._connection.execute(_RECORD_HARVEST, self._params | {"hits": "".join("01"[hit] for hit in hits)}).close()
 
-    def take_corrections(self) -> bool:
+    def clear_corrected(self) -> bool:
         """Clear the flag that `mark_corrected` sets, and return whether it was set."""
         return bool(
             self._connection.execute(_UPDATE.where(crawls.c.corrected).values(corrected=False), self._params).all()
         )
 
-    def note_correction(self) -> None:
+    def mark_corrected(self) -> None:
         """Flag that a user has corrected the topic, so the stored pages must be classified again."""
         self._set(corrected=True)
 
@@ -116,7 +116,7 @@ class CrawlRow:
             self._connection.execute(_COUNT_PAGES, {**self._params, "count": count, "checks": checks}).scalar_one()
         )
 
-    def take_cursors(self, count: int) -> range:
+    def allocate_cursors(self, count: int) -> range:
         """Allocate the next `count` export cursors.
 
         The row stays locked until the commit, so cursors become visible in ascending order and no reader skips one.

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, exc, make_url, text
 
 from silkline.errors import StoreError, UsageError
-from silkline.stores.faults import is_busy, translate_error
+from silkline.stores.database_errors import is_busy, translate_error
 
 LOCK_TIMEOUT = 15.0  # seconds to wait for SQLite's lock
 OUTAGE_TIMEOUT = 120.0  # seconds to wait for PostgreSQL to come back
@@ -55,7 +55,7 @@ class Database:
         self.embedded = self._backend == "sqlite"
         redacted_url = url.set(drivername=self._backend, query={}).render_as_string(hide_password=True)
         self.label = str(url.database) if self.embedded else redacted_url
-        self.patience = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
+        self.retry_timeout = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
         self._settings = _SETTINGS[self._backend]
         self._engine = create_engine(
@@ -89,7 +89,7 @@ class Database:
                 self._execute_when_unlocked(connection, "PRAGMA schema_version")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                self.allow_pauses(connection)
+                self.disable_idle_timeout(connection)
             yield connection
 
     @contextmanager
@@ -110,10 +110,10 @@ class Database:
         SQLite needs no such lock, as it has one writer at a time.
         """
         if not self.embedded:
-            self.allow_pauses(connection)
+            self.disable_idle_timeout(connection)
             connection.execute(_ADVISORY_LOCK, {"lock_id": lock_id})
 
-    def allow_pauses(self, connection: Connection) -> None:
+    def disable_idle_timeout(self, connection: Connection) -> None:
         """Let this transaction stay idle for any time without PostgreSQL ending it."""
         if not self.embedded:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
@@ -122,7 +122,7 @@ class Database:
         """Return the time on the database's clock, which all workers share."""
         return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())
 
-    def expect_small_statements(self) -> None:
+    def keep_temp_files_in_memory(self) -> None:
         """Keep SQLite's statement journals in memory, instead of writing a temporary file for every batch.
 
         Use this only where every statement is small.
@@ -130,12 +130,12 @@ class Database:
         if self.embedded:
             self._settings = [*_SETTINGS["sqlite"], "PRAGMA temp_store = MEMORY"]
 
-    def expect_one_pass(self) -> None:
+    def use_small_cache(self) -> None:
         """Shrink SQLite's cache for a single scan, which would fill it with pages that are never read again."""
         if self.embedded:
             self._settings = [*_SETTINGS["sqlite"], "PRAGMA cache_size = -4000"]
 
-    def allow_readers_while_writing(self) -> None:
+    def enable_wal(self) -> None:
         """Switch SQLite to write-ahead logging, so that reads can run during a write."""
         if self.embedded:
             with self._connect() as connection:
@@ -151,7 +151,7 @@ class Database:
             try:
                 connection.exec_driver_sql(statement).close()
             except exc.OperationalError as error:
-                if not is_busy(error) or time.monotonic() - began > self.patience:
+                if not is_busy(error) or time.monotonic() - began > self.retry_timeout:
                     raise
                 self.locked_at = time.monotonic()
                 time.sleep(0.01)

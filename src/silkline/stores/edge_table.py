@@ -42,7 +42,7 @@ class EdgeTable:
         if rows:
             self._connection.execute(_ADD, {"batch": pack(rows)})
 
-    def leaving(self, sources: Iterable[int]) -> dict[int, list[Edge]]:
+    def outgoing(self, sources: Iterable[int]) -> dict[int, list[Edge]]:
         """Return the outgoing edges of each source, in their stored order."""
         found = defaultdict(list)
         for source, href, anchor, relation, modified in self._rows(sources):

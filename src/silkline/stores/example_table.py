@@ -12,7 +12,7 @@ from silkline.stores.tables import crawls, examples, link_models
 _SAVE, _SAVE_MODEL = upsert(examples), upsert(link_models)
 
 
-class Source(StrEnum):
+class ExampleOrigin(StrEnum):
     """Where a training example and its label came from."""
 
     CORRECTION = "correction"  # by `silkline label`
@@ -24,7 +24,7 @@ class Example(NamedTuple):
     """A serialised page with its relevance label. `key` is the key of the page's URL."""
 
     key: int
-    source: Source
+    source: ExampleOrigin
     relevant: bool
     page: bytes
 
@@ -42,7 +42,7 @@ class ExampleTable:
 
     def all(self) -> list[Example]:
         rows = self._connection.execute(select(*(examples.c[name] for name in Example._fields)).where(self._of_crawl))
-        return sorted(Example(key, Source(source), relevant, page) for key, source, relevant, page in rows)
+        return sorted(Example(key, ExampleOrigin(source), relevant, page) for key, source, relevant, page in rows)
 
     def version(self) -> int:
         """Return a counter that increases with each correction."""
@@ -53,21 +53,21 @@ class ExampleTable:
         """Insert or replace examples. A sampled page never replaces an existing example."""
         for example in sorted(new_examples):
             row = {"crawl_id": self._crawl, **example._asdict()}
-            if example.source is Source.CORRECTION:
+            if example.source is ExampleOrigin.CORRECTION:
                 self._increment_version()
             elif (
-                example.source is Source.SAMPLE
+                example.source is ExampleOrigin.SAMPLE
                 and self._connection.execute(select(1).where(self._of_crawl, examples.c.key == example.key)).first()
             ):
                 continue
             self._connection.execute(_SAVE(self._connection), row)
 
     def drop_from_sample(self, keys: Iterable[int]) -> None:
-        conditions = (examples.c.source == Source.SAMPLE, among(examples.c.key, listed(BigInteger)))
+        conditions = (examples.c.source == ExampleOrigin.SAMPLE, among(examples.c.key, listed(BigInteger)))
         self._connection.execute(delete(examples).where(self._of_crawl, *conditions), {"batch": pack(keys)})
 
     def keep_only_corrections(self) -> None:
-        self._connection.execute(delete(examples).where(self._of_crawl, examples.c.source != Source.CORRECTION))
+        self._connection.execute(delete(examples).where(self._of_crawl, examples.c.source != ExampleOrigin.CORRECTION))
 
     def model(self, *, locked: bool = False) -> bytes | None:
         """Return the link model's weights, or None. With `locked`, lock their row until the commit."""

@@ -130,7 +130,7 @@ class FingerprintIndex:
             cache.clear()
         self._unsaved_keys, self._unsaved_phrases = {}, set()
 
-    def forget_verdicts(self) -> None:
+    def clear_verdicts(self) -> None:
         """Clear all fingerprints, keys, phrases and verdicts, so that the texts can be compared again.
 
         The order of arrival is kept.

@@ -77,7 +77,7 @@ class LeaseTable:
     def count(self) -> int:
         return self._connection.execute(_COUNT, {"crawl": self._crawl}).scalar_one()
 
-    def beat(self, worker: WorkerRow) -> None:
+    def save_heartbeat(self, worker: WorkerRow) -> None:
         """Insert or update a worker's row."""
         columns = worker._asdict()
         del columns["load"]

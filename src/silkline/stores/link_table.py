@@ -87,7 +87,7 @@ class LinkTable:
     def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
         return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
 
-    def owed_credit(self, ids: Iterable[int]) -> list[Link]:
+    def needing_credit(self, ids: Iterable[int]) -> list[Link]:
         """Return the links with these ids that have not led to new content yet, or are index pages."""
         return self._select(_NEEDING_CREDIT, batch=pack([each] for each in ids))
 
@@ -112,7 +112,7 @@ class LinkTable:
         """Return a site's ready links that were marked by `mark_fresh`, oldest first."""
         return self._select(_FRESH, site_key=site, count=count)
 
-    def hurry(self, ids: Sequence[int]) -> None:
+    def mark_fresh(self, ids: Sequence[int]) -> None:
         """Mark links as newly found on a hub page."""
         fresh = self.by_id(ids).values() if ids else ()
         self.apply(transitions.update(link, fresh=True) for link in fresh)
@@ -189,7 +189,7 @@ class LinkTable:
         count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
 
-    def leave_refused_for_next_run(self) -> None:
+    def retry_refused_next_run(self) -> None:
         """Mark for a retry the links whose outcome an edit of the crawl file may change."""
         unread = (links.c.state == State.SKIPPED) & (links.c.reason_code == ReasonCode.TYPE_NOT_READ)
         refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]) | unread)
@@ -200,13 +200,13 @@ class LinkTable:
         statement = delete(edges).where(edges.c.source_id.in_(sources), edges.c.relation == Relation.MEDIA)
         self._connection.execute(statement, {"crawl": self._crawl})
 
-    def forget_evidence(self) -> None:
+    def clear_evidence(self) -> None:
         """Clear the evidence and the PageRank cash of every link."""
         self._connection.execute(
             update(links).where(_OF_CRAWL).values(evidence=None, cash=None), {"crawl": self._crawl}
         )
 
-    def forget_routes(self) -> None:
+    def reset_routes(self) -> None:
         """Mark every link as unreached, so that the rules can be applied again. Final fetch outcomes are kept."""
         not_final = or_(links.c.state.in_([State.QUEUED, State.REJECTED]), links.c.retry.is_not(None))
         undecided = {

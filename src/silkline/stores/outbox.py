@@ -47,7 +47,7 @@ class Outbox:
         rows = [{"link_id": link, "cursor": cursor, **unclaimed} for link, cursor in cursors.items()]
         self._connection.execute(_ADD(self._connection), rows)
 
-    def add_every_page(self) -> None:
+    def add_all_pages(self) -> None:
         stored = select(pages.c.link_id, literal(self._crawl), pages.c.cursor).where(pages.c.crawl_id == self._crawl)
         self._connection.execute(insert(outbox).from_select(["link_id", "crawl_id", "cursor"], stored))
 
@@ -63,7 +63,7 @@ class Outbox:
         claimed = update(outbox).where(*_UNSENT, outbox.c.claimed_by == worker).values(claimed_by=None)
         self._connection.execute(claimed, {"crawl": self._crawl})
 
-    def settle(self, accepted: Iterable[tuple[int, int, str]], refused: Iterable[tuple[int, int, str]]) -> None:
+    def acknowledge(self, accepted: Iterable[tuple[int, int, str]], refused: Iterable[tuple[int, int, str]]) -> None:
         """Record the server's answers, and clear the content of the pages that it accepted.
 
         `accepted` holds (link id, cursor sent, page text), and `refused` holds (link id, cursor sent, reason).
@@ -82,12 +82,12 @@ class Outbox:
         """Mark pages as refused, so that they are not sent until `retry_refused` is called."""
         self._connection.execute(_REFUSE, {"reason": reason, "batch": pack(link_ids)})
 
-    def unsent(self, limit: int | None = None) -> int:
+    def count_unsent(self, limit: int | None = None) -> int:
         """Count the unsent pages, up to `limit`."""
         counted = select(func.count()).select_from(select(outbox.c.link_id).where(*_UNSENT).limit(limit).subquery())
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
-    def refused(self) -> int:
+    def count_refused(self) -> int:
         counted = select(func.count()).where(*_REFUSED)
         return self._connection.execute(counted, {"crawl": self._crawl}).scalar_one()
 
@@ -106,6 +106,6 @@ class Outbox:
         statement = statement.where(*_REFUSED).group_by(links.c.site)
         return dict(self._connection.execute(statement, {"crawl": self._crawl}).all())
 
-    def forgive(self) -> None:
+    def retry_refused(self) -> None:
         """Queue the refused pages for sending again."""
         self._connection.execute(update(outbox).where(*_REFUSED).values(refused=None), {"crawl": self._crawl})

@@ -17,7 +17,7 @@ from silkline.stores.link_table import LINK_COLUMNS, link_from, link_ids
 from silkline.stores.outbox import Outbox
 from silkline.stores.search.server_index import SearchServer
 from silkline.stores.statements import among, listed, pack, upsert
-from silkline.stores.stored_pages import Copy, StoredPage, compress, decompress
+from silkline.stores.stored_pages import DuplicateMark, StoredPage, compress, decompress
 from silkline.stores.tables import links, pages
 
 _PAGES_PER_BATCH = 100
@@ -53,7 +53,7 @@ class PageTable:
         self._crawl = crawl
         self._now = now
 
-    def save(self, batch: Sequence[tuple[int, Page, Copy | None]]) -> None:
+    def save(self, batch: Sequence[tuple[int, Page, DuplicateMark | None]]) -> None:
         """Store each page under its link's id, with a new cursor."""
         if not batch:
             return
@@ -65,7 +65,7 @@ class PageTable:
             row["cursor"] = row["first_cursor"] = cursor
         self._connection.execute(_SAVE(self._connection), rows)
 
-    def relabel(self, copies: Mapping[str, Copy | None]) -> None:
+    def relabel(self, copies: Mapping[str, DuplicateMark | None]) -> None:
         """Set or clear the duplicate marks of pages, given by URL."""
         if not copies:
             return
@@ -129,7 +129,7 @@ class PageTable:
 
     def _allocate_cursors(self, link_ids: Sequence[int]) -> range:
         """Allocate a cursor for each page, and queue the pages for the search server if there is one."""
-        cursors = CrawlRow(self._connection, self._crawl).take_cursors(len(link_ids))
+        cursors = CrawlRow(self._connection, self._crawl).allocate_cursors(len(link_ids))
         if self._search:
             Outbox(self._connection, self._crawl).add(dict(zip(link_ids, cursors, strict=True)))
         return cursors
@@ -163,7 +163,7 @@ class PageTable:
         }
 
 
-def _visibility_columns(labels: Sequence[str], relevance: float | None, copy: Copy | None) -> dict[str, Any]:
+def _visibility_columns(labels: Sequence[str], relevance: float | None, copy: DuplicateMark | None) -> dict[str, Any]:
     """Return the columns that say whether a page is a duplicate, is relevant and is hidden."""
     of, kind, hides = copy or (None, None, False)
     hidden = hides or bool(labels) or is_off_topic(relevance)
@@ -201,7 +201,7 @@ def _stored_page(row: Row[*tuple[Any, ...]], anchors: dict[str, str], sources: d
         **{name: columns[f"page_{name}"] for name in _VERBATIM_FIELDS},
     )
     copy = (
-        Copy(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden_as_copy)
+        DuplicateMark(row.page_duplicate_of, Kind(row.page_duplicate_kind), row.page_hidden_as_copy)
         if row.page_duplicate_of
         else None
     )

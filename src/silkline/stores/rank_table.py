@@ -77,14 +77,14 @@ class RankTable:
         self._connection.execute(covered, {"crawl": self._crawl, "after": after})
         self._connection.execute(_ADD, {"crawl": self._crawl, "batch": pack(rows)})
 
-    def announce(self, now: float) -> None:
+    def publish(self, now: float) -> None:
         """Mark a ranking as complete, so that current and future workers apply it."""
         self._connection.execute(update(crawls).where(crawls.c.id == self._crawl).values(ranked_at=now, taken_up_to=0))
 
-    def take_up_again(self) -> None:
+    def republish(self) -> None:
         """Make the workers apply the latest ranking again, if there is one."""
         if ranked_at := self.progress().ranked_at:
-            self.announce(ranked_at)
+            self.publish(ranked_at)
 
     def progress(self) -> RankingProgress:
         statement = select(crawls.c.ranked_at, crawls.c.taken_up_to).where(crawls.c.id == self._crawl)

@@ -37,7 +37,7 @@ class RenderingTable:
         row = self.history(_UNRENDERED_ID)
         return (row["pages"], row["remedy"]) if row.get("run") == run else (0, "")
 
-    def take_unrendered(self) -> None:
+    def schedule_unrendered(self) -> None:
         """Schedule an immediate check of every page that was stored unrendered for lack of a browser."""
         no_browser = (checks.c.crawl_id == self._crawl, checks.c.reason_code == ReasonCode.NO_BROWSER)
         self._connection.execute(update(checks).where(*no_browser).values(due_at=0.0))
@@ -49,7 +49,7 @@ class RenderingTable:
     def any_unrendered(self) -> bool:
         return bool(self.history(_UNRENDERED_ID))
 
-    def count_unrendered(self, run: float, remedy: str) -> None:
+    def add_unrendered(self, run: float, remedy: str) -> None:
         """Count one more page that lacked a browser in the run that began at `run`."""
         self._connection.execute(_BY_ID.with_for_update(), {"crawl": self._crawl, "id": _UNRENDERED_ID})
         self.save(_UNRENDERED_ID, {"run": run, "pages": self.unrendered(run)[0] + 1, "remedy": remedy})

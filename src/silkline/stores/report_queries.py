@@ -8,7 +8,7 @@ from silkline.model.fingerprints import Duplicate, Kind
 from silkline.model.links import State, Traffic
 from silkline.model.pages import GONE, harvest_rate
 from silkline.model.urls import Url
-from silkline.stores.example_table import Source
+from silkline.stores.example_table import ExampleOrigin
 from silkline.stores.tables import examples, fingerprints, links, pages, queues
 
 
@@ -52,7 +52,7 @@ class SiteCounts(NamedTuple):
     paused: int  # until the operator resumes them
 
 
-class PageLine(NamedTuple):
+class PageSummary(NamedTuple):
     """A page as it appears in a list of recent pages."""
 
     url: str
@@ -107,7 +107,7 @@ class Reports:
             state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
         }
 
-    def sums(self) -> CrawlTotals:
+    def crawl_totals(self) -> CrawlTotals:
         row = self._connection.execute(_TOTALS, {"crawl": self._crawl}).one()
         sites, harvested, media, *counts = (int(total or 0) for total in row)
         states = dict(zip(State, counts[: len(State)], strict=True))
@@ -133,22 +133,22 @@ class Reports:
         )
         return list(self._connection.execute(statement).scalars())
 
-    def latest_pages(self, count: int) -> list[PageLine]:
+    def latest_pages(self, count: int) -> list[PageSummary]:
         """Return the pages most recently stored or relabelled, newest first."""
         statement = (
-            select(links.c.url, *(pages.c[name] for name in PageLine._fields[1:]))
+            select(links.c.url, *(pages.c[name] for name in PageSummary._fields[1:]))
             .join_from(pages, links, links.c.id == pages.c.link_id)
             .where(pages.c.crawl_id == self._crawl)
             .order_by(pages.c.cursor.desc())
         )
-        return list(map(PageLine._make, self._connection.execute(statement.limit(count))))
+        return list(map(PageSummary._make, self._connection.execute(statement.limit(count))))
 
     def correction(self, url: Url) -> bool | None:
         """Return whether a user has labelled the page relevant, or None if nobody has labelled it."""
         conditions = (
             examples.c.crawl_id == self._crawl,
             examples.c.key == url.key,
-            examples.c.source == Source.CORRECTION,
+            examples.c.source == ExampleOrigin.CORRECTION,
         )
         return self._connection.execute(select(examples.c.relevant).where(*conditions)).scalar()
 

@@ -31,7 +31,7 @@ class RobotsTable:
     def save(self, file: RobotsFile) -> None:
         self._connection.execute(_SAVE(self._connection), {"crawl_id": self._crawl, **asdict(file)})
 
-    def forget_unread(self) -> None:
+    def delete_unread(self) -> None:
         """Delete this crawl's cache entries that have no body, so that those files are fetched again."""
         unread = (robots_files.c.crawl_id == self._crawl, robots_files.c.body.is_(None))
         self._connection.execute(delete(robots_files).where(*unread))

@@ -10,7 +10,7 @@ from silkline.stores.tables import samples
 _MAX_SAMPLES_READ = 20_000
 
 
-class Sample(NamedTuple):
+class ProgressSample(NamedTuple):
     """A crawl's totals at one moment."""
 
     at: float
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
 
 
 _OF_CRAWL = samples.c.crawl_id == bindparam("crawl")
-_NEWEST = select(*(samples.c[name] for name in Sample._fields)).where(_OF_CRAWL).order_by(samples.c.at.desc())
+_NEWEST = select(*(samples.c[name] for name in ProgressSample._fields)).where(_OF_CRAWL).order_by(samples.c.at.desc())
 _LAST = _NEWEST.limit(1)
 _SAVE = upsert(samples)
 _DELETE_EXPIRED = delete(samples).where(_OF_CRAWL, samples.c.kept_until < bindparam("now"))
@@ -36,25 +36,25 @@ class SampleLog:
         self._connection = connection
         self._params = {"crawl": crawl}
 
-    def add(self, sample: Sample, kept_for: float) -> None:
+    def add(self, sample: ProgressSample, kept_for: float) -> None:
         """Save a sample that expires after `kept_for` seconds."""
         row = {"crawl_id": self._params["crawl"], "kept_until": sample.at + kept_for, **sample._asdict()}
         self._connection.execute(_SAVE(self._connection), row)
 
-    def forget_expired(self, now: float) -> None:
+    def delete_expired(self, now: float) -> None:
         self._connection.execute(_DELETE_EXPIRED, self._params | {"now": now})
 
-    def last(self) -> Sample | None:
+    def last(self) -> ProgressSample | None:
         row = self._connection.execute(_LAST, self._params).first()
-        return Sample._make(row) if row else None
+        return ProgressSample._make(row) if row else None
 
-    def since(self, moment: float) -> list[Sample]:
+    def since(self, moment: float) -> list[ProgressSample]:
         """Return the samples from the last one at or before `moment` on, oldest first."""
         before = select(func.max(samples.c.at)).where(_OF_CRAWL, samples.c.at <= moment)
         start = self._connection.execute(before, self._params).scalar() or moment
         return self._oldest_first(_NEWEST.where(samples.c.at >= start))
 
-    def of_run(self, began_at: float) -> list[Sample]:
+    def of_run(self, began_at: float) -> list[ProgressSample]:
         """Return the samples of the run that began at `began_at`, oldest first."""
         return self._oldest_first(_NEWEST.where(samples.c.at >= began_at, samples.c.run_began_at == began_at))
 
@@ -63,5 +63,7 @@ class SampleLog:
         statement = _LAST.with_only_columns(samples.c.run_began_at).where(samples.c.fetches < fetches)
         return self._connection.execute(statement, self._params).scalar()
 
-    def _oldest_first(self, statement: Select[*tuple[Any, ...]]) -> list[Sample]:
-        return list(map(Sample._make, self._connection.execute(statement.limit(_MAX_SAMPLES_READ), self._params)))[::-1]
+    def _oldest_first(self, statement: Select[*tuple[Any, ...]]) -> list[ProgressSample]:
+        return list(
+            map(ProgressSample._make, self._connection.execute(statement.limit(_MAX_SAMPLES_READ), self._params))
+        )[::-1]

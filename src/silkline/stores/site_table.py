@@ -107,7 +107,7 @@ class SiteTable:
             self._cache(self._connection.execute(_BY_KEY, self._key_params(keys)))
         return [self._open[key] for key in keys]
 
-    def rivals_turn(self, site: Site, since: float, until: float) -> float | None:
+    def other_crawls_turn(self, site: Site, since: float, until: float) -> float | None:
         """Return the earliest turn among the other crawls whose queue for the site is ready between these times."""
         window = {"crawl": self._crawl, "key": site.key, "since": since, "until": until}
         return self._connection.execute(_OTHER_CRAWLS_TURN, window).scalar()
@@ -151,7 +151,7 @@ class SiteTable:
         statement = select(queues.c.site).where(_OF_CRAWL, queues.c.seeded)
         return set(self._connection.execute(statement, {"crawl": self._crawl}).scalars())
 
-    def count_checked(self) -> int:
+    def count_with_checks(self) -> int:
         """Count the sites that have pages to check, up to 10,000."""
         capped = select(queues.c.site).where(_OF_CRAWL, queues.c.check_at.is_not(None)).limit(10_000).subquery()
         return self._connection.execute(select(func.count()).select_from(capped), {"crawl": self._crawl}).scalar_one()

@@ -18,9 +18,9 @@ from silkline.stores.click_log import ClickLog
 from silkline.stores.cookie_table import CookieTable
 from silkline.stores.crawl_row import CrawlRow, add_crawl, find_crawl
 from silkline.stores.database import Database
+from silkline.stores.database_errors import TransactionInterrupted
 from silkline.stores.edge_table import EdgeTable
 from silkline.stores.example_table import ExampleTable
-from silkline.stores.faults import Interrupted
 from silkline.stores.fingerprint_index import FingerprintIndex
 from silkline.stores.lease_table import LeaseTable
 from silkline.stores.link_table import LinkTable
@@ -96,7 +96,7 @@ class Transaction:
         """Follow stored redirects from `url` and return the final link, or None if it is unknown or they never end."""
         for _ in range(MAX_REDIRECTS + 1):
             link = self.links.by_url([url]).get(url.key)
-            if not (link and link.state is State.REDIRECTED and (edges := self.edges.leaving([link.id])[link.id])):
+            if not (link and link.state is State.REDIRECTED and (edges := self.edges.outgoing([link.id])[link.id])):
                 return link
             url = edges[0].url
         return None
@@ -133,7 +133,7 @@ class Store:
         self.database = database
         self.crawl = crawl
         self.search = search
-        self.outage: Interrupted | None = None  # set while `with_retries` is waiting for the database
+        self.outage: TransactionInterrupted | None = None  # set while `with_retries` is waiting for the database
 
     @classmethod
     def open(cls, database: Database, name: str, search: SearchServer | None = None) -> Store:
@@ -167,7 +167,7 @@ class Store:
             if exclusive:
                 self.database.lock_exclusively(connection, self.crawl)
             elif may_pause:
-                self.database.allow_pauses(connection)
+                self.database.disable_idle_timeout(connection)
             transaction = Transaction(self, connection, self.crawl)
             yield transaction
             transaction.sites.save()
@@ -179,8 +179,8 @@ class Store:
         while True:
             try:
                 result = work()
-            except Interrupted as error:
-                if time.monotonic() - began > self.database.patience:
+            except TransactionInterrupted as error:
+                if time.monotonic() - began > self.database.retry_timeout:
                     raise
                 self.outage = error
                 time.sleep(delay)

@@ -8,7 +8,7 @@ from silkline.model.fingerprints import Kind
 from silkline.model.links import Link
 from silkline.model.pages import GONE, Page, iso_time
 from silkline.model.urls import site_name
-from silkline.stores.search.server_index import Document
+from silkline.stores.search.server_index import IndexDocument
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -16,7 +16,7 @@ else:
     from backports import zstd
 
 
-class Copy(NamedTuple):
+class DuplicateMark(NamedTuple):
     """Marks a page as a duplicate of the page at the URL `of`."""
 
     of: str
@@ -35,14 +35,14 @@ class StoredPage(NamedTuple):
     checked_at: float
     first_cursor: int
     hidden: bool
-    copy: Copy | None
+    copy: DuplicateMark | None
 
     def record(self, *, include_hidden: bool) -> dict[str, Any]:
         """Return the page as a record of `silkline export`."""
         gone = GONE in self.page.labels or (self.hidden and not include_hidden)
         return {**self._stored_record(), "gone": gone, "fetched_at": iso_time(self.checked_at)}
 
-    def document(self) -> Document:
+    def document(self) -> IndexDocument:
         """Return the page as a document for the search server.
 
         The version is based on the time of the last change, so it also increases when a crawl is restarted from scratch
@@ -52,7 +52,7 @@ class StoredPage(NamedTuple):
         source = {**self._stored_record(), "site": site_name(self.link.url.site), "hidden": self.hidden, "body": body}
         source["emphasis"] = self.page.emphasis
         relabelled = self.cursor - self.first_cursor
-        return Document(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
+        return IndexDocument(self.page.id, round(self.changed_at * 1e6) + relabelled, source)
 
     def _stored_record(self) -> dict[str, Any]:
         record = self.page.record()

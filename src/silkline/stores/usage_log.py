@@ -19,7 +19,7 @@ _ROWS_PER_BATCH = 5000
 _MAX_CACHED_URLS = 20_000
 
 
-class View(NamedTuple):
+class PageView(NamedTuple):
     """One request from an access log. The fields are the columns of `views`."""
 
     at: int
@@ -106,7 +106,7 @@ class UsageLog:
         """Return the visitor id for a printed id, a cookie, or a name in a ratings file."""
         return visitor_id(self.salt, text)
 
-    def add(self, chunk: Sequence[View], urls: Iterable[LoggedUrl]) -> int:
+    def add(self, chunk: Sequence[PageView], urls: Iterable[LoggedUrl]) -> int:
         """Insert views and their URLs, and return the number of new page views.
 
         Rows are inserted in sorted order, so that two imports cannot deadlock.
@@ -133,11 +133,11 @@ class UsageLog:
 
     def sessions(self, since: int = 0) -> Iterator[PageSession]:
         """Iterate over the sessions that viewed a stored page, in the order in which they ended."""
-        for session in self.whole_sessions(since):
+        for session in self.full_sessions(since):
             if ids := [id for id, _ in groupby(page.page_id for page in session.pages if page.page_id)]:
                 yield PageSession(session.visitor, session.began, ids)
 
-    def whole_sessions(self, since: int = 0) -> Iterator[Session]:
+    def full_sessions(self, since: int = 0) -> Iterator[Session]:
         """Iterate over all sessions, including their views of URLs that are not stored pages."""
         return sessions_of(self._views(since))
 

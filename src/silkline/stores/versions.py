@@ -38,7 +38,7 @@ def stored_revision(database: Database) -> str | None:
 def migrate(database: Database) -> None:
     """Create the store's tables, or upgrade them to the current revision."""
     if stored_revision(database) != REVISIONS[-1]:
-        database.allow_readers_while_writing()
+        database.enable_wal()
         with database.write() as connection:  # one transaction: a kill leaves the old format intact
             database.lock_exclusively(connection, _UPGRADE_LOCK_ID)  # several workers may start at once
             if not (database.embedded or inspect(connection).has_schema(SCHEMA)):

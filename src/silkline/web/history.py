@@ -8,7 +8,7 @@ from typing import Any
 from silkline.errors import UsageError
 from silkline.model.links import State
 from silkline.reports.site_status import worker_records
-from silkline.stores.sample_log import Sample
+from silkline.stores.sample_log import ProgressSample
 from silkline.stores.store import Store
 from silkline.web.overview import SHORT_TTL_FACTOR
 from silkline.web.watched import CrawlContext
@@ -30,7 +30,7 @@ def history_of(crawl: CrawlContext, span: str) -> dict[str, Any]:
     )
 
 
-def steps_between(samples: Sequence[Sample], start: float, end: float) -> list[dict[str, Any]]:
+def steps_between(samples: Sequence[ProgressSample], start: float, end: float) -> list[dict[str, Any]]:
     """Divide the time from `start` to `end` into even steps, no finer than the samples.
 
     A step's rates are means over the step, and its counts are those at its end.
@@ -60,11 +60,11 @@ def _read(store: Store, seconds: int | None) -> dict[str, Any]:
     return {"pages_a_second": rate, "steps": steps_between(samples, start, end)}
 
 
-def _duration(samples: Sequence[Sample]) -> float:
+def _duration(samples: Sequence[ProgressSample]) -> float:
     return samples[-1].at - samples[0].at if samples else 0.0
 
 
-def _interpolate(samples: Sequence[Sample], moment: float) -> Sample:
+def _interpolate(samples: Sequence[ProgressSample], moment: float) -> ProgressSample:
     """Interpolate a sample at `moment`. Counts change linearly within a run, and are constant between runs."""
     position = bisect_right(samples, moment + 1e-6, key=lambda sample: sample.at)
     if position == 0:
@@ -81,7 +81,7 @@ def _interpolate(samples: Sequence[Sample], moment: float) -> Sample:
     return before._replace(at=moment, states=states, traffic=traffic, harvest_rate=after.harvest_rate)
 
 
-def _step(before: Sample, after: Sample) -> dict[str, Any]:
+def _step(before: ProgressSample, after: ProgressSample) -> dict[str, Any]:
     def rate(old: float, new: float) -> float:
         return float(f"{max(new - old, 0) / (after.at - before.at):.4g}")  # an edit can lower a count
 

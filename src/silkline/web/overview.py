@@ -6,7 +6,7 @@ from silkline.model.links import State, Traffic
 from silkline.model.pages import iso_time, with_topic_label
 from silkline.model.urls import site_key, site_name
 from silkline.reports.site_status import site_record, trap_record, worker_records
-from silkline.stores.report_queries import PageLine
+from silkline.stores.report_queries import PageSummary
 from silkline.stores.store import Store, Transaction
 from silkline.web.watched import CrawlContext
 
@@ -55,14 +55,14 @@ def sites_of(crawl: CrawlContext, name: str, *, troubled: bool, offset: int) -> 
         return {"sites": [], "more": False}
     with crawl.store.read() as transaction:
         part = site_key(name.lower().strip("."))
-        keys = transaction.reports.largest_sites(SITES_PER_PAGE + 1, offset, part=part, troubled=troubled)
+        keys = transaction.reports.largest_sites(SITES_PER_PAGE + 1, offset, containing=part, only_problems=troubled)
         return {"sites": _sites(transaction, keys[:SITES_PER_PAGE]), "more": len(keys) > SITES_PER_PAGE}
 
 
 def _totals(store: Store) -> dict[str, Any]:
     with store.read() as transaction:
         reports, workers = transaction.reports, worker_records(transaction)
-        sums = reports.sums()
+        sums = reports.crawl_totals()
         return {
             "running": bool(workers),
             "states": sums.states,
@@ -70,8 +70,8 @@ def _totals(store: Store) -> dict[str, Any]:
             "harvest_rate": sums.harvest_rate,
             "recent_harvest_rate": transaction.crawl.run().harvest_rate,
             "site_counts": reports.site_counts()._asdict(),
-            "unsent": transaction.outbox.unsent() if store.search else 0,
-            "refused": transaction.outbox.refused() if store.search else 0,
+            "unsent": transaction.outbox.count_unsent() if store.search else 0,
+            "refused": transaction.outbox.count_refused() if store.search else 0,
             "cursor": transaction.pages.last_cursor(),
             "workers": workers,
             "sites": _sites(transaction, reports.largest_sites(_MAX_SITES)),
@@ -107,6 +107,6 @@ def _sites(transaction: Transaction, keys: list[str]) -> list[dict[str, Any]]:
     ]
 
 
-def _page(page: PageLine) -> dict[str, Any]:
+def _page(page: PageSummary) -> dict[str, Any]:
     labels = [*with_topic_label(page.labels, page.relevance), *["duplicate"] * bool(page.duplicate_kind)]
     return {"url": page.url, "title": page.title, "changed_at": iso_time(page.changed_at), "labels": labels}

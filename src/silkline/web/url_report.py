@@ -40,7 +40,7 @@ def label_page(crawl: CrawlContext, url: Url, *, relevant: bool) -> dict[str, An
 
 
 def _about_link(transaction: Transaction, link: Link) -> dict[str, Any]:
-    targets = transaction.edges.leaving([link.id])[link.id] if link.state is State.REDIRECTED else []
+    targets = transaction.edges.outgoing([link.id])[link.id] if link.state is State.REDIRECTED else []
     return {
         "redirects_to": targets[0].url.href if targets else None,
         "labelled_relevant": transaction.reports.correction(link.url),
@@ -62,4 +62,4 @@ def _about_page(transaction: Transaction, link: Link) -> dict[str, Any]:
         found = transaction.pages.by_id([link.id])
     except StoreError as error:  # show the rest of the report while the search server is down
         return {"page_problem": str(error)}
-    return {"page": found[0].record(hidden_too=True) if found else None}
+    return {"page": found[0].record(include_hidden=True) if found else None}

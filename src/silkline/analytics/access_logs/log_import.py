@@ -10,7 +10,7 @@ from silkline.analytics.access_logs.page_views import SkipReason, anonymise_url,
 from silkline.model.sessions import salted_hash
 from silkline.model.urls import Url
 from silkline.stores.store import Store
-from silkline.stores.usage_log import ROBOTS_TXT, LoggedUrl, View
+from silkline.stores.usage_log import ROBOTS_TXT, LoggedUrl, PageView
 
 _VIEWS_PER_BATCH = 5000
 _MAX_RECENT_KEYS = 20_000  # at least _VIEWS_PER_BATCH, or one statement could insert the same line twice
@@ -81,7 +81,7 @@ class LogImport:
         self._store, self._site, self._cookie_name = store, site, cookie_name
         self._lines, self._seconds = _RecentCounts(), _RecentCounts()
         self._first_second: int | None = None
-        self._views: list[View] = []
+        self._views: list[PageView] = []
         self._urls: dict[int, Url] = {}
         with store.read() as transaction:
             self._salt = transaction.usage.salt
@@ -121,7 +121,7 @@ class LogImport:
         # A log can be rotated in the middle of a second.
         position = self._seconds.count(entry.at) + _FIRST_SECOND_OFFSET * (entry.at == self._first_second)
         visitor = salted_hash(self._salt, entry.cookie or f"{entry.address}\n{entry.agent}")
-        self._views.append(View(entry.at, identity, position, visitor, key))
+        self._views.append(PageView(entry.at, identity, position, visitor, key))
 
     def _flush(self) -> None:
         anonymised = {key: anonymise_url(url) for key, url in self._urls.items()}

@@ -33,9 +33,7 @@ class VisitReport:
         self._labels: dict[int, str] = {}  # by session index
         if store:
             with store.read() as transaction:
-                self._sessions = sorted(
-                    transaction.usage.whole_sessions(), key=lambda each: (-each.began, each.visitor)
-                )
+                self._sessions = sorted(transaction.usage.full_sessions(), key=lambda each: (-each.began, each.visitor))
                 self._queries = _queries(transaction)
                 self._labels = _match_labels(transaction.usage.labels(), self._sessions)
         self._session_urls = [[page.url for page in session.pages] for session in self._sessions]
@@ -149,7 +147,7 @@ def _queries(transaction: Transaction) -> list[Record]:
     for text, times, hits in transaction.clicks.searches():
         query = found.setdefault(text.casefold(), {"query": text, "searches": 0, "hits": 0, "clicks": 0})
         query.update(query=text, searches=query["searches"] + times, hits=hits)
-    for text, times in transaction.clicks.by_query().items():
+    for text, times in transaction.clicks.counts_by_query().items():
         if text.casefold() in found:
             found[text.casefold()]["clicks"] += times
     return sorted(found.values(), key=lambda query: (-query["searches"], query["query"]))

@@ -40,7 +40,7 @@ def _save(store: Store, rows: Sequence[Rank], after: int, *, is_last: bool) -> N
         transaction.ranks.replace(rows, after=after, is_last=is_last)
         is_contended = store.database.embedded and transaction.leases.all_workers()
         if is_last:
-            transaction.ranks.announce(transaction.now)
+            transaction.ranks.publish(transaction.now)
     if is_contended:  # SQLite's lock is not fair, so pause to let the workers take it
         time.sleep(time.monotonic() - transaction.began)
 

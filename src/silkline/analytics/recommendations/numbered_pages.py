@@ -45,7 +45,7 @@ class NumberedPages:
         self._aliases |= {key: original for key, original in originals.items() if original in stored}
         distinct = [entry for entry in entries if entry.key not in self._aliases]
         self.link_ids = np.array([entry.link_id for entry in distinct], np.int64)
-        self.is_eligible = np.array([entry.is_fit for entry in distinct], bool)
+        self.is_eligible = np.array([entry.is_recommendable for entry in distinct], bool)
         self._by_key = {entry.key: number for number, entry in enumerate(distinct)}
         self._by_id = {entry.link_id: n for entry in entries if (n := self.number(entry.key)) is not None}
         self._terms = cache(lambda: term_weights(self._texts(), len(distinct)))

@@ -90,7 +90,7 @@ class Recommender:
         best = best_pages(scores * numbered_pages.is_eligible, seen, limit + _SPARE_CANDIDATES)
         scored = dict(zip(numbered_pages.link_ids[best].tolist(), scores[best].tolist(), strict=True))
         with self._store.read() as transaction:
-            names = transaction.catalogue.fit_now(scored)
+            names = transaction.catalogue.recommendable(scored)
         records: list[Record] = [
             {"url": names[id][0], "title": names[id][1], "score": score} for id, score in scored.items() if id in names
         ]

@@ -56,7 +56,7 @@ class FeedPage(NamedTuple):
     fields: list[str]
 
 
-class Feed:
+class PageFeed:
     """A snapshot of the link store from which to update the search file."""
 
     def __init__(self, store: Store, connection: Connection) -> None:
@@ -67,7 +67,7 @@ class Feed:
 
     @classmethod
     @contextmanager
-    def of(cls, store: Store) -> Iterator["Feed"]:
+    def of(cls, store: Store) -> Iterator["PageFeed"]:
         """Open a feed on a read transaction of the store."""
         with store.database.read() as connection:
             yield cls(store, connection)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from silkline.search.ranking import EXCLUDED_LABELS, is_spam
 from silkline.search.words import anchor_texts, indexable, is_descriptive_anchor, url_words
-from silkline.stores.search.feed import Feed, FeedPage
+from silkline.stores.search.feed import FeedPage, PageFeed
 from silkline.stores.search.index_file import IN_LIST, IndexProgress, IndexTables, join_texts
 from silkline.stores.statements import pack
 from silkline.text import hash64
@@ -26,7 +26,7 @@ _STALE_DOCUMENTS = """
 """
 
 
-def valid_progress(tables: IndexTables, feed: Feed) -> IndexProgress | None:
+def valid_progress(tables: IndexTables, feed: PageFeed) -> IndexProgress | None:
     """Return the search file's progress, or None if the file must be rebuilt."""
     progress = tables.progress()
     if progress is None or progress.has_words != feed.has_words:
@@ -34,14 +34,14 @@ def valid_progress(tables: IndexTables, feed: Feed) -> IndexProgress | None:
     return None if progress.position and not feed.has_passed(progress.position) else progress
 
 
-def new_redirects(tables: IndexTables, feed: Feed, progress: IndexProgress) -> dict[int, int]:
+def new_redirects(tables: IndexTables, feed: PageFeed, progress: IndexProgress) -> dict[int, int]:
     """Return the recent redirects that the search file lacks, as source to target link id."""
     recent = feed.redirects(since=progress.redirects_at - _MAX_TRANSACTION_SECONDS)
     known = dict(tables.rows(f"SELECT source, target FROM redirects WHERE source {IN_LIST}", pack(recent)))
     return {source: target for source, target in recent.items() if known.get(source) != target}
 
 
-def advance(tables: IndexTables, feed: Feed) -> IndexProgress:
+def advance(tables: IndexTables, feed: PageFeed) -> IndexProgress:
     """Index the next batch of pages and all new redirects, and return the new progress."""
     progress = valid_progress(tables, feed)
     if progress is None or _is_mostly_dead(tables, progress):

@@ -18,7 +18,7 @@ from silkline.errors import StoreError
 from silkline.search.ranking import FIELD_WEIGHTS
 from silkline.search.words import indexable
 from silkline.stores.database import Database
-from silkline.stores.faults import is_busy
+from silkline.stores.database_errors import is_busy
 from silkline.stores.search.feed import FeedPosition
 
 VERSION = 1
@@ -55,11 +55,11 @@ _TABLES = [
 ]
 
 
-class Busy(StoreError):
+class IndexBusy(StoreError):
     """Another thread or process is writing to the search file."""
 
 
-class Damaged(StoreError):
+class IndexDamaged(StoreError):
     """The search file is corrupt and must be rebuilt."""
 
 
@@ -133,7 +133,7 @@ class SearchFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._database = Database.in_file(path)
-        self._database.patience = _LOCK_TIMEOUT
+        self._database.retry_timeout = _LOCK_TIMEOUT
 
     @contextmanager
     def read(self) -> Iterator[IndexTables]:
@@ -143,7 +143,7 @@ class SearchFile:
     @contextmanager
     def write(self) -> Iterator[IndexTables]:
         with self._translate_errors():
-            self._database.allow_readers_while_writing()
+            self._database.enable_wal()
             with self._database.write() as connection:
                 yield IndexTables(connection)
 
@@ -170,9 +170,11 @@ class SearchFile:
             cause = error.__cause__
             if isinstance(cause, exc.DBAPIError) and str(self.path) in str(error):  # and not the link store's
                 if is_busy(cause):
-                    raise Busy(f"The search index {self.path} is locked by another program.") from None
+                    raise IndexBusy(f"The search index {self.path} is locked by another program.") from None
                 if type(cause.orig) is sqlite3.DatabaseError:
-                    raise Damaged(f"The search index {self.path} is damaged. Delete it: it is made again.") from None
+                    raise IndexDamaged(
+                        f"The search index {self.path} is damaged. Delete it: it is made again."
+                    ) from None
             raise
 
 

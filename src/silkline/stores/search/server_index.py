@@ -18,7 +18,7 @@ _MAX_ID_BYTES = 512
 _NO_INDEX = "index_not_found_exception"
 
 
-class Document(NamedTuple):
+class IndexDocument(NamedTuple):
     """A page as it is sent to the search server."""
 
     id: str
@@ -26,10 +26,10 @@ class Document(NamedTuple):
     source: dict[str, Any]
 
 
-class Receipt(NamedTuple):
+class IndexResult(NamedTuple):
     """The server's result for one document. If neither flag is set, the document is permanently refused."""
 
-    taken: bool
+    accepted: bool
     retry: bool
     reason: str
 
@@ -68,7 +68,7 @@ class SearchServer:
         if self._alias not in index.get("aliases", {}):  # as after a restore without aliases
             self._client.call(lambda api: api.indices.put_alias(index=name, name=self._alias))
 
-    def send(self, documents: Sequence[Document]) -> list[Receipt]:
+    def send(self, documents: Sequence[IndexDocument]) -> list[IndexResult]:
         """Index the documents, and return one result for each, in order. Sending a document twice is harmless."""
         # One invalid id would fail the whole call.
         valid = [document for document in documents if _is_valid_id(document.id)]
@@ -78,7 +78,7 @@ class SearchServer:
             self.prepare()
             items = self._bulk(valid)
         results = map(self._result, items)
-        bad_id = Receipt(False, False, f"the id must have 1 to {_MAX_ID_BYTES} bytes")
+        bad_id = IndexResult(False, False, f"the id must have 1 to {_MAX_ID_BYTES} bytes")
         return [next(results) if _is_valid_id(document.id) else bad_id for document in documents]
 
     def get(self, ids: Sequence[str], *, bodies: bool) -> dict[str, dict[str, Any]]:
@@ -124,7 +124,7 @@ class SearchServer:
     def close(self) -> None:
         self._client.close()
 
-    def _bulk(self, documents: Sequence[Document]) -> list[dict[str, Any]]:
+    def _bulk(self, documents: Sequence[IndexDocument]) -> list[dict[str, Any]]:
         """Send a bulk request and return its items. Split the request in half if it is too large."""
         if not documents:
             return []
@@ -140,14 +140,14 @@ class SearchServer:
             return self._bulk(documents[:half]) + self._bulk(documents[half:])
         return [item["index"] for item in self._expect_list(response, "items", len(documents))]
 
-    def _result(self, item: dict[str, Any]) -> Receipt:
+    def _result(self, item: dict[str, Any]) -> IndexResult:
         status = item["status"]
         kind, reason = parse_error(item)
         if status < 300 or kind == "version_conflict_engine_exception":
-            return Receipt(True, False, "")
+            return IndexResult(True, False, "")
         if kind == "security_exception":  # not caused by this page
             raise self._client.failure(status, item)
-        return Receipt(False, is_transient(status, kind) or kind == _NO_INDEX, reason)
+        return IndexResult(False, is_transient(status, kind) or kind == _NO_INDEX, reason)
 
     def _expect_list(self, response: dict[str, Any], key: str, length: int) -> list[dict[str, Any]]:
         entries = response.get(key)
@@ -160,6 +160,6 @@ def _is_valid_id(document_id: str) -> bool:
     return 0 < len(document_id.encode()) <= _MAX_ID_BYTES
 
 
-def _bulk_lines(document: Document) -> str:
+def _bulk_lines(document: IndexDocument) -> str:
     action = {"index": {"_id": document.id, "version": document.version, "version_type": "external_gte"}}
     return json_line(action) + json_line(mapping.with_search_keys(document.source))

@@ -11,7 +11,7 @@ from silkline.text import one_line
 _INTACT = "Nothing that was committed is lost."
 
 
-class Interrupted(StoreError):
+class TransactionInterrupted(StoreError):
     """A lost connection or a deadlock aborted the transaction. A retry may succeed."""
 
 
@@ -42,7 +42,7 @@ def translate_error(error: exc.DBAPIError, store: str) -> StoreError | None:
     if state in ("42501", "25006"):
         return StoreError(f"{store} may not be written: {message}.")
     if state.startswith("40") or error.connection_invalidated or isinstance(error, exc.OperationalError):
-        return None if state.startswith("54") else Interrupted(f"{store} cannot be reached: {message}.")
+        return None if state.startswith("54") else TransactionInterrupted(f"{store} cannot be reached: {message}.")
     return None
 
 
