@@ -9,7 +9,7 @@ from sqlalchemy import event, select
 
 from silkline.analytics.link_analysis import crawl_ranking
 from silkline.analytics.link_analysis.crawl_ranking import RankedPages
-from silkline.cli.rank import rank_pages, show_alike, show_hubs
+from silkline.cli.rank import rank_pages, show_hubs, show_similar
 from silkline.errors import SilklineError, UsageError
 from silkline.model.fetches import Outcome
 from silkline.model.links import Edge, Relation, State
@@ -212,12 +212,12 @@ def test_the_command(web, project, capsys, monkeypatch):
     show_hubs(project.file, "owls", limit=1, as_json=False)
     authority, hub = paths()
     assert (authority, hub in owls) == ("/atlas", True)
-    show_alike(project.file, site.url + "/old", limit=0, as_json=False)
+    show_similar(project.file, site.url + "/old", limit=0, as_json=False)
     assert set(paths()) == {*owls, "/cars"}
     show_hubs(project.file, "zebra", **shown)
     assert "No page matches" in capsys.readouterr().err
     with pytest.raises(SilklineError, match="is not a stored page"):
-        show_alike(project.file, site.url + "/unknown", **shown)
+        show_similar(project.file, site.url + "/unknown", **shown)
     with pytest.raises(UsageError, match="must end in"):
         rank_pages(project.file, topical=False, export=project.folder / "web.png", **shown)
     with pytest.raises(SilklineError, match="cannot be written"):
