@@ -22,8 +22,8 @@ from silkline.model.pages import ON_TOPIC
 from silkline.model.urls import parse, split
 from silkline.plugins import PageText, Topic
 from silkline.schedulers.grading.classifier import TopicClassifier
-from silkline.schedulers.grading.page_sample import SAMPLE_SIDE
-from silkline.schedulers.grading.page_terms import page_terms
+from silkline.schedulers.grading.page_sample import SAMPLE_PAGES_PER_CLASS
+from silkline.schedulers.grading.vocabulary import page_terms
 
 ALL = None
 SETTINGS = {  # whether keywords are given, and how many relevant and irrelevant examples
@@ -59,7 +59,7 @@ def report(name: str, labels: dict[PageText, bool], keywords: list[str], relevan
         )
         page_terms.cache_clear()
         classifier, began = TopicClassifier(), time.process_time()
-        classifier.fit(topic, known[: 2 * SAMPLE_SIDE])
+        classifier.fit(topic, known[: 2 * SAMPLE_PAGES_PER_CLASS])
         fitted = time.process_time()
         verdicts |= zip(held_out, classifier.relevance(held_out), strict=True)
         fitting, judging = fitting + fitted - began, judging + time.process_time() - fitted

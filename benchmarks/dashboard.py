@@ -13,7 +13,7 @@ from sqlalchemy import insert
 
 from silkline.crawl.storage import open_store
 from silkline.rules.crawl_file import CrawlFile
-from silkline.schedulers.progress_samples import Sampler
+from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.stores.tables import links
 from tests.dashboards import Dashboard
 
@@ -48,7 +48,7 @@ def main(count=1_000_000, sites=5000):
         path.write_text("seeds: [http://s0.test/]")
         store = open_store(CrawlFile(path))
         fill(store, count, sites)
-        sampler, samples, refreshes = Sampler(store), [], []
+        sampler, samples, refreshes = ProgressSampler(store), [], []
         with Dashboard(path) as dashboard:
             first = cpu_of(lambda: dashboard.page("/"))
             for n in range(SECONDS // REFRESH):

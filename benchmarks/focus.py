@@ -25,7 +25,7 @@ from silkline.plugins import PendingLink, Topic
 from silkline.schedulers.grading.classifier import TopicClassifier
 from silkline.schedulers.grading.link_evidence import from_parent, merge, pack_evidence, unpack_evidence
 from silkline.schedulers.grading.link_model import LinkModel
-from silkline.schedulers.grading.page_sample import Sample, excerpt, is_article
+from silkline.schedulers.grading.page_sample import PageSample, excerpt, is_article
 from silkline.schedulers.queues.levels import priority_for, protected_start
 
 TOPICS = {
@@ -78,7 +78,7 @@ class Replay:
     def __init__(self, site: Encyclopedia, keywords: list[str], seeds: list[str], random: Random) -> None:
         self.site, self.random = site, random
         self.topic = Topic(keywords=keywords)
-        self.classifier, self.model, self.sample = TopicClassifier(), LinkModel(self.topic), Sample()
+        self.classifier, self.model, self.sample = TopicClassifier(), LinkModel(self.topic), PageSample()
         self.waiting = {url: Row(0, priority=-1) for url in seeds}
         self.in_turn: deque[str] = deque()
         self.relevance: dict[str, float] = {}
@@ -87,7 +87,7 @@ class Replay:
     def run(self, pages: int, *, seeds_are_examples: bool) -> dict[str, float]:
         while self.waiting and len(self.relevance) < pages:
             self.fetch(self.lease(), seeds_are_examples)
-            if self.sample.calls_for_refit:
+            if self.sample.needs_refit:
                 self.refit()
             if len(self.relevance) % REGRADE_EVERY == 0:
                 self.regrade()
@@ -129,7 +129,7 @@ class Replay:
                 row.evidence = pack_evidence(merge(unpack_evidence(row.evidence), said))
                 row.depth = min(row.depth, link.depth + 1)
         with timed("vocabulary"):
-            self.model.read_pages([page], [value])
+            self.model.update_vocabulary([page], [value])
         with timed("score"):
             self.grade([edge.url.href for edge in open_edges])
 
@@ -138,7 +138,7 @@ class Replay:
             sample = self.sample.take()
             self.classifier.fit(self.topic, sample)
             pages = list({page.url: page for page in [*self.topic.relevant, *sample]}.values())
-            self.model.read_pages(pages, self.classifier.relevance(pages), afresh=True)
+            self.model.update_vocabulary(pages, self.classifier.relevance(pages), reset=True)
 
     def regrade(self) -> None:
         turn: list[str] = []

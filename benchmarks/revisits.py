@@ -22,7 +22,7 @@ from typing import NamedTuple, Protocol
 
 from benchmarks.data_sets import rows_in
 from silkline.schedulers.revisits.change_rate import PatternChanges
-from silkline.schedulers.revisits.intervals import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.intervals import CrawlHistory, IntervalCalculator, PageHistory, Recheck
 from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 
 DAY = 86400.0
@@ -95,7 +95,9 @@ class AgeBySqrtRate:
 
 class Silkline(EarliestFirst):
     def __init__(self, traces: list[Trace], period: float) -> None:
-        self.revisits = Revisits(policy=ChkPolicy(), shortest=SHORTEST, longest=LONGEST, budget=len(traces) / period)
+        self.revisits = IntervalCalculator(
+            policy=ChkPolicy(), min_interval=SHORTEST, max_interval=LONGEST, budget=len(traces) / period
+        )
         patterns: dict[str, PatternChanges] = defaultdict(PatternChanges)
         crawl = CrawlHistory()
         self.pages = [(path, PageHistory(), patterns[path.rpartition("/")[0]], crawl) for path, _ in traces]

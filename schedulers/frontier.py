@@ -13,8 +13,8 @@ from silkline.schedulers.cluster import liveness
 from silkline.schedulers.cluster.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.schedulers.cluster.ownership import Ownership
 from silkline.schedulers.discovery.routes import Discovery
-from silkline.schedulers.grading.model_upkeep import ModelUpkeep
-from silkline.schedulers.progress_samples import Sampler
+from silkline.schedulers.grading.model_updater import ModelUpdater
+from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.schedulers.queues.leasing import LeaseBatch, Leaser
 from silkline.schedulers.standings import StandingsUpdater
 from silkline.stores.crawl_row import ConfigDigests
@@ -52,7 +52,7 @@ class Frontier:
         leaser: Leaser,
         discovery: Discovery,
         record: Callable[[Sequence[Fetch]], None],
-        model_upkeep: ModelUpkeep,
+        model_updater: ModelUpdater,
         standings_updater: StandingsUpdater,
     ) -> None:
         self.me = ownership.me
@@ -61,9 +61,9 @@ class Frontier:
         self._leaser = leaser
         self._discovery = discovery
         self._record = record
-        self._model_upkeep = model_upkeep
+        self._model_updater = model_updater
         self._standings_updater = standings_updater
-        self._sampler = Sampler(store)
+        self._sampler = ProgressSampler(store)
         self._fetches = 0
         self._poll = _POLL_SOON
         self._outbox_is_full = False
@@ -114,7 +114,7 @@ class Frontier:
 
     def leave(self) -> None:
         def leave() -> None:
-            self._model_upkeep.share(len(self._ownership.workers))
+            self._model_updater.sync_weights(len(self._ownership.workers))
             with self._store.write() as transaction:
                 liveness.remove_worker(transaction, self.me.id, died=False)
                 transaction.sites.save()
@@ -123,7 +123,7 @@ class Frontier:
         self._store.with_retries(leave)
 
     def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease]) -> Turn:
-        self._model_upkeep.prepare_for(fetches)
+        self._model_updater.prepare_for(fetches)
         self._record(fetches)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
             self._beat(held)
@@ -169,7 +169,7 @@ class Frontier:
 
     def _beat(self, held: Set[int]) -> None:
         self._ownership.update(self._heartbeat.beat(held, self._fetches))
-        self._model_upkeep.catch_up(len(self._ownership.workers))
+        self._model_updater.catch_up(len(self._ownership.workers))
         self._standings_updater.catch_up(is_leader=self.me.id == min(self._ownership.workers))
         if self._store.search:
             with self._store.read() as transaction:

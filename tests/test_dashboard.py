@@ -18,7 +18,7 @@ from silkline.cli.serve import serve_dashboard
 from silkline.errors import SilklineError, UsageError
 from silkline.model.fetches import Outcome
 from silkline.model.links import State, Traffic
-from silkline.schedulers.progress_samples import Sampler
+from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.stores import tables
 from silkline.stores.database import Database
 from silkline.stores.sample_log import ProgressSample
@@ -348,7 +348,7 @@ def test_an_answer_is_kept_for_a_multiple_of_its_cost_and_while_its_version_stan
 
 def test_old_samples_are_thinned_and_one_worker_takes_each(sim):
     sim.restart()
-    began, samplers = sim.now, [Sampler(sim.store), Sampler(sim.store)]
+    began, samplers = sim.now, [ProgressSampler(sim.store), ProgressSampler(sim.store)]
 
     def sample_at(*offsets):
         with sim.store.write() as transaction:
@@ -366,7 +366,7 @@ def test_old_samples_are_thinned_and_one_worker_takes_each(sim):
 
 def test_samples_get_rarer_with_more_sites(embedded):
     embedded.restart()
-    sampler = Sampler(embedded.store)
+    sampler = ProgressSampler(embedded.store)
     with embedded.store.write() as transaction:
         transaction.sites.open(f"test.s{n}" for n in range(8000))
         for _ in range(9):

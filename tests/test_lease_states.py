@@ -126,7 +126,8 @@ class Leases(RuleBasedStateMachine):
 
 @pytest.mark.parametrize(("kind", "runs"), [("sqlite", 10), pytest.param("postgresql", 2, marks=pytest.mark.slow)])
 def test_every_page_is_stored_once_whatever_the_workers_do(request, monkeypatch, tmp_path, kind, runs):
-    monkeypatch.setattr(heartbeat, "_LONG_GAP", math.inf)  # or a stall of this machine would excuse a frozen worker
+    # Or a stall of this machine would excuse a frozen worker.
+    monkeypatch.setattr(heartbeat, "_OUTAGE_GAP_SECONDS", math.inf)
     numbers = itertools.count()
 
     def machine():

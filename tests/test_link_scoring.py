@@ -65,7 +65,7 @@ def test_the_prior_is_sensible(model, better):
     ],
 )
 def test_the_words_of_on_topic_pages_count_before_any_such_link_is_fetched(model, on, off, words):
-    model.read_pages([PageText(url="https://example.com/", title="", text=text) for text in (on, off)], [1, 0])
+    model.update_vocabulary([PageText(url="https://example.com/", title="", text=text) for text in (on, off)], [1, 0])
     assert prefers(model, link(said(words[0])), link())
     assert prefers(model, link(), link(said(words[1])))
 
@@ -91,8 +91,8 @@ def test_workers_share_what_they_learn():
     diary, notes = link(url="https://example.com/diary"), link(url="https://example.com/notes")
     first.learn([diary] * 5, [1] * 5)
     second.learn([notes] * 5, [1] * 5)
-    stored = second.share(first.share(None, workers=2), workers=2)
-    assert first.share(stored, workers=2) == restarted.share(stored) == stored  # nothing is added twice
+    stored = second.sync_weights(first.sync_weights(None, workers=2), workers=2)
+    assert first.sync_weights(stored, workers=2) == restarted.sync_weights(stored) == stored  # nothing is added twice
     assert first.score([diary, notes]) == second.score([diary, notes]) == restarted.score([diary, notes])
     assert prefers(restarted, diary, link())
     assert prefers(restarted, notes, link())

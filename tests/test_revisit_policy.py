@@ -7,15 +7,15 @@ from statistics import mean
 import pytest
 
 from silkline.plugins import VisitedPage
-from silkline.schedulers.revisits.change_rate import ChangeRate, Changes, PatternChanges
-from silkline.schedulers.revisits.intervals import CrawlHistory, PageHistory, Recheck, Revisits
+from silkline.schedulers.revisits.change_rate import ChangeCounts, ChangeRate, PatternChanges
+from silkline.schedulers.revisits.intervals import CrawlHistory, IntervalCalculator, PageHistory, Recheck
 from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 
 URL = "https://example.com/page"
 
 
 def new_rate(pattern=None, crawl=None):
-    return ChangeRate(Changes(), pattern or PatternChanges(), crawl or Changes(), first_guess=0.01)
+    return ChangeRate(ChangeCounts(), pattern or PatternChanges(), crawl or ChangeCounts(), prior_rate=0.01)
 
 
 def has_changed(rng, rate, elapsed):
@@ -33,7 +33,7 @@ def watch(estimate, rate, checks, rng, usual_gap=10):
 
 
 def pattern_of(rates, rng):
-    pattern, crawl = PatternChanges(), Changes()
+    pattern, crawl = PatternChanges(), ChangeCounts()
     pages = [(new_rate(pattern, crawl), rate) for rate in rates]
     for _ in range(100):
         for estimate, rate in pages:
@@ -63,8 +63,8 @@ def test_a_new_page_has_its_patterns_rate_and_a_new_pattern_the_crawls():
 def test_a_pattern_is_trusted_as_far_as_its_pages_are_alike():
     alike, _ = pattern_of([0.002] * 200, random.Random(1))
     mixed, _ = pattern_of([0.05] * 20 + [0.0] * 180, random.Random(1))
-    assert mixed.likeness < 0.5
-    assert alike.likeness > 3
+    assert mixed.homogeneity < 0.5
+    assert alike.homogeneity > 3
 
 
 def test_one_busy_page_stands_out_from_a_still_pattern():
@@ -114,7 +114,7 @@ class Fixed:
 
 @pytest.mark.parametrize(("wanted", "given"), [(-1, 5), (0, 5), (20, 20), (math.inf, 60), (math.nan, 60)])
 def test_any_policy_is_held_within_the_bounds(wanted, given):
-    revisits = Revisits(policy=Fixed(wanted), shortest=5, longest=60, budget=1)
+    revisits = IntervalCalculator(policy=Fixed(wanted), min_interval=5, max_interval=60, budget=1)
     assert revisits.after_visit(URL, PageHistory(), PatternChanges(), CrawlHistory(), None) == given
 
 
@@ -123,7 +123,9 @@ class Replay:
 
     def __init__(self, rates, **options):
         self.rates, self.rng = rates, random.Random(1)
-        self.revisits = Revisits(**{"policy": ChkPolicy(), "shortest": 1, "longest": 5000, **options})
+        self.revisits = IntervalCalculator(
+            **{"policy": ChkPolicy(), "min_interval": 1, "max_interval": 5000, **options}
+        )
         self.pages, self.pattern, self.crawl = [PageHistory() for _ in rates], PatternChanges(), CrawlHistory()
         self.line = sorted((self.visit(page, None), page, 0.0) for page in range(len(rates)))
 
@@ -143,7 +145,7 @@ class Replay:
         return visits
 
 
-@pytest.mark.parametrize("bounds", [{}, {"shortest": 70}, {"longest": 130}])
+@pytest.mark.parametrize("bounds", [{}, {"min_interval": 70}, {"max_interval": 130}])
 def test_the_planned_visits_add_up_to_the_budget(bounds):
     replay = Replay([0.01] * 20 + [0.0005] * 80, budget=1, **bounds)
     replay.run(5000)

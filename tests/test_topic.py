@@ -8,8 +8,15 @@ import pytest
 from silkline.model.pages import ON_TOPIC
 from silkline.plugins import PageText, Topic
 from silkline.schedulers.grading.classifier import TopicClassifier
-from silkline.schedulers.grading.page_sample import SAMPLE_SIDE, Sample, excerpt, is_article, pack_page, unpack_page
-from silkline.schedulers.grading.phrase_matching import Phrases, fold, terms
+from silkline.schedulers.grading.page_sample import (
+    SAMPLE_PAGES_PER_CLASS,
+    PageSample,
+    excerpt,
+    is_article,
+    pack_page,
+    unpack_page,
+)
+from silkline.schedulers.grading.phrase_matching import PhraseMatcher, fold, terms
 
 SENTENCES = {
     "en": {
@@ -193,7 +200,7 @@ def test_empty_and_broken_text_does_no_harm():
     ],
 )
 def test_keywords_are_found_as_people_write_them(keyword, text, count):
-    assert Phrases([keyword], inflected=True).counts(fold(text)) == [count]
+    assert PhraseMatcher([keyword], inflected=True).counts(fold(text)) == [count]
 
 
 def test_terms_are_words_or_pairs_of_characters():
@@ -220,12 +227,12 @@ def test_a_kept_page_is_small_and_is_judged_like_the_whole():
 
 
 def test_the_sample_is_bounded_keeps_a_rare_topic_and_ignores_order():
-    keys, taken = list(range(3 * SAMPLE_SIDE)), []
+    keys, taken = list(range(3 * SAMPLE_PAGES_PER_CLASS)), []
     for order in (keys, keys[::-1]):
-        sample = Sample()
+        sample = PageSample()
         for key in order:
             sample.admit(key, page(f"page {key}"), on_topic=key == keys[-1])
-        assert sample.calls_for_refit
+        assert sample.needs_refit
         taken.append(sample.take())
-        assert not sample.calls_for_refit
-    assert taken[0] == taken[1] == [page(f"page {key}") for key in [*keys[:SAMPLE_SIDE], keys[-1]]]
+        assert not sample.needs_refit
+    assert taken[0] == taken[1] == [page(f"page {key}") for key in [*keys[:SAMPLE_PAGES_PER_CLASS], keys[-1]]]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pytest
 
 from silkline.model.links import Traffic
-from silkline.schedulers.queues.traffic_mix import LONG_BACKLOG, Bounds, TrafficMix
+from silkline.schedulers.queues.traffic_mix import LONG_BACKLOG, ShareBounds, TrafficMix
 
 GET, UPDATE, HUB = Traffic.COVERAGE_GET, Traffic.UPDATE_CHK, Traffic.FRESHNESS_CHK
 ALL_BUSY = dict.fromkeys(Traffic, 10)
@@ -39,7 +39,7 @@ def test_picking_changes_nothing():
 
 
 def test_an_idle_types_share_goes_to_the_others_even_past_their_bound():
-    assert serve(TrafficMix(), {UPDATE: 1}, 5, {UPDATE: Bounds(most=0.1)}) == [UPDATE] * 5
+    assert serve(TrafficMix(), {UPDATE: 1}, 5, {UPDATE: ShareBounds(maximum=0.1)}) == [UPDATE] * 5
 
 
 def test_an_idle_type_saves_nothing_up():
@@ -49,7 +49,7 @@ def test_an_idle_type_saves_nothing_up():
 
 
 def test_a_type_can_be_switched_off():
-    assert TrafficMix().pick({UPDATE: 5}, {UPDATE: Bounds(0, 0)}) is None
+    assert TrafficMix().pick({UPDATE: 5}, {UPDATE: ShareBounds(0, 0)}) is None
 
 
 def test_a_backlog_raises_a_share_up_to_a_point():
@@ -72,15 +72,19 @@ def test_bounds_hold_whenever_they_can():
     for _ in range(2000):
         mix = TrafficMix(yields={traffic: rng.random() for traffic in Traffic})
         waiting = {traffic: rng.randint(1, 200) for traffic in rng.sample(list(Traffic), rng.randint(1, 5))}
-        bounds = {traffic: Bounds(*sorted((rng.random() / 2, rng.random()))) for traffic in waiting}
+        bounds = {traffic: ShareBounds(*sorted((rng.random() / 2, rng.random()))) for traffic in waiting}
         shares = mix.shares(waiting, bounds)
         assert sum(shares.values()) == pytest.approx(1)
-        if sum(each.least for each in bounds.values()) <= 1 <= sum(each.most for each in bounds.values()):
-            assert all(least - 1e-9 <= shares[traffic] <= most + 1e-9 for traffic, (least, most) in bounds.items())
+        if sum(each.minimum for each in bounds.values()) <= 1 <= sum(each.maximum for each in bounds.values()):
+            assert all(
+                minimum - 1e-9 <= shares[traffic] <= maximum + 1e-9 for traffic, (minimum, maximum) in bounds.items()
+            )
 
 
 def test_a_fixed_share_is_served_exactly():
-    assert Counter(serve(TrafficMix(), ALL_BUSY, 1000, {UPDATE: Bounds(0.5, 0.5)}))[UPDATE] == pytest.approx(500, abs=1)
+    assert Counter(serve(TrafficMix(), ALL_BUSY, 1000, {UPDATE: ShareBounds(0.5, 0.5)}))[UPDATE] == pytest.approx(
+        500, abs=1
+    )
 
 
 def test_credits_stay_small_while_types_come_and_go():

@@ -9,7 +9,7 @@ from silkline.stores.store import Transaction
 
 
 class AgeLimit:
-    """Applies `limits.max_age` to some entries. A link goes by the latest date that any listing has given it."""
+    """Applies `limits.max_age` to some edges. A link's date is the latest that any sitemap or feed has listed."""
 
     def __init__(self, transaction: Transaction, expansion: Expansion, edges: Iterable[Edge]) -> None:
         self._transaction = transaction
@@ -18,13 +18,19 @@ class AgeLimit:
         self._dated = {edge.url.key: edge for edge in dated}
 
     def release(self) -> list[int]:
-        """Before the entries are judged. Gives the keys of the links that are no longer too old."""
+        """Release the rejected links whose date has become recent enough, and return their keys.
+
+        Call this before the edges are judged.
+        """
         held = [link for link, too_old in self._links() if link.retry is Retry.WHEN_MODIFIED and not too_old]
         self._transaction.links.apply(transitions.update(link, retry=None) for link in held)
         return [link.url.key for link in held]
 
     def hold_back(self) -> None:
-        """After they are judged. An old one is rejected even if a page links to it too."""
+        """Store the dates, and reject links that are too old, even if a page links to them too.
+
+        Call this after the edges are judged.
+        """
         self._transaction.sites.open(edge.url.site for edge in self._dated.values())
         changes = []
         for link, too_old in self._links():

@@ -1,4 +1,7 @@
-"""Redirects that come back: cookie gates, and sites that respell a URL."""
+"""Handles redirects that lead back to an earlier URL: cookie gates, and sites that respell a URL.
+
+A cookie gate is a URL that sets a cookie and then redirects back to the page that was requested.
+"""
 
 from silkline.model.links import Edge, Link, Retry, State
 from silkline.recording import Batch
@@ -26,7 +29,7 @@ def reopen_cookie_gates(transaction: Transaction, batch: Batch) -> None:
 
 
 def _follow_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookies: bool) -> None:
-    """`link` has just redirected along `edge`. Queue again whatever that makes worth another fetch."""
+    """Requeue the links that may succeed on another fetch, given that `link` has just redirected along `edge`."""
     via = (*link.via, link.url.key)
     target = transaction.links.by_url([edge.url])[edge.url.key]
     comes_back = edge.url.key in via
@@ -37,7 +40,7 @@ def _follow_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookie
 
 
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
-    """A gate leads back to one page, but its cookie serves all that were sent to it."""
+    """Mark a gate, and requeue every link that redirected to it: it leads back to one, but its cookie serves all."""
     transaction.links.apply([transitions.update(gate, retry=Retry.AS_GATE)])
     for link in transaction.links.redirected_on(site, to=gate):
         _requeue(transaction, link, (*link.via, link.url.key, gate.url.key), link.url.href, None)

@@ -1,4 +1,4 @@
-"""Turning seeds and edges into rows of the link store."""
+"""Turns seeds and edges into rows of the link store, keeping each link on its best route from a seed."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,21 +16,21 @@ from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.stores.transitions import LinkChange
 
-_MOST_KNOWN = 100_000
-_SEEDS_AT_ONCE = 2000
-_SOURCES_AT_ONCE = 50
+_MAX_CACHED_LINKS = 100_000
+_SEEDS_PER_BATCH = 2000
+_SOURCES_PER_BATCH = 50
 
 
-class _Known(NamedTuple):
+class _CachedLink(NamedTuple):
     id: int
     depth: int | None  # None while it is rejected
 
 
 class Discovery:
-    """Keeps every link on the best route to it: accepted before rejected, then the least depth.
+    """Keeps every link on the best route to it: accepted before rejected, then the lowest depth.
 
-    When a fetched link gets a better route, its stored edges are judged again. With every
-    route forgotten, that same step replays a whole crawl under an edited crawl file.
+    When a fetched link gets a better route, its stored edges are judged again, which is called a replay. With every
+    route cleared, that same step replays a whole crawl under an edited crawl file.
     """
 
     def __init__(
@@ -42,32 +42,33 @@ class Discovery:
         self._keeps_grades = crawl_file.options.order in ("graded", "pagerank")
         self._expansion = expansion
         self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
-        self._depth_decides = any(policy.limits.depth is not None for policy in crawl_file.policies())
-        self._age_decides = any(policy.limits.max_age for policy in crawl_file.policies())
-        self._known: dict[int, _Known] = {}  # spares the store most look-ups, since pages repeat their site's links
-        self._moved_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
+        self._has_depth_limit = any(policy.limits.depth is not None for policy in crawl_file.policies())
+        self._has_age_limit = any(policy.limits.max_age for policy in crawl_file.policies())
+        self._cache: dict[int, _CachedLink] = {}  # a cache; pages mostly repeat their site's links
+        self._redirected_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
         self._to_replay: deque[int] = deque()
         self._newly_queued: dict[int, list[int]] | None = None
 
     def reload(self, transaction: Transaction) -> None:
-        """Drop what is remembered of the store, which a rollback or an edit has made untrue."""
-        self._known.clear()
-        self._moved_seeds.clear()
+        """Clear the state cached from the store, after a rollback or an edit has invalidated it."""
+        self._cache.clear()
+        self._redirected_seeds.clear()
         self._to_replay.clear()
         scope = self._expansion.scope
         scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
 
     def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
-        first = -1 if self._keeps_grades else 0
-        for chunk in batched(seeds, _SEEDS_AT_ONCE):
+        seed_priority = -1 if self._keeps_grades else 0
+        for chunk in batched(seeds, _SEEDS_PER_BATCH):
             self.add(
                 transaction,
-                [LinkCandidate(url, self._expansion.judge_seed(url), depth=0, priority=first) for url in chunk],
+                [LinkCandidate(url, self._expansion.judge_seed(url), depth=0, priority=seed_priority) for url in chunk],
             )
             transaction.sites.close()
         self._replay(transaction)
 
     def add_examples(self, transaction: Transaction, urls: Iterable[Url]) -> None:
+        """Add the topic's example URLs, ahead of all other links."""
         self.add(
             transaction,
             [LinkCandidate(url, self._expansion.judge_example(url), depth=1, priority=-(2**20)) for url in urls],
@@ -75,20 +76,22 @@ class Discovery:
         self._replay(transaction)
 
     def add(self, transaction: Transaction, candidates: Sequence[LinkCandidate]) -> None:
-        """Links that no page led to. Of several with one key, the first counts."""
-        firsts: dict[int, LinkCandidate] = {}
+        """Add links that have no parent. Of several with the same key, the first is used."""
+        unique: dict[int, LinkCandidate] = {}
         for candidate in candidates:
-            firsts.setdefault(candidate.url.key, candidate)
-        self._merge(transaction, firsts, {})
+            unique.setdefault(candidate.url.key, candidate)
+        self._merge(transaction, unique, {})
 
     def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, list[int]]:
-        """Record where freshly fetched links point. Gives the ids of the links that each was first to queue."""
+        """Store and judge the edges of fetched links. Return, by source id, the ids of the links newly queued."""
         queued: dict[int, list[int]] = defaultdict(list)
         self._newly_queued = queued
-        # First the seeds that moved: they widen the scope in which the others are judged.
-        moved = {source: edges for source, edges in found.items() if _is_moved_seed(source, edges)}
-        ids = self._judge(transaction, moved)
-        ids |= self._judge(transaction, {source: edges for source, edges in found.items() if source not in moved})
+        # Redirected seeds go first: they widen the scope in which the others are judged.
+        redirected_seeds = {source: edges for source, edges in found.items() if _is_redirected_seed(source, edges)}
+        ids = self._judge(transaction, redirected_seeds)
+        ids |= self._judge(
+            transaction, {source: edges for source, edges in found.items() if source not in redirected_seeds}
+        )
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
         self._newly_queued = None
@@ -103,9 +106,10 @@ class Discovery:
             result.new_links = new_links.get(result.link.id, ())
 
     def forget_known_links(self) -> None:
-        self._known.clear()
+        self._cache.clear()
 
     def judge_again(self, transaction: Transaction, sources: Iterable[int]) -> None:
+        """Judge the stored edges of the links with these ids again."""
         self._to_replay.extend(sources)
         self._replay(transaction)
 
@@ -120,16 +124,16 @@ class Discovery:
             scope.seed_sites.update(key for key in keys if transaction.sites[key].seeded)
 
     def _may_change(self, edge: Edge) -> bool:
-        known = self._known.get(edge.url.key)
+        known = self._cache.get(edge.url.key)
         return known is None or edge.modified is not None or (self._updates_known_links and known.depth is not None)
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
-        """Gives the id of each target, by its key."""
-        if not self._age_decides:
+        """Judge the edges, with the age limit if there is one. Return the id of each target, by its key."""
+        if not self._has_age_limit:
             return self._judge_edges(transaction, found)
         ages = AgeLimit(transaction, self._expansion, (edge for edges in found.values() for edge in edges))
         for key in ages.release():
-            self._known.pop(key, None)
+            self._cache.pop(key, None)
         ids = self._judge_edges(transaction, found)
         ages.hold_back()
         return ids
@@ -140,15 +144,15 @@ class Discovery:
         for source, edges in found.items():
             for edge in edges:
                 key, depth = edge.url.key, depth_through(source, edge)
-                if known := self._known.get(key):
+                if known := self._cache.get(key):
                     ids[key] = known.id
                     if known.depth is not None and known.depth <= depth:
                         continue
-                rival = candidates.get(key)
-                if rival and rival.verdict.accepted and rival.depth <= depth:
+                earlier = candidates.get(key)
+                if earlier and earlier.verdict.accepted and earlier.depth <= depth:
                     continue
                 verdict = self._expansion.judge(source, edge)
-                if verdict.accepted or not (known or rival):
+                if verdict.accepted or not (known or earlier):
                     redirected = edge.relation is Relation.REDIRECT
                     via = (*source.via, source.url.key) if redirected else ()
                     # A redirect's target goes ahead of its level, to finish the fetch that it belongs to.
@@ -160,14 +164,15 @@ class Discovery:
     def _merge(
         self, transaction: Transaction, candidates: dict[int, LinkCandidate], sources: Mapping[int, Link]
     ) -> dict[int, int]:
+        """Run the hooks, then add new links and reroute known ones. Return the id of each, by its key."""
         if not candidates:
             return {}
         transaction.sites.open({candidate.url.site for candidate in candidates.values()})
         existing = transaction.links.by_url(candidate.url for candidate in candidates.values())
-        untaken = [key for key in candidates if key not in existing or existing[key].state is State.REJECTED]
+        new_or_rejected = [key for key in candidates if key not in existing or existing[key].state is State.REJECTED]
         added: dict[int, LinkCandidate] = {}
         for hook in self._hooks:
-            reviewed = hook(transaction, [candidates[key] for key in untaken], sources)
+            reviewed = hook(transaction, [candidates[key] for key in new_or_rejected], sources)
             candidates |= {each.url.key: each for each in reviewed.changed}
             added |= {each.url.key: each for each in reviewed.added}
         for candidate in candidates.values():
@@ -180,10 +185,10 @@ class Discovery:
                 if candidates[key].verdict.accepted and candidates[key].verdict.kind != MEDIA:
                     self._newly_queued[candidates[key].parent_id or 0].append(id)
         ids |= {key: link.id for key, link in existing.items()}
-        if len(self._known) > _MOST_KNOWN:
-            self._known.clear()
-        for key, candidate in islice(candidates.items(), _MOST_KNOWN):
-            self._known[key] = _Known(ids[key], _best_depth(existing.get(key), candidate))
+        if len(self._cache) > _MAX_CACHED_LINKS:
+            self._cache.clear()
+        for key, candidate in islice(candidates.items(), _MAX_CACHED_LINKS):
+            self._cache[key] = _CachedLink(ids[key], _best_depth(existing.get(key), candidate))
         self._merge(transaction, added, sources)
         return ids
 
@@ -193,13 +198,13 @@ class Discovery:
             return None
         if link.state is State.REJECTED:
             is_newly_held = candidate.verdict.trap and not link.trap
-            is_news = candidate.verdict.accepted or is_newly_held or link.depth is None
-            return transitions.rejudge(link, candidate) if is_news else None
+            needs_update = candidate.verdict.accepted or is_newly_held or link.depth is None
+            return transitions.rejudge(link, candidate) if needs_update else None
         if not candidate.verdict.accepted or (link.depth is not None and link.depth <= candidate.depth):
             return None
         if link.state is State.REDIRECTED and candidate.depth == 0:
-            self._moved_seeds.append(link.id)
-        elif link.state is not State.QUEUED and (link.depth is None or candidate.depth == 0 or self._depth_decides):
+            self._redirected_seeds.append(link.id)
+        elif link.state is not State.QUEUED and (link.depth is None or candidate.depth == 0 or self._has_depth_limit):
             self._to_replay.append(link.id)
         keeps_grade = self._keeps_grades and candidate.parent_id and not candidate.via
         return transitions.reroute(link, candidate._replace(priority=link.priority) if keeps_grade else candidate)
@@ -213,14 +218,14 @@ class Discovery:
                 self._to_replay.extend(transaction.links.parents_of_rejected(key))
 
     def _replay(self, transaction: Transaction) -> None:
-        while waiting := self._moved_seeds or self._to_replay:
-            ids = [waiting.popleft() for _ in range(min(len(waiting), _SOURCES_AT_ONCE))]
+        while waiting := self._redirected_seeds or self._to_replay:
+            ids = [waiting.popleft() for _ in range(min(len(waiting), _SOURCES_PER_BATCH))]
             sources = [link for link in transaction.links.by_id(ids).values() if link.depth is not None]
             edges = transaction.edges.outgoing(source.id for source in sources)
             self._judge(transaction, {source: edges[source.id] for source in sources})
 
 
-def _is_moved_seed(source: Link, edges: Sequence[Edge]) -> bool:
+def _is_redirected_seed(source: Link, edges: Sequence[Edge]) -> bool:
     return source.depth == 0 and any(edge.relation is Relation.REDIRECT for edge in edges[:1])
 
 

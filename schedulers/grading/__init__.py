@@ -1,1 +1,1 @@
-"""Grades links: the topic classifier, the link model, and the priorities that they give."""
+"""Grades links: the topic classifier, the link model, and the priorities derived from them."""

@@ -1,4 +1,4 @@
-"""A person's word on whether a page is on topic, from `silkline label` or the dashboard."""
+"""Stores a user's correction of whether a page is on topic, from `silkline label` or the dashboard."""
 
 from silkline.errors import NotStored
 from silkline.model.pages import GONE, ON_TOPIC
@@ -11,11 +11,11 @@ from silkline.stores.store import Store
 
 
 def label(store: Store, url: Url, *, relevant: bool) -> str:
-    """Gives the URL of the page that was labelled, which is another if `url` redirects."""
-    return store.with_retries(lambda: _correct(store, url, relevant=relevant))
+    """Mark a stored page as on or off topic. Return the page's URL, which differs from `url` if that redirects."""
+    return store.with_retries(lambda: _save_correction(store, url, relevant=relevant))
 
 
-def _correct(store: Store, url: Url, *, relevant: bool) -> str:
+def _save_correction(store: Store, url: Url, *, relevant: bool) -> str:
     with store.read() as transaction:
         link = transaction.link_behind_redirects(url)
         found = transaction.pages.by_id([link.id]) if link else []

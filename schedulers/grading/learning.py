@@ -1,4 +1,4 @@
-"""Learning from each fetch which links are worth the next one."""
+"""Trains the link scorer on each fetch, and passes each page's value on to the links that it points to."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ from silkline.schedulers.standings import Standings
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
 
-_CHILDREN_REMEMBERED = 5
-_WORTH_WRITING = 0.01
-_REGRADE_EVERY, _REGRADE_PATTERNS_EVERY = 5, 128  # fetches of a site
-_PASSED_ON = 0.85  # of a page's cash
+_INDEX_VALUE_WINDOW = 5  # an index page's value is a moving average over about this many children
+_MIN_VALUE_CHANGE = 0.01  # a smaller change to an index page's value is not written
+_REGRADE_INTERVAL, _MAX_PATTERN_REGRADE_INTERVAL = 5, 128  # in fetches of a site
+_DAMPING = 0.85  # the share of a page's cash (its running PageRank estimate) that goes to its links
 
 
 class TrainingExample(NamedTuple):
-    """What one fetch was worth, from 0 to 1, and where it leads."""
+    """A fetched link, with its value from 0 to 1 and its outgoing edges."""
 
     link: Link
     value: float
@@ -43,6 +43,8 @@ class TrainingExample(NamedTuple):
 
 
 class LinkLearner:
+    """Holds a crawl's topic judge, link scorer and grader, and updates them from fetched pages."""
+
     def __init__(self, crawl_file: CrawlFile, random: Random) -> None:
         options, plugin = crawl_file.options, load_link_scorer(crawl_file)
         self.judge = TopicJudge(crawl_file, options.topic) if options.topic else None
@@ -52,10 +54,11 @@ class LinkLearner:
         self.grader = LinkGrader(crawl_file, self._scorer, self.standings, random)
         self.digest = "".join(each.digest for each in (self.judge, plugin) if each) or None
         self._keeps_evidence, self._keeps_cash = bool(self.judge or plugin), options.order == "pagerank"
-        self._words_from: list[PageText] | None = None
+        self._vocabulary_pages: list[PageText] | None = None
 
     @property
-    def weighs_parents(self) -> bool:
+    def uses_parents(self) -> bool:
+        """Whether a link's priority depends on its parents, through evidence or cash."""
         return self._keeps_evidence or self._keeps_cash
 
     def learn(self, transaction: Transaction, batch: Batch) -> None:
@@ -66,83 +69,92 @@ class LinkLearner:
         if not (examples := [_example_from(result) for result in batch.results_to_learn_from()]):
             return
         parents = batch.ancestors
-        self._catch_up_with_judge()
-        firsts = [example for example in examples if example.is_first]
+        self._sync_vocabulary()
+        first_fetches = [example for example in examples if example.is_first]
         if self.judge:
             transaction.pattern_stats.open(pattern_keys(link.url)[0] for link in parents.values())
-        taught = [(each.link, each.value) for each in firsts if each.link.depth]
-        taught += self._grade_index_pages(transaction, firsts, parents)
-        if taught and not isinstance(self._scorer, PatternYield):
-            links, values = zip(*taught, strict=True)
+        training_pairs = [(each.link, each.value) for each in first_fetches if each.link.depth]
+        training_pairs += self._update_index_values(transaction, first_fetches, parents)
+        if training_pairs and not isinstance(self._scorer, PatternYield):
+            links, values = zip(*training_pairs, strict=True)
             self._scorer.learn(self.grader.pending(transaction, links), values)
-        self._note_worth(transaction, examples)
-        if self.weighs_parents:
-            self.pass_on(transaction, examples)
-        for key, count in Counter(example.link.url.site for example in firsts).items():
+        self._save_values(transaction, examples)
+        if self.uses_parents:
+            self.propagate(transaction, examples)
+        for key, count in Counter(example.link.url.site for example in first_fetches).items():
             if self._is_time_to_regrade(sum(transaction.sites[key].requests.values()), count):
-                self.grader.regrade(transaction, key)
+                self.grader.regrade_site(transaction, key)
 
-    def pass_on(self, transaction: Transaction, examples: Sequence[TrainingExample], *, to_all: bool = False) -> None:
-        """Tell the waiting links of these pages what their parents were worth, and grade them again."""
-        self._catch_up_with_judge()
-        before = _targets(transaction, examples, to_all=to_all)
-        told = dict(before)
+    def propagate(
+        self, transaction: Transaction, examples: Sequence[TrainingExample], *, include_fetched: bool = False
+    ) -> None:
+        """Add these pages' evidence and cash to the waiting links that they point to, and regrade those links.
+
+        With `include_fetched`, fetched links are updated too.
+        """
+        self._sync_vocabulary()
+        before = _targets(transaction, examples, include_fetched=include_fetched)
+        updated = dict(before)
         for example in examples:
-            example = example._replace(link=told.get(example.link.url.key, example.link))
+            example = example._replace(link=updated.get(example.link.url.key, example.link))
             for edge in example.edges:
-                if edge.url.key in told and edge.relation is not Relation.NOFOLLOW:
-                    told[edge.url.key] = self._tell(told[edge.url.key], example, edge)
-        read = [(example.text, example.value) for example in examples if example.text and example.is_first]
-        if self._model and read:
-            self._model.read_pages(*zip(*read, strict=True))
-        links = [link for key, link in told.items() if link != before[key]]
+                if edge.url.key in updated and edge.relation is not Relation.NOFOLLOW:
+                    updated[edge.url.key] = self._add_parent(updated[edge.url.key], example, edge)
+        new_pages = [(example.text, example.value) for example in examples if example.text and example.is_first]
+        if self._model and new_pages:
+            self._model.update_vocabulary(*zip(*new_pages, strict=True))
+        links = [link for key, link in updated.items() if link != before[key]]
         transaction.links.apply(
             transitions.update(link, evidence=link.evidence, cash=link.cash) | graded
             for link, graded in zip(links, self.grader.grade(transaction, links), strict=True)
         )
 
     def regrade(self, transaction: Transaction, links: Sequence[Link]) -> None:
-        """Waiting links, with their sites open, by all that is known now."""
-        self._catch_up_with_judge()
-        self.grader.grade_again(transaction, links)
+        """Regrade waiting links with the current models. Their sites must be open."""
+        self._sync_vocabulary()
+        self.grader.regrade_links(transaction, links)
 
-    def share(self, transaction: Transaction, workers: int) -> None:
-        """Add what this worker's link model has learnt to the crawl's, and adopt the sum."""
+    def sync_weights(self, transaction: Transaction, workers: int) -> None:
+        """Merge this worker's link model updates into the stored weights, and adopt the result."""
         if self._model:
-            transaction.examples.save_model(self._model.share(transaction.examples.model(locked=True), workers))
+            transaction.examples.save_model(self._model.sync_weights(transaction.examples.model(locked=True), workers))
 
     def explain(self, transaction: Transaction, link: Link) -> list[str]:
-        """For reports: what weighs most in a link's grade."""
-        self.standings.exist = True  # there is no hurry, so the store may as well be asked
+        """Return the main reasons for a link's grade, for reports."""
+        self.standings.exist = True  # speed does not matter here, so always look standings up in the store
         if self.judge and self._model:
-            self.judge.fit_within(transaction)
-            self._catch_up_with_judge()
-            self._model.share(transaction.examples.model())
+            self.judge.fit_from_store(transaction)
+            self._sync_vocabulary()
+            self._model.sync_weights(transaction.examples.model())
         return self._scorer.explain(self.grader.pending(transaction, [link])[0])
 
-    def _catch_up_with_judge(self) -> None:
-        if self.judge and self._model and self._words_from is not self.judge.fitted_on:
-            self._words_from = pages = self.judge.fitted_on
-            self._model.read_pages(pages, self.judge.relevance(pages), afresh=True)
+    def _sync_vocabulary(self) -> None:
+        """Rebuild the link model's vocabulary if the classifier has been refitted."""
+        if self.judge and self._model and self._vocabulary_pages is not self.judge.fitted_on:
+            self._vocabulary_pages = pages = self.judge.fitted_on
+            self._model.update_vocabulary(pages, self.judge.relevance(pages), reset=True)
 
-    def _tell(self, link: Link, example: TrainingExample, edge: Edge) -> Link:
+    def _add_parent(self, link: Link, example: TrainingExample, edge: Edge) -> Link:
+        """Return `link` with the cash and evidence that it receives along `edge`."""
         parent, is_redirect = example.link, edge.relation is Relation.REDIRECT
         if self._keeps_cash and (example.is_first or link.cash is None):
             cash = 1.0 if parent.depth == 0 else parent.cash or 0.0
             link = link._replace(
-                cash=(link.cash or 0.0) + cash * (1.0 if is_redirect else _PASSED_ON / len(example.edges))
+                cash=(link.cash or 0.0) + cash * (1.0 if is_redirect else _DAMPING / len(example.edges))
             )
         if not self._keeps_evidence:
             return link
         known = unpack_evidence(link.evidence)
-        said = unpack_evidence(parent.evidence) if is_redirect else self._said_by(example, edge)
+        received = unpack_evidence(parent.evidence) if is_redirect else self._evidence_from(example, edge)
         if example.is_first or link.evidence is None:
-            return link._replace(evidence=pack_evidence(merge(known, said)))
+            return link._replace(evidence=pack_evidence(merge(known, received)))
         # This parent may have been counted before, but it may also have changed.
-        known = replace(known, detour=min(known.detour, said.detour), best_value=max(known.best_value, said.best_value))
+        known = replace(
+            known, detour=min(known.detour, received.detour), best_value=max(known.best_value, received.best_value)
+        )
         return link._replace(evidence=pack_evidence(known))
 
-    def _said_by(self, example: TrainingExample, edge: Edge) -> Evidence:
+    def _evidence_from(self, example: TrainingExample, edge: Edge) -> Evidence:
         parent, nearby = example.link, example.nearby.get(edge.url.key, "")
         return from_parent(
             key=parent.url.key,
@@ -153,7 +165,7 @@ class LinkLearner:
             leaning=self._model.leaning(nearby) if self._model else 0.0,
         )
 
-    def _note_worth(self, transaction: Transaction, examples: Sequence[TrainingExample]) -> None:
+    def _save_values(self, transaction: Transaction, examples: Sequence[TrainingExample]) -> None:
         changes = []
         for link, value, _, _, _, is_index, is_first in examples:
             if is_first and self.judge:
@@ -162,29 +174,34 @@ class LinkLearner:
                 changes.append(transitions.update(link, value=value, is_index=is_index))
         transaction.links.apply(changes)
 
-    def _grade_index_pages(
+    def _update_index_values(
         self, transaction: Transaction, examples: Sequence[TrainingExample], parents: Mapping[int, Link]
     ) -> list[tuple[Link, float]]:
-        """An index page is worth what its links turn out to give, and so are the pages like it."""
+        """Move each index page's value, and its URL pattern's, towards the values of its fetched children.
+
+        Return the index pages that changed, with their new values, to train on.
+        """
         values: dict[Link, float] = {}
         for example in examples:
             if (parent := parents.get(example.link.parent_id or 0)) and parent.is_index and not example.is_index:
                 value = values.get(parent, parent.value or 0.0)
-                values[parent] = value + (example.value - value) / _CHILDREN_REMEMBERED
-        moved = [(link, value) for link, value in values.items() if abs(value - (link.value or 0)) >= _WORTH_WRITING]
-        transaction.links.apply(transitions.update(link, value=value) for link, value in moved)
-        for link, value in moved if self.judge else ():
+                values[parent] = value + (example.value - value) / _INDEX_VALUE_WINDOW
+        changed = [
+            (link, value) for link, value in values.items() if abs(value - (link.value or 0)) >= _MIN_VALUE_CHANGE
+        ]
+        transaction.links.apply(transitions.update(link, value=value) for link, value in changed)
+        for link, value in changed if self.judge else ():
             transaction.pattern_stats.changing(pattern_keys(link.url)[0]).value += value - (link.value or 0)
-        return [(link, value) for link, value in moved if link.depth]
+        return [(link, value) for link, value in changed if link.depth]
 
-    def _is_time_to_regrade(self, requests: int, new: int) -> bool:
-        """Counts of patterns move fast only at first."""
-        every = (
-            _REGRADE_EVERY
+    def _is_time_to_regrade(self, requests: int, new_requests: int) -> bool:
+        """Decide whether to regrade a site. Pattern counts change fast only at first, so their interval grows."""
+        interval = (
+            _REGRADE_INTERVAL
             if self._keeps_evidence
-            else min(2 ** max(requests.bit_length() - 2, 2), _REGRADE_PATTERNS_EVERY)
+            else min(2 ** max(requests.bit_length() - 2, 2), _MAX_PATTERN_REGRADE_INTERVAL)
         )
-        return requests // every > (requests - new) // every
+        return requests // interval > (requests - new_requests) // interval
 
 
 def _example_from(result: FetchResult) -> TrainingExample:
@@ -194,12 +211,17 @@ def _example_from(result: FetchResult) -> TrainingExample:
     )
 
 
-def _targets(transaction: Transaction, examples: Sequence[TrainingExample], *, to_all: bool) -> dict[int, Link]:
-    """By key, with their sites open: the links of these pages that are waiting, or with `to_all` also fetched."""
+def _targets(
+    transaction: Transaction, examples: Sequence[TrainingExample], *, include_fetched: bool
+) -> dict[int, Link]:
+    """Return, by key, the waiting links that these pages point to, and open their sites.
+
+    With `include_fetched`, include fetched links.
+    """
     urls = {edge.url for example in examples for edge in example.edges}
     while urls:
         found = transaction.links.waiting(urls, rejected_for=ReasonCode.TOO_FAR)
-        if to_all:
+        if include_fetched:
             found |= {
                 key: link for key, link in transaction.links.by_url(urls).items() if link.state is not State.REJECTED
             }

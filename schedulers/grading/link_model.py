@@ -1,4 +1,4 @@
-"""The link scorer of a crawl with a topic: a logistic regression that learns from every fetch."""
+"""The link scorer of a crawl with a topic: an online logistic regression, trained on every fetch."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from silkline.schedulers.grading.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_COLUMNS = 2**15  # the measures, then tokens by their hash
+_COLUMNS = 2**15  # the dense features, then hashed tokens
 _LEARNING_RATE = 0.12
-_LESSONS_AT_ONCE = 4  # a training step costs about the same for one as for several
-_FORMAT = b"\x02"  # change it with the measures or the hashing: older weights are then dropped
-_LEAST_TOLD = 0.05  # by `explain`
-_MEASURE_NAMES = {
+_MIN_EXAMPLES_PER_BATCH = 4  # a training step costs about the same for one as for several
+_FORMAT = b"\x02"  # change it with the features or the hashing, so that older stored weights are dropped
+_MIN_EXPLAINED_EFFECT = 0.05  # in log-odds; `explain` omits smaller effects
+_FEATURE_DESCRIPTIONS = {
     "anchor_keyword": "a keyword in its anchor text",
     "nearby_keyword": "a keyword near it",
     "url_keyword": "a keyword in its URL",
@@ -35,87 +35,93 @@ _MEASURE_NAMES = {
     "poor_parents": "the number of off-topic parents",
     "detour": "off-topic pages on the way to it",
     "depth": "its depth",
-    "pattern_record": "what URLs like it have given",
+    "pattern_yield": "what URLs like it have given",
     "rank": "its standing in the link graph",
 }
 
 
 class LinkModel:
+    """Predicts the value of a link's page from the link's features."""
+
     def __init__(self, topic: Topic) -> None:
         import numpy as np
         from sklearn.linear_model import SGDClassifier
 
         self._features = LinkFeatures(topic)
-        self._lessons: list[tuple[Features, float]] = []
+        self._untrained: list[tuple[Features, float]] = []
         self._model = SGDClassifier(
             loss="log_loss",
-            penalty=None,  # it would pull the weights to zero, away from the prior
+            penalty=None,  # regularisation would pull the weights to zero, away from the prior
             learning_rate="constant",
             eta0=_LEARNING_RATE,
             fit_intercept=False,
             shuffle=False,
             random_state=0,
         )
-        self._model.partial_fit(np.zeros((1, _COLUMNS)), [0], classes=[0, 1])  # this makes `coef_`
+        self._model.partial_fit(np.zeros((1, _COLUMNS)), [0], classes=[0, 1])  # creates `coef_`
         self._weights[: len(PRIOR)] = PRIOR
-        self._last_shared = self._weights.copy()
+        self._last_synced = self._weights.copy()
 
-    def read_pages(self, pages: Sequence[PageText], relevances: Sequence[float], *, afresh: bool = False) -> None:
-        """Learn the topic's words: from each fetched page, and `afresh` from all that a classifier was just fit on."""
-        if afresh:
+    def update_vocabulary(self, pages: Sequence[PageText], relevances: Sequence[float], *, reset: bool = False) -> None:
+        """Add the pages' terms to the vocabulary. With `reset`, as after a classifier refit, empty it first."""
+        if reset:
             self._features.vocabulary = Vocabulary()
         for page, relevance in zip(pages, relevances, strict=True):
             self._features.vocabulary.add(page, relevance)
 
     def leaning(self, nearby: str) -> float:
-        """For a link's evidence. Ask before its page is read, or the page's words will only speak for themselves."""
+        """Return the leaning of the words near a link, for its evidence.
+
+        Call this before adding the link's parent to the vocabulary, or the parent's words would count as evidence for
+        themselves.
+        """
         return self._features.leaning(nearby)
 
     def score(self, links: Sequence[PendingLink]) -> list[float]:
         from scipy.special import expit
 
-        # The same as `predict_proba`, whose checks cost more than a page's links do.
+        # The same as `predict_proba`, whose input checks cost more than scoring a page's links.
         return list(expit(_matrix([self._features.of(link) for link in links]) @ self._weights).tolist())
 
     def learn(self, links: Sequence[PendingLink], values: Sequence[float]) -> None:
-        """Call it before the fetched pages are read, or their own words would seem to have foretold them."""
-        self._lessons += zip(map(self._features.of, links), values, strict=True)
-        if len(self._lessons) >= _LESSONS_AT_ONCE:
+        """Train on fetched links. Call this before adding their pages to the vocabulary, to avoid label leakage."""
+        self._untrained += zip(map(self._features.of, links), values, strict=True)
+        if len(self._untrained) >= _MIN_EXAMPLES_PER_BATCH:
             self._train()
 
-    def explain(self, link: PendingLink, most: int = 3) -> list[str]:
-        """The evidence that moves the score most, each with what it adds to the logarithm of the odds."""
-        measures, tokens = self._features.of(link)
+    def explain(self, link: PendingLink, limit: int = 3) -> list[str]:
+        """Describe the features that affect the score most, each with its contribution to the log-odds."""
+        dense, tokens = self._features.of(link)
         effects = [
-            (_MEASURE_NAMES[name], value * self._weights[column])
-            for column, (name, value) in enumerate(measures._asdict().items())
-            if name in _MEASURE_NAMES
+            (_FEATURE_DESCRIPTIONS[name], value * self._weights[column])
+            for column, (name, value) in enumerate(dense._asdict().items())
+            if name in _FEATURE_DESCRIPTIONS
         ]
-        for kind, some, value in tokens:
-            columns = zip(some, _columns(kind, some), strict=True)
-            effects += [(kind.format(token), value * self._weights[column]) for token, column in columns]
+        for template, group, value in tokens:
+            columns = zip(group, _columns(template, group), strict=True)
+            effects += [(template.format(token), value * self._weights[column]) for token, column in columns]
         effects.sort(key=lambda effect: -abs(effect[1]))
-        return [f"{name} ({effect:+.1f})" for name, effect in effects[:most] if abs(effect) >= _LEAST_TOLD]
+        return [f"{name} ({effect:+.1f})" for name, effect in effects[:limit] if abs(effect) >= _MIN_EXPLAINED_EFFECT]
 
-    def share(self, stored: bytes | None, workers: int = 1) -> bytes:
-        """Add what was learned since the last call to the `stored` weights, adopt the sum, and give it to be stored.
+    def sync_weights(self, stored: bytes | None, workers: int = 1) -> bytes:
+        """Add the updates since the last call to the `stored` weights, adopt the sum, and return it packed.
 
-        Each of several workers adds only its part: they all correct the same errors, and together would overshoot.
+        Updates are divided by the number of workers: all of them correct the same errors, and together would overshoot.
         """
         import numpy as np
 
         self._train()
-        shared = self._last_shared
+        shared = self._last_synced
         if stored and stored.startswith(_FORMAT):
             shared = np.frombuffer(zlib.decompress(stored[len(_FORMAT) :]), "<f4")
-        total = (shared + (self._weights - self._last_shared) / max(workers, 1)).astype("<f4")
+        total = (shared + (self._weights - self._last_synced) / max(workers, 1)).astype("<f4")
         self._weights[:] = total
-        self._last_shared = self._weights.copy()
+        self._last_synced = self._weights.copy()
         return _FORMAT + zlib.compress(total.tobytes(), 1)
 
     def _train(self) -> None:
-        examples, self._lessons = self._lessons, []
-        if examples:  # a value between 0 and 1 is a part of a yes and a part of a no
+        examples, self._untrained = self._untrained, []
+        if examples:  # a soft label becomes a positive and a negative row, weighted by value and 1 - value
             rows = _matrix([features for features, _ in examples for _ in range(2)])
             parts = [part for _, value in examples for part in (value, 1 - value)]
             self._model.partial_fit(rows, [1, 0] * len(examples), sample_weight=parts)
@@ -133,18 +139,18 @@ def _matrix(rows: Sequence[Features]) -> Any:
     values: list[float] = []
     columns: list[int] = []
     ends = [0]
-    for measures, tokens in rows:
-        values += measures
-        columns += range(len(measures))
-        for kind, some, value in tokens:
-            values += [value] * len(some)
-            columns += _columns(kind, some)
+    for dense, tokens in rows:
+        values += dense
+        columns += range(len(dense))
+        for template, group, value in tokens:
+            values += [value] * len(group)
+            columns += _columns(template, group)
         ends.append(len(values))
     parts = (np.array(values, np.float64), np.array(columns, np.int32), np.array(ends, np.int32))
     return csr_matrix(parts, shape=(len(rows), _COLUMNS))
 
 
 @lru_cache(maxsize=10_000)
-def _columns(kind: str, tokens: tuple[str | int, ...]) -> list[int]:
-    hashes = (zlib.crc32(f"{kind} {token}".encode(errors="ignore")) for token in tokens)
+def _columns(template: str, tokens: tuple[str | int, ...]) -> list[int]:
+    hashes = (zlib.crc32(f"{template} {token}".encode(errors="ignore")) for token in tokens)
     return [len(PRIOR) + each % (_COLUMNS - len(PRIOR)) for each in hashes]

@@ -1,4 +1,4 @@
-"""The pages that a classifier is rebuilt from: which to keep, and in what form."""
+"""Selects and serialises the sample of pages that the classifier is fitted on."""
 
 import json
 import re
@@ -9,27 +9,28 @@ from urllib.parse import urlsplit
 
 from silkline.plugins import PageText
 
-SAMPLE_SIDE = 200
+SAMPLE_PAGES_PER_CLASS = 200
 """Pages kept on each side of ON_TOPIC, so that a rare topic is not crowded out of the sample."""
 
-# Sizes are in UTF-8 bytes, which say about as much in Chinese as in English.
-_OPENING, _LATER_PIECE, _LATER_PIECES = 5000, 1000, 3
-_PARAGRAPH, _HEADLINE, _LEAST_PROSE = 120, 20, 300
+# Sizes are in UTF-8 bytes, which carry about as much information in Chinese as in English.
+_OPENING_BYTES, _LATER_PIECE_BYTES, _LATER_PIECES = 5000, 1000, 3
+_MIN_PARAGRAPH_BYTES, _MIN_HEADLINE_BYTES, _MIN_PROSE_BYTES = 120, 20, 300
 _HOME_PATH = re.compile(r"/?([a-z]{2}([-_][a-z]{2,4})?/?)?((index|default|home)(\.\w+)?/?)?", re.I)
-_REFIT_SHARE, _REFIT_LEAST = 0.2, 3
+_REFIT_NEW_SHARE, _REFIT_MIN_NEW_PAGES = 0.2, 3
 
 
 def excerpt(page: PageText) -> PageText:
-    """As much of a page as the built-in classifier reads: its opening, and pieces from the rest."""
+    """Return the part of a page that the built-in classifier reads: its opening, and pieces from the rest."""
     data = page.text.encode(errors="ignore")
-    if len(data) <= _OPENING + _LATER_PIECES * (_LATER_PIECE + 1):
+    if len(data) <= _OPENING_BYTES + _LATER_PIECES * (_LATER_PIECE_BYTES + 1):
         return page
-    step = (len(data) - _OPENING) // _LATER_PIECES
-    later = (data[_OPENING + step * n :][:_LATER_PIECE] for n in range(_LATER_PIECES))
-    return replace(page, text=b"\n".join([data[:_OPENING], *later]).decode(errors="ignore"))
+    step = (len(data) - _OPENING_BYTES) // _LATER_PIECES
+    later = (data[_OPENING_BYTES + step * n :][:_LATER_PIECE_BYTES] for n in range(_LATER_PIECES))
+    return replace(page, text=b"\n".join([data[:_OPENING_BYTES], *later]).decode(errors="ignore"))
 
 
 def pack_page(page: PageText) -> bytes:
+    """Serialise and compress a page's excerpt."""
     return zlib.compress(json.dumps(astuple(excerpt(page)), ensure_ascii=False).encode(errors="ignore"))
 
 
@@ -39,48 +40,48 @@ def unpack_page(data: bytes) -> PageText:
 
 
 def is_article(page: PageText, anchors: Iterable[str]) -> bool:
-    """Whether a seed can stand for the topic. A home page or a list of headlines cannot."""
+    """Decide whether a seed can serve as an example of the topic. A home page or a list of headlines cannot."""
     address = urlsplit(page.url)
     if _HOME_PATH.fullmatch(address.path) and not address.query:
         return False
     linked = set(anchors)
     lines = [(len(line.encode(errors="ignore")), line in linked) for line in page.text.splitlines()]
-    paragraphs = [size for size, is_link in lines if size >= _PARAGRAPH and not is_link]
-    headlines = sum(size >= _HEADLINE and is_link for size, is_link in lines)
-    is_prose = sum(paragraphs) >= max(_LEAST_PROSE, sum(size for size, _ in lines) / 2)
+    paragraphs = [size for size, is_link in lines if size >= _MIN_PARAGRAPH_BYTES and not is_link]
+    headlines = sum(size >= _MIN_HEADLINE_BYTES and is_link for size, is_link in lines)
+    is_prose = sum(paragraphs) >= max(_MIN_PROSE_BYTES, sum(size for size, _ in lines) / 2)
     return is_prose and 2 * headlines < len(paragraphs)
 
 
-class Sample:
-    """An even sample of the fetched pages: on each side, those with the lowest URL keys.
+class PageSample:
+    """A uniform sample of the on-topic pages and of the off-topic pages: those with the lowest URL keys.
 
-    Keys are hashes, so workers agree on the sample without counting together, and it settles as a crawl grows.
+    Keys are hashes, so workers agree on the sample without coordinating, and it stabilises as a crawl grows.
     """
 
     def __init__(self) -> None:
         self._sides: dict[bool, dict[int, PageText]] = {True: {}, False: {}}
-        self._unseen = 0  # pages admitted since the last `take`
+        self._new_pages = 0  # pages admitted since the last `take`
 
     def admit(self, key: int, page: PageText, *, on_topic: bool) -> bool:
-        """Whether the page is new to the sample, and so must be stored."""
+        """Offer a page to the sample. Return True if it was added, and so must be stored."""
         side = self._sides[on_topic]
         if not page.text or key in side or key in self._sides[not on_topic]:
             return False
-        if len(side) >= SAMPLE_SIDE:
+        if len(side) >= SAMPLE_PAGES_PER_CLASS:
             if key > (highest := max(side)):
                 return False
             del side[highest]
         side[key] = excerpt(page)
-        self._unseen += 1
+        self._new_pages += 1
         return True
 
     @property
-    def calls_for_refit(self) -> bool:
-        """Often at first, when each page teaches much, and ever more rarely as the sample settles."""
-        return self._unseen >= max(_REFIT_SHARE * sum(map(len, self._sides.values())), _REFIT_LEAST)
+    def needs_refit(self) -> bool:
+        """Whether enough pages are new to justify a refit: often at first, and rarely once the sample is stable."""
+        return self._new_pages >= max(_REFIT_NEW_SHARE * sum(map(len, self._sides.values())), _REFIT_MIN_NEW_PAGES)
 
     def take(self) -> list[PageText]:
-        """The pages to fit on, in an order that is the same for every worker."""
-        self._unseen = 0
+        """Return the pages to fit on, in the same order for every worker, and reset the count of new pages."""
+        self._new_pages = 0
         pages = self._sides[True] | self._sides[False]
         return [pages[key] for key in sorted(pages)]

@@ -1,21 +1,21 @@
-"""The link scorer of a crawl with no topic. It runs in every default crawl, so it is plain arithmetic."""
+"""The link scorer of a crawl with no topic. It runs in every default crawl, so it uses only plain arithmetic."""
 
 from collections.abc import Sequence
 
 from silkline.plugins import PendingLink
 from silkline.schedulers.grading.odds import weighted_by_standing
 
-_HOPE, _HOPE_FETCHES = 0.9, 3  # high, so that a pattern that was never tried soon is
-_PER_STEP = 0.93  # near pages first, and an endless chain of good-looking pages cannot keep the lead
+_PRIOR_YIELD, _PRIOR_FETCHES = 0.9, 3  # optimistic, so that a new pattern is soon tried
+_DEPTH_DISCOUNT = 0.93  # shallow pages go first, and an endless chain of promising pages cannot keep the lead
 
 
 def yield_weight(fetches: int, value: float, depth: int) -> float:
-    """`value` is how many of the pattern's `fetches` gave a new, good page."""
-    return (value + _HOPE * _HOPE_FETCHES) / (fetches + _HOPE_FETCHES) * _PER_STEP**depth
+    """Return a pattern's smoothed yield, discounted by depth. `value` counts the fetches of new, good pages."""
+    return (value + _PRIOR_YIELD * _PRIOR_FETCHES) / (fetches + _PRIOR_FETCHES) * _DEPTH_DISCOUNT**depth
 
 
 class PatternYield:
-    """A link is worth what others of its URL pattern have given. The counts are all that it learns."""
+    """Scores a link by the yield of its URL pattern. It has no state besides the pattern's stored counts."""
 
     def score(self, links: Sequence[PendingLink]) -> list[float]:
         return [

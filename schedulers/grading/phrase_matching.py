@@ -1,4 +1,4 @@
-"""Finding words and phrases in text, with or without spaces between them."""
+"""Tokenises text and finds phrases in it, in scripts with or without spaces between words."""
 
 import re
 import unicodedata
@@ -14,16 +14,16 @@ _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _WORD = re.compile(rf"{_LETTER}(?:{_LETTER}|[\d{_MARKS}]){{1,29}}")
 _ASCII_WORD = re.compile(r"[a-z][a-z\d]{1,29}")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_SHORTEST_STEM = 5  # a shorter word plus an ending is too often another word
+_MIN_STEM_LENGTH = 5  # a shorter word plus an ending is too often another word
 
 
 def fold(text: str) -> str:
-    """One spelling for upper and lower case, and for full-width and ordinary letters."""
+    """Normalise case, and convert full-width letters to ordinary ones."""
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
 
 
 def terms(folded: str) -> Counter[str]:
-    """Words, with English plurals made singular, and pairs of characters where a script has no spaces."""
+    """Count the terms of folded text: words, with English plurals made singular, and bigrams in unspaced scripts."""
     is_ascii = folded.isascii()
     found = Counter(map(_term, (_ASCII_WORD if is_ascii else _WORD).findall(folded)))
     del found[""]
@@ -34,45 +34,46 @@ def terms(folded: str) -> Counter[str]:
 
 
 def path_words(url: str) -> str:
-    """The words in a URL's path and query, folded. Numbers and ids are left out."""
+    """Return the folded words of a URL's path and query, without numbers and ids."""
     path = url.partition("://")[2].partition("/")[2]
     return " ".join(part for part in re.split(r"[\W_]+", fold(unquote(path[:300]))) if part.isalpha())
 
 
-class Phrases:
-    """Finds a user's words in folded text. With `inflected`, "battery" also finds "batteries"."""
+class PhraseMatcher:
+    """Finds a user's phrases in folded text. With `inflected`, "battery" also matches "batteries"."""
 
     def __init__(self, phrases: Iterable[str], *, inflected: bool) -> None:
         spellings = dict.fromkeys(" ".join(fold(phrase).split()) for phrase in phrases)
         sources = [_pattern(phrase, inflected) for phrase in spellings if phrase]
         self.is_unspaced = [bool(_UNSPACED_RUN.search(phrase)) for phrase in spellings if phrase]
-        self._each = [re.compile(source) for source in sources]
-        self._any = re.compile("|".join(sources) or "(?!)")
+        self._patterns = [re.compile(source) for source in sources]
+        self._any_pattern = re.compile("|".join(sources) or "(?!)")
 
     def __len__(self) -> int:
-        return len(self._each)
+        return len(self._patterns)
 
     def counts(self, folded: str) -> list[int]:
-        return [len(pattern.findall(folded)) for pattern in self._each]
+        """Return the number of matches of each phrase."""
+        return [len(pattern.findall(folded)) for pattern in self._patterns]
 
-    def occur_in(self, folded: str) -> bool:
-        return self._any.search(folded) is not None
+    def matches_any(self, folded: str) -> bool:
+        return self._any_pattern.search(folded) is not None
 
 
 def _pattern(phrase: str, inflected: bool) -> str:
-    finish_reason = ""
+    suffix = ""
     if re.fullmatch(_LETTER, phrase[-1]):
-        if inflected and len(phrase) > _SHORTEST_STEM and phrase.endswith(("y", "ies")):
-            phrase, finish_reason = re.sub("(y|ies)$", "", phrase), f"(?:y|i{_LETTER}{{0,4}})"
-        elif inflected and len(phrase) >= _SHORTEST_STEM:
-            phrase, finish_reason = _singular(phrase), f"{_LETTER}{{0,3}}"
+        if inflected and len(phrase) > _MIN_STEM_LENGTH and phrase.endswith(("y", "ies")):
+            phrase, suffix = re.sub("(y|ies)$", "", phrase), f"(?:y|i{_LETTER}{{0,4}})"
+        elif inflected and len(phrase) >= _MIN_STEM_LENGTH:
+            phrase, suffix = _singular(phrase), f"{_LETTER}{{0,3}}"
         elif inflected:
-            finish_reason = "(?:e?s)?"
-        finish_reason += f"(?!{_LETTER})"
+            suffix = "(?:e?s)?"
+        suffix += f"(?!{_LETTER})"
     first, *others = map(re.escape, re.split("[ -]", phrase))
-    # The look behind comes second, since a pattern that starts with plain text is searched for much faster.
+    # The lookbehind comes second, since a pattern that starts with a literal is searched for much faster.
     start = f"{first}(?<!{_LETTER}{first})" if re.match(_LETTER, phrase) else first
-    return r"[\s-]*".join([start, *others]) + finish_reason
+    return r"[\s-]*".join([start, *others]) + suffix
 
 
 @lru_cache(maxsize=50_000)

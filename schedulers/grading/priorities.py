@@ -1,4 +1,4 @@
-"""Giving each waiting link its place in its site's queue, by the crawl file's `order`."""
+"""Sets each waiting link's priority in its site's queue, according to the crawl file's `order`."""
 
 from collections.abc import Mapping, Sequence
 from math import log2
@@ -19,14 +19,16 @@ from silkline.stores.store import Transaction
 from silkline.stores.transitions import LinkChange
 
 _REGRADED_BEST = _REGRADED_OTHERS = 100
-_STEPS_A_HALVING = 1024
+_PRIORITIES_PER_HALVING = 1024
 _WAITING = (State.QUEUED, State.REJECTED)
 
 
 class LinkGrader:
+    """Turns scores or PageRank cash into priorities, and rejects links whose detour exceeds `topic.tunnel`."""
+
     def __init__(self, crawl_file: CrawlFile, scorer: LinkScorer, standings: Standings, random: Random) -> None:
         self._order, topic = crawl_file.options.order, crawl_file.options.topic
-        self._has_topic, self._most_detour = topic is not None, topic.max_detour if topic else None
+        self._has_topic, self._max_detour = topic is not None, topic.max_detour if topic else None
         self._scorer = scorer
         self._standings = standings
         self._random = random
@@ -46,45 +48,48 @@ class LinkGrader:
         return HookResult(graded)
 
     def pending(self, transaction: Transaction, links: Sequence[Link]) -> list[PendingLink]:
+        """Convert links to the form that a link scorer takes."""
         ranked = zip(links, self._standings.of(transaction, links), strict=True)
         return self._pending(transaction, [(link.url, link.depth or 0, link.evidence, each) for link, each in ranked])
 
     def grade(self, transaction: Transaction, links: Sequence[Link]) -> list[LinkChange]:
         """Return, for each link, the change that its evidence and cash call for. It may be empty."""
-        changes = [self._focus_on(link) for link in links]
-        places = [place for place, link in enumerate(links) if link.state in _WAITING and _has_a_grade(link)]
-        if self._order == "graded" and places:
-            weights = self._scorer.score(self.pending(transaction, [links[place] for place in places]))
+        changes = [self._apply_detour_limit(link) for link in links]
+        indexes = [index for index, link in enumerate(links) if link.state in _WAITING and _is_graded(link)]
+        if self._order == "graded" and indexes:
+            weights = self._scorer.score(self.pending(transaction, [links[index] for index in indexes]))
             priorities = [
-                priority_for(w, self._random, links[p].priority) for p, w in zip(places, weights, strict=True)
+                priority_for(w, self._random, links[p].priority) for p, w in zip(indexes, weights, strict=True)
             ]
         elif self._order == "pagerank":
-            standings = self._standings.of(transaction, [links[place] for place in places])
+            standings = self._standings.of(transaction, [links[index] for index in indexes])
             priorities = [
-                _priority_by_cash((links[place].cash or 0.0) * standing_factor(standing))
-                for place, standing in zip(places, standings, strict=True)
+                _priority_by_cash((links[index].cash or 0.0) * standing_factor(standing))
+                for index, standing in zip(indexes, standings, strict=True)
             ]
         else:
             return changes
-        for place, priority in zip(places, priorities, strict=True):
-            if priority != links[place].priority:
-                changes[place] |= transitions.update(links[place], priority=priority)
+        for index, priority in zip(indexes, priorities, strict=True):
+            if priority != links[index].priority:
+                changes[index] |= transitions.update(links[index], priority=priority)
         return changes
 
-    def regrade(self, transaction: Transaction, site: str) -> None:
-        """The site's best links, and some from anywhere in its queue."""
+    def regrade_site(self, transaction: Transaction, site: str) -> None:
+        """Regrade a site's best links, and a run of links from a random place in its queue."""
         if self._order == "graded":
             best = transaction.links.best(site, _REGRADED_BEST)
             start = start_within(self._random.randrange(LEVELS), self._random)
             others = transaction.links.best(site, _REGRADED_OTHERS, start) if len(best) == _REGRADED_BEST else []
-            self.grade_again(transaction, list(dict.fromkeys(best + others)))
+            self.regrade_links(transaction, list(dict.fromkeys(best + others)))
 
-    def grade_again(self, transaction: Transaction, links: Sequence[Link]) -> None:
+    def regrade_links(self, transaction: Transaction, links: Sequence[Link]) -> None:
+        """Grade the links, and write the changes."""
         transaction.links.apply(self.grade(transaction, links))
 
-    def _focus_on(self, link: Link) -> LinkChange:
-        if self._most_detour is not None and link.state in _WAITING:
-            is_too_far = _has_a_grade(link) and unpack_evidence(link.evidence).detour > self._most_detour
+    def _apply_detour_limit(self, link: Link) -> LinkChange:
+        """Reject a queued link whose detour is too long, or accept a rejected one whose detour is short enough."""
+        if self._max_detour is not None and link.state in _WAITING:
+            is_too_far = _is_graded(link) and unpack_evidence(link.evidence).detour > self._max_detour
             if is_too_far and link.state is State.QUEUED:
                 reason = "too many off-topic pages in a row lead to it (topic.tunnel)"
                 return transitions.reject(link, reason, ReasonCode.TOO_FAR)
@@ -112,10 +117,13 @@ class LinkGrader:
         ]
 
 
-def _has_a_grade(link: Link) -> bool:
-    """Seeds, examples and the targets of redirects go before all grades, and junk after them."""
+def _is_graded(link: Link) -> bool:
+    """Decide whether a link's priority comes from grading.
+
+    Seeds, examples and the targets of redirects go before all graded links, and junk goes after them.
+    """
     return bool(link.parent_id) and not link.via and link.priority < JUNK_PRIORITY
 
 
 def _priority_by_cash(cash: float) -> int:
-    return max(round(_STEPS_A_HALVING * (30 - log2(max(cash, 1e-300)))), 0)
+    return max(round(_PRIORITIES_PER_HALVING * (30 - log2(max(cash, 1e-300)))), 0)

@@ -1,4 +1,4 @@
-"""Applying an edited topic, or corrections to it, to the pages and links that are known. It fetches nothing."""
+"""Applies an edited topic, or corrections to it, to the stored pages and links, without fetching anything."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,25 +14,28 @@ from silkline.stores import transitions
 from silkline.stores.store import Transaction
 from silkline.stores.stored_pages import StoredPage
 
-_PAGES_AT_ONCE = 50
-_WORTH_A_CURSOR = 0.1
+_PAGES_PER_BATCH = 50
+_MIN_RELEVANCE_CHANGE = 0.1  # a write gives the page a new export cursor, so smaller changes are skipped
 
 
 def refocus(transaction: Transaction, learner: LinkLearner) -> None:
+    """Refit the classifier, then recompute every stored page's relevance and every link's evidence."""
     judge = learner.judge
     transaction.links.clear_evidence()
     transaction.examples.keep_only_corrections()
     if judge:
-        judge.fit_within(transaction)
+        judge.fit_from_store(transaction)
         for chunk in _chunks(transaction, bodies=False):
-            judge.keep(transaction, judge.examples_among((each.link, each.page, None) for each in chunk))
-        judge.fit_within(transaction)
+            judge.save_examples(transaction, judge.examples_among((each.link, each.page, None) for each in chunk))
+        judge.fit_from_store(transaction)
         _draw_sample(transaction, judge)
     for chunk in _chunks(transaction, bodies=bool(judge and judge.topic.places)):
         relevances = [judge.judge(each.link, each.page, _reading(each)) if judge else None for each in chunk]
-        transaction.pages.set_relevance([pair for pair in zip(chunk, relevances, strict=True) if _has_moved(*pair)])
-        if learner.weighs_parents:
-            _pass_on(transaction, learner, chunk, relevances)
+        transaction.pages.set_relevance(
+            [pair for pair in zip(chunk, relevances, strict=True) if _relevance_changed(*pair)]
+        )
+        if learner.uses_parents:
+            _propagate_values(transaction, learner, chunk, relevances)
         transaction.sites.close()
     transaction.sites.count_harvest()
 
@@ -43,14 +46,14 @@ def _draw_sample(transaction: Transaction, judge: TopicJudge) -> None:
         texts = [text_of(each.page) for each in good]
         for stored, text, relevance in zip(good, texts, judge.relevance(texts), strict=True):
             judge.offer_to_sample(transaction, stored.link, text, relevance)
-    transaction.examples.drop_from_sample(judge.fit_within(transaction))
+    transaction.examples.drop_from_sample(judge.fit_from_store(transaction))
 
 
-def _pass_on(
+def _propagate_values(
     transaction: Transaction, learner: LinkLearner, chunk: list[StoredPage], relevances: list[float | None]
 ) -> None:
     edges, examples = transaction.edges.outgoing(each.link.id for each in chunk), []
-    links = transaction.links.by_id(each.link.id for each in chunk)  # with what earlier pages have told them
+    links = transaction.links.by_id(each.link.id for each in chunk)  # read again: earlier chunks have added evidence
     for stored, relevance in zip(chunk, relevances, strict=True):
         if stored.link.depth is not None:
             value = (stored.link.value or 0.0) if relevance is None else relevance
@@ -58,18 +61,18 @@ def _pass_on(
     transaction.links.apply(
         transitions.update(each.link, value=each.value) for each in examples if not each.link.is_index
     )
-    learner.pass_on(transaction, examples, to_all=True)
+    learner.propagate(transaction, examples, include_fetched=True)
 
 
-def _has_moved(stored: StoredPage, relevance: float | None) -> bool:
+def _relevance_changed(stored: StoredPage, relevance: float | None) -> bool:
     old = stored.page.relevance
     if old is None or relevance is None:
         return old != relevance
-    return (old >= ON_TOPIC) != (relevance >= ON_TOPIC) or abs(old - relevance) >= _WORTH_A_CURSOR
+    return (old >= ON_TOPIC) != (relevance >= ON_TOPIC) or abs(old - relevance) >= _MIN_RELEVANCE_CHANGE
 
 
 def _reading(stored: StoredPage) -> Reading | None:
-    """Only the body has the country of a page's language tag."""
+    """Recover a page's full language tag from its body, since the stored language lacks the country."""
     if not stored.page.body:
         return None
     tag = stored.page.headers.get("content-language")
@@ -81,4 +84,4 @@ def _reading(stored: StoredPage) -> Reading | None:
 def _chunks(transaction: Transaction, *, bodies: bool) -> Iterator[list[StoredPage]]:
     stored = transaction.pages.after(0, include_hidden=True, bodies=bodies)
     pages = (each for each in stored if not (GONE in each.page.labels or each.page.is_media))
-    return batched(pages, _PAGES_AT_ONCE)
+    return batched(pages, _PAGES_PER_BATCH)

@@ -1,30 +1,43 @@
-"""Which words speak for a topic, judged by the pages that use them."""
+"""Extracts a page's weighted terms, and tracks how each term is used on on-topic and off-topic pages."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from heapq import nlargest
 from math import hypot, log, sqrt
+from operator import itemgetter
 from typing import NamedTuple
 
 from silkline.plugins import PageText
-from silkline.schedulers.grading.page_terms import page_terms
+from silkline.schedulers.grading.page_sample import SAMPLE_PAGES_PER_CLASS, excerpt
+from silkline.schedulers.grading.phrase_matching import fold, path_words, terms
 
-_RARE = 0.002  # a term's mean weight on a page; well below this, a difference between the sides says little
-_MOST_TERMS = 80_000
+_TITLE_REPEATS = 3
+_MAX_TERMS_PER_PAGE = 400
+_SMOOTHING = 0.002  # added to a term's mean weights, so that differences between very rare terms count for little
+_MAX_VOCABULARY_SIZE = 80_000
 
 
-class Slant(NamedTuple):
-    """Means over some terms."""
+@lru_cache(maxsize=3 * SAMPLE_PAGES_PER_CLASS)  # each refit reads the whole sample again
+def page_terms(page: PageText) -> dict[str, float]:
+    """Return a page's most frequent terms, with log-scaled counts. The result is cached: do not modify it."""
+    text = " ".join([*[page.title] * _TITLE_REPEATS, path_words(page.url), excerpt(page).text])
+    commonest = nlargest(_MAX_TERMS_PER_PAGE, terms(fold(text)).items(), key=itemgetter(1))
+    return {term: 1 + log(count) if count > 1 else 1.0 for term, count in commonest}
 
-    leaning: float = 0.0  # above 0 if they are commoner on topic than off it
-    prominence: float = 0.0  # on the on-topic page that makes most of them
-    spread: float = 0.0  # over off-topic pages: the mark of a link that every page has
+
+class TermScores(NamedTuple):
+    """How a group of terms relates to the topic. Each score is a mean over the terms."""
+
+    leaning: float = 0.0  # the log ratio of on-topic to off-topic use; above 0 if commoner on topic
+    prominence: float = 0.0  # the highest weight on any one on-topic page
+    spread: float = 0.0  # use on off-topic pages; high for a link that every page has
 
 
 class Vocabulary:
-    """It needs only each page's relevance, so it serves with any classifier."""
+    """Term statistics for a topic. They need only each page's relevance, so they work with any classifier."""
 
     def __init__(self) -> None:
-        self._uses: dict[str, tuple[float, float, float]] = {}  # on topic, off topic, and the most on one page
+        self._uses: dict[str, tuple[float, float, float]] = {}  # weight on topic, off topic, and peak on one page
         self._on_pages = self._off_pages = 1.0
 
     def add(self, page: PageText, relevance: float) -> None:
@@ -36,15 +49,17 @@ class Vocabulary:
             uses[term] = (on + share * relevance, off + share * (1 - relevance), max(peak, weight * relevance))
         self._on_pages += relevance
         self._off_pages += 1 - relevance
-        if len(uses) > _MOST_TERMS:
-            self._uses = dict(nlargest(_MOST_TERMS // 2, uses.items(), key=lambda item: item[1][0] + item[1][1]))
+        if len(uses) > _MAX_VOCABULARY_SIZE:
+            self._uses = dict(
+                nlargest(_MAX_VOCABULARY_SIZE // 2, uses.items(), key=lambda item: item[1][0] + item[1][1])
+            )
 
-    def slant_of(self, terms: Sequence[str]) -> Slant:
+    def score_terms(self, terms: Sequence[str]) -> TermScores:
         leaning = prominence = spread = 0.0
         for on, off, peak in filter(None, map(self._uses.get, terms)):
             off /= self._off_pages
-            leaning += log((on / self._on_pages + _RARE) / (off + _RARE))
+            leaning += log((on / self._on_pages + _SMOOTHING) / (off + _SMOOTHING))
             prominence += peak
             spread += sqrt(off)
         count = len(terms) or 1
-        return Slant(leaning / count, prominence / count / 3, 5 * spread / count)  # each of about unit size
+        return TermScores(leaning / count, prominence / count / 3, 5 * spread / count)  # scaled to about 1

@@ -1,4 +1,4 @@
-"""Each origin's robots.txt, read from the store and parsed once."""
+"""Caches each origin's robots.txt, so that it is read from the store and parsed once."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,13 @@ from silkline.model.fetches import RobotsFile
 from silkline.model.robots_txt import RobotsRules
 from silkline.stores.store import Transaction
 
-_MOST_BYTES = 4_000_000  # of files; their parsed rules take some ten times as much
-_BYTES_AN_ENTRY = 200
+_MAX_BYTES = 4_000_000  # of raw files; their parsed rules take about ten times as much
+_ENTRY_OVERHEAD_BYTES = 200
 
 
-class Robots(NamedTuple):
+class ParsedRobots(NamedTuple):
+    """A stored robots.txt and its parsed rules."""
+
     file: RobotsFile
     rules: RobotsRules | None  # None while the file has never been read
 
@@ -19,25 +21,27 @@ class Robots(NamedTuple):
         return self.rules.crawl_delay if self.rules else 0.0
 
 
-_ALLOWS_ALL = Robots(RobotsFile("", float("inf"), b""), RobotsRules(b"", ""))
+_ALLOWS_ALL = ParsedRobots(RobotsFile("", float("inf"), b""), RobotsRules(b"", ""))
 
 
 class RobotsCache:
+    """Holds parsed robots.txt files until they expire. It is cleared when it grows too large."""
+
     def __init__(self, *, obeyed: bool) -> None:
         self._obeyed = obeyed  # only a Scrapy project with its own spiders can choose not to
-        self._entries: dict[str, Robots] = {}
+        self._entries: dict[str, ParsedRobots] = {}
         self._bytes = 0
 
-    def get(self, transaction: Transaction, origin: str, token: str) -> Robots:
+    def get(self, transaction: Transaction, origin: str, token: str) -> ParsedRobots:
         known = self._entries.get(origin) if self._obeyed else _ALLOWS_ALL
         if known and known.file.expires_at > transaction.now:
             return known
         file = transaction.robots.get(origin)
         if file.body is None:
-            return Robots(file, None)
-        if self._bytes > _MOST_BYTES:
+            return ParsedRobots(file, None)
+        if self._bytes > _MAX_BYTES:
             self._entries.clear()
             self._bytes = 0
-        self._bytes += len(file.body) + _BYTES_AN_ENTRY
-        self._entries[origin] = Robots(file, RobotsRules(file.body, token))
+        self._bytes += len(file.body) + _ENTRY_OVERHEAD_BYTES
+        self._entries[origin] = ParsedRobots(file, RobotsRules(file.body, token))
         return self._entries[origin]

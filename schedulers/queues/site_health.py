@@ -12,6 +12,7 @@ _CHALLENGES_BEFORE_PAUSE = 3
 
 
 def record_site_health(transaction: Transaction, batch: Batch) -> None:
+    """Update each site's failure count, last success, problem and pause from the batch's fetches."""
     for fetch in batch.fetches:
         if fetch.lease.link:
             site = transaction.sites[fetch.lease.site]

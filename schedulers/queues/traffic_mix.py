@@ -1,4 +1,4 @@
-"""How the five traffic types share one site's requests."""
+"""Divides one site's requests among the five traffic types."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from typing import NamedTuple
 from silkline.model.links import Traffic
 
 LONG_BACKLOG = 100
-"""Links. A longer backlog weighs no more, so nobody needs to count further."""
+"""A backlog of more links than this weighs no more, so callers need not count further."""
 
-# Freshness weighs most because it is urgent, and it has little waiting, so it seldom uses its share.
+# Freshness weighs most because it is urgent. Its backlog is small, so it seldom uses its whole share.
 _WEIGHTS = {
     Traffic.FRESHNESS_GET: 6.0,
     Traffic.FRESHNESS_CHK: 4.0,
@@ -18,56 +18,56 @@ _WEIGHTS = {
     Traffic.UPDATE_CHK: 2.0,
     Traffic.COVERAGE_CHK: 1.0,
 }
-_FIRST_YIELD, _YIELD_STEP = 0.5, 0.05
-_BARREN_WEIGHT = 0.25  # a type must go on being tried, or its yield could never recover
+_INITIAL_YIELD, _YIELD_STEP = 0.5, 0.05
+_BASE_YIELD = 0.25  # added to the yield: a type that is never tried could never recover
 
 
-class Bounds(NamedTuple):
-    """On a type's share while it has work waiting. With `most` at 0 it is never picked."""
+class ShareBounds(NamedTuple):
+    """The bounds on a traffic type's share while it has work waiting. With `maximum` at 0 it is never picked."""
 
-    least: float = 0.02
-    most: float = 1.0
+    minimum: float = 0.02
+    maximum: float = 1.0
 
 
-Waiting = Mapping[Traffic, int]
-ShareBounds = Mapping[Traffic, Bounds]
-_USUAL_BOUNDS = Bounds()
+Backlogs = Mapping[Traffic, int]
+BoundsByTraffic = Mapping[Traffic, ShareBounds]
+_DEFAULT_BOUNDS = ShareBounds()
 
 
 @dataclass(slots=True)
 class TrafficMix:
-    """A site's turns, dealt as in smooth weighted round robin. Both fields are JSON as they stand.
+    """Picks a site's next traffic type by smooth weighted round robin. Both fields are stored as JSON.
 
-    With each request, every type that has work earns its share and the one that was served pays 1.
-    An idle type earns nothing, so it cannot save up for a burst.
+    With each request, every type that has work earns its share and the one that was served pays 1. An idle type earns
+    nothing, so it cannot save up for a burst.
     """
 
     credits: dict[str, float] = field(default_factory=dict)
     yields: dict[str, float] = field(default_factory=dict)
 
-    def pick(self, waiting: Waiting, bounds: ShareBounds) -> Traffic | None:
-        """The type whose turn it is. It changes nothing, since the request may yet have to wait."""
+    def pick(self, waiting: Backlogs, bounds: BoundsByTraffic) -> Traffic | None:
+        """Return the type whose turn it is. This changes no state, since the request may still have to wait."""
         shares = self.shares(waiting, bounds)
         return max(shares, key=lambda traffic: self.credits.get(traffic, 0.0) + shares[traffic], default=None)
 
-    def charge(self, served: Traffic, waiting: Waiting, bounds: ShareBounds) -> None:
-        """Count a request for the type that `pick` gave for the same `waiting`."""
+    def charge(self, served: Traffic, waiting: Backlogs, bounds: BoundsByTraffic) -> None:
+        """Count a request for the type that `pick` returned for the same `waiting`."""
         shares = self.shares(waiting, bounds)
         if served in shares:
             for traffic, share in shares.items():
                 self.credits[traffic] = self.credits.get(traffic, 0.0) + share - (traffic == served)
 
     def record(self, traffic: Traffic, value: float) -> None:
-        """Note what a fetch gave, from 0 (nothing) to 1 (a good new page, a change or a new link)."""
-        recent = self.yields.get(traffic, _FIRST_YIELD)
+        """Update a type's mean yield with a value from 0 (nothing) to 1 (a good new page, a change or a new link)."""
+        recent = self.yields.get(traffic, _INITIAL_YIELD)
         self.yields[traffic] = recent + _YIELD_STEP * (min(max(value, 0.0), 1.0) - recent)
 
-    def shares(self, waiting: Waiting, bounds: ShareBounds) -> dict[Traffic, float]:
-        """Of the types that have work. They add up to 1, even where the bounds have to give way for that."""
+    def shares(self, waiting: Backlogs, bounds: BoundsByTraffic) -> dict[Traffic, float]:
+        """Return the share of each type that has work. The shares add up to 1, even if that breaks the bounds."""
         weights = {
             traffic: self._weight(traffic, waiting[traffic])
             for traffic in _WEIGHTS
-            if waiting.get(traffic, 0) > 0 and bounds.get(traffic, _USUAL_BOUNDS).most > 0
+            if waiting.get(traffic, 0) > 0 and bounds.get(traffic, _DEFAULT_BOUNDS).maximum > 0
         }
         shares = _within_bounds(weights, bounds)
         total = sum(shares.values())
@@ -75,20 +75,20 @@ class TrafficMix:
 
     def _weight(self, traffic: Traffic, backlog: int) -> float:
         pressure = 1 + log(min(backlog, LONG_BACKLOG), LONG_BACKLOG)
-        return _WEIGHTS[traffic] * pressure * (_BARREN_WEIGHT + self.yields.get(traffic, _FIRST_YIELD))
+        return _WEIGHTS[traffic] * pressure * (_BASE_YIELD + self.yields.get(traffic, _INITIAL_YIELD))
 
 
-def _within_bounds(weights: Mapping[Traffic, float], bounds: ShareBounds) -> dict[Traffic, float]:
+def _within_bounds(weights: Mapping[Traffic, float], bounds: BoundsByTraffic) -> dict[Traffic, float]:
     """Split 1 by weight. Types that would break a bound are held at it, and the rest is split again."""
     held: dict[Traffic, float] = {}
     while free := {traffic: weight for traffic, weight in weights.items() if traffic not in held}:
         scale = (1 - sum(held.values())) / sum(free.values())
         bounded, excess = {}, {}
         for traffic, weight in free.items():
-            least, most = bounds.get(traffic, _USUAL_BOUNDS)
-            bounded[traffic] = min(max(weight * scale, least), most)
+            minimum, maximum = bounds.get(traffic, _DEFAULT_BOUNDS)
+            bounded[traffic] = min(max(weight * scale, minimum), maximum)
             excess[traffic] = bounded[traffic] - weight * scale
-        # Only the side that is broken by more is sure to stay broken after the next split.
+        # Fix only the side with the larger total violation: only that is sure to persist after the next split.
         side = sum(excess.values())
         if side == 0:
             return held | bounded

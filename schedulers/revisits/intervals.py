@@ -1,21 +1,24 @@
-"""From one visit to the time of the next: what is learnt, which pages are hubs, and how a budget is shared out."""
+"""Computes revisit intervals: updates change histories, detects hubs and divides the budget among pages."""
 
 from dataclasses import dataclass
 from math import isnan, log, sqrt
 
 from silkline.plugins import RevisitPolicy, VisitedPage
-from silkline.schedulers.revisits.change_rate import ChangeRate, Changes, PatternChanges
+from silkline.schedulers.revisits.change_rate import ChangeCounts, ChangeRate, PatternChanges
 
-_HUB_PATIENCE = 4.0  # new links that were expected, and did not come
-_VISITS_REMEMBERED = 30
-_MOST_FIRST_FETCH_SHARE = 0.5  # more than that is a burst, which the next interval will outlast
-_BELOW_SHORTEST = 30  # a large budget must be able to bring even the slow pages down to the shortest interval
+_FULL_HUB_CREDIT = 4.0  # a page stops being a hub once this many expected new links have failed to appear
+_FIRST_FETCH_WINDOW = 30  # visits in the moving average of `first_fetch_share`
+_MAX_FIRST_FETCH_SHARE = 0.5  # more than that is a burst, which the next interval will outlast
+# The usual interval may fall this far below the minimum, so that a large budget brings even slow pages down to it.
+_MIN_INTERVAL_DIVISOR = 30
 
 
 @dataclass(slots=True)
-class PageHistory(Changes):
-    frequency: float = 0.0  # its visits in one usual interval; its part of `CrawlHistory.frequencies`
-    hub_credit: float = 0.0  # filled by a new link, and used up by checks that find none
+class PageHistory(ChangeCounts):
+    """One page's change counts and revisit state. Stored as a list of its fields, in order."""
+
+    frequency: float = 0.0  # visits per usual interval; this page's part of `CrawlHistory.frequencies`
+    hub_credit: float = 0.0  # refilled by a new link, and used up by checks that find none
 
     @property
     def is_hub(self) -> bool:
@@ -23,45 +26,47 @@ class PageHistory(Changes):
 
 
 @dataclass(slots=True)
-class CrawlHistory(Changes):
+class CrawlHistory(ChangeCounts):
+    """A whole crawl's change counts and revisit totals. Stored as a list of its fields, in order."""
+
     frequencies: float = 0.0  # the sum over all pages that have a next visit
     first_fetch_share: float = 0.0  # of recent visits
 
     def count_visit(self, *, first: bool) -> None:
-        self.first_fetch_share += (first - self.first_fetch_share) / _VISITS_REMEMBERED
+        self.first_fetch_share += (first - self.first_fetch_share) / _FIRST_FETCH_WINDOW
 
     def set_frequency(self, page: PageHistory, frequency: float) -> None:
-        """Set it to 0 for a page that will not be visited again."""
+        """Set a page's frequency, and update the sum. Pass 0 for a page that will not be visited again."""
         self.frequencies = max(0.0, self.frequencies + frequency - page.frequency)
         page.frequency = frequency
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Recheck:
-    """What a visit after the first has shown."""
+    """The result of a visit after the first."""
 
-    elapsed: float  # seconds since the last visit that gave an answer
-    changed: bool  # its main text; for an index page, its set of links
-    new_links: bool  # it gave accepted links that the crawl did not know
+    elapsed: float  # seconds since the last conclusive visit
+    changed: bool  # the main text changed or, for an index page, the set of links
+    new_links: bool  # the page has accepted links that are new to the crawl
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Revisits:
-    """Plans one crawl's revisits. It holds no state: the histories are passed in, and updated in place.
+class IntervalCalculator:
+    """Computes one crawl's revisit intervals. It is stateless: histories are passed in, and updated in place.
 
     A page's frequency is the usual interval divided by its own, and the usual interval is the sum of all frequencies
-    divided by the budget. So the planned visits add up to the budget, whatever the policy and the bounds make of each
-    page, and nothing but that sum has to be known about the other pages.
+    divided by the budget. So the planned visits add up to the budget, whatever interval the policy and the bounds
+    choose for each page, and only that sum has to be known about the other pages.
     """
 
     policy: RevisitPolicy
-    shortest: float  # seconds between two visits, above 0
-    longest: float
+    min_interval: float  # seconds between two visits, above 0
+    max_interval: float
     budget: float | None = None  # requests a second, first fetches included
 
     def rate(self, page: PageHistory, pattern: PatternChanges, crawl: CrawlHistory) -> ChangeRate:
         # The bounds are all that is known of the time scale before the first check.
-        return ChangeRate(page, pattern, crawl, first_guess=1 / sqrt(self.shortest * self.longest))
+        return ChangeRate(page, pattern, crawl, prior_rate=1 / sqrt(self.min_interval * self.max_interval))
 
     def after_visit(
         self,
@@ -72,17 +77,17 @@ class Revisits:
         recheck: Recheck | None,
         importance: float = 1.0,
     ) -> float:
-        """The seconds until the page's next visit. `recheck` is None for a first fetch."""
+        """Update the histories, and return the seconds until the next visit. `recheck` is None for a first fetch."""
         rate = self.rate(page, pattern, crawl)
         crawl.count_visit(first=recheck is None)
         if recheck:
-            _learn(page, rate, recheck)
+            _record_recheck(page, rate, recheck)
         return self._interval(url, page, rate, crawl, importance, first=recheck is None)
 
-    def reconsider(
+    def recompute(
         self, url: str, page: PageHistory, pattern: PatternChanges, crawl: CrawlHistory, importance: float
     ) -> float:
-        """The seconds from the page's last visit to its next, now that its importance has changed."""
+        """Return the seconds from the page's last visit to its next, after a change to its importance."""
         return self._interval(url, page, self.rate(page, pattern, crawl), crawl, importance, first=False)
 
     def _interval(
@@ -98,7 +103,7 @@ class Revisits:
             usual_interval=usual_interval,
         )
         wanted = self.policy.interval(visited)
-        interval = self.longest if isnan(wanted) else min(max(wanted, self.shortest), self.longest)
+        interval = self.max_interval if isnan(wanted) else min(max(wanted, self.min_interval), self.max_interval)
         # The sum is kept without a budget too, so that a later run can have one.
         crawl.set_frequency(page, (usual_interval or log(2) / visited.usual_rate) / interval)
         return interval
@@ -106,17 +111,17 @@ class Revisits:
     def _usual_interval(self, crawl: CrawlHistory, *, first: bool) -> float | None:
         if self.budget is None:
             return None
-        # A page's first check is not put off for other first fetches: until then nothing is known about it.
-        taken = 0.0 if first else min(crawl.first_fetch_share, _MOST_FIRST_FETCH_SHARE)
-        usual = crawl.frequencies / (self.budget * (1 - taken))
-        # Unbounded, it would run away while a budget is too large or too small for every page's bounds.
-        return min(max(usual, self.shortest / _BELOW_SHORTEST), self.longest)
+        # Other first fetches do not delay a page's first check: until then its rate is unknown.
+        reserved = 0.0 if first else min(crawl.first_fetch_share, _MAX_FIRST_FETCH_SHARE)
+        usual = crawl.frequencies / (self.budget * (1 - reserved))
+        # Without these bounds it would diverge while the budget is too large or too small for every page's bounds.
+        return min(max(usual, self.min_interval / _MIN_INTERVAL_DIVISOR), self.max_interval)
 
 
-def _learn(page: PageHistory, rate: ChangeRate, recheck: Recheck) -> None:
+def _record_recheck(page: PageHistory, rate: ChangeRate, recheck: Recheck) -> None:
     changed = recheck.new_links or (recheck.changed and not page.is_hub)
     if recheck.new_links:
-        page.hub_credit = _HUB_PATIENCE
+        page.hub_credit = _FULL_HUB_CREDIT
     elif page.is_hub:
         # Counted in expected links and not in checks, so that a hub is not demoted for being checked often.
         page.hub_credit = max(0.0, page.hub_credit - rate.of_page * max(recheck.elapsed, 0.0))

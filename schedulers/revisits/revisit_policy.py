@@ -20,7 +20,7 @@ class ChkPolicy:
 
     def interval(self, page: VisitedPage) -> float:
         if page.usual_interval is None:
-            return log(2) / page.change_rate  # by then it has more likely changed than not
+            return log(2) / page.change_rate  # by then the page has more likely changed than not
         if page.importance <= 0:
             return inf
         price = page.usual_rate * page.usual_interval**2
@@ -28,6 +28,6 @@ class ChkPolicy:
         if page.is_hub:
             return interval / sqrt(_HUB_WEIGHT)
         # CHK stops rising at importance / rate. A page that falls short of the price there changes too fast to be kept
-        # fresh. It is put off by that shortfall and not dropped, since the estimate may be wrong or the page calm down.
+        # fresh. It is delayed by that shortfall, not dropped, since the estimate may be wrong or the rate may fall.
         shortfall = price * page.change_rate / page.importance
         return interval * max(1.0, shortfall)

@@ -44,7 +44,7 @@ from silkline.schedulers.discovery.cookie_gates import follow_redirects_back, re
 from silkline.schedulers.discovery.routes import Discovery
 from silkline.schedulers.frontier import Frontier
 from silkline.schedulers.grading.learning import LinkLearner
-from silkline.schedulers.grading.model_upkeep import ModelUpkeep
+from silkline.schedulers.grading.model_updater import ModelUpdater
 from silkline.schedulers.grading.page_values import PageValues
 from silkline.schedulers.plugin_guards import GuardedPolicy
 from silkline.schedulers.queues.leasing import Leaser
@@ -85,7 +85,7 @@ class FrontierParts:
 
         link_hooks: list[LinkHook] = [learner.grader.set_first_priorities, trap_filter.hold_back]
         self._discovery = discovery = Discovery(
-            crawl_file, self.expansion, link_hooks, updates_known_links=learner.weighs_parents
+            crawl_file, self.expansion, link_hooks, updates_known_links=learner.uses_parents
         )
 
         steps: list[Step] = [
@@ -126,7 +126,7 @@ class FrontierParts:
             Leaser(crawl_file, ownership, random),
             discovery,
             Recorder(store, steps, after_rollback=discovery.reload).record,
-            ModelUpkeep(store, learner),
+            ModelUpdater(store, learner),
             StandingsUpdater(store, learner.standings, learner.regrade, planner.plan_again),
         )
 

@@ -139,7 +139,7 @@ def _revise(
         transaction.sites.close()
         transaction.checks.clamp_intervals(crawl_file.options.recrawl.min, crawl_file.options.recrawl.max)
     is_refocused = transaction.crawl.clear_corrected() or new.topic_digest != old.topic_digest
-    if is_refocused or (learner.weighs_parents and new.judging_digest != old.judging_digest):
+    if is_refocused or (learner.uses_parents and new.judging_digest != old.judging_digest):
         logger.info("Judging the stored pages by the topic, and grading the waiting links again.")
         _refocus(transaction, crawl_file, learner)
 

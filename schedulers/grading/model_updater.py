@@ -1,4 +1,4 @@
-"""Keeping a worker's models in step with the store. Fitting is slow, so it happens between transactions."""
+"""Keeps a worker's classifier and link model in sync with the store."""
 
 import time
 from collections.abc import Sequence
@@ -7,42 +7,48 @@ from silkline.model.fetches import Fetch
 from silkline.schedulers.grading.learning import LinkLearner
 from silkline.stores.store import Store
 
-_SHARE_EVERY = 5.0
+_SYNC_INTERVAL_SECONDS = 5.0
 
 
-class ModelUpkeep:
+class ModelUpdater:
+    """Refits the classifier and merges the link model's weights. Fitting is slow, so it runs between transactions."""
+
     def __init__(self, store: Store, learner: LinkLearner) -> None:
         self._store = store
         self._learner = learner
-        self._share_at = 0.0
+        self._sync_at = 0.0
 
     def prepare_for(self, fetches: Sequence[Fetch]) -> None:
-        """A seed's own links are graded by what it has taught."""
+        """Store the topic examples among `fetches`, and refit if due.
+
+        Call this before recording the fetches, so that a seed's links are graded by a model that has seen the seed.
+        """
         if judge := self._learner.judge:
             pages = [
                 (f.lease.link, f.outcome.page, f.outcome.reading) for f in fetches if f.lease.link and f.outcome.page
             ]
             if examples := judge.examples_among(pages):
                 with self._store.write() as transaction:
-                    judge.keep(transaction, examples)
-            if judge.calls_for_refit:
+                    judge.save_examples(transaction, examples)
+            if judge.needs_refit:
                 self._refit()
 
     def catch_up(self, workers: int) -> None:
-        """With corrections, and with what other workers have learnt."""
+        """Refit after new corrections, and periodically sync the link model with other workers."""
         if judge := self._learner.judge:
             with self._store.read() as transaction:
-                is_behind = judge.is_behind(transaction)
-            if is_behind:
+                has_new_corrections = judge.has_new_corrections(transaction)
+            if has_new_corrections:
                 self._refit()
-            if time.monotonic() >= self._share_at:
-                self.share(workers)
+            if time.monotonic() >= self._sync_at:
+                self.sync_weights(workers)
 
-    def share(self, workers: int) -> None:
+    def sync_weights(self, workers: int) -> None:
+        """Merge this worker's link model with the stored one."""
         if self._learner.judge:
             with self._store.write() as transaction:
-                self._learner.share(transaction, workers)
-            self._share_at = time.monotonic() + _SHARE_EVERY
+                self._learner.sync_weights(transaction, workers)
+            self._sync_at = time.monotonic() + _SYNC_INTERVAL_SECONDS
 
     def _refit(self) -> None:
         assert self._learner.judge
