@@ -93,7 +93,7 @@ def main(server: str | None) -> None:
             for start in range(done, size, 1000):
                 add_pages(store, range(start, start + 1000))
             while store.search and not (relay := Relay(store, store.search, worker=0)).finish():
-                time.sleep(relay.send_some())
+                time.sleep(relay.send_batch())
             index(indexer, size, size - done)
             report(Searcher(crawl_file, store), asked)
             done = size

@@ -1,4 +1,4 @@
-"""Keeps a crawl from being led to private, loopback and link-local addresses."""
+"""Blocks requests to private, loopback and link-local addresses."""
 
 import asyncio
 import socket
@@ -20,19 +20,22 @@ from silkline.rules.seed_survey import SeedSurvey
 from silkline.threads import ThreadPool
 
 _DNS_THREADS = 32
-_DNS_LIFETIME = 300.0
-_MOST_HOSTS = 10_000
+_DNS_TTL_SECONDS = 300.0
+_MAX_CACHED_HOSTS = 10_000
 
 
 class AddressGuardMiddleware(Component):
-    """The handler connects to the very addresses that were checked here, so a second DNS answer cannot differ."""
+    """Resolves a request's host, and refuses private addresses other than a seed's or those in `network.allow`.
+
+    The download handler connects only to the addresses checked here, which prevents DNS rebinding.
+    """
 
     def __init__(self, crawler: Crawler, crawl_file: CrawlFile, seeds: SeedSurvey, shutdown: Shutdown) -> None:
         self._crawl_file = crawl_file
         self._seeds = seeds
         self._shutdown = shutdown
         self._threads = ThreadPool("dns", _DNS_THREADS)
-        self._resolved: dict[str, tuple[float, list[Address]]] = {}
+        self._dns_cache: dict[str, tuple[float, list[Address]]] = {}
         self._seed_ranges: list[Network] | None = None
         crawler.signals.connect(self._threads.close, signals.spider_closed)
 
@@ -57,30 +60,30 @@ class AddressGuardMiddleware(Component):
         request.meta[ADDRESSES] = addresses
 
     async def _resolve(self, host: str) -> list[Address]:
-        expires, addresses = self._resolved.get(host, (0.0, []))
+        expires, addresses = self._dns_cache.get(host, (0.0, []))
         if expires < time.monotonic():
             if literal := literal_address(host):
                 addresses = [literal]
             else:
                 async with self._shutdown.interruptible():
                     addresses = await self._threads.run(_look_up, host)
-            if len(self._resolved) >= _MOST_HOSTS:
-                self._resolved.clear()
-            self._resolved[host] = time.monotonic() + _DNS_LIFETIME, addresses
+            if len(self._dns_cache) >= _MAX_CACHED_HOSTS:
+                self._dns_cache.clear()
+            self._dns_cache[host] = time.monotonic() + _DNS_TTL_SECONDS, addresses
         return addresses
 
     async def _addresses_of_seeds(self) -> list[Network]:
-        """A seed's address may be reached under other names too."""
+        """Return the seeds' addresses, which may be reached under other host names too."""
         if self._seed_ranges is None:
             hosts = self._seeds.first_hosts
-            answers = await asyncio.gather(*map(self._resolve, hosts), return_exceptions=True)
-            self._seed_ranges = [ip_network(each) for answer in answers if isinstance(answer, list) for each in answer]
+            results = await asyncio.gather(*map(self._resolve, hosts), return_exceptions=True)
+            self._seed_ranges = [ip_network(each) for result in results if isinstance(result, list) for each in result]
         return self._seed_ranges
 
 
 def _look_up(host: str) -> list[Address]:
     try:
-        answers = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        results = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise CannotResolveHostError(f"the name {host} was not found") from None
-    return list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))
+    return list(dict.fromkeys(ip_address(result[4][0]) for result in results))

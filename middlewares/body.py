@@ -1,4 +1,4 @@
-"""Which bodies are downloaded, how large they may be, and their decompression."""
+"""Filters response bodies by type, limits their size, and decompresses them."""
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
@@ -19,27 +19,29 @@ from silkline.rules.formats import Formats
 from silkline.spiders.reading.html_pages import too_large
 from silkline.text import one_line
 
-_LARGEST_ROBOTS_DOWNLOAD = 10_000_000  # only its start is read, but that has to be unpacked first
+_MAX_ROBOTS_DOWNLOAD_BYTES = 10_000_000  # only the start is parsed, but it must be decompressed first
 
 
 class BodyMiddleware(Component):
+    """Sets a request's size limit, stops the download of unwanted content types, and decompresses the response."""
+
     def __init__(self, crawler: Crawler, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
         self._compression = HttpCompressionMiddleware(crawler=crawler)
         self._formats = Formats(crawl_file)
-        crawler.signals.connect(self._leave_other_types, signals.headers_received)
+        crawler.signals.connect(self._stop_unwanted_download, signals.headers_received)
 
     def process_request(self, request: Request) -> None:
         is_page = lease_of(request).link is not None
         request.meta["download_maxsize"] = (
-            self._crawl_file.policy(lease_of(request).site).limits.body if is_page else _LARGEST_ROBOTS_DOWNLOAD
+            self._crawl_file.policy(lease_of(request).site).limits.body if is_page else _MAX_ROBOTS_DOWNLOAD_BYTES
         )
         request.meta["download_warnsize"] = 0
         self._compression.process_request(request)
 
     def process_response(self, request: Request, response: Response) -> Request | Response:
         if response.status not in statuses.CONTENT:
-            return self._unpacked_if_it_can_be(request, response)
+            return self._decompress_or_drop_body(request, response)
         if "download_stopped" in response.flags:
             raise NotRead(media_type(_content_type(response.headers)))
         if "too_large" in response.flags and lease_of(request).link:
@@ -51,18 +53,18 @@ class BodyMiddleware(Component):
         except Exception as error:
             raise NoPage(State.FAILED, f"its body could not be unpacked: {describe(error)}", Retry.NEXT_RUN) from None
 
-    def _unpacked_if_it_can_be(self, request: Request, response: Response) -> Request | Response:
-        """The status says what matters, and the body of an error is often not packed as it claims."""
+    def _decompress_or_drop_body(self, request: Request, response: Response) -> Request | Response:
+        """Decompress an error response, or drop its body: only the status matters, and the encoding is often wrong."""
         try:
             return self._compression.process_response(request, response) if response.body else response
         except Exception:
             return response.replace(body=b"")
 
-    def _leave_other_types(self, headers: Headers, request: Request) -> None:
-        if lease_of(request).link and SUB_REQUEST not in request.meta and not self._may_be_read(headers, request):
+    def _stop_unwanted_download(self, headers: Headers, request: Request) -> None:
+        if lease_of(request).link and SUB_REQUEST not in request.meta and not self._is_wanted_type(headers, request):
             raise StopDownload(fail=False)
 
-    def _may_be_read(self, headers: Headers, request: Request) -> bool:
+    def _is_wanted_type(self, headers: Headers, request: Request) -> bool:
         content_type = _content_type(headers)
         if may_be_html(content_type) or may_be_listing(content_type):
             return True

@@ -1,4 +1,4 @@
-"""CAPTCHAs and block pages that show by their status, headers or address, and telling the operator of a pause."""
+"""Detects CAPTCHAs and block pages, and alerts the operator when a site is paused."""
 
 import asyncio
 import logging
@@ -25,43 +25,46 @@ from silkline.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = 30.0
+_RECEIVER_TIMEOUT_SECONDS = 30.0
 
 _Receiver = Callable[[PausedSite], Awaitable[None]]
 
 
 class Alerts:
-    """Receivers run beside the crawl, so a slow mail server holds up no fetch."""
+    """Reports paused sites to the log, listener plugins and other receivers.
+
+    Receivers run in the background, so a slow mail server delays no fetch.
+    """
 
     def __init__(self, crawl: str, listeners: Sequence[Loaded[Any]], shutdown: Shutdown) -> None:
         self._shutdown = shutdown
         self._crawl = crawl
         self._thread = ThreadPool("listeners")
-        self._receivers: list[_Receiver] = [partial(self._tell_plugin, each) for each in listeners]
-        self._under_way: set[asyncio.Future[None]] = set()
+        self._receivers: list[_Receiver] = [partial(self._notify_listener, each) for each in listeners]
+        self._in_flight: set[asyncio.Future[None]] = set()
 
     def connect(self, receiver: _Receiver) -> None:
         self._receivers.append(receiver)
 
     def announce(self, fetches: Sequence[Fetch]) -> None:
-        """Call it once they are committed."""
+        """Report each site that one of the fetches has paused. Call this after they are committed."""
         for fetch in (each for each in fetches if each.outcome.paused_its_site):
             site, url = site_name(fetch.lease.site), fetch.lease.url.href
             pause = PausedSite(crawl=self._crawl, site=site, url=url, reason=fetch.outcome.reason)
             logger.warning("%s is paused until `silkline resume`: %s (%s).", site, pause.reason, url)
             for receiver in self._receivers:
-                self._under_way.add(telling := asyncio.ensure_future(receiver(pause)))
-                telling.add_done_callback(self._under_way.discard)
+                self._in_flight.add(task := asyncio.ensure_future(receiver(pause)))
+                task.add_done_callback(self._in_flight.discard)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Wait for the receivers at the end of a run, since a crawl of one site ends the moment that it is paused."""
+        """Wait for the receivers at the end of a run, since a crawl of one site ends as soon as that site is paused."""
         yield
-        if self._under_way and not self._shutdown.interrupt.is_set():
-            await asyncio.wait(self._under_way, timeout=_PATIENCE)
+        if self._in_flight and not self._shutdown.interrupt.is_set():
+            await asyncio.wait(self._in_flight, timeout=_RECEIVER_TIMEOUT_SECONDS)
         self._thread.close()
 
-    async def _tell_plugin(self, listener: Loaded[Any], pause: PausedSite) -> None:
+    async def _notify_listener(self, listener: Loaded[Any], pause: PausedSite) -> None:
         try:
             await self._thread.run(listener.plugin.site_paused, pause)
         except Exception as error:
@@ -69,7 +72,10 @@ class Alerts:
 
 
 class ChallengeMiddleware(Component):
-    """Those that come with status 200 are found when the page is read."""
+    """Ends a fetch whose status, headers or redirect show a CAPTCHA or block page, and sends `site_paused`.
+
+    Challenges served with status 200 are detected later, when the page is parsed.
+    """
 
     def __init__(self, crawler: Crawler, alerts: Alerts) -> None:
         self._crawler = crawler

@@ -1,4 +1,4 @@
-"""Asking for a page only if it has changed, by its ETag or Last-Modified."""
+"""Conditional requests, by ETag or Last-Modified."""
 
 from http import HTTPStatus
 
@@ -11,6 +11,8 @@ from silkline.model.links import State
 
 
 class ConditionalMiddleware:
+    """Adds If-None-Match and If-Modified-Since to a revisit, and records a 304 response as unchanged."""
+
     def process_request(self, request: Request) -> None:
         if check := lease_of(request).check:
             validators = {"If-None-Match": check.etag, "If-Modified-Since": check.last_modified}

@@ -1,4 +1,4 @@
-"""Which failures are worth another try. The link store does the retrying."""
+"""Classifies failed requests by when to retry them. The link store does the retrying."""
 
 from http import HTTPStatus
 
@@ -16,24 +16,26 @@ from silkline.model import statuses
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State
 
-_PASSING_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
-_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_TRANSIENT_ERRORS = (CannotResolveHostError, DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError)
+_STATUS_PHRASES = {status.value: status.phrase for status in HTTPStatus}
 
 
 class FailureMiddleware:
+    """Turns a response without content, or a network error, into an outcome that says whether and when to retry."""
+
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status
         if status in statuses.CONTENT or SUB_REQUEST in request.meta:
             return response
-        reason = f"HTTP {status} {_PHRASES.get(status, '')}".strip()
+        reason = f"HTTP {status} {_STATUS_PHRASES.get(status, '')}".strip()
         if statuses.may_pass(status):
             raise NoPage(State.FAILED, reason, Retry.SOON)
         if status == statuses.PROXY_REFUSED:
             raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)
-        if status in statuses.FORBIDDEN:  # other headers may get in
+        if status in statuses.FORBIDDEN:  # different headers may be accepted
             raise NoPage(State.FAILED, reason, Retry.ON_EDIT)
         raise NoPage(State.SKIPPED if status < 300 else State.FAILED, reason)
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if isinstance(exception, _PASSING_ERRORS):
+        if isinstance(exception, _TRANSIENT_ERRORS):
             raise NoPage(State.FAILED, str(exception), Retry.SOON)

@@ -29,11 +29,11 @@ from silkline.text import one_line
 
 logger = logging.getLogger(__name__)
 
-_PAUSE_TAKES = 3.0  # seconds, at most, from a refused login until its site is paused in the store
-_MOST_POSTS_IN_VAIN, _LOGINS_FOR_A_LINK = 2, 2
-_LONGEST_COMPLAINT, _SEARCHED_FOR_A_FORM = 300, 200_000  # characters
+_MAX_SECONDS_TO_PAUSE = 3.0  # from a refused login until its site is paused in the store
+_MAX_FAILED_POSTS, _MAX_LOGINS_PER_LINK = 2, 2
+_MAX_ERROR_PAGE_LENGTH, _MAX_FORM_SEARCH_LENGTH = 300, 200_000  # characters
 _SCRIPT = re.compile(r"<script\b.*?(?:</script|\Z)", re.I | re.S)
-_COMPLAINT = re.compile(
+_LOGIN_ERROR = re.compile(
     r"(?:wrong|incorrect|invalid|bad) (?:\w+ ){0,3}(?:password|credentials)|password (?:\w+ ){0,3}(?:wrong|incorrect)"
     r"|log ?in failed|密码(?:错误|不正确)",
     re.I,
@@ -41,6 +41,8 @@ _COMPLAINT = re.compile(
 
 
 class LoginMiddleware(Component):
+    """Logs in before a page is requested, and ends a fetch whose response shows that the session has expired."""
+
     def __init__(
         self, crawl_file: CrawlFile, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread
     ) -> None:
@@ -55,15 +57,15 @@ class LoginMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         if session := self._sessions.get(id(self._login_for(request))):
-            await session.admit(lease := lease_of(request))
-            lease.renew_login = session.note_ended
+            await session.ensure_logged_in(lease := lease_of(request))
+            lease.renew_login = session.record_expiry
 
     def process_response(self, request: Request, response: Response) -> Response:
         login, lease = self._login_for(request), lease_of(request)
         if login and is_logged_out(login, SubResponse(lease.url, response)):
             raise lease.logged_out()
         if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
-            session.note_page()
+            session.record_success()
         return response
 
     def _login_for(self, request: Request) -> Login | None:
@@ -72,26 +74,27 @@ class LoginMiddleware(Component):
 
 
 class FormSession:
-    """One account's session, as one worker sees it. The cookies are in the store, so all workers share them."""
+    """One worker's view of a form login. The cookies are in the link store, so all workers share the session."""
 
     def __init__(
-        self, requests: SubRequests, shutdown: Shutdown, store_thread: StoreThread, domain: str, form: FormLogin
+        self, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread, domain: str, form: FormLogin
     ) -> None:
         self._shutdown = shutdown
         self._store_thread = store_thread
-        self._requests = requests
+        self._subrequests = subrequests
         self._domain = domain
         self._form = form
         self._lock = asyncio.Lock()
         self._is_open = False
         self._tried_at = 0.0
-        self._posts, self._has_worked = 0, False
+        self._posts, self._has_fetched_page = 0, False
         self._refusal: str | None = None
 
-    async def admit(self, lease: Lease) -> None:
-        """Returns if the lease has the session's cookies. Otherwise it gets them, and puts the link back."""
+    async def ensure_logged_in(self, lease: Lease) -> None:
+        """Return if the lease has the session's cookies. Otherwise log in if needed, and raise NoPage to requeue it."""
         async with self._shutdown.interruptible(), self._lock:
-            if self._refusal and time.monotonic() < self._tried_at + _PAUSE_TAKES:  # more tries could lock the account
+            # More attempts could lock the account.
+            if self._refusal and time.monotonic() < self._tried_at + _MAX_SECONDS_TO_PAUSE:
                 raise NoPage.barred(Barrier.LOGIN, self._refusal)
             if self._is_open and lease.granted > self._tried_at:
                 return
@@ -99,12 +102,15 @@ class FormSession:
                 await self._open(lease)
         raise NoPage.put_back()
 
-    def note_page(self) -> None:
-        self._has_worked = True
+    def record_success(self) -> None:
+        """Record that the session has fetched a page."""
+        self._has_fetched_page = True
 
-    def note_ended(self, lease: Lease) -> None:
-        is_news = lease.granted > self._tried_at  # an earlier lease speaks of an earlier session
-        if is_news and lease.link and lease.link.attempts < _LOGINS_FOR_A_LINK:  # the account may not see that page
+    def record_expiry(self, lease: Lease) -> None:
+        """Record that a fetch found the session expired, so that the next request logs in again."""
+        is_current_session = lease.granted > self._tried_at  # an older lease had older cookies
+        # Limited, since the account may have no access to this page.
+        if is_current_session and lease.link and lease.link.attempts < _MAX_LOGINS_PER_LINK:
             self._is_open = False
 
     async def _open(self, lease: Lease) -> None:
@@ -112,12 +118,8 @@ class FormSession:
         self._refusal = None
         try:
             self._refusal = await self._log_in(lease)
-            saved, removed, download.cookies_set, download.cookies_removed = (
-                download.cookies_set,
-                download.cookies_removed,
-                [],
-                [],
-            )
+            saved, removed = download.cookies_set, download.cookies_removed
+            download.cookies_set, download.cookies_removed = [], []
             await self._store_thread.write(lambda transaction: transaction.cookies.update(saved, removed))
         finally:
             self._tried_at = time.monotonic()
@@ -127,71 +129,74 @@ class FormSession:
         logger.debug("Logged in to %s", site_name(self._domain))
 
     async def _log_in(self, lease: Lease) -> str | None:
-        """Gives what went wrong, if it would go wrong again."""
+        """Fill in and submit the login form. Return the reason for a permanent failure, or None on success."""
         fields, had_cookies = self._form.fields, bool(lease.cookies)
-        answer = await self._ask(lease, SubRequest(self._form.url))
-        if refusal := _refusal_in(answer, f"its login page, {self._form.url.href},"):
+        reply = await self._fetch(lease, SubRequest(self._form.url))
+        if refusal := _refusal_in(reply, f"its login page, {self._form.url.href},"):
             return refusal
-        html, encoding = answer.decoded()
-        document = HtmlDocument(answer.url, html, encoding)
+        html, encoding = reply.decoded()
+        document = HtmlDocument(reply.url, html, encoding)
         if (form := find_form(document, fields)) is None:
             if had_cookies and not document.tree.css_first('input[type="password" i]'):
-                return None  # the session of an earlier run, or of another worker, still holds
+                return None  # the session of an earlier run, or of another worker, is still valid
             found = ", ".join(dict.fromkeys(field_names(document.tree.root))) if document.tree.root else ""
             return f"its login page has no form with {', '.join(fields)}; it has {one_line(found)[:200] or 'no field'}"
         action, body = fill_form(document, form, fields, encoding)
-        if action is None or not self._may_have_password(action):
+        if action is None or not self._may_receive_password(action):
             return f"its login form would send the password to {action.origin if action else 'a script'}"
-        headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": answer.url.origin}
-        return await self._send(lease, SubRequest(action, "POST", headers | {"Referer": answer.url.href}, body))
+        headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": reply.url.origin}
+        return await self._submit(lease, SubRequest(action, "POST", headers | {"Referer": reply.url.href}, body))
 
-    async def _send(self, lease: Lease, filled: SubRequest) -> str | None:
-        if not self._has_worked and self._posts >= _MOST_POSTS_IN_VAIN:
+    async def _submit(self, lease: Lease, filled: SubRequest) -> str | None:
+        if not self._has_fetched_page and self._posts >= _MAX_FAILED_POSTS:
             self._posts = 0
-            return f"its login was sent {_MOST_POSTS_IN_VAIN} times, and gave no page"
+            return f"its login was sent {_MAX_FAILED_POSTS} times, and gave no page"
         self._posts += 1
-        answer = await self._ask(lease, filled)
-        document = HtmlDocument(answer.url, *answer.decoded())
+        reply = await self._fetch(lease, filled)
+        document = HtmlDocument(reply.url, *reply.decoded())
         if find_form(document, self._form.fields) is not None:
             return "its login was refused: the form came back"
         text = " ".join(block.text for block in document.blocks())
-        if len(text) < _LONGEST_COMPLAINT and _COMPLAINT.search(text):
+        if len(text) < _MAX_ERROR_PAGE_LENGTH and _LOGIN_ERROR.search(text):
             return "its login was refused: the answer speaks of a wrong password"
-        return _refusal_in(answer, "its login")
+        return _refusal_in(reply, "its login")
 
-    async def _ask(self, lease: Lease, subrequest: SubRequest) -> SubResponse:
-        answer = await self._requests.log_in(lease, subrequest)
-        status, headers = answer.response.status, answer.headers
+    async def _fetch(self, lease: Lease, subrequest: SubRequest) -> SubResponse:
+        """Send one request of the login. Raise NoPage on a transient failure."""
+        reply = await self._subrequests.log_in(lease, subrequest)
+        status, headers = reply.response.status, reply.headers
         is_throttled = subrequest.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
         if (
             statuses.may_pass(status)
             and not is_throttled
-            and not challenge_by_status(status, headers, answer.response.body)
+            and not challenge_by_status(status, headers, reply.response.body)
         ):
             raise NoPage(State.FAILED, f"its login page answered HTTP {status}", Retry.SOON)
-        return answer
+        return reply
 
-    def _may_have_password(self, url: Url) -> bool:
-        named = self._form.url
-        is_named = url.site == named.site or self._domain in enclosing_domains(url.site)
-        return is_named and (url.has_tls or not named.has_tls)
+    def _may_receive_password(self, url: Url) -> bool:
+        """Decide whether the password may be sent to `url`: within the login's domain, and with no TLS downgrade."""
+        login_url = self._form.url
+        is_in_domain = url.site == login_url.site or self._domain in enclosing_domains(url.site)
+        return is_in_domain and (url.has_tls or not login_url.has_tls)
 
 
-def is_logged_out(login: Login, answer: SubResponse) -> bool:
-    url, response = answer
+def is_logged_out(login: Login, reply: SubResponse) -> bool:
+    """Detect an expired session: a redirect to the login, a 401, the `expired` text, or the login form."""
+    url, response = reply
     if target := redirect_target(response, url):
         return is_login_redirect(login, target) and not is_login_redirect(login, url)
     if response.status == statuses.UNAUTHORISED:
         return True
-    if login.expired and login.expired in one_line(_SCRIPT.sub("", answer.decoded()[0])):
+    if login.expired and login.expired in one_line(_SCRIPT.sub("", reply.decoded()[0])):
         return True
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False
-    html, encoding = answer.decoded()
-    return find_form(HtmlDocument(url, html[:_SEARCHED_FOR_A_FORM], encoding), login.form.fields) is not None
+    html, encoding = reply.decoded()
+    return find_form(HtmlDocument(url, html[:_MAX_FORM_SEARCH_LENGTH], encoding), login.form.fields) is not None
 
 
-def _refusal_in(answer: SubResponse, what: str) -> str | None:
-    status = answer.response.status
-    challenge = challenge_by_status(status, answer.headers, answer.response.body)
+def _refusal_in(reply: SubResponse, what: str) -> str | None:
+    status = reply.response.status
+    challenge = challenge_by_status(status, reply.headers, reply.response.body)
     return f"{what} answered with {challenge or f'HTTP {status}'}" if challenge or status >= 400 else None

@@ -1,4 +1,4 @@
-"""`network.proxy`, or else the standard variables: http_proxy, https_proxy, all_proxy and no_proxy."""
+"""Proxy selection."""
 
 from contextlib import suppress
 from ipaddress import ip_network
@@ -16,6 +16,8 @@ from silkline.rules.crawl_file import CrawlFile
 
 
 class ProxyMiddleware(Component):
+    """Sets a request's proxy from `network.proxy`, or else from http_proxy, https_proxy, all_proxy and no_proxy."""
+
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
         self._variables: dict[str, str] = getproxies_environment()
@@ -33,11 +35,11 @@ class ProxyMiddleware(Component):
             return None
         if usable := proxy_url(proxy):
             return usable
-        # Going without it could show an address that the user meant to hide.
+        # A direct connection could reveal an address that the user meant to hide.
         raise NoPage(State.FAILED, "the proxy in the environment is not an http or https URL", Retry.NEXT_RUN)
 
     def _in_exempt_range(self, host: str) -> bool:
-        """no_proxy may list ranges such as 10.0.0.0/8, which the standard library does not read."""
+        """Check the host against no_proxy's ranges, such as 10.0.0.0/8, which the standard library ignores."""
         if address := literal_address(host):
             for entry in self._variables.get("no", "").split(","):
                 if literal_address(entry.strip().partition("/")[0]):

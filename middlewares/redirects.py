@@ -1,4 +1,4 @@
-"""HTTP redirects. The target becomes a link of its own, so scope, robots rules and the guard all see it."""
+"""HTTP redirects."""
 
 from scrapy import Request
 from scrapy.http import Response
@@ -8,6 +8,11 @@ from silkline.model.fetches import NoPage
 
 
 class RedirectMiddleware:
+    """Ends a fetch at a redirect, and records the target as a new link.
+
+    The target is then subject to scope, robots rules and the address guard, like any other link.
+    """
+
     def process_response(self, request: Request, response: Response) -> Response:
         if SUB_REQUEST not in request.meta and (target := redirect_target(response, lease_of(request).url)):
             raise NoPage.redirect(f"HTTP {response.status}", target)

@@ -1,4 +1,4 @@
-"""Duplicates among the items of a project's own spiders."""
+"""Duplicate detection for the items of a Scrapy project's own spiders."""
 
 import logging
 from contextlib import suppress
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 
 class DuplicateItemPipeline:
+    """Drops an item that is a duplicate of a kind in SILKLINE_DROP, and labels the other items."""
+
     def __init__(self, crawler: Crawler) -> None:
         from silkline.deduplicator import Deduplicator
 
@@ -28,19 +30,21 @@ class DuplicateItemPipeline:
         self._text_field = settings.get("SILKLINE_TEXT_FIELD") or "text"
         self._id_field = settings.get("SILKLINE_ID_FIELD") or "url"
         self._title_field = settings.get("SILKLINE_TITLE_FIELD") or "title"
-        self._dropped = {kind.strip() for kind in settings.getlist("SILKLINE_DROP", [Kind.EXACT, Kind.NEAR])} - {""}
-        if unknown := self._dropped.difference(Kind):
+        self._dropped_kinds = {kind.strip() for kind in settings.getlist("SILKLINE_DROP", [Kind.EXACT, Kind.NEAR])} - {
+            ""
+        }
+        if unknown := self._dropped_kinds.difference(Kind):
             raise UsageError(f'SILKLINE_DROP: "{min(unknown)}" is not a kind. Use {", ".join(Kind)}.')
         assert crawler.spider
         name = settings["SILKLINE_NAME"] or crawler.spider.name
         store = settings["SILKLINE_LINKS"] or Path("silkline-data", name, "duplicates.db")
-        self._texts = Deduplicator(store, name=name)
+        self._deduplicator = Deduplicator(store, name=name)
         self._thread = ThreadPool("duplicates")
         self._has_warned = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if isinstance(getattr(crawler.spider, "parts", None), CrawlParts):  # the focused spider finds its own
+        if isinstance(getattr(crawler.spider, "parts", None), CrawlParts):  # the focused spider has its own dedup
             raise NotConfigured
         return build_or_exit(lambda: cls(crawler))
 
@@ -50,20 +54,23 @@ class DuplicateItemPipeline:
         if not (id and text):
             self._count_unchecked(self._text_field if id else self._id_field)
             return item
-        found = await self._thread.run(lambda: self._texts.add(id, text, title=title))
-        if found:
-            self._crawler.stats.inc_value(f"silkline/duplicates/{found.kind}")
-            if found.kind in self._dropped:
-                raise DropItem(f"{id} is a duplicate ({found.kind}) of {found.original}", log_level="DEBUG")
+        duplicate = await self._thread.run(lambda: self._deduplicator.add(id, text, title=title))
+        if duplicate:
+            self._crawler.stats.inc_value(f"silkline/duplicates/{duplicate.kind}")
+            if duplicate.kind in self._dropped_kinds:
+                raise DropItem(f"{id} is a duplicate ({duplicate.kind}) of {duplicate.original}", log_level="DEBUG")
         # Set on every item, since a CSV feed takes its columns from the first.
-        labels = {"duplicate_of": found and found.original, "duplicate_kind": found and found.kind.value}
+        labels = {
+            "duplicate_of": duplicate and duplicate.original,
+            "duplicate_kind": duplicate and duplicate.kind.value,
+        }
         for name, value in labels.items():
             with suppress(KeyError):  # an item class that does not declare the field
                 fields[name] = value
         return item
 
     async def close_spider(self) -> None:
-        await self._thread.run(self._texts.close)
+        await self._thread.run(self._deduplicator.close)
         self._thread.close()
 
     def _count_unchecked(self, missing: str) -> None:
@@ -77,7 +84,7 @@ class DuplicateItemPipeline:
 
 
 def _as_text(value: object) -> str:
-    """Item loaders give lists."""
+    """Convert a field's value to text. Lists, which item loaders produce, are joined with newlines."""
     if isinstance(value, list | tuple):
         return "\n".join(map(_as_text, value))
     if isinstance(value, bytes):

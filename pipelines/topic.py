@@ -10,6 +10,8 @@ from silkline.schedulers.grading.topic_judge import TopicJudge
 
 
 class TopicPipeline(Component):
+    """Sets `relevance` on each page other than media. Enabled only when the crawl has a topic."""
+
     def __init__(self, topic_judge: TopicJudge | None) -> None:
         if topic_judge is None:
             raise NotConfigured

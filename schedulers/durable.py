@@ -25,25 +25,27 @@ from silkline.model.urls import parse
 from silkline.schedulers.own_spiders import (
     fetch_robots,
     flush_feeds,
+    log_earlier_runs,
+    log_remaining_requests,
     outcome_of,
     project_crawl,
-    tell_of_earlier_runs,
-    tell_of_what_is_left,
 )
 from silkline.schedulers.request_json import from_json, to_json
 
 logger = logging.getLogger(__name__)
 
-_POLL = 0.05
+_POLL_SECONDS = 0.05
 _IN_MEMORY = "null"
-_WAKE_UP = "data:,silkline"  # never fetched: it makes the engine notice that the crawl is over
+_WAKE_UP_URL = "data:,silkline"  # never fetched: it makes the engine notice that the crawl is over
 _SCHEDULED = Verdict(True, "scheduled by the spider")
-_MOST_PRIORITY = 2**30
+_MAX_PRIORITY = 2**30
 
 
-class DurableScheduler(BaseScheduler):
-    """A request stays in the link store until its callback has run, its items have left the pipelines,
-    and the requests that it yielded are stored. So whatever a kill cuts short is fetched again.
+class DurableRequestScheduler(BaseScheduler):
+    """Keeps a spider's requests in the link store, so that any request interrupted by a kill is fetched again.
+
+    A request stays there until its callback has run, its items have left the pipelines, and the requests that it
+    yielded are stored.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -59,9 +61,9 @@ class DurableScheduler(BaseScheduler):
         self._in_memory: dict[int, Request] = {}
         self._warned: set[str] = set()
         self._pushed: Request | None = None
-        self._engine_knows_of_idleness = False
-        self._starts: Counter[bytes] = Counter()
-        self._repeats_starts = tell_of_earlier_runs(self._parts.store)
+        self._idle_reported = False
+        self._start_request_counts: Counter[bytes] = Counter()
+        self._repeats_start_requests = log_earlier_runs(self._parts.store)
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: asyncio.Task[None] | None = None
 
@@ -74,17 +76,17 @@ class DurableScheduler(BaseScheduler):
         self._spawn(self._watch(self._running))
 
     def enqueue_request(self, request: Request) -> bool:
-        """A repeated request is dropped later, by the link store."""
+        """Accept a request. The link store drops duplicates later."""
         url = parse(request.url)
         if request is self._pushed or url is None:  # leased; or for a file or a data: URL, which has no site
-            if request.url != _WAKE_UP:
+            if request.url != _WAKE_UP_URL:
                 self._ready.append(request)
             return True
         key = int.from_bytes(blake2b(self._identity(request), digest_size=8).digest(), signed=True)
-        self._engine_knows_of_idleness = False
-        priority = -max(min(request.priority, _MOST_PRIORITY), -_MOST_PRIORITY)
+        self._idle_reported = False
+        priority = -max(min(request.priority, _MAX_PRIORITY), -_MAX_PRIORITY)
         self._worker.add_link(
-            LinkCandidate(url._replace(key=key), _SCHEDULED, 1, priority, request=self._stored_form(request, key))
+            LinkCandidate(url._replace(key=key), _SCHEDULED, 1, priority, request=self._serialize(request, key))
         )
         return True
 
@@ -105,21 +107,25 @@ class DurableScheduler(BaseScheduler):
         return deferred_from_coro(self._close())
 
     def _identity(self, request: Request) -> bytes:
-        """A run that resumes yields its start requests again. Those are repeats, even with `dont_filter`."""
+        """Return the bytes by which duplicate requests are detected.
+
+        A resumed run yields its start requests again. Those count as duplicates, even with `dont_filter`.
+        """
         is_start = request.meta.get("is_start_request") and LEASE not in request.meta
-        if request.dont_filter and (self._repeats_starts or not is_start):
+        if request.dont_filter and (self._repeats_start_requests or not is_start):
             return secrets.token_bytes(16)
         fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
         if request.dont_filter:
-            self._starts[fingerprint] += 1
-            return b"%d %s" % (self._starts[fingerprint], fingerprint)
+            self._start_request_counts[fingerprint] += 1
+            return b"%d %s" % (self._start_request_counts[fingerprint], fingerprint)
         return fingerprint
 
-    def _stored_form(self, request: Request, key: int) -> str:
+    def _serialize(self, request: Request, key: int) -> str:
+        """Return the request as JSON. If it has no JSON form, keep it in memory and return a placeholder."""
         try:
             return to_json(request, self._spider)
         except ValueError as error:
-            self._warn(request.url, "is kept in memory only, and will not outlive this process", str(error))
+            self._warn_once(request.url, "is kept in memory only, and will not outlive this process", str(error))
             self._in_memory[key] = request.copy()
             return _IN_MEMORY
 
@@ -135,8 +141,8 @@ class DurableScheduler(BaseScheduler):
         except Exception as error:
             self._complete(lease, Outcome(State.FAILED, f"it could not be restored: {describe(error)}", Retry.NEXT_RUN))
             return
-        if request is None:  # as a rejected link, it is taken up if the spider yields it again
-            self._warn(lease.url.href, "is lost", "it was only in the memory of another process")
+        if request is None:  # as a rejected link, it is queued again if the spider yields it again
+            self._warn_once(lease.url.href, "is lost", "it was only in the memory of another process")
             self._complete(lease, Outcome(State.REJECTED, "it was only in the memory of another process"))
             return
         request.meta[LEASE] = lease
@@ -147,17 +153,17 @@ class DurableScheduler(BaseScheduler):
 
     def _complete(self, lease: Lease, outcome: Outcome) -> None:
         if outcome.retry is Retry.NEXT_RUN:
-            self._warn(lease.url.href, "is left for the next run", outcome.reason)
-        self._engine_knows_of_idleness = False
+            self._warn_once(lease.url.href, "is left for the next run", outcome.reason)
+        self._idle_reported = False
         self._worker.complete(Fetch(lease, outcome))
 
-    def _warn(self, url: str, what: str, cause: str) -> None:
+    def _warn_once(self, url: str, what: str, cause: str) -> None:
         if (kind := what + cause.partition(" at 0x")[0]) not in self._warned:
             self._warned.add(kind)
             logger.warning("The request for %s %s: %s. Others like it are not reported.", url, what, cause)
 
     def _push(self, request: Request) -> None:
-        """Through the engine, since nothing else wakes it in less than five seconds."""
+        """Schedule a request through the engine, which otherwise polls only every five seconds."""
         self._pushed = request
         self._crawler.engine.crawl(request)
 
@@ -165,7 +171,10 @@ class DurableScheduler(BaseScheduler):
         self._worker.complete(Fetch(lease, await fetch_robots(self._crawler, lease)))
 
     def _complete_finished(self) -> None:
-        """Scrapy has no signal for a request that is done with, but holds it in one of two sets until then."""
+        """Complete the leases of the requests that Scrapy has finished with.
+
+        Scrapy has no signal for that, but holds a request in one of two sets until then.
+        """
         engine = self._crawler.engine
         assert engine.scraper.slot
         if finished := self._started.keys() - engine.downloader.active - engine.scraper.slot.active:
@@ -175,13 +184,14 @@ class DurableScheduler(BaseScheduler):
             self._complete(lease, outcome_of(request, lease))
 
     async def _watch(self, running: asyncio.Task[None]) -> None:
+        """Poll for finished requests, wake the engine when the worker is idle, and close the spider on an error."""
         while not running.done():
-            await asyncio.wait([running], timeout=_POLL)
+            await asyncio.wait([running], timeout=_POLL_SECONDS)
             if self._shutdown.reason is None:
                 self._complete_finished()
-                if self._worker.is_idle and not self._engine_knows_of_idleness and self._crawler.engine.running:
-                    self._engine_knows_of_idleness = True
-                    self._push(Request(_WAKE_UP, dont_filter=True))
+                if self._worker.is_idle and not self._idle_reported and self._crawler.engine.running:
+                    self._idle_reported = True
+                    self._push(Request(_WAKE_UP_URL, dont_filter=True))
         if self._shutdown.error:
             logger.error("%s", self._shutdown.error)
             await self._crawler.engine.close_spider_async(reason=FinishReason.FAILED)
@@ -195,7 +205,7 @@ class DurableScheduler(BaseScheduler):
         if self._running:
             await self._running
         if not self._shutdown.error:
-            tell_of_what_is_left(self._parts.store, self._worker.pause if self._worker.is_idle else None)
+            log_remaining_requests(self._parts.store, self._worker.pause if self._worker.is_idle else None)
         self._parts.store.close()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

@@ -1,4 +1,4 @@
-"""A worker's whole dealings with the link store. Every method blocks, and one thread calls them all."""
+"""A worker's blocking operations on the link store."""
 
 import time
 from collections import Counter
@@ -21,11 +21,13 @@ from silkline.stores.crawl_row import ConfigDigests
 from silkline.stores.site_table import SiteFilter
 from silkline.stores.store import Store, Transaction
 
-HORIZON = 60.0
+HORIZON_SECONDS = 60.0
 """A run ends when nothing is due within this many seconds."""
 
 OUTBOX_LIMIT = 2000
-_POLL_SOON, _POLL_IDLE = 0.01, 0.2  # for what other workers do, which wakes nobody here
+"""Leasing pauses while this many pages are waiting for the search server."""
+
+_MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.01, 0.2  # other workers' commits do not wake this one
 
 
 class Pause(NamedTuple):
@@ -36,6 +38,8 @@ class Pause(NamedTuple):
 
 
 class Turn(NamedTuple):
+    """The result of one `Frontier.exchange`: the new leases, and what the worker should do next."""
+
     leases: list[Lease]
     pause: Pause | None = None  # None when nothing is waiting for this worker
     sleep: float = HEARTBEAT_SECONDS  # until the next turn, unless a fetch ends sooner
@@ -64,8 +68,8 @@ class Frontier:
         self._model_updater = model_updater
         self._standings_updater = standings_updater
         self._sampler = ProgressSampler(store)
-        self._fetches = 0
-        self._poll = _POLL_SOON
+        self._fetch_count = 0
+        self._poll_seconds = _MIN_POLL_SECONDS
         self._outbox_is_full = False
 
     @property
@@ -98,6 +102,8 @@ class Frontier:
         return age
 
     def add(self, candidates: Sequence[LinkCandidate]) -> None:
+        """Add links in a transaction of their own."""
+
         def add() -> None:
             with self._store.write() as transaction:
                 self._discovery.add(transaction, candidates)
@@ -107,12 +113,15 @@ class Frontier:
     def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease] = ()) -> Turn:
         """Record `fetches`, then lease up to `room` links.
 
-        `held` are the tokens of the leases that the worker keeps. Of those, the `answered` use no connection.
+        `held` has the tokens of the leases that the worker keeps. Of those, the `answered` already have their
+        responses, and use no connection.
         """
-        self._fetches += len(fetches)
+        self._fetch_count += len(fetches)
         return self._store.with_retries(lambda: self._exchange(fetches, room, held, answered))
 
     def leave(self) -> None:
+        """Unregister this worker, and requeue its remaining leases."""
+
         def leave() -> None:
             self._model_updater.sync_weights(len(self._ownership.workers))
             with self._store.write() as transaction:
@@ -126,7 +135,7 @@ class Frontier:
         self._model_updater.prepare_for(fetches)
         self._record(fetches)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
-            self._beat(held)
+            self._send_heartbeat(held)
         self._sampler.take_if_due()
         if room <= 0:
             return Turn([])
@@ -134,7 +143,7 @@ class Frontier:
             return Turn([], Pause(HEARTBEAT_SECONDS, "the search server to catch up"))
         with self._store.write() as transaction:
             if self._ownership.hands_off:
-                self._ownership.update(transaction.leases.all_workers())  # their load changes by the moment
+                self._ownership.update(transaction.leases.all_workers())  # their load changes constantly
             batch = LeaseBatch(room, idle=not held, answered=Counter(lease.site for lease in answered))
             self._leaser.fill(transaction, batch)
             if batch.halt:
@@ -145,30 +154,36 @@ class Frontier:
             return Turn(
                 [], finish_reason=FinishReason.PAGE_LIMIT if batch.at_page_limit else FinishReason.HARVEST_LIMIT
             )
-        if not (held or batch.leases or self.watches) and (pause is None or pause.seconds > HORIZON):
+        if not (held or batch.leases or self.watches) and (pause is None or pause.seconds > HORIZON_SECONDS):
             is_over, last_pause = self._is_over(pause if batch.halt else None)
             if is_over:
                 return Turn([], last_pause, finish_reason=FinishReason.FINISHED)
         spare_in = batch.spare_at - transaction.now - (time.monotonic() - transaction.began)
-        return Turn(batch.leases, pause, min(self._sleep(pause, batch, fetched=bool(fetches)), spare_in))
+        return Turn(batch.leases, pause, min(self._sleep_seconds(pause, batch, fetched=bool(fetches)), spare_in))
 
     def _is_over(self, halt: Pause | None) -> tuple[bool, Pause | None]:
-        """In one view of the store, so that work which is passing from one worker to another is not missed."""
+        """Return whether the run is over, and the next pause.
+
+        Both are read from one snapshot, so that work passing from one worker to another is not missed.
+        """
         with self._store.read() as transaction:
             pause = halt or _next_pause(transaction, None)
-            return not transaction.leases.count() and (pause is None or pause.seconds > HORIZON), pause
+            return not transaction.leases.count() and (pause is None or pause.seconds > HORIZON_SECONDS), pause
 
-    def _sleep(self, pause: Pause | None, batch: LeaseBatch, *, fetched: bool) -> float:
+    def _sleep_seconds(self, pause: Pause | None, batch: LeaseBatch, *, fetched: bool) -> float:
         seconds = min(pause.seconds, HEARTBEAT_SECONDS) if pause else HEARTBEAT_SECONDS
         if self.works_alone:
             return seconds
-        self._poll = _POLL_SOON if fetched or batch.leases else min(1.5 * self._poll, _POLL_IDLE)
+        self._poll_seconds = (
+            _MIN_POLL_SECONDS if fetched or batch.leases else min(1.5 * self._poll_seconds, _MAX_POLL_SECONDS)
+        )
         if seconds > 0 or batch.leases or batch.moved_on:
-            return min(seconds, self._poll)
-        return min(self._poll, 3 * _POLL_SOON)  # the sites that are ready are locked, or wait for other workers
+            return min(seconds, self._poll_seconds)
+        # The sites that are ready are locked, or wait for other workers.
+        return min(self._poll_seconds, 3 * _MIN_POLL_SECONDS)
 
-    def _beat(self, held: Set[int]) -> None:
-        self._ownership.update(self._heartbeat.beat(held, self._fetches))
+    def _send_heartbeat(self, held: Set[int]) -> None:
+        self._ownership.update(self._heartbeat.beat(held, self._fetch_count))
         self._model_updater.catch_up(len(self._ownership.workers))
         self._standings_updater.catch_up(is_leader=self.me.id == min(self._ownership.workers))
         if self._store.search:

@@ -25,7 +25,7 @@ _CLOSING_SECONDS = 1.0
 
 
 class FrontierScheduler(Component, BaseScheduler):
-    """Runs the worker, and passes each of its leases to the engine as a request. All that waits is in the link store.
+    """Runs the worker, and passes each of its leases to the engine as a request. The queue is in the link store.
 
     Scrapy polls an empty scheduler only every five seconds, so each request is pushed in through `engine.crawl`.
     """

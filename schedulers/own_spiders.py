@@ -1,4 +1,4 @@
-"""What the durable scheduler makes of a Scrapy project's settings and responses."""
+"""Adapts a Scrapy project's settings, requests and responses for the durable scheduler."""
 
 import logging
 
@@ -17,10 +17,11 @@ from silkline.stores.store import Store
 
 logger = logging.getLogger(__name__)
 
-_AS_IT_COMES = dict.fromkeys(("allow_offsite", "dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
+_RAW_FETCH_META = dict.fromkeys(("allow_offsite", "dont_obey_robotstxt", "dont_redirect", "dont_retry"), True)
 
 
 def project_crawl(crawler: Crawler) -> ProjectCrawl:
+    """Build a crawl's configuration from the project's Scrapy settings."""
     settings = crawler.settings
     assert crawler.spider
     delay = settings.getfloat("DOWNLOAD_DELAY")
@@ -40,9 +41,9 @@ def project_crawl(crawler: Crawler) -> ProjectCrawl:
 
 
 async def fetch_robots(crawler: Crawler, lease: Lease) -> Outcome:
-    """Through the project's own middlewares, for its user agent and its proxy."""
+    """Fetch robots.txt through the project's own middlewares, so that its user agent and proxy apply."""
     try:
-        response = await crawler.engine.download_async(Request(lease.url.href, meta={LEASE: lease, **_AS_IT_COMES}))
+        response = await crawler.engine.download_async(Request(lease.url.href, meta={LEASE: lease, **_RAW_FETCH_META}))
     except Exception as error:
         return Outcome(State.FAILED, describe(error), Retry.SOON)
     if target := redirect_target(response, lease.url):
@@ -55,7 +56,7 @@ async def fetch_robots(crawler: Crawler, lease: Lease) -> Outcome:
 
 
 def outcome_of(request: Request, lease: Lease) -> Outcome:
-    """Retries and redirects are the project's affair: its middlewares have scheduled them as new requests."""
+    """Return a finished request's outcome. The project's middlewares schedule retries and redirects as new requests."""
     if request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED and (refusal := lease.robots_refusal()):
         return refusal
     if lease.download and (lease.download.status is None or lease.download.status >= 400):
@@ -64,15 +65,15 @@ def outcome_of(request: Request, lease: Lease) -> Outcome:
 
 
 def flush_feeds(crawler: Crawler) -> None:
-    """Before a request counts as done, so that a kill leaves its items in the file."""
+    """Flush the feed files. Call this before a request is recorded as done, so that a kill loses none of its items."""
     exporter = crawler.get_extension(FeedExporter)
     for slot in exporter.slots if exporter else ():
         if slot.file and not slot.file.closed:
             slot.file.flush()
 
 
-def tell_of_earlier_runs(store: Store) -> bool:
-    """Gives whether they finished the crawl."""
+def log_earlier_runs(store: Store) -> bool:
+    """Log how many requests earlier runs left waiting and done. Return True if they finished the crawl."""
     waiting, done = _counts(store)
     if waiting or done:
         logger.info("%d requests are waiting in %s.", waiting, store.database.label)
@@ -80,13 +81,14 @@ def tell_of_earlier_runs(store: Store) -> bool:
     return bool(done) and not waiting
 
 
-def tell_of_what_is_left(store: Store, pause: Pause | None) -> None:
+def log_remaining_requests(store: Store, pause: Pause | None) -> None:
     if waiting := _counts(store)[0]:
         cause = f" They wait for {pause.reason}." if pause else ""
         logger.warning("%d requests are kept for the next run.%s", waiting, cause)
 
 
 def _counts(store: Store) -> tuple[int, int]:
+    """Return the numbers of waiting and of finished requests."""
     with store.read() as transaction:
         totals = transaction.reports.totals()
     waiting = totals[State.QUEUED] + totals[State.FETCHING]

@@ -1,6 +1,6 @@
 """Applies the last `silkline rank` to waiting links and planned visits.
 
-Workers do it, and not the command, since only they have the crawl's models, plugins and budget.
+Workers do this rather than the command, since only they have the crawl's models, plugins and budget.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from silkline.model.links import Link, State
 if TYPE_CHECKING:
     from silkline.stores.store import Store, Transaction
 
-_MAX_FACTOR = 8.0  # standings run into the thousands, and links are easily made; what pages yield must count for more
+_MAX_FACTOR = 8.0  # standings reach the thousands and links are easy to forge, so page values must count for more
 _LINKS_PER_BATCH = 500
 _SECONDS_PER_TURN = 0.2
 
@@ -58,7 +58,7 @@ class StandingsUpdater:
         return progress.taken_up_to is not None
 
     def catch_up(self, *, is_leader: bool) -> None:
-        """Apply the ranking for a moment; a large crawl takes many calls. Only one worker does, to spare the store."""
+        """Apply the ranking for a limited time; a large crawl takes many calls. Only the leader does, to limit load."""
         with self._store.read() as transaction:
             is_behind = self.check_for_ranking(transaction) and is_leader
         until = time.monotonic() + _SECONDS_PER_TURN

@@ -110,7 +110,7 @@ class Worker:
         self._fail_stuck_leases()
         self._wake_up.clear()
         if self._shutdown.reason or not self._frontier.works_alone:
-            self._backlog.hurry()
+            self._backlog.mark_due()
         fetches, answered = self._backlog.take_if_due(), [fetch.lease for fetch in self._backlog.fetches]
         candidates, self._candidates = self._candidates, []
         # With no await in between: a lease that is neither recorded nor held would be taken back.
@@ -119,7 +119,7 @@ class Worker:
             await self._store_thread.run(self._frontier.add, candidates)
         turn = await self._store_thread.run(self._frontier.exchange, fetches, room, held, answered)
         if answered and not turn.leases:  # their links may be all that there is to fetch
-            self._backlog.hurry()
+            self._backlog.mark_due()
         self._after_commit(fetches)
         if self._shutdown.reason is None:  # otherwise `Frontier.leave` puts these back
             self._start_all(turn.leases, start)

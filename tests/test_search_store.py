@@ -124,7 +124,7 @@ def test_leasing_pauses_while_the_outbox_is_full(sim, proxy, index, monkeypatch)
     sim.restart(seeds=[f"http://a.test/{n}" for n in range(9)]).run(most=3)
     sim.beat()
     assert sim.turn()[:2] == ([], (1, "the search server to catch up"))
-    Relay(sim.store, sim.search, sim.frontier.me.id).send_some()
+    Relay(sim.store, sim.search, sim.frontier.me.id).send_batch()
     sim.beat()
     assert len(sim.lease()) == 1
 
@@ -136,7 +136,7 @@ def test_a_claim_without_a_worker_holds_no_page_back(sim, proxy, index):
     with sim.store.write() as transaction:
         assert len(transaction.outbox.claim(worker=0, count=5)) == 1
     relay = Relay(sim.store, sim.search, sim.frontier.me.id)
-    relay.send_some()
+    relay.send_batch()
     assert relay.finish()
 
 
@@ -156,7 +156,7 @@ def test_a_page_that_changes_while_it_is_being_sent_is_sent_again(sim, proxy, in
     monkeypatch.setattr(server, "send", send_and_change)
     relay = Relay(sim.store, server, sim.frontier.me.id)
     while not relay.finish():
-        relay.send_some()
+        relay.send_batch()
     assert server.get([stored.page.id], bodies=False)[stored.page.id]["text"] == "newer"
 
 

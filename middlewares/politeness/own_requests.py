@@ -1,4 +1,4 @@
-"""Robots rules and pace for a project's own requests, under the durable scheduler."""
+"""Politeness for a Scrapy project's own requests, under the durable scheduler."""
 
 from typing import Self
 
@@ -14,7 +14,10 @@ from silkline.model.fetches import Lease
 
 
 class OwnRequestMiddleware:
-    """Requests that bypass the scheduler, as those of media pipelines do, have no lease and pass untouched."""
+    """Drops a request that robots.txt disallows, and records each download's status and latency on its lease.
+
+    Requests that bypass the scheduler, as those of media pipelines do, have no lease and pass unchanged.
+    """
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -30,13 +33,13 @@ class OwnRequestMiddleware:
             and request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED
             and (refusal := lease.robots_refusal())
         ):
-            raise IgnoreRequest(refusal.reason)  # as Scrapy's own robots middleware tells an errback
+            raise IgnoreRequest(refusal.reason)  # errbacks get the same from Scrapy's robots middleware
 
     def process_response(self, request: Request, response: Response) -> Response:
         if LEASE in request.meta and "download_latency" in request.meta:  # a cached response cost the site nothing
-            request.meta[LEASE].download = pace.answered(request, response)
+            request.meta[LEASE].download = pace.download_from_response(request, response)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if LEASE in request.meta and not isinstance(exception, IgnoreRequest):
-            request.meta[LEASE].download = pace.unanswered(exception)
+            request.meta[LEASE].download = pace.download_from_error(exception)

@@ -1,4 +1,4 @@
-"""Notes how each request went, for its site's pace, and honours Retry-After from the instant it arrives."""
+"""Measures each download for its site's pace, and applies Retry-After immediately."""
 
 import time
 from email.utils import mktime_tz, parsedate_tz
@@ -11,25 +11,30 @@ from silkline.fetching.request_meta import CONNECT_TIME, lease_of
 from silkline.model import statuses
 from silkline.model.fetches import SILENT_SECONDS, Download, NoPage
 
-_STALE_AFTER = SILENT_SECONDS - 5  # a worker that was frozen for so long may have lost the lease to another
-_LONGEST_RETRY_AFTER = 24 * 3600.0
+_STALE_LEASE_SECONDS = SILENT_SECONDS - 5  # a worker frozen for this long may have lost the lease
+_MAX_RETRY_AFTER_SECONDS = 24 * 3600.0
 _SENT = "silkline_sent"
 
 
 class PaceMiddleware:
+    """Records a response's status, latency and Retry-After on its lease.
+
+    A request is requeued unsent if its site is under a Retry-After, or if its lease is stale.
+    """
+
     def __init__(self) -> None:
         # Leases that were granted just before a Retry-After reached the link store must not start.
         self._held_until: dict[str, float] = {}
 
     def process_request(self, request: Request) -> None:
         lease, now = lease_of(request), time.monotonic()
-        if self._held_until.get(lease.site, 0.0) > now or now - lease.granted > _STALE_AFTER:
+        if self._held_until.get(lease.site, 0.0) > now or now - lease.granted > _STALE_LEASE_SECONDS:
             raise NoPage.put_back()
         request.meta[_SENT] = True
 
     def process_response(self, request: Request, response: Response) -> Response:
         lease = lease_of(request)
-        lease.download = download = answered(request, response)
+        lease.download = download = download_from_response(request, response)
         if download.retry_after:
             self._held_until = {site: until for site, until in self._held_until.items() if until > download.ended}
             self._held_until[lease.site] = max(
@@ -39,10 +44,10 @@ class PaceMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if request.meta.get(_SENT):
-            lease_of(request).download = unanswered(exception)
+            lease_of(request).download = download_from_error(exception)
 
 
-def answered(request: Request, response: Response) -> Download:
+def download_from_response(request: Request, response: Response) -> Download:
     return Download(
         ended=time.monotonic(),
         status=response.status,
@@ -53,19 +58,19 @@ def answered(request: Request, response: Response) -> Download:
     )
 
 
-def unanswered(exception: Exception) -> Download:
+def download_from_error(exception: Exception) -> Download:
     return Download(time.monotonic(), overloaded=isinstance(exception, DownloadTimeoutError))
 
 
 def retry_after(response: Response) -> float:
-    """Seconds. A date is read against the response's own Date, since the site's clock may be off."""
+    """Return Retry-After in seconds. A date is compared with the response's Date, as the site's clock may be off."""
     value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
     try:
         seconds = float(value)
     except ValueError:
         sent = _timestamp((response.headers.get("Date") or b"").decode("latin-1")) or time.time()
         seconds = (_timestamp(value) or sent) - sent
-    return min(seconds, _LONGEST_RETRY_AFTER) if seconds > 0 else 0.0
+    return min(seconds, _MAX_RETRY_AFTER_SECONDS) if seconds > 0 else 0.0
 
 
 def _timestamp(http_date: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Stores what a batch of fetches means for politeness: each site's delay and slowdown, and its robots.txt."""
+"""Stores the politeness state that fetches produce: each site's delay, slowdown and robots.txt."""
 
 from dataclasses import replace
 
@@ -9,12 +9,12 @@ from silkline.recording import Batch
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.store import Transaction
 
-_ROBOTS_LIFETIME, _UNREAD_ROBOTS_LIFETIME = 24 * 3600.0, 3600.0
+_ROBOTS_TTL_SECONDS, _UNREAD_ROBOTS_TTL_SECONDS = 24 * 3600.0, 3600.0
 _MAX_ROBOTS_REDIRECTS = 5
 
 
 class PaceRecorder:
-    """Writes the pace that leasing then keeps, so that all workers share it."""
+    """Writes each site's pace to the link store, where leasing enforces it for all workers."""
 
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
@@ -32,7 +32,7 @@ class PaceRecorder:
             transaction.rates.refund(self._crawl_file.policy(site.key).rates)
             return
         ended = _on_store_clock(transaction, download.ended)
-        # A link that fails again says more about itself than about its site.
+        # A repeated failure points to the link, not to an overloaded site.
         is_first_try = not ((lease.link or lease.robots).attempts or (lease.check and lease.check.failures))
         if download.overloaded and (is_first_try or download.status == 429):
             site.pace.overloaded(lease.slowdown)
@@ -65,9 +65,9 @@ def _robots_file_after(file: RobotsFile, outcome: Outcome, now: float) -> Robots
         return replace(file, expires_at=0.0, location=outcome.edges[0].url.href, hops=file.hops + 1)
     if outcome.state is State.REDIRECTED or outcome.robots_body is not None:
         # RFC 9309: a file behind too many redirects counts as missing, which allows everything.
-        return RobotsFile(file.origin, now + _ROBOTS_LIFETIME, outcome.robots_body or b"")
+        return RobotsFile(file.origin, now + _ROBOTS_TTL_SECONDS, outcome.robots_body or b"")
     problem = f"{outcome.reason} (asking for robots.txt)"
     if outcome.retry is Retry.SOON and file.attempts < len(RETRY_WAITS):
         return RobotsFile(file.origin, now + RETRY_WAITS[file.attempts], file.body, problem, file.attempts + 1)
     # An older copy still applies. Without one, nothing is allowed.
-    return RobotsFile(file.origin, now + _UNREAD_ROBOTS_LIFETIME, file.body, problem)
+    return RobotsFile(file.origin, now + _UNREAD_ROBOTS_TTL_SECONDS, file.body, problem)

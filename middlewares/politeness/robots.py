@@ -1,4 +1,4 @@
-"""robots.txt, by RFC 9309. The file is fetched under a lease of its own, so that it too keeps the site's pace."""
+"""robots.txt, by RFC 9309. The file is fetched under its own lease, so that request obeys the site's delay too."""
 
 from collections.abc import AsyncIterator
 
@@ -13,6 +13,8 @@ from silkline.model.urls import parse
 
 
 class RobotsMiddleware:
+    """Refuses a request that robots.txt disallows, and turns a missing robots.txt into an empty 200 response."""
+
     def process_request(self, request: Request) -> None:
         lease = lease_of(request)
         if lease.link and (refusal := lease.robots_refusal()):

@@ -77,4 +77,4 @@ class CloakingCheck:
 
     async def _rest(self, lease: Lease) -> None:
         with self._set_aside(lease):
-            await self._requests.rest(lease, lease.delay)
+            await self._requests.wait_after_response(lease, lease.delay)

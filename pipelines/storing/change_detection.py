@@ -20,7 +20,7 @@ class UnchangedPipeline:
 
 
 def log_changes(transaction: Transaction, batch: Batch) -> None:
-    """Set `check` and `change` on each result, and log the changes. Run it before the new versions are stored."""
+    """Set `check` and `change` on each result, and log the changes. Must run before the new versions are stored."""
     if not batch.results:
         return
     checks = transaction.checks.by_id(each.link.id for each in batch.results)

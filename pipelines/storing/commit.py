@@ -26,8 +26,8 @@ class Recorder:
 
     def record(self, fetches: Sequence[Fetch]) -> None:
         """Commit the fetches. One that cannot be stored fails alone, and the others are kept."""
-        for some in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), _MAX_EDGES_PER_BATCH):
-            self._commit_or_split(some)
+        for batch in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), _MAX_EDGES_PER_BATCH):
+            self._commit_or_split(batch)
 
     def _commit_or_split(self, fetches: Sequence[Fetch]) -> None:
         try:
@@ -47,7 +47,7 @@ class Recorder:
             self._commit([Fetch(lease, outcome)])
 
     def _commit(self, fetches: Sequence[Fetch]) -> None:
-        # If the last try was broken off, slow link filters may have made it look frozen to the server.
+        # The server may have aborted the last attempt as idle because link filters were slow.
         with self._store.write(may_pause=self._store.outage is not None) as transaction:
             if self._was_rolled_back:
                 self._after_rollback(transaction)

@@ -1,4 +1,4 @@
-"""Sending pages from the outbox to the search server."""
+"""Sends pages from the outbox to the search server."""
 
 import asyncio
 import time
@@ -14,53 +14,56 @@ from silkline.stores.store import Store
 from silkline.stores.stored_pages import StoredPage
 from silkline.threads import ThreadPool
 
-PATIENCE, PATIENCE_AT_THE_END = 600.0, 60.0
-"""Seconds for which the server may take no page: while a crawl goes on, and when only the outbox is left."""
+STALL_TIMEOUT_SECONDS, FINAL_STALL_TIMEOUT_SECONDS = 600.0, 60.0
+"""How long the server may accept no page: during a crawl, and when only the outbox is left."""
 
-_NO_WORKER = 0  # no worker has this id, so its claims bind nobody
-_PAGES_AT_ONCE = 100
-_BYTES_AT_ONCE = 5_000_000
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 5.0
+_NO_WORKER = 0  # no worker has this id, so its claims block no worker
+_PAGES_PER_BATCH = 100
+_BYTES_PER_BATCH = 5_000_000
+_MIN_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.25, 5.0
 
 
 class Relay:
-    """A page leaves the outbox when the server has acknowledged that very version. Sending it twice does no harm."""
+    """Sends the outbox's pages in batches.
+
+    A page leaves the outbox when the server acknowledges that exact version. Sending a page twice is harmless.
+    """
 
     def __init__(self, store: Store, server: SearchServer, worker: int = _NO_WORKER) -> None:
         self._store = store
         self._server = server
         self._worker = worker
-        self._wait = 0.0
+        self._backoff_seconds = 0.0
         self.problem: str | None = None  # why pages are not getting through
         self.stalled_since: float | None = None
 
-    def send_some(self) -> float:
-        """Blocks for one round. Gives the seconds to wait before the next."""
+    def send_batch(self) -> float:
+        """Send one batch, blocking. Return the seconds to wait before the next."""
         claimed = self._store.with_retries(self._claim)
         if not claimed:
             self.problem = self.stalled_since = None
-            return _FIRST_WAIT
+            return _MIN_WAIT_SECONDS
         receipts: list[tuple[StoredPage, IndexResult]] = []
         try:
             pages = self._store.with_retries(lambda: self._read(claimed))
-            for some in batched_by_size(pages, _size_of, _BYTES_AT_ONCE):
-                receipts += zip(some, self._server.send([page.document() for page in some]), strict=True)
+            for batch in batched_by_size(pages, _size_of, _BYTES_PER_BATCH):
+                receipts += zip(batch, self._server.send([page.document() for page in batch]), strict=True)
             self.problem = next((f"{self._server.label}: {each.reason}" for _, each in receipts if each.retry), None)
         except SearchUnavailable as error:
             self.problem = str(error)
         finally:
-            self._store.with_retries(lambda: self._settle(receipts))
+            self._store.with_retries(lambda: self._record_receipts(receipts))
         if any(not receipt.retry for _, receipt in receipts):
-            self._wait, self.stalled_since = 0.0, None
+            self._backoff_seconds, self.stalled_since = 0.0, None
         elif self.stalled_since is None:
             self.stalled_since = time.monotonic()
         if self.problem:
-            self._wait = min(max(2 * self._wait, _FIRST_WAIT), _LONGEST_WAIT)
-            return self._wait
-        return 0.0 if len(claimed) == _PAGES_AT_ONCE else _FIRST_WAIT
+            self._backoff_seconds = min(max(2 * self._backoff_seconds, _MIN_WAIT_SECONDS), _MAX_WAIT_SECONDS)
+            return self._backoff_seconds
+        return 0.0 if len(claimed) == _PAGES_PER_BATCH else _MIN_WAIT_SECONDS
 
     def finish(self) -> bool:
-        """Whether every page has been taken or refused. If so, they are made visible to searches."""
+        """Return True if every page has been accepted or refused, and in that case refresh the server's index."""
 
         def unsent() -> int:
             with self._store.read() as transaction:
@@ -68,11 +71,12 @@ class Relay:
 
         if self._store.with_retries(unsent):
             return False
-        with suppress(SearchUnavailable):  # the server does it by itself within a second
+        with suppress(SearchUnavailable):  # the server refreshes by itself within a second
             self._server.refresh()
         return True
 
-    def check_patience(self, seconds: float) -> None:
+    def raise_if_stalled(self, seconds: float) -> None:
+        """Raise StoreError if the server has accepted no page for `seconds`."""
         if self.stalled_since is not None and time.monotonic() - self.stalled_since > seconds:
             raise StoreError(
                 f"The search server has taken no page for {seconds:.0f} s. {str(self.problem).rstrip('.')}. "
@@ -81,8 +85,8 @@ class Relay:
 
     def _claim(self) -> list[int]:
         with self._store.write() as transaction:
-            transaction.outbox.release(self._worker)  # in case the last round was broken off
-            return transaction.outbox.claim(self._worker, _PAGES_AT_ONCE)
+            transaction.outbox.release(self._worker)  # in case the last batch was interrupted
+            return transaction.outbox.claim(self._worker, _PAGES_PER_BATCH)
 
     def _read(self, ids: list[int]) -> list[StoredPage]:
         with self._store.read() as transaction:
@@ -92,7 +96,7 @@ class Relay:
                 transaction.outbox.refuse(lost, "it was relabelled, and the server no longer has its text")
         return pages
 
-    def _settle(self, receipts: list[tuple[StoredPage, IndexResult]]) -> None:
+    def _record_receipts(self, receipts: list[tuple[StoredPage, IndexResult]]) -> None:
         taken = [(each.link.id, each.cursor, each.page.text) for each, receipt in receipts if receipt.accepted]
         refused = [
             (page.link.id, page.cursor, each.reason) for page, each in receipts if not (each.accepted or each.retry)
@@ -127,8 +131,8 @@ async def relaying(
 async def _keep_sending(relay: Relay, shutdown: Shutdown, thread: ThreadPool) -> None:
     try:
         while True:
-            await asyncio.sleep(await thread.run(relay.send_some))
-            relay.check_patience(PATIENCE_AT_THE_END if shutdown.reason else PATIENCE)
+            await asyncio.sleep(await thread.run(relay.send_batch))
+            relay.raise_if_stalled(FINAL_STALL_TIMEOUT_SECONDS if shutdown.reason else STALL_TIMEOUT_SECONDS)
     except Exception as error:
         shutdown.fail(error)
 

@@ -1,4 +1,4 @@
-"""Gives each page to the crawl file's page sinks."""
+"""Passes each page to the crawl file's page sinks."""
 
 import errno
 from collections.abc import AsyncIterator, Sequence
@@ -18,7 +18,7 @@ from silkline.threads import ThreadPool
 
 
 class Sinks:
-    """One thread makes every call, so a sink may block and needs no lock."""
+    """Calls the page sinks. One thread makes every call, so a sink may block and needs no lock."""
 
     def __init__(self, sinks: Sequence[Loaded[PageSink]]) -> None:
         self._sinks = sinks
@@ -37,7 +37,10 @@ class Sinks:
             yield
 
     async def write(self, page: Page) -> str | None:
-        """What went wrong with this page, if anything. Raises SilklineError when no page could fare better."""
+        """Write a page to each sink. Return the first failure's reason, or None.
+
+        Raise SilklineError if the disk is full, since every other page would fail too.
+        """
         for sink in self._sinks:
             try:
                 await self._thread.run(sink.plugin.write, page)
@@ -56,7 +59,10 @@ class Sinks:
 
 
 class SinkPipeline(Component):
-    """Runs before the page is stored, so after a crash a sink may see a page twice, but never misses one."""
+    """Writes each page to the sinks.
+
+    It runs before the page is stored, so after a crash a sink may see a page twice, but never misses one.
+    """
 
     def __init__(self, sinks: Sinks, shutdown: Shutdown) -> None:
         if not sinks:
@@ -70,11 +76,11 @@ class SinkPipeline(Component):
         try:
             async with self._shutdown.interruptible():
                 problem = await self._sinks.write(item.outcome.page)
-        except NoPage as cut_short:
-            return Fetch(item.lease, cut_short.outcome)
+        except NoPage as cancelled:
+            return Fetch(item.lease, cancelled.outcome)
         except SilklineError as error:
             self._shutdown.fail(error)
             return Fetch(item.lease, NoPage.put_back().outcome)
-        if problem:  # the page's links are still followed: the fault costs this URL alone
+        if problem:  # the page's links are still followed: only this URL fails
             return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))
         return item

@@ -10,7 +10,7 @@ __all__ = ["Duplicates", "DurableScheduler", "FocusedCrawl"]
 
 
 class FocusedCrawl:
-    """Adds the spider `focused` to a project. The project's own spiders run as they did."""
+    """Adds the spider `focused` to a project. The project's own spiders are unaffected."""
 
     @classmethod
     def update_pre_crawler_settings(cls, settings: BaseSettings) -> None:
@@ -18,7 +18,7 @@ class FocusedCrawl:
 
 
 class DurableScheduler:
-    """Gives a project's own spiders silkline's scheduler: polite to each site, and losing no request to a kill."""
+    """Gives a project's own spiders silkline's scheduler, which paces each site and loses no request to a kill."""
 
     def update_settings(self, settings: BaseSettings) -> None:
         settings.set("SCHEDULER", DURABLE_SCHEDULER, "addon")

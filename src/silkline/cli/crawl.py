@@ -9,7 +9,7 @@ from pathlib import Path
 
 from silkline.cli.helper_processes import parent_gone, running_helpers
 from silkline.cli.output import print_json
-from silkline.cli.progress import LogToConsole, Progress
+from silkline.cli.progress import ConsoleLogHandler, ProgressDisplay
 from silkline.cli.summary import Summary
 from silkline.crawl.assembly import CrawlParts
 from silkline.crawl.scrapy_settings import DEFAULT_CAPACITY
@@ -19,7 +19,8 @@ from silkline.rules.crawl_file import CrawlFile
 
 
 def run_crawl(path: Path, *, workers: int, capacity: int, watch: bool, verbose: bool, as_json: bool) -> None:
-    with redirect_stdout(sys.stderr):  # what a plugin prints is a log line
+    """Run a crawl, and print its summary."""
+    with redirect_stdout(sys.stderr):  # keep plugins' output out of stdout
         summary = crawl(CrawlFile(path), workers=workers, capacity=capacity, watch=watch, verbose=verbose)
     if as_json:
         print_json(summary.record())
@@ -30,11 +31,11 @@ def run_crawl(path: Path, *, workers: int, capacity: int, watch: bool, verbose: 
 
 
 def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
-    """One of the further workers of `--workers`. The first one speaks for all."""
-    told_to_stop = parent_gone()
+    """Run one of the extra worker processes of `--workers`. Only the first worker prints progress and a summary."""
+    interrupt = parent_gone()
     _set_up_logging(verbose)
-    parts = CrawlParts(CrawlFile(path), capacity, as_helper=True, interrupt=told_to_stop)
-    if told_to_stop.is_set():
+    parts = CrawlParts(CrawlFile(path), capacity, as_helper=True, interrupt=interrupt)
+    if interrupt.is_set():
         parts.frontier.leave()
     else:
         _run_scrapy(parts)
@@ -48,14 +49,14 @@ def crawl(
     watch: bool = False,
     verbose: bool = False,
 ) -> Summary:
-    """Can be called once in a process, as Twisted's reactor runs only once."""
+    """Run a crawl and return its summary. Call this only once per process: Twisted's reactor cannot restart."""
     began = time.monotonic()
     _set_up_logging(verbose)
     require_browser(crawl_file)
     parts = CrawlParts(crawl_file, capacity, watch=watch)
     arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
     try:
-        with Progress(parts).shown(), running_helpers(workers - 1, arguments, parts.shutdown.interrupt):
+        with ProgressDisplay(parts).shown(), running_helpers(workers - 1, arguments, parts.shutdown.interrupt):
             _run_scrapy(parts)
         return Summary(parts, time.monotonic() - began)
     finally:
@@ -74,7 +75,7 @@ def _run_scrapy(parts: CrawlParts) -> None:
     process = AsyncCrawlerProcess(settings)
     logging.getLogger("scrapy").setLevel(logging.ERROR)  # it has just set DEBUG, which costs a record for each page
     running = process.crawl(FocusedSpider, parts=parts)
-    gc.freeze()  # what the imports have made never dies
+    gc.freeze()  # objects made by imports are never freed
     process.start()
     if running.done() and not running.cancelled():
         running.result()
@@ -88,8 +89,8 @@ def _run_scrapy(parts: CrawlParts) -> None:
 
 
 def _set_up_logging(verbose: bool) -> None:
-    handler = LogToConsole()
-    # Scrapy's notes are about itself, and its warnings repeat what a link's reason says.
+    handler = ConsoleLogHandler()
+    # Scrapy's info lines are about Scrapy itself, and its warnings repeat what a link's reason says.
     handler.addFilter(lambda record: record.levelno >= logging.ERROR or not record.name.startswith("scrapy"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
     # The scheduler logs the error that ended a crawl, which this command prints as its last line.

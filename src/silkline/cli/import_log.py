@@ -10,7 +10,7 @@ from silkline.analytics.access_logs.log_import import LogImport
 from silkline.analytics.access_logs.page_views import SkipReason
 from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, counted, err, print_json
-from silkline.crawl.storage import find_store, is_left_behind, open_store
+from silkline.crawl.storage import find_store, needs_migration, open_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.store import Store
@@ -67,7 +67,7 @@ def store_for_import(crawl_file: CrawlFile) -> Store:
     A crawl that still needs `migrate` is refused, because migration replaces the salt of the visitor ids.
     """
     if store := find_store(crawl_file):
-        if not is_left_behind(crawl_file, store):
+        if not needs_migration(crawl_file, store):
             return store
         store.close()
     return open_store(crawl_file)

@@ -6,9 +6,9 @@ from pathlib import Path
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import command, counted, err
 from silkline.crawl.edits import move_pages
-from silkline.crawl.storage import embedded_file, is_left_behind, open_store
+from silkline.crawl.storage import embedded_file, needs_migration, open_store
 from silkline.errors import SilklineError, UsageError
-from silkline.pipelines.storing.relay import PATIENCE_AT_THE_END, Relay
+from silkline.pipelines.storing.relay import FINAL_STALL_TIMEOUT_SECONDS, Relay
 from silkline.rules.crawl_file import CrawlFile
 from silkline.schedulers.cluster import liveness
 from silkline.stores.database import Database
@@ -29,7 +29,7 @@ def migrate_crawl(path: Path) -> None:
     with source.write(exclusive=True) as transaction:
         _require_stopped(transaction)
     target = open_store(crawl_file, migrating=True)
-    if is_left_behind(crawl_file, target):
+    if needs_migration(crawl_file, target):
         copy_crawl(source, target, _report)
         err.print(f"The crawl is now in {target.database.label}. {file} is as it was, and can be deleted.")
     elif options.links:
@@ -64,8 +64,8 @@ def _send_outbox(path: Path, store: Store) -> None:
         liveness.remove_dead_workers(transaction)
         err.print(f"Sending {counted(transaction.outbox.count_unsent(), 'page')} to {store.search.label}.")
     while not relay.finish():
-        time.sleep(relay.send_some())
-        relay.check_patience(PATIENCE_AT_THE_END)
+        time.sleep(relay.send_batch())
+        relay.raise_if_stalled(FINAL_STALL_TIMEOUT_SECONDS)
     with store.read() as transaction:
         if refused := transaction.outbox.count_refused():
             raise SilklineError(f"The server refused {counted(refused, 'page')}. See why: {command('status', path)}")

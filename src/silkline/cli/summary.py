@@ -1,4 +1,4 @@
-"""What a run came to, and what to try next."""
+"""The summary printed at the end of a run, with suggested next commands."""
 
 from itertools import islice
 from typing import Any
@@ -16,7 +16,7 @@ from silkline.model.urls import site_name
 from silkline.rules.units import format_duration
 from silkline.stores.store import Transaction
 
-_MOST_SITES_NAMED = 20
+_MAX_SITES_LISTED = 20
 _HEADLINES = {
     FinishReason.FINISHED: "Finished",
     FinishReason.PAGE_LIMIT: "Stopped at stop_after.pages",
@@ -27,11 +27,13 @@ _HEADLINES = {
 
 
 class Summary:
+    """The results of a run, read from the store when it ends."""
+
     def __init__(self, parts: CrawlParts, seconds: float) -> None:
         self._path = parts.crawl_file.path
-        self._ending = parts.shutdown.reason or FinishReason.INTERRUPTED
+        self._finish_reason = parts.shutdown.reason or FinishReason.INTERRUPTED
         self._seconds = seconds
-        self._pause = parts.worker.pause if self._ending is FinishReason.FINISHED else None
+        self._pause = parts.worker.pause if self._finish_reason is FinishReason.FINISHED else None
         with parts.store.read() as transaction:
             self._totals, run = transaction.reports.totals(), transaction.crawl.run()
             self._new_pages, self._checks = run.pages - run.checks, run.checks
@@ -41,18 +43,21 @@ class Summary:
             self._unrendered, self._remedy = transaction.renderings.unrendered(run.began_at)
             self._unsent = transaction.outbox.count_unsent()
             self._refused = transaction.outbox.count_refused()
-            self._empty_count, empty = transaction.sites.without_pages(_MOST_SITES_NAMED)
+            self._empty_count, empty = transaction.sites.without_pages(_MAX_SITES_LISTED)
             self._empty_sites = {site_name(site.key): _why_empty(transaction, site) for site in empty}
             self._paused = {site_name(site.key): site.blocked_by for site in transaction.sites.blocked()}
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
             only_seeds = fetched <= parts.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
-            gave_up = self._ending is not FinishReason.INTERRUPTED and (bool(empty) or not self._totals[State.QUEUED])
+            gave_up = self._finish_reason is not FinishReason.INTERRUPTED and (
+                bool(empty) or not self._totals[State.QUEUED]
+            )
             self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()
 
     def record(self) -> dict[str, Any]:
+        """Return the summary as `--json` prints it."""
         return {
-            "ended": self._ending,
+            "ended": self._finish_reason,
             "seconds": round(self._seconds, 1),
             "new_pages": self._new_pages,
             "checked": self._checks,
@@ -71,11 +76,11 @@ class Summary:
 
     def print(self) -> None:
         run = f"{counted(self._new_pages, 'new page')} in {format_duration(self._seconds)}"
-        err.print(f"{_HEADLINES[self._ending]}: {run}.", style="bold")
+        err.print(f"{_HEADLINES[self._finish_reason]}: {run}.", style="bold")
         changed, removed = self._changes[ChangeKind.CHANGED], self._changes[ChangeKind.REMOVED]
         if self._checks or removed:
             err.print(f"{counted(self._checks, 'check')} of earlier pages; {changed:,} changed, {removed:,} removed.")
-        if self._harvest_rate is not None and self._ending is not FinishReason.HARVEST_LIMIT:
+        if self._harvest_rate is not None and self._finish_reason is not FinishReason.HARVEST_LIMIT:
             err.print(f"Of its latest pages, {self._harvest_rate:.0%} were on topic.")
         counts = ", ".join(f"{count:,} {state}" for state, count in self._totals.items() if count)
         err.print(f"Links in all: {counts}.")
@@ -89,9 +94,9 @@ class Summary:
             )
         if self._unsent or self._refused:
             err.print(f"Not on the search server: {self._unsent:,} unsent, {self._refused:,} refused.")
-        self._print_what_was_missed()
+        self._print_problems()
 
-    def _print_what_was_missed(self) -> None:
+    def _print_problems(self) -> None:
         if self._unrendered:
             err.print(shortage(self._unrendered, self._remedy))
         if self._empty_sites:
@@ -99,7 +104,7 @@ class Summary:
             print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))
         if self._paused:
             err.print(f"\n{counted(len(self._paused), 'site')} paused until you resume:")
-            print_table(err, ([f"  {site}", why] for site, why in islice(self._paused.items(), _MOST_SITES_NAMED)))
+            print_table(err, ([f"  {site}", why] for site, why in islice(self._paused.items(), _MAX_SITES_LISTED)))
         if self._rejections:
             err.print("\nThe crawl got no further than its seeds. Links were rejected because:")
             print_table(err, ([count, reason, example] for reason, count, example in self._rejections))

@@ -1,4 +1,4 @@
-"""Bringing the store in line with a crawl file that is new, or was edited since the last run."""
+"""Updates the store to match a crawl file that is new, or was edited since the last run."""
 
 import logging
 from collections.abc import Sequence
@@ -34,13 +34,14 @@ from silkline.stores.store import Store, Transaction
 
 logger = logging.getLogger(__name__)
 
-_PAGES_AT_ONCE = 100
-_LINKS_AT_ONCE = 2000
+_PAGES_PER_BATCH = 100
+_LINKS_PER_BATCH = 2000
 
 
 def config_digests_of(
     crawl_file: CrawlFile, seeds: SeedSurvey, filters: Sequence[Loaded[LinkFilter]], learner: LinkLearner, store: Store
 ) -> ConfigDigests:
+    """Return the digests by which edits to each part of the configuration are detected."""
     formats = Formats(crawl_file).digest
     return ConfigDigests(
         judging_digest=crawl_file.judging_digest([*(loaded.digest for loaded in filters), learner.digest]) + formats,
@@ -55,8 +56,8 @@ def config_digests_of(
 
 
 def begin_run(transaction: Transaction, *, watch: bool) -> None:
-    """What an earlier run gave up on gets another try."""
-    while left := transaction.links.left_for_next_run(_LINKS_AT_ONCE):
+    """Start a new run, and requeue what earlier runs gave up on."""
+    while left := transaction.links.left_for_next_run(_LINKS_PER_BATCH):
         transaction.sites.open(link.url.site for link in left)
         transaction.links.apply(transitions.requeue(link, reset_attempts=True) for link in left)
         transaction.sites.close()
@@ -69,7 +70,7 @@ def begin_run(transaction: Transaction, *, watch: bool) -> None:
 
 
 def move_pages(transaction: Transaction, old_index: str | None, new_index: str | None) -> None:
-    """Pages can move from the link store to a search server, and from there nowhere."""
+    """Queue all pages for a newly configured search server. Raise UsageError for any other change of index."""
     if old_index is None and new_index is not None:
         transaction.outbox.add_all_pages()
     elif old_index != new_index:
@@ -89,7 +90,10 @@ def apply_crawl_file(
     *,
     alone: bool,
 ) -> None:
-    """Fetches nothing: links are judged again from the stored edges, and pages read again from their stored bodies."""
+    """Apply the crawl file's changes to the store, without fetching anything.
+
+    Links are judged again from the stored edges, and pages are parsed again from their stored bodies.
+    """
     old = transaction.crawl.config_digests()
     discovery.reload(transaction)
     if new == old:
@@ -103,8 +107,8 @@ def apply_crawl_file(
         )
     move_pages(transaction, old.search_index, new.search_index)
     is_edit = old.judging_digest is not None
-    is_read_anew = is_edit and new.reading_digest != old.reading_digest
-    if is_read_anew:
+    reading_changed = is_edit and new.reading_digest != old.reading_digest
+    if reading_changed:
         transaction.links.drop_media_edges()
     if new.judging_digest == old.judging_digest and seeds.starts_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
@@ -115,22 +119,23 @@ def apply_crawl_file(
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
     discovery.add_examples(transaction, example_urls(crawl_file))
-    if is_read_anew:
+    if reading_changed:
         _find_media_in_stored_pages(transaction, crawl_file, discovery)
     if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
         transaction.cookies.update(crawl_file.saved_cookies(), [])
     if is_edit:
-        _revise(transaction, crawl_file, old, new, learner)
+        _apply_changes(transaction, crawl_file, old, new, learner)
     transaction.crawl.save_config_digests(new)
 
 
-def _revise(
+def _apply_changes(
     transaction: Transaction, crawl_file: CrawlFile, old: ConfigDigests, new: ConfigDigests, learner: LinkLearner
 ) -> None:
+    """Redo the work that depends on each changed digest."""
     transaction.ranks.republish()
     if new.access_digest != old.access_digest:
         transaction.links.retry_refused_next_run()
-        _try_logins(transaction, crawl_file)
+        _retry_logins(transaction, crawl_file)
         transaction.checks.clear_validators()
     if new.reading_digest != old.reading_digest:
         logger.info("The fields, the extraction, the formats or dedup have changed: reading the stored pages again.")
@@ -144,8 +149,11 @@ def _revise(
         _refocus(transaction, crawl_file, learner)
 
 
-def _try_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
-    """A login that is new or has changed may open a paused site, and the pages that were sent to a login form."""
+def _retry_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
+    """Resume the sites that have a login, and requeue their links that were redirected to the login form.
+
+    A new or changed login may succeed where the last one failed.
+    """
     transaction.sites.close()
     for key in [site.key for site in transaction.sites.in_use()] if crawl_file.logins() else ():
         if login := crawl_file.policy(key).login:
@@ -167,15 +175,15 @@ def _refocus(transaction: Transaction, crawl_file: CrawlFile, learner: LinkLearn
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
     with closing(ReaderPool()) as processes:
         documents = DocumentPages(crawl_file, Formats(crawl_file), processes)
-        _read_with(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
+        _read_stored_pages(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
 
 
-def _read_with(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
+def _read_stored_pages(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
     from silkline.pipelines.dedup.stages import build_fingerprint
 
     transaction.fingerprints.clear_verdicts()
     stored_pages = transaction.pages.after(0, include_hidden=True, bodies=True)
-    for chunk in batched(stored_pages, _PAGES_AT_ONCE):
+    for chunk in batched(stored_pages, _PAGES_PER_BATCH):
         pages, digests = [], {}
         for stored in chunk:
             if GONE in stored.page.labels or stored.page.is_media:
@@ -194,15 +202,15 @@ def _read_with(transaction: Transaction, reader: PageReader, documents: Document
 
 
 def _find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
-    """After an edit, which has dropped the edges to media."""
+    """Rebuild the edges to media from the stored pages, after an edit has dropped them."""
     stored = transaction.pages.after(0, include_hidden=True, bodies=True) if crawl_file.options.media else ()
-    for chunk in batched(stored, _PAGES_AT_ONCE):
+    for chunk in batched(stored, _PAGES_PER_BATCH):
         edges, found = transaction.edges.outgoing(each.link.id for each in chunk), {}
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
                 try:
                     document = HtmlDocument(link.url, page.html, page.encoding)
-                except CostlyMarkup:  # it only just passed when it was fetched
+                except CostlyMarkup:  # it was just within the limit when it was fetched
                     continue
                 token = crawl_file.policy(link.url.site).token
                 directives = document.directives(token, [page.headers.get("x-robots-tag", "")])

@@ -1,4 +1,4 @@
-"""Finding out, without a store or a request, whether a crawl could start on this machine."""
+"""Checks that a crawl could start on this machine, without opening a store or sending a request."""
 
 from random import Random
 
@@ -15,8 +15,8 @@ from silkline.schedulers.grading.learning import LinkLearner
 
 
 def require_all_parts(crawl_file: CrawlFile) -> None:
-    """Raises UsageError for a browser, a plugin or an example that a worker would find missing or wrong."""
+    """Raise UsageError if the browser, a plugin or a topic example is missing or invalid."""
     require_browser(crawl_file)
     for load in (load_link_filters, load_page_sinks, load_listeners, load_document_readers, load_revisit_policy):
         load(crawl_file)
-    LinkLearner(crawl_file, Random())  # which builds the link scorer and the classifier, and reads the topic's examples
+    LinkLearner(crawl_file, Random())  # builds the link scorer and the classifier, and reads the topic's examples

@@ -1,9 +1,9 @@
-"""The Scrapy settings that make a crawler a silkline crawler. They hold for the focused spider alone."""
+"""The Scrapy settings and component order of the focused spider. Other spiders are unaffected."""
 
 from scrapy.settings import BaseSettings
 
 DEFAULT_CAPACITY = 64
-"""The most requests in flight, unless `--capacity` or CONCURRENT_REQUESTS sets it."""
+"""The maximum number of requests in flight, unless `--capacity` or CONCURRENT_REQUESTS sets it."""
 
 
 # Requests pass down this list, and responses back up it.
@@ -40,7 +40,7 @@ _CSV_EXPORTER = "silkline.export.csv_feed.SafeCsvExporter"
 
 _REQUIRED = {
     "SCHEDULER": "silkline.schedulers.frontier_scheduler.FrontierScheduler",
-    # Scrapy's own would retry, redirect and filter behind the link store's back.
+    # Scrapy's own middlewares would retry, redirect and filter without the link store's knowledge.
     "DOWNLOADER_MIDDLEWARES_BASE": _DOWNLOADER_MIDDLEWARES,
     "SPIDER_MIDDLEWARES_BASE": _SPIDER_MIDDLEWARES,
     "ITEM_PIPELINES_BASE": ITEM_PIPELINES,
@@ -63,6 +63,7 @@ _DEFAULTS = {
 
 
 def install_components(settings: BaseSettings) -> None:
+    """Replace Scrapy's scheduler, middlewares, pipelines and download handlers with silkline's."""
     for name, value in _REQUIRED.items():
         settings.set(name, value, "spider")
     for name, value in _DEFAULTS.items():

@@ -1,4 +1,4 @@
-"""Opening the stores that a crawl file names."""
+"""Opens the stores that a crawl file names."""
 
 from pathlib import Path
 
@@ -11,18 +11,18 @@ from silkline.stores.search.server_index import SearchServer
 from silkline.stores.store import Store
 
 FILE_NAME = "crawl.db"
-_SQLITE = "sqlite:///"
+_SQLITE_PREFIX = "sqlite:///"
 
 
 def open_store(crawl_file: CrawlFile, *, migrating: bool = False) -> Store:
-    """For writing: whatever is missing is made."""
+    """Open the crawl's store for writing, and create whatever is missing."""
     search, database = _search_server(crawl_file), _database(crawl_file)
     if database.embedded:
         make_folder_for(Path(database.label))
     if search:
         search.prepare()
     store = Store.open(database, crawl_file.name, search)
-    if not migrating and is_left_behind(crawl_file, store):
+    if not migrating and needs_migration(crawl_file, store):
         migrate = f"Copy it there with `silkline migrate {crawl_file.path}`. " if crawl_file.options.seeds else ""
         raise SilklineError(
             f"This crawl is in {embedded_file(crawl_file)}, and not in {database.label}. "
@@ -32,7 +32,7 @@ def open_store(crawl_file: CrawlFile, *, migrating: bool = False) -> Store:
 
 
 def find_store(crawl_file: CrawlFile) -> Store | None:
-    """For reading: None if the crawl has never run."""
+    """Open the crawl's store for reading. Return None if the crawl has never run."""
     database = _database(crawl_file)
     if database.embedded and not Path(database.label).exists():
         return None
@@ -42,18 +42,18 @@ def find_store(crawl_file: CrawlFile) -> Store | None:
 
 
 def embedded_file(crawl_file: CrawlFile) -> Path:
-    """Where the crawl is kept when `store.links` is not set."""
+    """Return the SQLite file that holds the crawl when `store.links` is not set."""
     return crawl_file.data_folder / FILE_NAME
 
 
 def store_file(crawl_file: CrawlFile) -> Path | None:
-    """The SQLite file that is in use, if the store is one."""
+    """Return the SQLite file in use, or None if the link store is on a server."""
     database = _database(crawl_file)
     return Path(database.label) if database.embedded else None
 
 
-def is_left_behind(crawl_file: CrawlFile, store: Store) -> bool:
-    """Whether the crawl began in its embedded store, and `store` has nothing of it."""
+def needs_migration(crawl_file: CrawlFile, store: Store) -> bool:
+    """Return True if the crawl began in its embedded store, and `store` holds none of it."""
     if store.database.label == str(embedded_file(crawl_file)) or not embedded_file(crawl_file).exists():
         return False
     with store.read() as transaction:
@@ -61,27 +61,30 @@ def is_left_behind(crawl_file: CrawlFile, store: Store) -> bool:
 
 
 def _database(crawl_file: CrawlFile) -> Database:
-    url = _filled_in(crawl_file, "links")
+    url = _store_option(crawl_file, "links")
     if url is None:
         return Database.in_file(embedded_file(crawl_file))
     return (
-        Database.in_file(crawl_file.folder / url.removeprefix(_SQLITE))
-        if url.startswith(_SQLITE)
+        Database.in_file(crawl_file.folder / url.removeprefix(_SQLITE_PREFIX))
+        if url.startswith(_SQLITE_PREFIX)
         else Database.on_server(url)
     )
 
 
 def _search_server(crawl_file: CrawlFile) -> SearchServer | None:
-    url = _filled_in(crawl_file, "pages")
+    url = _store_option(crawl_file, "pages")
     if url is None:
         return None
     options = crawl_file.options.store
     index = options.index or index_name(crawl_file.name)
-    return SearchServer(url, index, api_key=_filled_in(crawl_file, "api_key"), ca_file=options.ca_file)
+    return SearchServer(url, index, api_key=_store_option(crawl_file, "api_key"), ca_file=options.ca_file)
 
 
-def _filled_in(crawl_file: CrawlFile, key: str) -> str | None:
-    """A value under `store`. Even a command that fetches nothing needs its variables."""
+def _store_option(crawl_file: CrawlFile, key: str) -> str | None:
+    """Return an option under `store` with its environment variables expanded.
+
+    Even a command that fetches nothing needs these variables.
+    """
     value = getattr(crawl_file.options.store, key)
     try:
         return value and STORE_CHECKS[key](from_environment(value))

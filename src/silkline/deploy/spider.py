@@ -1,4 +1,4 @@
-"""On the server: the spider that a job runs."""
+"""The spider that a Scrapyd job runs."""
 
 import logging
 
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 class DeployedSpider(FocusedSpider):
-    """`focused`, on the crawl file in the egg. It needs no arguments, which Scrapyd would log."""
+    """Runs `focused` on the crawl file in the egg. It takes no arguments, since Scrapyd would log them."""
 
     @classmethod
     def build_parts(cls, crawler: Crawler, config: str | None, *, watch: bool) -> CrawlParts:

@@ -1,4 +1,4 @@
-"""How silkline's Scrapy components are built."""
+"""The base class and helpers for building silkline's Scrapy components."""
 
 import asyncio
 import inspect
@@ -12,7 +12,7 @@ from scrapy.crawler import Crawler
 from silkline.errors import SilklineError
 from silkline.text import printable
 
-DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableScheduler"
+DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableRequestScheduler"
 
 _Built = TypeVar("_Built")
 
@@ -55,5 +55,5 @@ def is_run_by_cli(crawler: Crawler) -> bool:
 
 
 def capacity_of(crawler: Crawler) -> int:
-    """Return the most requests that may be in flight."""
+    """Return the maximum number of requests in flight."""
     return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit

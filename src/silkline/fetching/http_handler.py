@@ -1,7 +1,7 @@
-"""Fetching over HTTP and HTTPS, on aiohttp.
+"""The download handler for HTTP and HTTPS, on aiohttp.
 
-Scrapy's own handlers cannot connect to an address that was checked beforehand, verify each site
-by its own CA file, or be cut short when the crawl stops.
+Scrapy's own handlers cannot connect to an address that was checked beforehand, verify each site with its own CA file,
+or be cancelled when the crawl stops.
 """
 
 import os
@@ -34,14 +34,14 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.text import one_line
 
-_LONGEST_HEADER = 65_536
-_SMALL_BODY = 65_536  # reading one that nobody wants costs less than a new connection
+_MAX_HEADER_LENGTH = 65_536
+_MAX_DRAINED_BYTES = 65_536  # draining a small unwanted body costs less than a new connection
 
 _meta: ContextVar[dict[str, Any]] = ContextVar("meta")  # of the request that this task is downloading
 
 
 class HttpHandler(Component):
-    """A body that it cut off at `download_maxsize` is flagged `too_large`."""
+    """Downloads a request. A response whose body exceeds `download_maxsize` is cut off and flagged `too_large`."""
 
     lazy = True
 
@@ -50,13 +50,13 @@ class HttpHandler(Component):
         self._crawl_file = crawl_file
         self._shutdown = shutdown
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, resolver=_ClearedAddresses(), use_dns_cache=False),
+            connector=aiohttp.TCPConnector(limit=0, resolver=_PinnedResolver(), use_dns_cache=False),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            trace_configs=[_timing_of_connections()] if crawl_file.options.store.links else [],
+            trace_configs=[_connect_time_trace()] if crawl_file.options.store.links else [],
             middlewares=[_never_resend],
-            max_line_size=_LONGEST_HEADER,
-            max_field_size=_LONGEST_HEADER,
+            max_line_size=_MAX_HEADER_LENGTH,
+            max_field_size=_MAX_HEADER_LENGTH,
         )
 
     async def download_request(self, request: Request) -> Response:
@@ -77,42 +77,44 @@ class HttpHandler(Component):
                     proxy_headers={"User-Agent": policy.user_agent} if proxy else None,
                     ssl=_tls_context(network.ca_file) if network.verify_tls and uses_tls else network.verify_tls,
                     timeout=aiohttp.ClientTimeout(total=network.timeout, ceil_threshold=network.timeout + 1),
-                ) as answer,
+                ) as response,
             ):
                 request.meta["download_latency"] = time.monotonic() - began
-                return await self._read(request, answer)
+                return await self._read(request, response)
         except TimeoutError:
             raise DownloadTimeoutError(f"no whole answer within {format_duration(network.timeout)}") from None
         except aiohttp.ClientError as error:
-            raise _explained(error, through_proxy=bool(proxy)) from None
+            raise _translate_error(error, through_proxy=bool(proxy)) from None
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response:
-        headers, size, most = Headers(answer.raw_headers), answer.content_length, request.meta["download_maxsize"]
-        reactions = self._crawler.signals.send_catch_log(
+    async def _read(self, request: Request, response: aiohttp.ClientResponse) -> Response:
+        headers, size = Headers(response.raw_headers), response.content_length
+        max_bytes = request.meta["download_maxsize"]
+        results = self._crawler.signals.send_catch_log(
             signals.headers_received, headers=headers, body_length=size, request=request, spider=self._crawler.spider
         )
         flags, body = [], bytearray()
-        if any(isinstance(reaction, Failure) and reaction.type is StopDownload for _, reaction in reactions):
-            flags, most = ["download_stopped"], _SMALL_BODY
-        elif answer.status >= 300:
-            most = _SMALL_BODY
-        if size is None or size <= most or lease_of(request).link is None:  # the start of a robots.txt still counts
+        if any(isinstance(result, Failure) and result.type is StopDownload for _, result in results):
+            flags, max_bytes = ["download_stopped"], _MAX_DRAINED_BYTES
+        elif response.status >= 300:
+            max_bytes = _MAX_DRAINED_BYTES
+        # The start of an oversized robots.txt still applies.
+        if size is None or size <= max_bytes or lease_of(request).link is None:
             try:
-                while len(body) <= most and (chunk := await answer.content.readany()):
+                while len(body) <= max_bytes and (chunk := await response.content.readany()):
                     body += chunk
             except aiohttp.ClientError:
-                if not flags and answer.status < 300:
+                if not flags and response.status < 300:
                     raise
-        if max(size or 0, len(body)) > most:
+        if max(size or 0, len(body)) > max_bytes:
             flags.append("too_large")
-        return Response(request.url, answer.status, headers, bytes(body), flags)
+        return Response(request.url, response.status, headers, bytes(body), flags)
 
 
-class _ClearedAddresses(aiohttp.ThreadedResolver):
-    """Answers with what the address guard cleared. Only a proxy's name is looked up here."""
+class _PinnedResolver(aiohttp.ThreadedResolver):
+    """Resolves a host to the addresses that the address guard has checked. Only a proxy's name is looked up in DNS."""
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -133,8 +135,8 @@ class _ClearedAddresses(aiohttp.ThreadedResolver):
         ]
 
 
-def _timing_of_connections() -> aiohttp.TraceConfig:
-    """For workers on several machines, to tell which is nearest to a site."""
+def _connect_time_trace() -> aiohttp.TraceConfig:
+    """Return a trace that measures connect time, which shows the worker nearest to a site."""
 
     async def began(_: object, trace: SimpleNamespace, __: object) -> None:
         trace.began = time.monotonic()
@@ -149,7 +151,7 @@ def _timing_of_connections() -> aiohttp.TraceConfig:
 
 
 async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """aiohttp would repeat a dropped request at once, without the site's delay."""
+    """Stop aiohttp from resending a dropped request, which it would do at once, without the site's delay."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:
@@ -168,8 +170,8 @@ def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     return context
 
 
-def _explained(error: aiohttp.ClientError, *, through_proxy: bool) -> Exception:
-    """In words of our own, since aiohttp's can quote a proxy's password."""
+def _translate_error(error: aiohttp.ClientError, *, through_proxy: bool) -> Exception:
+    """Convert an aiohttp error to one with our own message, since aiohttp's can include a proxy's password."""
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = getattr(error.certificate_error, "verify_message", "it is not valid").rstrip(".")
         return NoPage(State.FAILED, f"its TLS certificate was refused: {cause}; see network.ca_file", Retry.NEXT_RUN)

@@ -17,7 +17,7 @@ CONNECT_TIME = "silkline_connect_time"
 """The seconds that the request took to open a new connection."""
 
 ADDRESSES = "silkline_addresses"
-"""The IP addresses that the address guard has cleared for the request."""
+"""The IP addresses that the address guard has allowed for the request."""
 
 SUB_REQUEST = "silkline_sub_request"
 """Marks a sub-request. Its sender gets the response, whatever the status or type."""

@@ -1,4 +1,4 @@
-"""Stopping a run: why it ends, and cutting short the fetches that are still in flight."""
+"""Stops a run: records the reason, and cancels the fetches still in flight."""
 
 import asyncio
 import logging
@@ -42,7 +42,7 @@ class Shutdown:
         self._listeners.append(listener)
 
     def stop(self, reason: FinishReason) -> None:
-        """Stop leasing. Fetches that do not end within a moment are cut short, and their links are put back."""
+        """Stop leasing. Fetches that outlast a short grace period are cancelled, and their links are requeued."""
         if reason is FinishReason.INTERRUPTED:
             self.interrupt.set()
         if self.reason is None:
@@ -61,7 +61,7 @@ class Shutdown:
 
     @asynccontextmanager
     async def interruptible(self) -> AsyncIterator[None]:
-        """Wrap a long wait of a fetch. Raise NoPage if a stop cuts it short."""
+        """Wrap a long wait within a fetch. Raise NoPage if a stop cancels the wait."""
         seconds = max(self.began_at + _GRACE_SECONDS - time.monotonic(), 0) if self.reason else None
         try:
             async with asyncio.timeout(seconds) as deadline:

@@ -17,7 +17,7 @@ class StoreThread(ThreadPool):
         super().__init__("store")
         self._store = store
         self._shutdown = shutdown
-        shutdown.on_stop(self._give_up_waiting)
+        shutdown.on_stop(self._stop_retrying)
 
     async def write(self, work: Callable[[Transaction], _Result]) -> _Result:
         """Run `work` in a transaction of its own, for a fetch. It must be idempotent, as it may be retried."""
@@ -29,6 +29,6 @@ class StoreThread(ThreadPool):
         async with self._shutdown.interruptible():
             return await self.run(self._store.with_retries, attempt)
 
-    def _give_up_waiting(self) -> None:
+    def _stop_retrying(self) -> None:
         if self._shutdown.interrupt.is_set():  # Ctrl-C must not wait for a store that is locked or down
             self._store.database.retry_timeout = 0

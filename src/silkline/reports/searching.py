@@ -105,7 +105,7 @@ class Searcher:
         relay, until = Relay(self._store, server), time.monotonic() + _RELAY_PATIENCE
         with suppress(StoreError):  # whoever may only read can still search what the server has
             while not (is_sent := self._has_sent(cursor)) and not relay.problem and time.monotonic() < until:
-                time.sleep(min(relay.send_some(), 0.05))
+                time.sleep(min(relay.send_batch(), 0.05))
             server.refresh()
             self._visible = cursor if is_sent else 0
 
