@@ -11,7 +11,7 @@ from silkline.content.document import HtmlDocument
 from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts
 from silkline.middlewares.rendering.installation import find_chromium, remedy
 from silkline.middlewares.rendering.render_history import RenderStats, is_worth_rendering
-from silkline.middlewares.rendering.settling import Progress, Settling
+from silkline.middlewares.rendering.settling import FrameActivity, SettleDetector
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import parse
 from silkline.stores.store import Store
@@ -115,7 +115,7 @@ def test_rendering_goes_on_while_it_adds_something():
     def renderings_in_vain(look, pattern):
         count = 0
         while is_worth_rendering(look, pattern, RenderStats()):
-            pattern.note(False, 1.0)
+            pattern.add_result(False, 1.0)
             count += 1
         return count
 
@@ -129,19 +129,19 @@ def test_rendering_goes_on_while_it_adds_something():
 @pytest.mark.parametrize(
     ("progress", "seconds"),
     [
-        (lambda t: Progress(True, 9, 900, timer=60), 0.3),
-        (lambda t: Progress(True, 9, 0, timer=60), 1),
-        (lambda t: Progress(True, 9, 900, timer=0.1), 2),  # a timer that goes on for ever
-        (lambda t: Progress(True, 9, 40, timer=5 - t if t < 5 else 60), 5),
-        (lambda t: Progress(True, int(10 * t), 900, timer=60), 10),  # an animation
-        (lambda t: Progress(True, 9, 900, timer=60, requests=1), 10),  # a long poll
-        (lambda t: Progress(True, 9, 900 * (t > 25), timer=60, requests=t < 25), 25),  # a slow answer
-        (lambda t: Progress(False, 9, 900, timer=60), 10),  # a script that never arrives
+        (lambda t: FrameActivity(True, 9, 900, timer=60), 0.3),
+        (lambda t: FrameActivity(True, 9, 0, timer=60), 1),
+        (lambda t: FrameActivity(True, 9, 900, timer=0.1), 2),  # a timer that goes on for ever
+        (lambda t: FrameActivity(True, 9, 40, timer=5 - t if t < 5 else 60), 5),
+        (lambda t: FrameActivity(True, int(10 * t), 900, timer=60), 10),  # an animation
+        (lambda t: FrameActivity(True, 9, 900, timer=60, requests=1), 10),  # a long poll
+        (lambda t: FrameActivity(True, 9, 900 * (t > 25), timer=60, requests=t < 25), 25),  # a slow answer
+        (lambda t: FrameActivity(False, 9, 900, timer=60), 10),  # a script that never arrives
     ],
 )
 def test_how_long_a_page_is_waited_for(progress, seconds):
-    settling = Settling()
-    ended = next(n / 10 for n in range(600) if settling.is_over([progress(n / 10)], 0, 100 + n / 10))
+    settling = SettleDetector()
+    ended = next(n / 10 for n in range(600) if settling.has_settled([progress(n / 10)], 0, 100 + n / 10))
     assert ended == pytest.approx(seconds, abs=0.25)
 
 

@@ -1,1 +1,1 @@
-"""Renders pages in Chromium where scripts make their content."""
+"""Renders pages in Chromium when scripts produce their content."""

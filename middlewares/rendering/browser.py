@@ -1,4 +1,4 @@
-"""The way to the browser for a visit. Until a page is shown, nothing of Playwright is imported."""
+"""The entry point for rendering a page. Playwright is not imported until the first page is rendered."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -23,10 +23,12 @@ if TYPE_CHECKING:
 SetAside = Callable[[Lease], AbstractContextManager[None]]
 """Wraps a long wait, during which a lease does not count against the worker's capacity."""
 
-_SHORT_LINE = 16
+_MAX_PENDING_FOR_SAMPLE = 16  # with this many pages pending, optional renderings are skipped
 
 
 class Browser:
+    """Renders leased pages, and starts the browser pool on first use."""
+
     def __init__(
         self,
         crawler: Crawler,
@@ -43,21 +45,24 @@ class Browser:
         self._shutdown = shutdown
         self._set_aside = set_aside
         self._pool: BrowserPool | None = None
-        self._pages = 0  # in the browser, or waiting for it
+        self._pending = 0  # pages in the browser, or waiting for it
         self._sessions: dict[Path, SavedSession] = {}
 
     @cached_property
     def remedy(self) -> str | None:
-        """What the user must do to have a browser, or None while there seems to be one."""
+        """Instructions for getting a working browser, or None if there seems to be one."""
         return installation.remedy()
 
     @property
     def has_room(self) -> bool:
-        """Whether a page that could do without the browser should wait for it."""
-        return not self.remedy and self._pages < _SHORT_LINE
+        """Whether the browser is available, and its queue is short enough for an optional rendering."""
+        return not self.remedy and self._pending < _MAX_PENDING_FOR_SAMPLE
 
-    async def show(self, lease: Lease, served: ServedDocument | None) -> RenderResult:
-        """Raises NotShown or CannotStart; NoPage when the crawl stops."""
+    async def render(self, lease: Lease, served: ServedDocument | None) -> RenderResult:
+        """Render a page. If `served` is None, fetch the page again with the browser's User-Agent.
+
+        Raise RenderFailed or CannotStart on failure, and NoPage if the crawl is stopping.
+        """
         if self.remedy:
             raise CannotStart(self.remedy)
         from silkline.middlewares.rendering.page_load import PageLoad
@@ -67,11 +72,11 @@ class Browser:
         self._pool = self._pool or BrowserPool(self._crawler)
         storage = self._local_storage(lease)
         lease.download.is_lengthy = True
-        self._pages += 1
+        self._pending += 1
         try:
             with self._set_aside(lease):
                 async with self._shutdown.interruptible():
-                    shown = await self._pool.show(
+                    result = await self._pool.render(
                         lambda cache: PageLoad(
                             self._crawl_file, self._expansion, self._requests, cache, lease, served, storage
                         )
@@ -80,17 +85,17 @@ class Browser:
             self.remedy = f"{error}. Check that it runs on this machine."
             raise CannotStart(self.remedy) from None
         finally:
-            self._pages -= 1
-        if self._shutdown.reason and shown.unanswered:  # the stop may be what cut its requests short
+            self._pending -= 1
+        if self._shutdown.reason and result.failed_requests:  # the stop may have aborted its requests
             raise NoPage.put_back()
-        return shown
+        return result
 
     async def close(self) -> None:
         if self._pool:
             await self._pool.close()
 
     def _local_storage(self, lease: Lease) -> dict[str, str]:
-        """What the site's login has saved for the page's own origin."""
+        """Return the localStorage entries that the site's saved login has for the page's origin."""
         login = self._crawl_file.policy(lease.site).login
         if not (login and login.browser_state):
             return {}

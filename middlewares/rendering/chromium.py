@@ -1,4 +1,4 @@
-"""One running Chromium with its Playwright driver, behind scrapy-playwright."""
+"""One Chromium process and its Playwright driver, run through scrapy-playwright."""
 
 import asyncio
 import logging
@@ -27,18 +27,18 @@ from silkline.model.urls import Url
 
 logger = logging.getLogger(__name__)
 
-TABS = 4
+MAX_TABS = 4
 
-_PAGES_IN_A_TAB = 25
-_TIME_TO_START, _TIME_TO_CLOSE_A_TAB, _TIME_TO_CLOSE = 60.0, 10.0, 2.0
-_WATCH = files(__package__).joinpath("watch.js").read_text()
-_PROFILE = re.compile(r"--user-data-dir=(.+?/playwright_chromiumdev_profile-\w+)")
+_MAX_PAGES_PER_TAB = 25
+_START_TIMEOUT, _TAB_CLOSE_TIMEOUT, _CLOSE_TIMEOUT = 60.0, 10.0, 2.0  # seconds
+_WATCH_SCRIPT = files(__package__).joinpath("watch.js").read_text()
+_PROFILE_ARGUMENT = re.compile(r"--user-data-dir=(.+?/playwright_chromiumdev_profile-\w+)")
 _ARGUMENTS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    # These two kinds of traffic would go round a proxy.
+    # These two kinds of traffic would bypass a proxy.
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # as the headless shell spells it
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # the headless shell's name for it
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
     "--disable-gpu",
@@ -48,20 +48,22 @@ _ARGUMENTS = [
 
 @dataclass
 class Tab:
-    """It has a browser context to itself, and serves one origin. Using it again costs a third of a new one."""
+    """A tab with its own browser context, used for one origin. Reusing a tab costs a third as much as opening one."""
 
     origin: str
     local_storage: dict[str, str]
     name: str = field(default_factory=secrets.token_hex)
     page: Page | None = None
     uses: int = 0
-    is_clean: bool = False  # its last page was left in good order
+    is_clean: bool = False  # its last page unloaded normally and left no pop-ups, so it can be reused
 
 
 class _Provider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    """Launches Chromium with its sandbox where possible."""
+
     async def launch_browser(self) -> Browser:
         options = self.config.launch_options
-        if os.geteuid() != 0:  # Chromium refuses its sandbox to root
+        if os.geteuid() != 0:  # Chromium's sandbox does not work as root
             try:
                 return await self.browser_type.launch(**options, chromium_sandbox=True)  # type: ignore[no-any-return]
             except Error as error:
@@ -72,7 +74,7 @@ class _Provider(PlaywrightBrowserProvider):  # type: ignore[misc]
 
 
 class _Handler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
-    """It starts when told to, not with the engine, and a project's own PLAYWRIGHT_ settings do not reach it."""
+    """A download handler that starts on demand, not with the engine, and ignores the project's PLAYWRIGHT_ settings."""
 
     def __init__(self, crawler: Crawler, launch_options: dict[str, Any]) -> None:
         super().__init__(crawler)
@@ -86,21 +88,21 @@ class _Handler(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         await self._maybe_launch_browser()
 
     async def _browser_disconnected_callback(self) -> None:
-        """The whole handler is replaced then."""
+        """Do nothing: after a disconnection, the pool replaces the whole handler."""
 
 
 class Chromium:
-    """It can reach nothing by itself: its proxy is a port that is held, and that nobody listens on."""
+    """A running browser with no network access of its own: its proxy is a bound port that nothing listens on."""
 
     def __init__(self, crawler: Crawler) -> None:
         self.pages = 0
-        self._dead_end = socket.socket()
-        self._dead_end.bind(("127.0.0.1", 0))
+        self._dead_proxy = socket.socket()
+        self._dead_proxy.bind(("127.0.0.1", 0))
         options = {
             "executable_path": find_chromium(),
             "args": _ARGUMENTS,
             "ignore_default_args": ["--disable-popup-blocking"],
-            "proxy": {"server": f"http://127.0.0.1:{self._dead_end.getsockname()[1]}", "bypass": "<-loopback>"},
+            "proxy": {"server": f"http://127.0.0.1:{self._dead_proxy.getsockname()[1]}", "bypass": "<-loopback>"},
             "handle_sigint": False,
         }
         self._handler = _Handler(crawler, options)
@@ -111,17 +113,18 @@ class Chromium:
         self._in_use = 0
 
     async def start(self) -> None:
-        others = set(psutil.Process().children())
+        """Launch the browser, and note its processes and profile folders for `close`."""
+        existing = set(psutil.Process().children())
         try:
-            async with asyncio.timeout(_TIME_TO_START):
+            async with asyncio.timeout(_START_TIMEOUT):
                 await self._handler.start()
         finally:
-            for child in set(psutil.Process().children()) - others:
+            for child in set(psutil.Process().children()) - existing:
                 with suppress(psutil.Error):
                     self._processes += [*child.children(), child] if "run-driver" in child.cmdline() else []
             for process in self._processes:
                 with suppress(psutil.Error):
-                    self._profiles += _PROFILE.findall(" ".join(process.cmdline()))
+                    self._profiles += _PROFILE_ARGUMENT.findall(" ".join(process.cmdline()))
 
     @property
     def is_working(self) -> bool:
@@ -133,17 +136,18 @@ class Chromium:
 
     @asynccontextmanager
     async def tab(self, origin: str, local_storage: dict[str, str]) -> AsyncIterator[Tab]:
+        """Yield an idle tab with this origin and localStorage, or a new one. Afterwards, keep or close it."""
         suitable = (tab for tab in self._idle if (tab.origin, tab.local_storage) == (origin, local_storage))
         tab = next(suitable, None) or Tab(origin, local_storage)
         self._idle = [other for other in self._idle if other is not tab]
         self.pages, self._in_use, tab.uses, tab.is_clean = self.pages + 1, self._in_use + 1, tab.uses + 1, False
         try:
-            if self._idle and len(self._idle) + self._in_use > TABS:
+            if self._idle and len(self._idle) + self._in_use > MAX_TABS:
                 await self._close_tab(self._idle.pop(0))
             yield tab
         finally:
             self._in_use -= 1
-            if tab.is_clean and tab.uses < _PAGES_IN_A_TAB:
+            if tab.is_clean and tab.uses < _MAX_PAGES_PER_TAB:
                 self._idle.append(tab)
             elif not ((task := asyncio.current_task()) and task.cancelling()):  # a stop closes the whole browser
                 await self._close_tab(tab)
@@ -153,22 +157,25 @@ class Chromium:
         tab: Tab,
         url: Url,
         *,
-        answer: Callable[[Route], None],
+        on_request: Callable[[Route], None],
         prepare: Callable[[Page], Awaitable[None]],
         read: Callable[[Page], Awaitable[None]],
     ) -> None:
-        """Every request of the page goes to `answer`. `read` is called as soon as the page begins to load."""
+        """Load `url` in the tab, and route all its requests to `on_request`.
+
+        `prepare` is called before the navigation, and `read` as soon as the page begins to load.
+        """
 
         async def set_up(page: Page, _: Request) -> None:
             if page is not tab.page:
                 tab.page = page
-                await page.context.add_init_script(_WATCH)
-            await page.route("**", answer)  # the latest route wins over scrapy-playwright's
+                await page.context.add_init_script(_WATCH_SCRIPT)
+            await page.route("**", on_request)  # the latest route wins over scrapy-playwright's
             await prepare(page)
 
         async def read_and_leave(page: Page) -> None:
             await read(page)
-            await page.goto("about:blank")  # which ends its scripts
+            await page.goto("about:blank")  # stops the page's scripts
             tab.is_clean = len(page.context.pages) == 1
 
         entries = [{"name": name, "value": value} for name, value in tab.local_storage.items()]
@@ -187,27 +194,27 @@ class Chromium:
         await self._handler.download_request(Request(url.href, meta=meta))
 
     async def close(self) -> None:
-        """The browser has nothing to save, so it is not waited for long."""
-        family = list(self._processes)
+        """Close the browser, and kill it after a short timeout, since it has nothing to save."""
+        process_tree = list(self._processes)
         for process in self._processes:
             with suppress(psutil.Error):
-                family += process.children(recursive=True)
+                process_tree += process.children(recursive=True)
         try:
             self._handler.context_wrappers.clear()
             for step in (self._close_browser, self._close_driver):
                 with suppress(Exception):
-                    await asyncio.wait_for(step(), _TIME_TO_CLOSE)
+                    await asyncio.wait_for(step(), _CLOSE_TIMEOUT)
         finally:
-            for process in family:
+            for process in process_tree:
                 with suppress(psutil.Error):
                     process.kill()
-            self._dead_end.close()
-            for profile in self._profiles:  # a driver that was killed has left it behind
+            self._dead_proxy.close()
+            for profile in self._profiles:  # a killed driver leaves its profile behind
                 shutil.rmtree(profile, ignore_errors=True)
 
     async def _close_browser(self) -> None:
         try:
-            await asyncio.wait_for(self._handler.browser.close(), _TIME_TO_CLOSE / 2)
+            await asyncio.wait_for(self._handler.browser.close(), _CLOSE_TIMEOUT / 2)
         except (TimeoutError, AttributeError):
             for process in self._processes[:-1]:
                 process.kill()
@@ -216,9 +223,9 @@ class Chromium:
         await self._handler.browser_provider.close()
 
     async def _close_tab(self, tab: Tab) -> None:
-        self._is_stuck |= tab.page is None  # it could not even be opened
+        self._is_stuck |= tab.page is None  # the tab never opened
         if (wrapper := self._handler.context_wrappers.get(tab.name)) and self.is_working:
             try:
-                await asyncio.wait_for(wrapper.context.close(), _TIME_TO_CLOSE_A_TAB)
+                await asyncio.wait_for(wrapper.context.close(), _TAB_CLOSE_TIMEOUT)
             except Exception:
                 self._is_stuck = True

@@ -1,4 +1,4 @@
-"""Comparing a sample of pages with what a browser is shown when it asks for them itself."""
+"""Detects cloaking: compares a sample of pages with what the site serves to a browser."""
 
 import logging
 from contextlib import suppress
@@ -19,46 +19,50 @@ from silkline.threads import ThreadPool
 
 logger = logging.getLogger(__name__)
 
-_SHARE_STEPS = 1_000_000
+_SAMPLE_BUCKETS = 1_000_000
 
 
 def is_sampled(url: Url, share: float) -> bool:
-    """The same pages at every visit, so that a label neither comes nor goes by chance."""
-    return url.key % _SHARE_STEPS < share * _SHARE_STEPS
+    """Decide whether a URL is in the sample. The choice is stable, so a label does not change by chance."""
+    return url.key % _SAMPLE_BUCKETS < share * _SAMPLE_BUCKETS
 
 
 class CloakingCheck:
+    """Fetches a page again as a browser, and compares the result with what the crawler got."""
+
     def __init__(self, browser: Browser, requests: SubRequests, threads: ThreadPool, set_aside: SetAside) -> None:
         self._set_aside = set_aside
         self._browser = browser
         self._requests = requests
         self._threads = threads
 
-    async def reason(self, lease: Lease, given: Reading) -> str | None:
-        """Why the page that was read as `given` is cloaked. None also where the evidence is unclear."""
-        if text_size(given) < MIN_TEXT_BYTES:
+    async def reason(self, lease: Lease, crawled: Reading) -> str | None:
+        """Return why the page is cloaked, or None if it is not or the evidence is unclear.
+
+        `crawled` is the content that the crawler was served.
+        """
+        if text_size(crawled) < MIN_TEXT_BYTES:
             return None
-        await self._rest(lease)
+        await self._wait_for_delay(lease)
         try:
-            shown = await self._browser.show(lease, None)
+            result = await self._browser.render(lease, None)
         except RenderFailed as problem:
             logger.debug("%s was not compared: %s", lease.url.href, problem)
             return None
-        if (target := shown.went_to) and not are_related_sites(target, lease.url):
+        if (target := result.navigated_to) and not are_related_sites(target, lease.url):
             reason = f"a browser is sent on to {site_name(target.site)}"
-        elif shown.snapshot and not any(
-            are_related_sites(url, lease.url) for url in shown.unanswered
-        ):  # which might hold it
-            text = await self._threads.run(self._text_of, shown.snapshot)
-            if len(text.encode()) < MIN_TEXT_BYTES or not is_cloaked(given, text):
+        # A failed request to the page's own site could explain any missing text.
+        elif result.snapshot and not any(are_related_sites(url, lease.url) for url in result.failed_requests):
+            text = await self._threads.run(self._text_of, result.snapshot)
+            if len(text.encode()) < MIN_TEXT_BYTES or not is_cloaked(crawled, text):
                 return None
-            reason = f"a browser is not shown {missing_share(given, text):.0%} of its text"
+            reason = f"a browser is not shown {missing_share(crawled, text):.0%} of its text"
         else:
             return None
-        return reason if await self._is_given_again(lease, given) else None
+        return reason if await self._is_reproducible(lease, crawled) else None
 
     def _text_of(self, snapshot: Snapshot) -> str:
-        """Empty for what cannot be parsed, and for a CAPTCHA, which stands before the page and not for it."""
+        """Return the snapshot's text. Return "" if it is too costly to parse, or is a CAPTCHA and not the page."""
         try:
             document = HtmlDocument(snapshot.url, assemble(snapshot, "", "").html)
         except CostlyMarkup:
@@ -66,15 +70,18 @@ class CloakingCheck:
         links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
         return "" if challenge_in_page(document.html, text, links) else text
 
-    async def _is_given_again(self, lease: Lease, given: Reading) -> bool:
-        """A page that differs each time, or was edited just now, treats nobody differently."""
-        await self._rest(lease)
+    async def _is_reproducible(self, lease: Lease, crawled: Reading) -> bool:
+        """Fetch the page again as the crawler, and decide whether it still has the same text.
+
+        A page that differs on every fetch, or that was just edited, is not cloaked.
+        """
+        await self._wait_for_delay(lease)
         with suppress(NoPage):
-            answer = await self._requests.fetch(lease, SubRequest(lease.url), paced=False, may_follow=lambda _: False)
-            text = await self._threads.run(lambda: all_text(HtmlDocument(lease.url, *answer.decoded())))
-            return answer.response.status in statuses.CONTENT and not is_cloaked(given, text)
+            fetched = await self._requests.fetch(lease, SubRequest(lease.url), paced=False, may_follow=lambda _: False)
+            text = await self._threads.run(lambda: all_text(HtmlDocument(lease.url, *fetched.decoded())))
+            return fetched.response.status in statuses.CONTENT and not is_cloaked(crawled, text)
         return False
 
-    async def _rest(self, lease: Lease) -> None:
+    async def _wait_for_delay(self, lease: Lease) -> None:
         with self._set_aside(lease):
             await self._requests.wait_after_response(lease, lease.delay)

@@ -1,4 +1,4 @@
-"""Whether there is a browser, found out without importing or starting anything."""
+"""Detects whether a browser is installed, without importing Playwright or starting anything."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _PLAYWRIGHT_PROGRAMS = ("chrome-headless-shell", "headless_shell", "chrome")
 
 
 def find_chromium() -> str | None:
-    """On the PATH, or else the latest that `playwright install` has fetched."""
+    """Return the path of Chromium on the PATH, or else of the newest one from `playwright install`, or None."""
     if on_path := next(filter(None, map(shutil.which, _COMMANDS)), None):
         return on_path
     chosen = os.environ.get("PLAYWRIGHT_BROWSERS_PATH")
@@ -24,19 +24,20 @@ def find_chromium() -> str | None:
 
 
 def remedy() -> str | None:
-    """What the user must do to have a browser, or None if there is one."""
+    """Return instructions for installing a browser, or None if one is installed."""
     steps = [] if find_spec("scrapy_playwright") else ["the extra \"render\", with `pip install 'silkline[render]'`"]
     if not find_chromium():
         steps.append("Chromium, with your package manager or `playwright install chromium`")
     return f"Install {', and '.join(steps)}." if steps else None
 
 
-def shortage(pages: int, steps: str) -> str:
+def no_browser_warning(pages: int, steps: str) -> str:
+    """Return the warning that pages were stored unrendered for lack of a browser."""
     return f"{pages:,} {'page' if pages == 1 else 'pages'} seemed to need a browser. {steps}"
 
 
 def require_browser(crawl_file: CrawlFile) -> None:
-    """Raises UsageError if the crawl file cannot be carried out without a browser, and there is none."""
+    """Raise UsageError if the crawl file requires a browser and none is installed."""
     policies = crawl_file.policies()
     modes = [policy.render for policy in policies] + [rule.render for each in policies for rule in each.rules.values()]
     key = "render: always" if "always" in modes else "cloaking" if crawl_file.options.cloaking else None

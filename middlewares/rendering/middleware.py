@@ -1,4 +1,4 @@
-"""Deciding whether a page is rendered, and which of its two forms is kept."""
+"""Decides whether to render a page, and whether to keep its plain or its rendered form."""
 
 import logging
 from collections.abc import AsyncIterator
@@ -20,7 +20,7 @@ from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequests
 from silkline.middlewares.rendering.browser import Browser, SetAside
 from silkline.middlewares.rendering.cloaking_check import CloakingCheck, is_sampled
-from silkline.middlewares.rendering.installation import shortage
+from silkline.middlewares.rendering.installation import no_browser_warning
 from silkline.middlewares.rendering.render_history import RenderCause, RenderHistory
 from silkline.middlewares.rendering.snapshots import (
     CannotStart,
@@ -45,16 +45,16 @@ from silkline.text import one_line
 logger = logging.getLogger(__name__)
 
 
-_MOST_LINKS_LOOKED_UP = 500
-_LONGEST_ERROR_MESSAGE = 150  # bytes
-_NOTHING = Reading(blocks=())  # of a page that says noindex
+_MAX_LINK_LOOKUPS = 500
+_MAX_ERROR_MESSAGE_BYTES = 150  # a page with less text may be only an error message
+_EMPTY_READING = Reading(blocks=())  # stands in for a noindex page, which has no reading
 
 
 class RenderingMiddleware(Component):
     """A spider middleware that renders the pages which need it, and replaces what the spider read from them.
 
-    It works on the spider's output, since whether a page needs the browser depends on what its plain HTML holds.
-    It costs next to nothing until a page has scripts.
+    It works on the spider's output, since the plain HTML's content determines whether a page needs the browser.
+    Pages without scripts cost almost nothing.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class RenderingMiddleware(Component):
             yield fetch
 
     async def _final_outcome(self, lease: Lease, response: Response, plain: Outcome) -> Outcome:
-        """Return what is to be kept. `plain` is what the spider read from the page as it was served."""
+        """Return the outcome to record. `plain` is what the spider read from the unrendered page."""
         assert lease.link
         mode, share = self._crawl_file.policy(lease.site).render_mode(lease.link), self._crawl_file.options.cloaking
         if mode == "never" and not share:
@@ -100,7 +100,7 @@ class RenderingMiddleware(Component):
         if not is_html(served.content_type, served.body):
             return plain
         try:
-            outcome = plain if mode == "never" else await self._by_mode(mode, lease, served, plain)
+            outcome = plain if mode == "never" else await self._render_if_needed(mode, lease, served, plain)
             is_compared = share and plain.reading and outcome.page and is_sampled(lease.url, share)
             if is_compared and plain.reading and (reason := await self._cloaking.reason(lease, plain.reading)):
                 _label_as_cloaked(outcome, reason)
@@ -112,10 +112,12 @@ class RenderingMiddleware(Component):
     async def _close(self) -> None:
         await self._browser.close()
         if self._unrendered and not self._has_summary:
-            logger.warning("%s", shortage(self._unrendered, self._browser.remedy or ""))
+            logger.warning("%s", no_browser_warning(self._unrendered, self._browser.remedy or ""))
 
-    async def _by_mode(self, mode: Render, lease: Lease, served: ServedDocument, plain: Outcome) -> Outcome:
-        is_scripted = has_scripts(served.body) or bool(plain.page and plain.page.is_assembled)  # or its frames may be
+    async def _render_if_needed(self, mode: Render, lease: Lease, served: ServedDocument, plain: Outcome) -> Outcome:
+        """Render the page if the mode is `always`, or if `auto` finds a cause. Otherwise return `plain`."""
+        # Stitched frames may have scripts of their own.
+        is_scripted = has_scripts(served.body) or bool(plain.page and plain.page.is_assembled)
         if mode == "always":
             return await self._render(lease, served, plain, _guess(lease, served, plain), RenderCause.ALWAYS)
         if not is_scripted or not (plain.reading or (plain.state is State.SKIPPED and not plain.edges)):
@@ -125,9 +127,10 @@ class RenderingMiddleware(Component):
         try:
             return await self._render(lease, served, plain, guess, cause) if cause else plain
         except CannotStart as error:
-            return plain if cause is RenderCause.SAMPLE else await self._do_without(plain, str(error))
+            return plain if cause is RenderCause.SAMPLE else await self._keep_without_browser(plain, str(error))
 
-    async def _do_without(self, plain: Outcome, remedy: str) -> Outcome:
+    async def _keep_without_browser(self, plain: Outcome, remedy: str) -> Outcome:
+        """Keep the plain page because there is no browser, and count it for the run's summary."""
         self._unrendered += 1
         await self._store_thread.write(lambda each: each.renderings.add_unrendered(each.crawl.run().began_at, remedy))
         return _unrendered(plain, "it seems to need a browser, and there is none", ReasonCode.NO_BROWSER)
@@ -135,62 +138,73 @@ class RenderingMiddleware(Component):
     async def _render(
         self, lease: Lease, served: ServedDocument, plain: Outcome, guess: ShellGuess, cause: RenderCause
     ) -> Outcome:
+        """Render the page, record whether that added anything, and return the better of the two outcomes."""
         try:
-            shown = await self._browser.show(lease, served)
+            result = await self._browser.render(lease, served)
         except RenderFailed as problem:
             if guess is ShellGuess.BLANK:
                 raise NoPage(State.FAILED, f"could not be rendered: {problem}", Retry.NEXT_RUN, plain.edges) from None
-            await self._learn(lease, guess, cause, plain, plain)
+            await self._record_gain(lease, guess, cause, plain, plain)
             return _unrendered(plain, str(problem))
-        self._require_login(lease, shown)
-        if shown.went_to:
-            return await self._follow(lease, plain, shown.went_to, guess, cause)
-        assert shown.snapshot
+        self._raise_if_logged_out(lease, result)
+        if result.navigated_to:
+            return await self._follow_navigation(lease, plain, result.navigated_to, guess, cause)
+        assert result.snapshot
         token = self._crawl_file.policy(lease.site).token
-        assembled = await self._threads.run(assemble, shown.snapshot, token, cause.value)
+        assembled = await self._threads.run(assemble, result.snapshot, token, cause.value)
         rendered = await self._reader.read_assembled(lease, served.headers, assembled)
-        before, after = plain.reading or _NOTHING, rendered.reading or _NOTHING
-        has_more = await self._threads.run(adds_text, before, after)
-        if (guess is not ShellGuess.FULL and not has_more) or (guess is ShellGuess.BLANK and _is_brief(after)):
-            _retry_if_cut_short(lease, shown, guess)
+        before, after = plain.reading or _EMPTY_READING, rendered.reading or _EMPTY_READING
+        added_text = await self._threads.run(adds_text, before, after)
+        if (guess is not ShellGuess.FULL and not added_text) or (guess is ShellGuess.BLANK and _is_nearly_empty(after)):
+            _raise_if_retryable(lease, result, guess)
         if guess is ShellGuess.BLANK:
-            _refuse_if_left_empty(lease, shown, rendered)
-        gained = await self._learn(lease, guess, cause, plain, rendered, has_more=has_more)
+            _raise_if_left_empty(lease, result, rendered)
+        gained = await self._record_gain(lease, guess, cause, plain, rendered, added_text=added_text)
         if (
-            not has_more
+            not added_text
             and guess is not ShellGuess.BLANK
             and rendered.page
             and 2 * text_size(after) < text_size(before)
         ):
-            return _unrendered(plain, f"its scripts took its text away{_about_requests(shown)}")
+            return _unrendered(plain, f"its scripts took its text away{_failed_requests_note(result)}")
         is_same = (before.blocks, before.links, before.title) == (after.blocks, after.links, after.title)
         if not gained and (
             cause is RenderCause.SAMPLE
             or (is_same and guess is not ShellGuess.BLANK and cause is not RenderCause.ALWAYS)
         ):
-            return replace(plain, reason=f"{plain.reason}; rendering it added nothing{_about_requests(shown)}")
-        return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_about_requests(shown)}")
+            return replace(plain, reason=f"{plain.reason}; rendering it added nothing{_failed_requests_note(result)}")
+        return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_failed_requests_note(result)}")
 
-    def _require_login(self, lease: Lease, shown: RenderResult) -> None:
-        """A shell is served to anyone. Only what its scripts then meet shows that the session has ended."""
+    def _raise_if_logged_out(self, lease: Lease, result: RenderResult) -> None:
+        """Raise NoPage if the rendered page shows that the login session has expired.
+
+        A shell is served with or without a session, so only the results of its scripts can show that.
+        """
         if login := self._crawl_file.policy(lease.site).login:
-            says_so = login.expired and shown.snapshot and login.expired in _shown_text(shown.snapshot)
-            if says_so or shown.was_unauthorised or (shown.went_to and is_login_redirect(login, shown.went_to)):
+            has_expiry_text = login.expired and result.snapshot and login.expired in _visible_text(result.snapshot)
+            if (
+                has_expiry_text
+                or result.was_unauthorised
+                or (result.navigated_to and is_login_redirect(login, result.navigated_to))
+            ):
                 raise lease.logged_out()
 
-    async def _follow(
+    async def _follow_navigation(
         self, lease: Lease, plain: Outcome, target: Url, guess: ShellGuess, cause: RenderCause
     ) -> Outcome:
-        """Under `auto`, a page that has text of its own is kept, and links to where its script goes."""
+        """Handle a script's navigation to `target` as a redirect.
+
+        Under `auto`, a page with text of its own is kept instead, with a link to `target`.
+        """
         if guess is ShellGuess.FULL and cause is not RenderCause.ALWAYS:
             is_known = any(url.key == target.key for url in (lease.url, *(edge.url for edge in plain.edges)))
             outcome = replace(plain, edges=plain.edges if is_known else [*plain.edges, Edge(target)])
-            await self._learn(lease, guess, cause, plain, outcome)
+            await self._record_gain(lease, guess, cause, plain, outcome)
             return outcome
-        await self._learn(lease, guess, cause, plain, plain, has_more=True)
+        await self._record_gain(lease, guess, cause, plain, plain, added_text=True)
         raise NoPage.redirect("a script", target)
 
-    async def _learn(
+    async def _record_gain(
         self,
         lease: Lease,
         guess: ShellGuess,
@@ -198,20 +212,24 @@ class RenderingMiddleware(Component):
         plain: Outcome,
         rendered: Outcome,
         *,
-        has_more: bool = False,
+        added_text: bool = False,
     ) -> bool:
+        """Record the rendering in the history, and return whether it added text or new links."""
         if cause is RenderCause.ALWAYS:
-            return has_more
-        links = [] if has_more else self._links_worth_having(lease, plain, rendered)
-        return await self._history.learn(lease.url, guess, added_text=has_more, added_links=links)
+            return added_text
+        links = [] if added_text else self._useful_added_links(lease, plain, rendered)
+        return await self._history.learn(lease.url, guess, added_text=added_text, added_links=links)
 
-    def _links_worth_having(self, lease: Lease, plain: Outcome, rendered: Outcome) -> list[Url]:
-        """Those that scripts have made. Share buttons and adverts lead to other sites."""
+    def _useful_added_links(self, lease: Lease, plain: Outcome, rendered: Outcome) -> list[Url]:
+        """Return the links that scripts added and the crawl would follow.
+
+        Only links on the same site count, which excludes share buttons and adverts.
+        """
         known, rules = {edge.url.key for edge in plain.edges}, self._crawl_file.policy(lease.site).rules
-        made = [edge.url for edge in rendered.edges if edge.relation is Relation.ANCHOR and edge.url.key not in known]
+        added = [edge.url for edge in rendered.edges if edge.relation is Relation.ANCHOR and edge.url.key not in known]
         return [
             url
-            for url in made[:_MOST_LINKS_LOOKED_UP]
+            for url in added[:_MAX_LINK_LOOKUPS]
             if url.site == lease.site
             and self._expansion.may_request(url)
             and (not rules or any(found_in(rule.follow, url.href) for rule in rules.values()))
@@ -219,47 +237,55 @@ class RenderingMiddleware(Component):
 
 
 def _guess(lease: Lease, served: ServedDocument, plain: Outcome) -> ShellGuess:
-    guess = guess_shell(served.body, plain.reading or _NOTHING)
-    is_dead_end = lease.link and lease.link.depth == 0 and not plain.edges  # no later page could be a sample
+    guess = guess_shell(served.body, plain.reading or _EMPTY_READING)
+    # A seed without links leads to no later page that could be a sample.
+    is_dead_end = lease.link and lease.link.depth == 0 and not plain.edges
     return ShellGuess.SPARSE if guess is ShellGuess.FULL and is_dead_end else guess
 
 
-def _retry_if_cut_short(lease: Lease, shown: RenderResult, guess: ShellGuess) -> None:
-    """A shell whose script or data could not be had just now is not an empty page."""
+def _raise_if_retryable(lease: Lease, result: RenderResult, guess: ShellGuess) -> None:
+    """Raise NoPage, for a retry, if a transient failure of a script or data request may have left a shell empty."""
     assert lease.link
-    for url, outcome in shown.unanswered.items() if lease.link.attempts < len(RETRY_WAITS) else ():
-        may_pass = outcome.state is State.QUEUED or outcome.retry in (Retry.SOON, Retry.NEXT_RUN)
-        if may_pass and (guess is ShellGuess.BLANK or url.site == lease.site):
+    for url, outcome in result.failed_requests.items() if lease.link.attempts < len(RETRY_WAITS) else ():
+        is_transient = outcome.state is State.QUEUED or outcome.retry in (Retry.SOON, Retry.NEXT_RUN)
+        if is_transient and (guess is ShellGuess.BLANK or url.site == lease.site):
             raise NoPage(State.FAILED, f"its request for {url.href[:200]} failed: {outcome.reason}", Retry.SOON)
 
 
-def _refuse_if_left_empty(lease: Lease, shown: RenderResult, rendered: Outcome) -> None:
-    """Its few words are then an error message, which must not replace a page. A 404 is left for the labels."""
-    is_brief = rendered.reading and _is_brief(rendered.reading)
-    for url, outcome in shown.unanswered.items() if is_brief and (lease.check or not rendered.edges) else ():
+def _raise_if_left_empty(lease: Lease, result: RenderResult, rendered: Outcome) -> None:
+    """Raise NoPage if a shell stayed nearly empty because a request to its own origin failed.
+
+    Its text is then an error message, which must not replace a stored page. A 404 is left to the quality labels.
+    """
+    is_nearly_empty = rendered.reading and _is_nearly_empty(rendered.reading)
+    if not (is_nearly_empty and (lease.check or not rendered.edges)):
+        return
+    for url, outcome in result.failed_requests.items():
         if url.origin == lease.url.origin and outcome.code is not ReasonCode.NOT_FOUND:
             reason = f"it stayed empty without {url.href[:200]}: {outcome.reason}"
             raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)
 
 
-def _is_brief(reading: Reading) -> bool:
-    return text_size(reading) < _LONGEST_ERROR_MESSAGE
+def _is_nearly_empty(reading: Reading) -> bool:
+    return text_size(reading) < _MAX_ERROR_MESSAGE_BYTES
 
 
-def _shown_text(snapshot: Snapshot) -> str:
-    """Without its scripts, which hold every message that they may ever show."""
+def _visible_text(snapshot: Snapshot) -> str:
+    """Return the snapshot's text without its scripts, which contain every message that they could display."""
     return one_line(all_text(HtmlDocument(snapshot.url, snapshot.html)))
 
 
-def _about_requests(shown: RenderResult) -> str:
-    if not shown.unanswered:
+def _failed_requests_note(result: RenderResult) -> str:
+    """Return a suffix for the outcome's reason that describes the page's failed requests, if any."""
+    if not result.failed_requests:
         return ""
-    url, outcome = next(iter(shown.unanswered.items()))
-    more = f" and {len(shown.unanswered) - 1} more" if len(shown.unanswered) > 1 else ""
+    url, outcome = next(iter(result.failed_requests.items()))
+    more = f" and {len(result.failed_requests) - 1} more" if len(result.failed_requests) > 1 else ""
     return f"; it did not get {url.href[:200]} ({outcome.reason}){more}"
 
 
 def _unrendered(plain: Outcome, why: str, code: ReasonCode | None = None) -> Outcome:
+    """Return the plain outcome, annotated with why the page was not rendered."""
     if plain.page:
         plain.page.details = plain.page.details | {"unrendered_because": why}
     return replace(plain, reason=f"{plain.reason}; not rendered: {why}", code=code)

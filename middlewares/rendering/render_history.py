@@ -1,4 +1,4 @@
-"""Learning which URL patterns gain by rendering, and choosing the samples that show it."""
+"""Learns which URL patterns gain content from rendering, and chooses sample pages to find out."""
 
 import time
 from collections import Counter, deque
@@ -14,14 +14,15 @@ from silkline.model.url_patterns import PatternKey, pattern_keys
 from silkline.model.urls import Url
 from silkline.stores.store import Transaction
 
-_PATIENCE = {ShellGuess.BLANK: 8, ShellGuess.SPARSE: 2, ShellGuess.FULL: 0}  # renderings in a row that may add nothing
-_PATIENCE_FOR_A_GAIN, _MOST_EARNED_PATIENCE = 3, 10
-_FIRST_SAMPLE = 3
-_LONGEST_GAP_ON_SITE, _LONGEST_GAP = 100, 1000
-_STALE_AFTER = 7 * 86400.0
-_GAINS_OF_A_WHOLE_SITE = 3
-_REREAD_AFTER = 60.0  # other workers learn too
-_MOST_SUBJECTS, _MOST_PASSED = 20_000, 20_000
+# Consecutive renderings that may add nothing before a pattern stops being rendered.
+_MAX_MISSES = {ShellGuess.BLANK: 8, ShellGuess.SPARSE: 2, ShellGuess.FULL: 0}
+_BONUS_MISSES_PER_GAIN, _MAX_BONUS_MISSES = 3, 10  # each past gain allows more misses, up to a limit
+_INITIAL_GAP = 3  # gaps are counted in pages
+_MAX_SITE_GAP, _MAX_GAP = 100, 1000
+_STALE_SECONDS = 7 * 86400.0  # older misses do not widen the gap between samples
+_MIN_SITE_WIDE_GAINS = 3  # with this many gains, a site's untried patterns are assumed to gain too
+_REFRESH_SECONDS = 60.0  # other workers update the history too
+_MAX_CACHED_PATTERNS, _MAX_SKIPPED_PAGES = 20_000, 20_000
 
 
 class RenderCause(StrEnum):
@@ -35,133 +36,140 @@ class RenderCause(StrEnum):
 
 @dataclass(slots=True)
 class RenderStats:
-    """Of the pages with one look, in one pattern or on one site."""
+    """The results of rendering the pages with one `ShellGuess`, in one URL pattern or on one site."""
 
-    gains: int = 0
-    misses: int = 0  # since the last gain
-    at: float = 0.0  # of the last rendering
+    gains: int = 0  # renderings that added text or links
+    misses: int = 0  # renderings that added nothing, since the last gain
+    at: float = 0.0  # time of the last rendering
 
-    def note(self, gained: bool, now: float) -> None:
+    def add_result(self, gained: bool, now: float) -> None:
         self.gains, self.misses, self.at = self.gains + gained, 0 if gained else self.misses + 1, now
 
-    def is_hopeful(self, patience: int) -> bool:
-        return self.misses < patience + min(_PATIENCE_FOR_A_GAIN * self.gains, _MOST_EARNED_PATIENCE)
+    def is_promising(self, max_misses: int) -> bool:
+        """Decide whether the misses are still below `max_misses` plus the bonus for past gains."""
+        return self.misses < max_misses + min(_BONUS_MISSES_PER_GAIN * self.gains, _MAX_BONUS_MISSES)
 
-    def gap(self, growth: int, longest: int, now: float) -> int:
-        """The pages from one sample to the next."""
-        misses = min(self.misses, 10) if now - self.at < _STALE_AFTER else 0
-        return min(_FIRST_SAMPLE * int(growth**misses), longest)
+    def gap(self, growth: int, max_gap: int, now: float) -> int:
+        """Return the number of pages between samples. It grows by a factor of `growth` with each miss."""
+        misses = min(self.misses, 10) if now - self.at < _STALE_SECONDS else 0
+        return min(_INITIAL_GAP * int(growth**misses), max_gap)
 
 
 def is_worth_rendering(guess: ShellGuess, pattern: RenderStats, site: RenderStats) -> bool:
-    """A pattern that was never tried goes by its site, except that a blank page is always worth a try."""
+    """Decide whether to render a page, from its pattern's results.
+
+    An untried pattern uses its site's results, except that a blank page is always worth a try.
+    """
     if pattern.at or guess is ShellGuess.BLANK:
-        return pattern.is_hopeful(_PATIENCE[guess])
-    return site.is_hopeful(2 * _PATIENCE[guess])
+        return pattern.is_promising(_MAX_MISSES[guess])
+    return site.is_promising(2 * _MAX_MISSES[guess])
 
 
 @dataclass(slots=True)
-class _Known:
-    subject: PatternKey
+class _CachedHistory:
+    """This worker's cached copy of the history of one pattern or site."""
+
+    key: PatternKey
     history: dict[str, Any] = field(default_factory=dict)
     read_at: float = float("-inf")
-    passed: Counter[ShellGuess] = field(default_factory=Counter)  # pages since this worker last rendered one
+    skipped: Counter[ShellGuess] = field(default_factory=Counter)  # unrendered pages since this worker's last sample
 
-    def record(self, guess: ShellGuess) -> RenderStats:
+    def stats(self, guess: ShellGuess) -> RenderStats:
         return RenderStats(*self.history.get(guess, ()))
 
 
-class _Passed(NamedTuple):
-    """A page that was stored as it was served."""
+class _SkippedPage(NamedTuple):
+    """A page that was stored without rendering."""
 
-    link: int
+    link_id: int
     pattern: PatternKey
     guess: ShellGuess
 
 
 class RenderHistory:
+    """Tracks the results of rendering by URL pattern and by site, and decides which pages to render."""
+
     def __init__(self, store_thread: StoreThread) -> None:
         self._store_thread = store_thread
-        self._known: dict[PatternKey, _Known] = {}
-        self._passed: deque[_Passed] = deque(maxlen=_MOST_PASSED)
+        self._cache: dict[PatternKey, _CachedHistory] = {}
+        self._skipped: deque[_SkippedPage] = deque(maxlen=_MAX_SKIPPED_PAGES)
 
     async def cause_to_render(self, lease: Lease, guess: ShellGuess, *, may_sample: bool) -> RenderCause | None:
+        """Return why the page should be rendered, or None if it should not."""
         pattern, site = self._pattern_and_site(lease.url)
         await self._refresh(site)
-        if guess is not ShellGuess.FULL or site.record(guess).gains:  # most pages are spared this look-up
+        if guess is not ShellGuess.FULL or site.stats(guess).gains:  # most pages skip this look-up
             await self._refresh(pattern)
-        if is_worth_rendering(guess, pattern.record(guess), site.record(guess)):
+        if is_worth_rendering(guess, pattern.stats(guess), site.stats(guess)):
             return RenderCause.LEARNT if guess is ShellGuess.FULL else RenderCause.SHELL
-        pattern.passed[guess] += 1
-        site.passed[guess] += 1
+        pattern.skipped[guess] += 1
+        site.skipped[guess] += 1
         if may_sample and _is_sample_due(guess, pattern, site):
             await self._refresh(pattern)
             if _is_sample_due(guess, pattern, site):
-                pattern.passed[guess] = site.passed[guess] = 0
+                pattern.skipped[guess] = site.skipped[guess] = 0
                 return RenderCause.SAMPLE
         if lease.link and not lease.check:
-            self._passed.append(_Passed(lease.link.id, pattern.subject, guess))
+            self._skipped.append(_SkippedPage(lease.link.id, pattern.key, guess))
         return None
 
     async def learn(self, url: Url, guess: ShellGuess, *, added_text: bool, added_links: Sequence[Url] = ()) -> bool:
-        """Gives whether that was a gain. Links that the crawl knows already, as a menu's are, are none."""
+        """Record a rendering, and return whether it was a gain. Known links, such as a menu's, do not count."""
         pattern, site = self._pattern_and_site(url)
 
         def save(transaction: Transaction) -> bool:
             transaction.sites.open([url.site])
             gained = added_text or len(transaction.links.by_url(added_links)) < len(added_links)
-            for known in (pattern, site):
-                known.history = transaction.renderings.history(known.subject.id)
-                (record := known.record(guess)).note(gained, transaction.now)
-                known.history = known.history | {guess: astuple(record)}
-                transaction.renderings.save(known.subject.id, known.history)
+            for cached in (pattern, site):
+                cached.history = transaction.renderings.history(cached.key.id)
+                (stats := cached.stats(guess)).add_result(gained, transaction.now)
+                cached.history = cached.history | {guess: astuple(stats)}
+                transaction.renderings.save(cached.key.id, cached.history)
             return gained
 
         if gained := await self._store_thread.write(save):
-            await self._go_back(guess, pattern, site)
+            await self._recheck_skipped(guess, pattern, site)
         return gained
 
-    async def _go_back(self, guess: ShellGuess, pattern: _Known, site: _Known) -> None:
-        """Have the pages checked at once that went by before it was known that they need the browser."""
-        key, all_of_site = site.subject.site, site.record(guess).gains >= _GAINS_OF_A_WHOLE_SITE
-        alike = [each for each in self._passed if each.guess is guess and each.pattern.site == key]
-        subjects = {each.pattern for each in alike if all_of_site and not self._of(each.pattern).record(guess).at}
-        if not (ids := [each.link for each in alike if each.pattern == pattern.subject or each.pattern in subjects]):
+    async def _recheck_skipped(self, guess: ShellGuess, pattern: _CachedHistory, site: _CachedHistory) -> None:
+        """Schedule immediate checks of the similar pages that were stored unrendered before this gain."""
+        site_key, is_site_wide = site.key.site, site.stats(guess).gains >= _MIN_SITE_WIDE_GAINS
+        similar = [each for each in self._skipped if each.guess is guess and each.pattern.site == site_key]
+        keys = {each.pattern for each in similar if is_site_wide and not self._entry(each.pattern).stats(guess).at}
+        if not (ids := [each.link_id for each in similar if each.pattern == pattern.key or each.pattern in keys]):
             return
 
-        def hasten(transaction: Transaction) -> set[int]:
-            transaction.sites.open([key])
+        def make_due(transaction: Transaction) -> set[int]:
+            transaction.sites.open([site_key])
             checks = [check for check in transaction.checks.by_id(ids).values() if check.due_at is not None]
             for check in checks:
                 check.due_at, check.etag, check.last_modified = 0.0, None, None
-                transaction.sites[key].expect_check(0.0)
+                transaction.sites[site_key].expect_check(0.0)
             transaction.checks.save(checks)
             return {check.link_id for check in checks}
 
-        done = await self._store_thread.write(hasten)  # those that are not stored yet wait for the next gain
-        self._passed = deque((each for each in self._passed if each.link not in done), _MOST_PASSED)
+        done = await self._store_thread.write(make_due)  # pages not yet stored wait for the next gain
+        self._skipped = deque((each for each in self._skipped if each.link_id not in done), _MAX_SKIPPED_PAGES)
 
-    def _pattern_and_site(self, url: Url) -> tuple[_Known, _Known]:
-        if len(self._known) >= _MOST_SUBJECTS:
-            self._known.clear()
-        subjects = pattern_keys(url)
-        return self._of(subjects[0]), self._of(subjects[-1])
+    def _pattern_and_site(self, url: Url) -> tuple[_CachedHistory, _CachedHistory]:
+        if len(self._cache) >= _MAX_CACHED_PATTERNS:
+            self._cache.clear()
+        keys = pattern_keys(url)
+        return self._entry(keys[0]), self._entry(keys[-1])
 
-    def _of(self, subject: PatternKey) -> _Known:
-        return self._known.get(subject) or self._known.setdefault(subject, _Known(subject))
+    def _entry(self, key: PatternKey) -> _CachedHistory:
+        return self._cache.get(key) or self._cache.setdefault(key, _CachedHistory(key))
 
-    async def _refresh(self, known: _Known) -> None:
-        if time.monotonic() - known.read_at > _REREAD_AFTER:
-            id = known.subject.id
-            known.history = await self._store_thread.write(lambda transaction: transaction.renderings.history(id))
-            known.read_at = time.monotonic()
+    async def _refresh(self, cached: _CachedHistory) -> None:
+        if time.monotonic() - cached.read_at > _REFRESH_SECONDS:
+            id = cached.key.id
+            cached.history = await self._store_thread.write(lambda transaction: transaction.renderings.history(id))
+            cached.read_at = time.monotonic()
 
 
-def _is_sample_due(guess: ShellGuess, pattern: _Known, site: _Known) -> bool:
-    """The site's own gap bounds the samples on a site of many small patterns."""
+def _is_sample_due(guess: ShellGuess, pattern: _CachedHistory, site: _CachedHistory) -> bool:
+    """Decide whether to render a sample. The site's own gap limits samples on a site with many small patterns."""
     now = time.time()
-    if site.passed[guess] < site.record(guess).gap(3, _LONGEST_GAP_ON_SITE, now):
+    if site.skipped[guess] < site.stats(guess).gap(3, _MAX_SITE_GAP, now):
         return False
-    return (
-        pattern.passed[guess] >= pattern.record(guess).gap(10, _LONGEST_GAP, now) or site.passed[guess] >= _LONGEST_GAP
-    )
+    return pattern.skipped[guess] >= pattern.stats(guess).gap(10, _MAX_GAP, now) or site.skipped[guess] >= _MAX_GAP

@@ -1,5 +1,5 @@
-// A frame's document as HTML, with open shadow trees in the place where they are shown.
-([frames, longest]) => {
+// Serialises a frame's document as HTML, with open shadow trees flattened. Returns null if it exceeds maxLength.
+([frames, maxLength]) => {
   const inert = document.implementation.createHTMLDocument("");
   const sources = new Map(frames);
 
@@ -10,7 +10,7 @@
   };
   const isLeftOut = node =>
     node.localName === "noscript" || node.localName === "base" ||
-    (node.localName === "style" && node.getRootNode() !== node.ownerDocument) || // it would now style the whole page
+    (node.localName === "style" && node.getRootNode() !== node.ownerDocument) || // once flattened, it would style the whole page
     (node.localName === "meta" && (node.hasAttribute("charset") || /content-type/i.test(node.httpEquiv)));
 
   const copyOf = node => {
@@ -18,7 +18,7 @@
     if (sources.has(node)) {
       copy.setAttribute("src", sources.get(node));
     } else if (node.localName === "iframe" && node.contentDocument?.body?.textContent.trim()) {
-      copy.setAttribute("srcdoc", htmlOf(node.contentDocument)); // a script has written it
+      copy.setAttribute("srcdoc", htmlOf(node.contentDocument)); // a script wrote this frame
     }
     for (const child of childrenOf(node)) if (!isLeftOut(child)) copy.appendChild(copyOf(child));
     return copy;
@@ -29,11 +29,11 @@
     const root = copyOf(source.documentElement);
     const charset = inert.createElement("meta"), base = inert.createElement("base");
     charset.setAttribute("charset", "utf-8");
-    base.setAttribute("href", source.baseURI); // a router may have changed it
+    base.setAttribute("href", source.baseURI); // a client-side router may have changed the URL
     (root.querySelector("head") ?? root).prepend(charset, base);
     return "<!doctype html>" + root.outerHTML;
   };
 
   const html = htmlOf(document);
-  return html.length > longest ? null : html;
+  return html.length > maxLength ? null : html;
 }

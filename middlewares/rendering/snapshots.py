@@ -1,4 +1,4 @@
-"""What comes of giving a page to the browser."""
+"""The input, results and errors of rendering a page."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from silkline.spiders.reading.html_pages import AssembledPage
 
 
 class ServedDocument(NamedTuple):
-    """A document, as its site sent it."""
+    """An HTML document as the site sent it, before rendering."""
 
     url: Url
     headers: dict[str, list[str]]
@@ -25,7 +25,7 @@ class ServedDocument(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """What scripts have made of a page or of one of its frames."""
+    """The HTML of a page or a frame after its scripts have run."""
 
     url: Url
     headers: dict[str, list[str]]
@@ -35,12 +35,12 @@ class Snapshot(NamedTuple):
 
 @dataclass
 class RenderResult:
-    """It has either a snapshot, or the URL that the page's script went on to."""
+    """The result of a page load: either a snapshot, or the URL that the page navigated to."""
 
     snapshot: Snapshot | None = None
-    went_to: Url | None = None
-    unanswered: dict[Url, Outcome] = field(default_factory=dict)  # requests that were refused or failed
-    was_unauthorised: bool = False  # its own origin answered one of them with HTTP 401
+    navigated_to: Url | None = None
+    failed_requests: dict[Url, Outcome] = field(default_factory=dict)  # requests that were refused or failed
+    was_unauthorised: bool = False  # a request to the page's own origin got HTTP 401
 
 
 class RenderFailed(Exception):
@@ -48,25 +48,26 @@ class RenderFailed(Exception):
 
 
 class BrowserDied(Exception):
-    """Any page that was in the browser may be the cause."""
+    """The browser crashed. Any page that was open may be the cause."""
 
 
 class CannotStart(Exception):
-    """No page can be rendered."""
+    """The browser is missing or does not start, so no page can be rendered."""
 
 
 def assemble(snapshot: Snapshot, token: str, cause: str) -> AssembledPage:
-    """`token` is the crawl's name in robots directives."""
+    """Stitch a snapshot's frames into its HTML. `token` is the crawler's name in robots directives."""
     html, frames = snapshot.html, list[str]()
     if snapshot.frames or "srcdoc" in html:
         document = HtmlDocument(snapshot.url, html)
-        if (shown := _frames_of(document, snapshot, token, frames)) or has_inline_frames(document):
-            html = stitch_frames(document, shown)
+        if (fragments := _frame_fragments(document, snapshot, token, frames)) or has_inline_frames(document):
+            html = stitch_frames(document, fragments)
     return AssembledPage(html, {"rendered": True, "rendered_because": cause, **({"frames": frames} if frames else {})})
 
 
-def _frames_of(document: HtmlDocument, snapshot: Snapshot, token: str, found: list[str]) -> dict[int, str]:
-    seen, shown = {url.key for url in frame_urls(document)}, {}
+def _frame_fragments(document: HtmlDocument, snapshot: Snapshot, token: str, stitched: list[str]) -> dict[int, str]:
+    """Return the HTML fragment of each frame that may be stitched, by URL key. Append their URLs to `stitched`."""
+    seen, fragments = {url.key for url in frame_urls(document)}, {}
     for frame in (frame for frame in snapshot.frames if frame.url.key in seen):
         try:
             inner = HtmlDocument(frame.url, frame.html)
@@ -74,7 +75,7 @@ def _frames_of(document: HtmlDocument, snapshot: Snapshot, token: str, found: li
             continue
         directives = inner.directives(token, frame.headers.get("x-robots-tag", ()))
         if may_be_stitched(directives):
-            found.append(frame.url.href)
-            nested = _frames_of(inner, frame, token, found)
-            shown[frame.url.key] = frame_fragment(inner, nested, nofollow="nofollow" in directives)
-    return shown
+            stitched.append(frame.url.href)
+            nested = _frame_fragments(inner, frame, token, stitched)
+            fragments[frame.url.key] = frame_fragment(inner, nested, nofollow="nofollow" in directives)
+    return fragments

@@ -1,4 +1,4 @@
-// Runs in every frame before its own scripts, so that silkline can ask whether the frame is still at work.
+// Tracks a frame's timers and requests, so that silkline can detect when it has settled. Runs before its own scripts.
 (() => {
   const due = new Map(); // when each timer next fires
   for (const name of ["setTimeout", "setInterval"]) {
@@ -18,7 +18,7 @@
     window[name] = id => { due.delete(id); clear(id); };
   }
 
-  let requests = 0; // on a busy machine, silkline hears of a request only a while after it is made
+  let requests = 0; // counted here, since on a busy machine a request reaches silkline only after a lag
   const ended = () => { requests--; };
   const { fetch } = window, { send } = XMLHttpRequest.prototype;
   window.fetch = (...given) => { requests++; return fetch(...given).finally(ended); };

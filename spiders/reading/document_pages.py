@@ -1,4 +1,4 @@
-"""From a PDF, a Word file or whatever else a reader takes, to a page and its edges."""
+"""Turns a document, such as a PDF or a Word file, into a page and its edges."""
 
 import logging
 import re
@@ -33,27 +33,34 @@ from silkline.text import one_line
 
 logger = logging.getLogger(__name__)
 
-_NOT_A_TITLE = re.compile(
+_PLACEHOLDER_TITLE = re.compile(
     r"\(?anonymous\)?|untitled( \w+)?|(word )?document ?\d*|microsoft \w+ - .*|.*\.(docx?|dvi|indd|odt|pdf|rtf|tex)",
     re.I,
 )
-_LONGEST_TITLE = 1000
-_HEADLINE_WITHIN = 5  # blocks
+_MAX_TITLE_LENGTH = 1000
+_HEADLINE_SEARCH_BLOCKS = 5  # the headline must be among this many leading blocks
 
 
 class DocumentPages:
-    """It blocks for as long as a reader takes."""
+    """Builds pages from documents. Its methods block while a document reader runs in a subprocess."""
 
     def __init__(self, crawl_file: CrawlFile, formats: Formats, processes: ReaderPool) -> None:
         self._crawl_file = crawl_file
         self._formats = formats
         self._processes = processes
 
-    def read(self, link: Link, headers: dict[str, str], body: bytes, of_type: str, directives: set[str]) -> Outcome:
-        reader = self._formats.reader_for(of_type)
+    def read(
+        self, link: Link, headers: dict[str, str], body: bytes, content_type: str, directives: set[str]
+    ) -> Outcome:
+        """Read a fetched document. `directives` are its robots directives. Raise NoPage if the reader fails."""
+        reader = self._formats.reader_for(content_type)
         assert reader
-        encoding = detect_encoding(body, headers.get("content-type", "")) if of_type.startswith("text/") else "utf-8"
-        text = self._ask(reader, DocumentFile(url=link.url.href, content_type=of_type, body=body, encoding=encoding))
+        encoding = (
+            detect_encoding(body, headers.get("content-type", "")) if content_type.startswith("text/") else "utf-8"
+        )
+        text = self._run_reader(
+            reader, DocumentFile(url=link.url.href, content_type=content_type, body=body, encoding=encoding)
+        )
         edges = _edges(link.url, text, nofollow="nofollow" in directives)
         if "noindex" in directives:
             return Outcome(State.SKIPPED, "its X-Robots-Tag says noindex", edges=edges)
@@ -62,7 +69,7 @@ class DocumentPages:
             id=link.url.id,
             url=link.url.href,
             links={edge.url.href: edge.text for edge in edges},
-            content_type=of_type,
+            content_type=content_type,
             headers=headers,
             body=body,
             encoding=encoding,
@@ -75,28 +82,28 @@ class DocumentPages:
         return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading)
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
-        """If nothing can read it any more, the text that it has is judged afresh."""
+        """Re-extract a stored document. If no reader can read it, re-evaluate its stored text instead."""
         text = DocumentText(
             blocks=list(page_blocks(page)), title=page.title, published_at=page.published_at, language=page.language
         )
         if reader := self._formats.reader_for(page.content_type):
             file = DocumentFile(url=page.url, content_type=page.content_type, body=page.body, encoding=page.encoding)
             try:
-                text = self._ask(reader, file)
+                text = self._run_reader(reader, file)
                 page = replace(page, details=_details(reader, text, page.body))
             except NoPage as refusal:
                 logger.warning("%s keeps its text: %s", page.url, refusal)
         contents, reading = self._contents(link, page.headers, text, list(map(split, page.links)))
         return replace(page, **contents), reading
 
-    def _ask(self, reader: Loaded[DocumentReader], file: DocumentFile) -> DocumentText:
+    def _run_reader(self, reader: Loaded[DocumentReader], file: DocumentFile) -> DocumentText:
         assert reader.build
         try:
             return self._processes.read(reader.build, file)
         except UnreadableDocument as reason:
             raise NoPage(State.SKIPPED, f"the document reader {reader.name} could not read it: {reason}") from None
-        except ReaderAborted as how:
-            raise NoPage(State.FAILED, f"the document reader {reader.name} {how}", Retry.ON_EDIT) from None
+        except ReaderAborted as error:
+            raise NoPage(State.FAILED, f"the document reader {reader.name} {error}", Retry.ON_EDIT) from None
         except ReaderRaised as error:
             raise NoPage(
                 State.FAILED, reader.record_described_failure("document reader", file.url, str(error)), Retry.NEXT_RUN
@@ -105,12 +112,13 @@ class DocumentPages:
     def _contents(
         self, link: Link, headers: Mapping[str, str], read: DocumentText, links: Sequence[Url]
     ) -> tuple[dict[str, Any], Reading]:
+        """Return the content fields of the `Page`, and the `Reading`."""
         blocks = [Block(*block) for block in read.blocks]
         text = "\n".join(block.text for block in blocks)
-        opening = [block for block in blocks[:_HEADLINE_WITHIN] if block.level]
-        headline = min(opening, key=lambda block: block.level).text[:_LONGEST_TITLE] if opening else ""
-        title = "" if _NOT_A_TITLE.fullmatch(read.title) else read.title
-        title = title or headline or title_by_name(link.url, headers)
+        opening = [block for block in blocks[:_HEADLINE_SEARCH_BLOCKS] if block.level]
+        headline = min(opening, key=lambda block: block.level).text[:_MAX_TITLE_LENGTH] if opening else ""
+        title = "" if _PLACEHOLDER_TITLE.fullmatch(read.title) else read.title
+        title = title or headline or title_from_file_name(link.url, headers)
         selectors = fields_for(self._crawl_file.policy(link.url.site), link)
         fields = read_fields(HtmlDocument(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
         language, day = read.language or headers.get("content-language", ""), day_in_path(link.url.path)
@@ -147,8 +155,9 @@ class DocumentPages:
         return contents, reading
 
 
-def title_by_name(url: Url, headers: Mapping[str, str]) -> str:
-    return one_line(file_name(url.path, headers.get("content-disposition", "")))[:_LONGEST_TITLE]
+def title_from_file_name(url: Url, headers: Mapping[str, str]) -> str:
+    """Return the file's name, from Content-Disposition or the URL, for use as a title."""
+    return one_line(file_name(url.path, headers.get("content-disposition", "")))[:_MAX_TITLE_LENGTH]
 
 
 def _details(reader: Loaded[DocumentReader], text: DocumentText, body: bytes) -> dict[str, Any]:
@@ -161,10 +170,10 @@ def _details(reader: Loaded[DocumentReader], text: DocumentText, body: bytes) ->
 def _edges(url: Url, text: DocumentText, *, nofollow: bool) -> list[Edge]:
     resolver = Resolver(url)
     linked = ((resolver.resolve(href), anchor, Relation.ANCHOR) for href, anchor in text.links.items())
-    written = ((each, "", Relation.TEXT) for block in text.blocks for each in urls_in_text(block.text))
+    in_text = ((each, "", Relation.TEXT) for block in text.blocks for each in urls_in_text(block.text))
     edges: dict[int, Edge] = {}
     size = 0
-    for target, anchor, relation in chain(linked, written):
+    for target, anchor, relation in chain(linked, in_text):
         if target and target.key != url.key and target.key not in edges:
             edges[target.key] = Edge(target, anchor, Relation.NOFOLLOW if nofollow else relation)
             size += len(target.href)

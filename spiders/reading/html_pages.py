@@ -1,4 +1,4 @@
-"""From a response's bytes to a page and its edges, with one parse."""
+"""Turns an HTML response into a page and its edges, with one parse."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -31,20 +31,22 @@ from silkline.spiders.reading.media_files import media_edges
 
 Headers = dict[str, list[str]]  # names in lower case
 
-_LONGEST_REDIRECTING_REFRESH = 5  # seconds; a page that stays for longer is meant to be read
-_LINKED_SHARE_OF_INDEX = 0.5
-_QUICK_BYTES = 300_000
-_QUICK_TAGS = 12_000  # deep nesting takes time in the square of this
+_MAX_REDIRECT_REFRESH_SECONDS = 5  # a page with a longer refresh is meant to be read
+_MIN_INDEX_LINK_DENSITY = 0.5
+_MAX_QUICK_BYTES = 300_000
+_MAX_QUICK_TAGS = 12_000  # with deep nesting, parse time is quadratic in the number of tags
 
 
 class AssembledPage(NamedTuple):
-    """A page with its frames stitched in, or as a browser has made it."""
+    """A page's HTML after frames were stitched in or a browser rendered it."""
 
     html: str
     details: dict[str, Any]
 
 
 class PageReader:
+    """Parses HTML pages, sitemaps and feeds into outcomes."""
+
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
         self._precise = crawl_file.options.extraction == "precise"
@@ -53,16 +55,17 @@ class PageReader:
         self._has_fields = any(rule.fields for policy in crawl_file.policies() for rule in policy.rules.values())
 
     def is_quick(self, body: bytes) -> bool:
-        """Whether `read` takes so few milliseconds that handing it to a thread would cost more than it spares."""
+        """Decide whether `read` will be so fast that running it in a thread would cost more than it saves."""
         return not (
             self._precise
             or self._has_fields
-            or len(body) > _QUICK_BYTES
-            or body.count(b"<") > _QUICK_TAGS
+            or len(body) > _MAX_QUICK_BYTES
+            or body.count(b"<") > _MAX_QUICK_TAGS
             or is_gzipped(body)
         )
 
     def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
+        """Parse a response. Raise NotRead for other content types, and NoPage for a redirect or a challenge."""
         content_type = headers.get("content-type", [""])[-1]
         if listing := self._read_listing(link, headers, body):
             return listing
@@ -71,14 +74,15 @@ class PageReader:
         return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
 
     def read_assembled(self, link: Link, headers: Headers, assembled: AssembledPage) -> Outcome:
+        """Parse a page that was rendered or has its frames stitched in."""
         return self._read_html(link, headers, assembled.html.encode(), assembled.html, "utf-8", assembled.details)
 
     def _read_listing(self, link: Link, headers: Headers, body: bytes) -> Outcome | None:
-        most = self._crawl_file.policy(link.url.site).limits.body
+        max_bytes = self._crawl_file.policy(link.url.site).limits.body
         try:
-            listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, most)
+            listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, max_bytes)
         except ListingTooLarge:
-            raise too_large(most) from None
+            raise too_large(max_bytes) from None
         if listed is None:
             return None
         reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_truncated}"
@@ -92,19 +96,22 @@ class PageReader:
         document = HtmlDocument(link.url, html, encoding)
         directives = document.directives(self._crawl_file.policy(link.url.site).token, headers.get("x-robots-tag", ()))
         nofollow = "nofollow" in directives
-        edges, later = document.edges(nofollow=nofollow), _refresh_targets(document, headers, scripts_too=not details)
+        edges, refresh_urls = (
+            document.edges(nofollow=nofollow),
+            _refresh_targets(document, headers, include_scripts=not details),
+        )
         frames, inline = frame_urls(document), has_inline_frames(document)
-        _add(edges, [*later, *frames], Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
-        written = () if nofollow else islice(urls_in_html_text(html), max(MAX_LINKS - len(edges), 0))
-        _add(edges, [url for url in written if url.key != link.url.key], Relation.TEXT)
+        _add_edges(edges, [*refresh_urls, *frames], Relation.NOFOLLOW if nofollow else Relation.ANCHOR)
+        text_urls = () if nofollow else islice(urls_in_html_text(html), max(MAX_LINKS - len(edges), 0))
+        _add_edges(edges, [url for url in text_urls if url.key != link.url.key], Relation.TEXT)
         feeds = [] if nofollow else feed_urls(document)
         if "noindex" in directives:
-            _refuse_challenge(document, "", edges)
+            _raise_if_challenge(document, "", edges)
             return Outcome(State.SKIPPED, "the page says noindex", edges=_with_feeds(edges, feeds))
         media = media_edges(self._crawl_file, document, directives)
         language = ", ".join(headers.get("content-language", ()))
         contents, reading = self._contents(link, document, language, edges)
-        _refuse_challenge(document, contents["text"], edges)
+        _raise_if_challenge(document, contents["text"], edges)
         reading.frames, reading.has_inline_frames = frames, inline
         page = Page(
             id=link.url.id,
@@ -123,13 +130,13 @@ class PageReader:
         return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds) + media, page=page, reading=reading)
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
-        """A stored page, as the crawl file would now have it read."""
+        """Re-extract a stored page under the current crawl file."""
         document = HtmlDocument(link.url, page.html, page.encoding)
         language = page.headers.get("content-language", "")
         contents, reading = self._contents(
             link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
         )
-        if reason := page.details.get("cloaking"):  # only a visit can show that
+        if reason := page.details.get("cloaking"):  # only a fetch can detect cloaking, so keep the label
             reading.flaws["cloaking"] = reason
             contents["labels"].append("cloaking")
         return replace(page, **contents), reading
@@ -137,6 +144,7 @@ class PageReader:
     def _contents(
         self, link: Link, document: HtmlDocument, header_language: str, edges: list[Edge]
     ) -> tuple[dict[str, Any], Reading]:
+        """Return the content fields of the `Page`, and the `Reading`."""
         selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
         fields = read_fields(document, selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
@@ -187,30 +195,32 @@ class PageReader:
         return contents, reading
 
 
-def too_large(most: int) -> NoPage:
-    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(most)})", Retry.ON_EDIT)
+def too_large(max_bytes: int) -> NoPage:
+    """Return the exception for a body that exceeds `limits.body`."""
+    return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(max_bytes)})", Retry.ON_EDIT)
 
 
-def _refresh_targets(document: HtmlDocument, headers: Headers, *, scripts_too: bool) -> list[Url]:
-    """Where the page goes after a while. Raises a redirect if it goes there at once."""
-    said = [*headers.get("refresh", ()), *document.metas.get("refresh", ())]
-    how, refresh = "refresh", next(filter(None, map(parse_refresh, said)), None)
-    if refresh is None and scripts_too:
+def _refresh_targets(document: HtmlDocument, headers: Headers, *, include_scripts: bool) -> list[Url]:
+    """Return the target of a slow refresh, if there is one. Raise NoPage for one fast enough to be a redirect."""
+    refresh_values = [*headers.get("refresh", ()), *document.metas.get("refresh", ())]
+    how, refresh = "refresh", next(filter(None, map(parse_refresh, refresh_values)), None)
+    if refresh is None and include_scripts:
         how, refresh = "script redirect", script_redirect(document)
     target = document.resolver.resolve(refresh.href) if refresh else None
     if refresh is None or target is None or target.key == document.url.key:
         return []
-    if refresh.seconds <= _LONGEST_REDIRECTING_REFRESH:
+    if refresh.seconds <= _MAX_REDIRECT_REFRESH_SECONDS:
         raise NoPage.redirect(how, target)
     return [target]
 
 
-def _refuse_challenge(document: HtmlDocument, main_text: str, edges: list[Edge]) -> None:
+def _raise_if_challenge(document: HtmlDocument, main_text: str, edges: list[Edge]) -> None:
     if challenge := challenge_in_page(document.html, main_text, len(edges)):
         raise NoPage.challenged(challenge)
 
 
-def _add(edges: list[Edge], urls: list[Url], relation: Relation) -> None:
+def _add_edges(edges: list[Edge], urls: list[Url], relation: Relation) -> None:
+    """Append an edge for each of `urls` that `edges` does not have yet."""
     if urls:
         known = {edge.url.key for edge in edges}
         edges += {url.key: Edge(url, relation=relation) for url in urls if url.key not in known}.values()
@@ -222,7 +232,7 @@ def _with_feeds(edges: list[Edge], feeds: list[Url]) -> list[Edge]:
 
 def _is_list_of_links(blocks: list[Block]) -> bool:
     linked = sum([block.linked for block in blocks])
-    return linked > 0 and linked >= _LINKED_SHARE_OF_INDEX * len("".join([block.text for block in blocks]).encode())
+    return linked > 0 and linked >= _MIN_INDEX_LINK_DENSITY * len("".join([block.text for block in blocks]).encode())
 
 
 def _headings(headline: str, blocks: list[Block]) -> list[tuple[int, str]]:

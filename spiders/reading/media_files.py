@@ -1,4 +1,4 @@
-"""Images, sounds and videos: each is a file named by its content, and a page without text that describes it."""
+"""Stores images, audio and video: each as a file named by its hash, plus a page that holds its metadata."""
 
 import logging
 from datetime import UTC, datetime
@@ -18,19 +18,20 @@ from silkline.model.links import Edge, Link, Relation, State
 from silkline.model.pages import Page
 from silkline.plugins import DocumentFile
 from silkline.rules.crawl_file import CrawlFile
-from silkline.spiders.reading.document_pages import title_by_name
+from silkline.spiders.reading.document_pages import title_from_file_name
 from silkline.stores.store import Transaction
 
 logger = logging.getLogger(__name__)
 
 
 def media_edges(crawl_file: CrawlFile, document: HtmlDocument, directives: set[str]) -> list[Edge]:
+    """Return edges to the page's embedded media, as far as the crawl file and the robots directives allow."""
     kinds = set(crawl_file.options.media) - ({"images"} if "noimageindex" in directives else set())
     return embedded_media(document, kinds) if kinds and directives.isdisjoint(("noindex", "nofollow")) else []
 
 
-def shown_as(transaction: Transaction, link: Link) -> dict[str, str]:
-    """The page that led to a file, and the alt text or anchor text that it has there."""
+def media_context(transaction: Transaction, link: Link) -> dict[str, str]:
+    """Return the URL of the page that led to a media file, and the file's alt text or anchor text there."""
     for _ in range(len(link.via) + 1):
         if not (parent := transaction.links.by_id([link.parent_id or 0]).get(link.parent_id or 0)):
             break
@@ -42,22 +43,25 @@ def shown_as(transaction: Transaction, link: Link) -> dict[str, str]:
 
 
 class MediaFiles:
-    """It blocks."""
+    """Saves media files and builds their pages. It blocks on disk writes and on a measuring subprocess."""
 
     def __init__(self, crawl_file: CrawlFile, processes: ReaderPool) -> None:
         self._crawl_file = crawl_file
         self._processes = processes
 
-    def keep(self, link: Link, headers: dict[str, str], body: bytes, of_type: str, shown: dict[str, str]) -> Outcome:
+    def store(
+        self, link: Link, headers: dict[str, str], body: bytes, content_type: str, context: dict[str, str]
+    ) -> Outcome:
+        """Save the file, and return an outcome with its page. `context` comes from `media_context`."""
         digest = sha256(body).hexdigest()
-        path = self._crawl_file.data_folder / "media" / digest[:2] / f"{digest}{extension_for(of_type)}"
+        path = self._crawl_file.data_folder / "media" / digest[:2] / f"{digest}{extension_for(content_type)}"
         _save(path, body)
         file = path.relative_to(self._crawl_file.folder).as_posix()
-        measures = self._measure(DocumentFile(url=link.url.href, content_type=of_type, body=body))
+        dimensions = self._measure(DocumentFile(url=link.url.href, content_type=content_type, body=body))
         page = Page(
             id=link.url.id,
             url=link.url.href,
-            title=shown["alt"] or title_by_name(link.url, headers),
+            title=context["alt"] or title_from_file_name(link.url, headers),
             text="",
             headings=[],
             language=None,
@@ -65,13 +69,13 @@ class MediaFiles:
             fields={},
             links={},
             labels=[],
-            content_type=of_type,
+            content_type=content_type,
             headers=headers,
             body=b"",
             encoding="utf-8",
             depth=link.depth or 0,
             fetched_at=datetime.now(UTC),
-            details={"sha256": digest, "file": file, "size": len(body), **measures, **shown},
+            details={"sha256": digest, "file": file, "size": len(body), **dimensions, **context},
         )
         return Outcome(State.STORED, f"fetched, and stored as {file}", page=page)
 
@@ -84,7 +88,7 @@ class MediaFiles:
 
 
 def _save(path: Path, body: bytes) -> None:
-    """The file appears whole, however many workers write it at once."""
+    """Write the file atomically, so that several workers may write it at once."""
     partial = path.with_name(f".{uuid4().hex}")
     try:
         if not (path.is_file() and path.stat().st_size == len(body)):

@@ -19,11 +19,11 @@ from silkline.rules.formats import Formats
 from silkline.spiders.reading.document_pages import DocumentPages
 from silkline.spiders.reading.frame_fetcher import FrameFetcher
 from silkline.spiders.reading.html_pages import AssembledPage, Headers, PageReader
-from silkline.spiders.reading.media_files import MediaFiles, shown_as
+from silkline.spiders.reading.media_files import MediaFiles, media_context
 from silkline.threads import ThreadPool
 
 _HTML_THREADS = 4  # so that one slow page does not hold up the rest
-_DOCUMENT_THREADS = 4  # a pool of their own, so that slow documents never keep an HTML page waiting
+_DOCUMENT_THREADS = 4  # a separate pool, so that slow documents never keep an HTML page waiting
 
 
 class ResponseReader:
@@ -76,6 +76,7 @@ class ResponseReader:
         self._processes.close()
 
     async def _with_frames(self, lease: Lease, link: Link, plain: Outcome) -> AssembledPage | None:
+        """Return the page with its frames stitched in, or None if there are none to stitch."""
         page, reading = plain.page, plain.reading
         if not (page and reading and (reading.frames or reading.has_inline_frames)):
             return None
@@ -90,35 +91,40 @@ class ResponseReader:
             return await self.threads.run(read)
 
     async def _read_other_type(self, lease: Lease, link: Link, headers: Headers, body: bytes) -> Outcome:
+        """Read a response that is neither HTML nor a listing, as a media file or a document."""
         assert lease.download
-        of_type, kept = self._type_of(link.url.path, headers, body), kept_headers(headers)
+        detected_type, stored_headers = self._detect_type(link.url.path, headers, body), kept_headers(headers)
         directives = robots_directives(headers.get("x-robots-tag", ()), self._crawl_file.policy(lease.site).token)
         lease.download.is_lengthy = True
-        if self._formats.keeps_media(of_type) and (link.kind == MEDIA or not self._formats.reader_for(of_type)):
+        if self._formats.keeps_media(detected_type) and (
+            link.kind == MEDIA or not self._formats.reader_for(detected_type)
+        ):
             if "noindex" in directives:
                 return Outcome(State.SKIPPED, "its X-Robots-Tag says noindex")
             if not body:
                 return Outcome(State.SKIPPED, "the file is empty")
-            return await self._keep_media(link, kept, body, of_type)
-        if link.kind == MEDIA or not self._formats.reader_for(of_type):
-            raise NotRead(of_type, as_media=link.kind == MEDIA)
+            return await self._store_media(link, stored_headers, body, detected_type)
+        if link.kind == MEDIA or not self._formats.reader_for(detected_type):
+            raise NotRead(detected_type, as_media=link.kind == MEDIA)
         async with self._shutdown.interruptible():
-            return await self._document_threads.run(self._documents.read, link, kept, body, of_type, directives)
+            return await self._document_threads.run(
+                self._documents.read, link, stored_headers, body, detected_type, directives
+            )
 
-    async def _keep_media(self, link: Link, headers: dict[str, str], body: bytes, of_type: str) -> Outcome:
-        context = await self._store_thread.write(lambda transaction: shown_as(transaction, link))
+    async def _store_media(self, link: Link, headers: dict[str, str], body: bytes, detected_type: str) -> Outcome:
+        context = await self._store_thread.write(lambda transaction: media_context(transaction, link))
         try:
             async with self._shutdown.interruptible():
-                return await self._document_threads.run(self._media.keep, link, headers, body, of_type, context)
+                return await self._document_threads.run(self._media.store, link, headers, body, detected_type, context)
         except StoreError as error:
             self._shutdown.fail(error)
             raise NoPage.put_back() from None
 
-    def _type_of(self, path: str, headers: dict[str, list[str]], body: bytes) -> str:
+    def _detect_type(self, path: str, headers: dict[str, list[str]], body: bytes) -> str:
         content_type, disposition = (headers.get(name, [""])[-1] for name in ("content-type", "content-disposition"))
         name = file_name(path, disposition)
         sniffed = sniffed_type(content_type, body, name)
-        is_taken = self._formats.keeps_media(sniffed) or self._formats.reader_for(sniffed)
-        if not is_taken and sniffed == media_type(content_type) and self._formats.may_accept(content_type, name):
-            return type_by_name(name) or sniffed  # it was downloaded for its name
+        is_accepted = self._formats.keeps_media(sniffed) or self._formats.reader_for(sniffed)
+        if not is_accepted and sniffed == media_type(content_type) and self._formats.may_accept(content_type, name):
+            return type_by_name(name) or sniffed  # it was downloaded because of its file name
         return sniffed

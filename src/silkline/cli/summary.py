@@ -7,7 +7,7 @@ from silkline.cli.output import command, counted, err, print_table
 from silkline.cli.status import labelled
 from silkline.crawl.assembly import CrawlParts
 from silkline.fetching.shutdown import FinishReason
-from silkline.middlewares.rendering.installation import shortage
+from silkline.middlewares.rendering.installation import no_browser_warning
 from silkline.model.checks import ChangeKind
 from silkline.model.fingerprints import Kind
 from silkline.model.links import State
@@ -98,7 +98,7 @@ class Summary:
 
     def _print_problems(self) -> None:
         if self._unrendered:
-            err.print(shortage(self._unrendered, self._remedy))
+            err.print(no_browser_warning(self._unrendered, self._remedy))
         if self._empty_sites:
             err.print(f"\n{counted(self._empty_count, 'site')} gave nothing:")
             print_table(err, ([f"  {site}", why] for site, why in self._empty_sites.items()))

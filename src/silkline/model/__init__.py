@@ -1,1 +1,1 @@
-"""Value types and URL identity. They do no input or output."""
+"""Value types and URL identity, with no input or output."""

@@ -1,4 +1,4 @@
-"""One fetch, from its lease to its outcome."""
+"""The types that describe one fetch, from its lease to its outcome."""
 
 import logging
 import time
@@ -25,59 +25,59 @@ RETRY_WAITS = (1.0, 3.0, 9.0)
 SILENT_SECONDS = 20.0
 """A worker whose heartbeat is older than this counts as dead, and loses its leases."""
 
-_TEMPORARY_REDIRECT_CHECKS = 2  # after so many checks, a temporary redirect counts as permanent
+_TEMPORARY_REDIRECT_CHECKS = 2  # after this many checks, a temporary redirect counts as permanent
 
 
 @dataclass(frozen=True, slots=True)
 class RobotsFile:
-    """What is known of an origin's robots.txt."""
+    """An origin's cached robots.txt, and the state of any attempt to fetch it."""
 
     origin: str
-    expires_at: float  # when to ask for it next
-    body: bytes | None = None  # None while it has never been read
-    problem: str | None = None  # why the last try failed
-    attempts: int = 0
-    location: str | None = None  # where the redirects so far have led
-    hops: int = 0
+    expires_at: float  # when to fetch it next
+    body: bytes | None = None  # None until it has been fetched successfully
+    problem: str | None = None  # why the last attempt failed
+    attempts: int = 0  # consecutive failed attempts in the current fetch
+    location: str | None = None  # the redirect target to request next
+    hops: int = 0  # redirects followed so far
 
     @property
     def settled(self) -> bool:
-        """False between the tries and the redirects of one reading."""
+        """Whether the last fetch is complete, with no retry or redirect pending."""
         return not (self.attempts or self.hops)
 
 
 @dataclass(slots=True)
 class Download:
-    """What the middlewares saw of a request that went out."""
+    """What the downloader middlewares recorded about a request that was sent."""
 
     ended: float  # time.monotonic()
-    status: int | None = None  # None when nothing answered
+    status: int | None = None  # None if there was no response
     latency: float | None = None
-    overloaded: bool = False  # the site said that it is overloaded, or timed out
-    retry_after: float = 0.0
-    connect_time: float | None = None  # None when an open connection was used
-    is_lengthy: bool = False  # sub-requests, a browser or a document reader are at work on it
+    overloaded: bool = False  # the site reported overload, or timed out
+    retry_after: float = 0.0  # seconds, from the Retry-After header
+    connect_time: float | None = None  # None if a connection was reused
+    is_lengthy: bool = False  # the fetch continues with sub-requests, rendering or a document reader
     cookies_set: list[Cookie] = field(default_factory=list, repr=False)
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
 
 @dataclass(kw_only=True, slots=True)
 class Lease:
-    """The right to use one of a site's connections for one request."""
+    """A worker's temporary claim on one of a site's connections, for one request."""
 
-    token: int
+    token: int  # identifies the lease
     url: Url
-    delay: float  # the connection's rest afterwards
-    slowdown: float  # the site's, when the lease began
+    delay: float  # seconds before the connection may be used again
+    slowdown: float  # the site's slowdown when the lease was granted
     robots: RobotsFile = field(repr=False)
     link: Link | None = None  # None when the request is for robots.txt itself
     traffic: Traffic = Traffic.COVERAGE_GET
-    check: Check | None = None  # for a page that was fetched before
+    check: Check | None = None  # set if this is a revisit
     rules: RobotsRules | None = None  # None when robots.txt could not be read
     cookies: list[Cookie] = field(default_factory=list, repr=False)
     granted: float = field(default_factory=time.monotonic)
-    download: Download | None = None
-    renew_login: "Callable[[Lease], None] | None" = field(default=None, repr=False)  # on a site with a login form
+    download: Download | None = None  # set once the request has been sent
+    renew_login: "Callable[[Lease], None] | None" = field(default=None, repr=False)  # set if the site has a login form
 
     @property
     def site(self) -> str:
@@ -89,24 +89,25 @@ class Lease:
         return self.site if self.link else split(self.robots.origin).site
 
     def logged_out(self) -> "NoPage":
-        """Note that the fetch found its login session ended, and return the exception that ends the fetch."""
+        """Report that the login session has expired, and return the exception that ends the fetch."""
         if self.renew_login is None:
             return NoPage.barred(Barrier.CHALLENGE, "its login has expired, or was refused")
         self.renew_login(self)
         return NoPage(State.FAILED, "the site asks to log in again; the account may not see this page", Retry.SOON)
 
     def keep_cookies(self, saved: Sequence[Cookie], removed: Sequence[Cookie]) -> None:
-        """For the visit's further requests, and for the store."""
+        """Apply cookie changes to the lease, for its sub-requests, and to the download, for the store."""
         assert self.download
-        names = {cookie.identity for cookie in (*saved, *removed)}
-        self.cookies = [*(each for each in self.cookies if each.identity not in names), *saved]
+        identities = {cookie.identity for cookie in (*saved, *removed)}
+        self.cookies = [*(each for each in self.cookies if each.identity not in identities), *saved]
         self.download.cookies_set = [
-            *(each for each in self.download.cookies_set if each.identity not in names),
+            *(each for each in self.download.cookies_set if each.identity not in identities),
             *saved,
         ]
         self.download.cookies_removed += removed
 
     def robots_refusal(self) -> "Outcome | None":
+        """Return the outcome to record if robots.txt forbids the URL or could not be read, or else None."""
         if self.rules is None:
             return Outcome(State.FAILED, str(self.robots.problem), Retry.NEXT_RUN)
         return (
@@ -117,34 +118,36 @@ class Lease:
 
 
 class Barrier(Enum):
-    """A refusal that only the operator can lift."""
+    """A kind of access block that only the operator can resolve."""
 
-    CHALLENGE = auto()  # it may guard only some URLs
-    LOGIN = auto()  # a failed one: another try could lock the account
+    CHALLENGE = auto()  # such as a CAPTCHA; it may apply to only some URLs
+    LOGIN = auto()  # a failed login; retrying could lock the account
 
 
 @dataclass(slots=True)
 class Outcome:
+    """The result of a fetch: the link's new state, the reason for it, and any content."""
+
     state: State
     reason: str
-    retry: Retry | None = None
+    retry: Retry | None = None  # when to retry the link, if ever
     edges: list[Edge] = field(default_factory=list, repr=False)
     page: Page | None = field(default=None, repr=False)
     robots_body: bytes | None = field(default=None, repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a listing, or of an unchanged page
-    reading: Reading | None = field(default=None, repr=False)  # of the page
+    reading: Reading | None = field(default=None, repr=False)  # the page's parsed content
     fingerprint: Fingerprint | None = field(default=None, repr=False)
-    listing: Listing | None = None
+    listing: Listing | None = None  # set if the response was a sitemap or a feed
     barrier: Barrier | None = None
-    code: ReasonCode | None = None  # of `reason`
-    ended_early: bool = False  # by an exception, so that the response was not read to the end
-    # These two are found out as it is recorded.
+    code: ReasonCode | None = None  # the stable code for `reason`
+    ended_early: bool = False  # an exception ended the fetch before the response was fully read
+    # These two are set while the outcome is being recorded.
     paused_its_site: bool = False
-    dates_made_page_due: bool = False  # a listing whose dates have made a page due
+    dates_made_page_due: bool = False  # this listing's modification dates made a page due for a check
 
     @property
     def replaces_edges(self) -> bool:
-        """Whether `edges` replace those that were known. A page that has lost all its links has none."""
+        """Whether `edges` replace the stored edges. True also for a page that has lost all its links."""
         return bool(self.edges or self.page or self.listing)
 
     @classmethod
@@ -157,19 +160,20 @@ class Outcome:
 
     @classmethod
     def robots_read(cls, body: bytes) -> "Outcome":
+        """Return the outcome of a successful fetch of robots.txt."""
         return cls(State.SKIPPED, "robots.txt was read", robots_body=body[: MAX_ROBOTS_BYTES + 1])
 
 
 @dataclass(slots=True)
 class Fetch:
-    """The Scrapy item: there is one for every lease, however it ended."""
+    """The Scrapy item: a lease and its outcome. Every lease produces one, however it ended."""
 
     lease: Lease
     outcome: Outcome
 
     @property
     def is_inconclusive(self) -> bool:
-        """Whether this is a check that has shown nothing about its page, which then stays as it is."""
+        """Whether this is a check that revealed nothing about its page. The stored page is then left unchanged."""
         check, download = self.lease.check, self.lease.download
         if check is None:
             return False
@@ -179,7 +183,7 @@ class Fetch:
 
     @property
     def was_read(self) -> bool:
-        """Whether the response was read as a page, a document or a media file, even if it is not to be kept."""
+        """Whether the response was read as a page, a document or a media file, even if it will not be stored."""
         return self.lease.link is not None and not (self.outcome.ended_early or self.outcome.listing)
 
 
@@ -192,25 +196,30 @@ class NoPage(Exception):
 
     @classmethod
     def redirect(cls, how: str, target: Url) -> "NoPage":
+        """Return the exception for a redirect. `how` names its mechanism in the stored reason."""
         return cls(State.REDIRECTED, f"{how} to {target.href}", edges=[Edge(target, relation=Relation.REDIRECT)])
 
     @classmethod
     def barred(cls, barrier: Barrier, reason: str) -> "NoPage":
+        """Return the exception for a fetch that a barrier blocked."""
         refusal = cls(State.FAILED, reason, Retry.NEXT_RUN)
         refusal.outcome.barrier = barrier
         return refusal
 
     @classmethod
     def challenged(cls, by: str) -> "NoPage":
+        """Return the exception for a bot challenge, which `by` describes."""
         return cls.barred(Barrier.CHALLENGE, f"the site answered with {by}")
 
     @classmethod
     def put_back(cls) -> "NoPage":
-        """The link goes back to its queue as if it had never been leased."""
+        """Return the exception that requeues the link as if it had never been leased."""
         return cls(State.QUEUED, "put back before it was fetched")
 
 
 class NotRead(NoPage):
+    """Ends a fetch whose content type the crawl does not accept."""
+
     def __init__(self, of_type: str, *, as_media: bool = False) -> None:
         reason = f"not a type that this crawl takes{' as media' * as_media}: {of_type or 'none is stated'}"
         super().__init__(State.SKIPPED, reason)

@@ -1,4 +1,4 @@
-"""Links: as a page holds them, and as the link store keeps them."""
+"""Links, the edges that point to them, and their states."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,13 +8,15 @@ from silkline.model.urls import Url
 MAX_REDIRECTS = 10
 
 JUNK_PRIORITY = 2**29
-"""A priority, for links that are likely to give junk."""
+"""The priority of links that are likely to yield junk."""
 
 MEDIA = "media"
-"""The kind of a link that is fetched as an image, a sound or a video."""
+"""The `kind` of a link that is fetched as an image, audio or video file."""
 
 
 class State(StrEnum):
+    """The stage that a link has reached."""
+
     REJECTED = "rejected"
     QUEUED = "queued"
     FETCHING = "fetching"
@@ -25,34 +27,34 @@ class State(StrEnum):
 
 
 class Retry(StrEnum):
-    """When a link that gave no page is worth another try."""
+    """When to retry a link that yielded no page."""
 
     SOON = "soon"
     NEXT_RUN = "run"
-    NEW_ROBOTS = "robots"
-    ON_EDIT = "edit"  # of the crawl file
-    WHEN_MODIFIED = "modified"  # a sitemap or a feed dates it before `limits.max_age`
-    AS_GATE = "gate"  # it sets a cookie and sends the visitor back: for whichever link is sent to it next
+    NEW_ROBOTS = "robots"  # when robots.txt changes
+    ON_EDIT = "edit"  # when the crawl file is edited
+    WHEN_MODIFIED = "modified"  # when a sitemap or a feed dates it within `limits.max_age`
+    AS_GATE = "gate"  # a cookie gate (sets a cookie and redirects back): when another link redirects to it
 
 
 class ReasonCode(StrEnum):
-    """A stable code, stored beside each reason that the program acts on. The sentence itself is only for people."""
+    """A stable code stored with each reason that the program acts on. The reason's text is only for people."""
 
     TOO_FAR = "too_far"  # the link is beyond `topic.tunnel`
-    TYPE_NOT_READ = "type_not_read"  # a new document reader, or `media`, would give the link another try
+    TYPE_NOT_READ = "type_not_read"  # retried if a document reader or `media` is added
     NOT_FOUND = "not_found"  # HTTP 404 or 410
     NO_BROWSER = "no_browser"  # the page was stored unrendered, because no browser is installed
     NEXT_CHECK = "next_check"  # the site has nothing to fetch until a page is due for a check
 
 
 class Traffic(StrEnum):
-    """Why a link is fetched. Priorities compare only within one type."""
+    """A traffic type: the purpose of a request. Priorities are comparable only within one type."""
 
-    COVERAGE_GET = "Coverage-GET"  # a new link, for the first time
-    COVERAGE_CHK = "Coverage-CHK"  # an index page again, at leisure, for links that were missed
-    FRESHNESS_GET = "Freshness-GET"  # a new link from a hub, soon
-    FRESHNESS_CHK = "Freshness-CHK"  # a hub: a page that often yields new links
-    UPDATE_CHK = "Update-CHK"  # a stored page again, to see whether it changed
+    COVERAGE_GET = "Coverage-GET"  # the first fetch of a new link
+    COVERAGE_CHK = "Coverage-CHK"  # an occasional revisit of an index page, to find missed links
+    FRESHNESS_GET = "Freshness-GET"  # the prompt first fetch of a new link from a hub
+    FRESHNESS_CHK = "Freshness-CHK"  # a revisit of a hub: a page that often yields new links
+    UPDATE_CHK = "Update-CHK"  # a revisit of a stored page, to detect changes
 
 
 class Relation(StrEnum):
@@ -61,20 +63,20 @@ class Relation(StrEnum):
     ANCHOR = "a"
     NOFOLLOW = "n"
     REDIRECT = "r"
-    TEXT = "t"  # written out in the text, and not marked up as a link
-    MEDIA = "m"  # an image, a sound or a video in a page; the edge's text is its alt text
-    SITEMAP = "s"  # that robots.txt names
+    TEXT = "t"  # a URL in plain text, not marked up as a link
+    MEDIA = "m"  # an embedded image, audio or video; the edge's text is its alt text
+    SITEMAP = "s"  # a sitemap named in robots.txt
     FEED = "f"
-    PART = "p"  # of a sitemap index
-    ENTRY = "e"  # of a sitemap or a feed
+    PART = "p"  # a sitemap listed in a sitemap index
+    ENTRY = "e"  # a URL listed in a sitemap or a feed
 
 
 OF_THE_SITE = frozenset({Relation.SITEMAP, Relation.FEED})
-"""Edges that a page passes on for its site. They are not among its links."""
+"""Relations that belong to the site as a whole. Such edges are stored with a page, but are not among its links."""
 
 
 class Listing(StrEnum):
-    """A file that is read for its links alone."""
+    """A kind of file that is read only for its links."""
 
     SITEMAP = "sitemap"
     SITEMAP_INDEX = "sitemap index"
@@ -82,53 +84,53 @@ class Listing(StrEnum):
 
 
 class Edge(NamedTuple):
-    """Where a page or a redirect points."""
+    """A reference to a URL from a page, a listing or a redirect."""
 
     url: Url
-    text: str = ""
+    text: str = ""  # the anchor text
     relation: Relation = Relation.ANCHOR
-    modified: float | None = None  # when the target last changed, by a sitemap or a feed
+    modified: float | None = None  # when the target last changed, according to a sitemap or a feed
 
 
 class Link(NamedTuple):
-    """A row of the link store, as far as fetching it and judging its edges need it."""
+    """The columns of a link's row that are needed to fetch it and to judge its edges."""
 
     id: int
     url: Url
     state: State
-    depth: int | None  # None when the seeds no longer lead here
-    kind: str | None = None
+    depth: int | None  # None if the link is unreachable from the seeds
+    kind: str | None = None  # "index", "detail" or MEDIA; None if unspecified
     rules: tuple[str, ...] = ()  # the names of the rules that led here
     via: tuple[int, ...] = ()  # the keys of the URLs that redirected here, in order
-    attempts: int = 0  # fetches that failed in a row
-    lost: int = 0  # leases that ended with the death of their worker
+    attempts: int = 0  # consecutive failed fetches
+    lost: int = 0  # leases lost because their worker died
     retry: Retry | None = None
-    handoffs: int = 0  # leases by other workers than its owner
+    handoffs: int = 0  # times it was leased by a worker other than its owner
     request: str | None = None  # a Scrapy project's own request, as JSON
-    parent_id: int | None = None
-    priority: int = 0
+    parent_id: int | None = None  # the link whose page or redirect led here
+    priority: int = 0  # lower is fetched sooner
     fruitful: bool = False  # its page had new content, or led to some
-    trap: int | None = None  # the id of the pattern that holds it back, or did until this try
-    fresh: bool = False  # a hub has just given it
-    value: float | None = None  # of its page, from 0 to 1; an index page is worth what its links have given
-    is_index: bool = False  # as its page turned out
-    evidence: bytes | None = None  # what its parents say of it
-    cash: float | None = None  # the importance that its parents have passed on to it
-    modified: float | None = None  # the latest date that a sitemap or feed gives it; only with `limits.max_age`
+    trap: int | None = None  # the id of the trap pattern that holds the link back, or that did until this retry
+    fresh: bool = False  # newly found on a hub
+    value: float | None = None  # the page's value, from 0 to 1; an index page's comes from the pages that it links to
+    is_index: bool = False  # the fetched page is an index page
+    evidence: bytes | None = None  # packed anchor texts and parent values, used to grade the link
+    cash: float | None = None  # the running PageRank estimate: importance passed on by its parents
+    modified: float | None = None  # its latest date in a sitemap or feed; kept only with `limits.max_age`
 
 
 class Verdict(NamedTuple):
-    """What the crawl file makes of a link."""
+    """The decision to accept or reject a link under the crawl file, with the reason."""
 
     accepted: bool
     reason: str
     kind: str | None = None
     rules: tuple[str, ...] = ()
-    trap: int | None = None
+    trap: int | None = None  # the id of the trap pattern that holds the link back
 
 
 class LinkCandidate(NamedTuple):
-    """One way to reach a URL, and what the crawl file makes of it."""
+    """One route to a URL, with the verdict on it, before it is stored as a link."""
 
     url: Url
     verdict: Verdict

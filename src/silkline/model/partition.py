@@ -1,4 +1,4 @@
-"""Which workers own a site or a URL."""
+"""Partitions sites and URLs among workers."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -16,12 +16,12 @@ def url_bucket(key: int) -> int:
 
 
 def rank_workers(workers: Sequence[int]) -> list[list[int]]:
-    """For each bucket, the workers in order of their claim to it.
+    """Return, for each bucket, the workers in order of preference. The first is the bucket's owner.
 
-    This is rendezvous hashing: a worker that joins or leaves changes the owner of no bucket but its own.
+    This is rendezvous hashing: when a worker joins or leaves, only its own buckets change owner.
     """
 
-    def claim(bucket: int, worker: int) -> bytes:
+    def weight(bucket: int, worker: int) -> bytes:
         return blake2b(b"%d %d" % (bucket, worker), digest_size=8).digest()
 
-    return [sorted(workers, key=lambda worker: claim(bucket, worker)) for bucket in range(BUCKETS)]
+    return [sorted(workers, key=lambda worker: weight(bucket, worker)) for bucket in range(BUCKETS)]

@@ -1,4 +1,4 @@
-"""What was read from a page, in the shape that the pipelines judge it by."""
+"""A page's parsed content, in the form that the pipelines analyse."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,21 +13,23 @@ class Block(NamedTuple):
     text: str
     level: int = 0  # 1 to 6 for a heading
     linked: int = 0  # UTF-8 bytes of the text that are inside links
-    bold: bool = False  # all of it
+    bold: bool = False  # the whole block is bold
 
 
 @dataclass(kw_only=True, slots=True)
 class Reading:
+    """The parsed content of a page: its text blocks, links, fields and quality labels. It is not stored."""
+
     blocks: Sequence[Block]
     title: str = ""
     headline: str = ""
     url: Url | None = None
     canonical: Url | None = None
     links: Sequence[Url] = ()
-    featured: Sequence[Url] = ()  # the pages that its headings link to
-    nearby: dict[int, str] = field(default_factory=dict)  # the words around each link, by its key
+    featured: Sequence[Url] = ()  # the URLs that its headings link to
+    nearby: dict[int, str] = field(default_factory=dict)  # the words around each link, by URL key
     language_tag: str = ""
-    is_index: bool = False  # what it offers is its links
+    is_index: bool = False  # the page mainly links to others
     frames: Sequence[Url] = ()
     has_inline_frames: bool = False
     fields: dict[str, str | None] = field(default_factory=dict)

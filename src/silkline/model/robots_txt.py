@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309, on Protego."""
+"""Parses robots.txt according to RFC 9309, using Protego."""
 
 import re
 from urllib.parse import quote
@@ -19,18 +19,18 @@ _SITEMAP = re.compile(r"(?:^|(?<=\r))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)", re.
 _TOKEN = re.compile(r"[A-Za-z0-9_-]*")
 _ENDS_AGENT_LIST = re.compile(r"allow|di[sa]+l+[oa]w|crawl", re.I)
 _LEADING_JUNK = re.compile(r"\A[\udc80-\udcff]+")  # invalid bytes, such as part of a byte-order mark
-_PASTED_SPACE = re.compile(r"[\xa0\u2000-\u200a]")  # no-break and other wide spaces
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
+_UNICODE_SPACE = re.compile(r"[\xa0\u2000-\u200a]")  # no-break and other wide spaces
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def product_token(user_agent: str) -> str:
-    """The name that robots rules know a crawler by: `silkline` in `silkline/1.0 (+ops@example.com)`."""
+    """Return the name that robots rules match: `silkline` for `silkline/1.0 (+ops@example.com)`."""
     named = re.search(r"compatible;\s*(.*)", user_agent)
     return _first_token(named[1] if named else user_agent)
 
 
 class RobotsRules:
-    """What one robots.txt says to one crawler."""
+    """The rules of one robots.txt that apply to one product token."""
 
     def __init__(self, body: bytes, token: str) -> None:
         text = _escaped(decode_keeping_bytes(_truncated(body)))
@@ -43,20 +43,20 @@ class RobotsRules:
 
 
 def _truncated(body: bytes) -> bytes:
-    """Cut an oversized file at a line end, since half a rule would forbid or allow too much."""
+    """Cut an oversized file at a line end, since a partial rule would forbid or allow too much."""
     return body[:MAX_ROBOTS_BYTES].rpartition(b"\n")[0] if len(body) > MAX_ROBOTS_BYTES else body
 
 
 def _escaped(text: str) -> str:
-    """Percent-encode the bytes beyond ASCII as they are in the file, since rules match bytes."""
-    text = _PASTED_SPACE.sub(" ", _LEADING_JUNK.sub("", text))
-    return _BEYOND_ASCII.sub(lambda run: quote(run[0], errors="surrogateescape"), text)
+    """Percent-encode the file's non-ASCII bytes, since rules match bytes and not characters."""
+    text = _UNICODE_SPACE.sub(" ", _LEADING_JUNK.sub("", text))
+    return _NON_ASCII.sub(lambda run: quote(run[0], errors="surrogateescape"), text)
 
 
 def _lines_for(token: str, text: str) -> list[str]:
-    """The lines of the groups that name `token`, or else of those for `*`.
+    """Return the lines of the groups that name `token`, or else of the groups for `*`.
 
-    Protego would also pick a group that names only the start of the token, as `silk` for `silkline`.
+    Protego's own matching would also accept a prefix of the token, such as `silk` for `silkline`.
     """
     groups: dict[str, list[str]] = {}
     agents: set[str] = set()

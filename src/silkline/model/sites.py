@@ -1,4 +1,4 @@
-"""A site, as one crawl knows it."""
+"""A site's state within one crawl, and the pacing of requests to it."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,13 +6,16 @@ from typing import NamedTuple
 from silkline.model.links import ReasonCode, State
 from silkline.model.pages import harvest_rate
 
-_FIRST_SLOWDOWN = 0.25
-_MOST_SLOWDOWN = 10.0
-_HALVING_ANSWERS, _HALVING_SECONDS = 25, 20  # good answers wear a slowdown off by their number and by their time
-_NOTICEABLE = 0.5  # seconds of extra latency that a visitor would notice
+_INITIAL_SLOWDOWN = 0.25
+_MAX_SLOWDOWN = 10.0
+# A slowdown decays with each good response. Its half-life is counted both in responses and in seconds.
+_HALF_LIFE_RESPONSES, _HALF_LIFE_SECONDS = 25, 20
+_NOTICEABLE_SECONDS = 0.5  # extra latency that a visitor would notice
 
 
 class Wait(NamedTuple):
+    """Why a site cannot be fetched from yet, and until when."""
+
     until: float
     reason: str
     code: ReasonCode | None = None
@@ -20,41 +23,42 @@ class Wait(NamedTuple):
 
 @dataclass(slots=True)
 class Pace:
-    """A site's clock, and what its answers have shown of its capacity. Times are the store's."""
+    """A site's request timing and adaptive slowdown, shared by all crawls. Times are on the store's clock."""
 
-    free_at: list[float] = field(default_factory=list)  # when each resting connection is free again
-    held_until: float = 0.0  # by Retry-After
-    slowdown: float = 0.0  # seconds added to every rest
-    usual_latency: float | None = None
-    recent_latency: float | None = None
-    turn: float = 0.0  # the turn last served, on the clock by which crawls share the site
+    free_at: list[float] = field(default_factory=list)  # when each connection's delay ends
+    held_until: float = 0.0  # the end of a Retry-After wait
+    slowdown: float = 0.0  # seconds added to every delay
+    usual_latency: float | None = None  # a slow moving average, in seconds
+    recent_latency: float | None = None  # a fast moving average, in seconds
+    turn: float = 0.0  # virtual time of the last lease, for weighted fair sharing of the site among crawls
 
-    def overloaded(self, slowdown_then: float) -> None:
-        """The site said that it is overloaded, or did not answer in time.
+    def overloaded(self, slowdown_at_start: float) -> None:
+        """Increase the slowdown after the site reported overload or timed out.
 
-        It doubles the slowdown under which the request began, so requests that fail together count once.
+        It doubles the slowdown that applied when the request began, so requests that fail together count once.
         """
-        self.slowdown = min(max(self.slowdown, 2 * slowdown_then, _FIRST_SLOWDOWN), _MOST_SLOWDOWN)
+        self.slowdown = min(max(self.slowdown, 2 * slowdown_at_start, _INITIAL_SLOWDOWN), _MAX_SLOWDOWN)
 
     def answered(self, latency: float) -> None:
+        """Update the latency averages after a good response, and decay or raise the slowdown to match."""
         usual = latency if self.usual_latency is None else self.usual_latency
         recent = latency if self.recent_latency is None else self.recent_latency
-        # One slow page moves the recent figure by a bounded step; only a run of them slows the crawl.
-        recent += 0.3 * (min(latency, 2 * recent + _NOTICEABLE) - recent)
+        # One slow page moves the recent average by a bounded step; only a series of them slows the crawl.
+        recent += 0.3 * (min(latency, 2 * recent + _NOTICEABLE_SECONDS) - recent)
         self.usual_latency, self.recent_latency = usual + 0.02 * (recent - usual), recent
-        halvings = 1 / _HALVING_ANSWERS + self.slowdown / _HALVING_SECONDS
-        eased = self.slowdown * 0.5**halvings if self.slowdown > 0.01 else 0.0
-        struggling = recent > 2 * usual and recent - usual > _NOTICEABLE
-        self.slowdown = min(max(eased, recent - usual), _MOST_SLOWDOWN) if struggling else eased
+        halvings = 1 / _HALF_LIFE_RESPONSES + self.slowdown / _HALF_LIFE_SECONDS
+        decayed = self.slowdown * 0.5**halvings if self.slowdown > 0.01 else 0.0
+        struggling = recent > 2 * usual and recent - usual > _NOTICEABLE_SECONDS
+        self.slowdown = min(max(decayed, recent - usual), _MAX_SLOWDOWN) if struggling else decayed
 
     def start_delay(self, ended: float, delay: float) -> None:
-        """Rest the connection whose response ended at `ended`."""
+        """Start the delay of the connection whose response ended at `ended`."""
         self.free_at = [until for until in self.free_at if until > ended]
         if delay or self.slowdown:
             self.free_at.append(ended + delay + self.slowdown)
 
     def wait(self, now: float, spare: int) -> Wait | None:
-        """What keeps a request from starting now, when `spare` connections (one or more) are not in use."""
+        """Return the wait before a request may start, or None. `spare` counts unused connections (1 or more)."""
         busy_until = sorted(until for until in self.free_at if until > now)
         free_at = busy_until[-spare] if len(busy_until) >= spare else now
         if self.held_until > free_at:
@@ -70,32 +74,34 @@ _MIN_JUNK_PENALTY = 0.1
 
 @dataclass(slots=True)
 class Site:
-    key: str
+    """One crawl's state for a site: its link counts, schedule and health."""
+
+    key: str  # see `site_key`
     pace: Pace
-    busy: int  # leases that are out, over all crawls
-    counts: dict[State, int]
-    ready_at: float | None
-    waits_for: str | None
+    busy: int  # leases in flight, over all crawls
+    counts: dict[State, int]  # links in each state
+    ready_at: float | None  # when the scheduler next considers the site; None if nothing is scheduled
+    waits_for: str | None  # the reason for waiting until `ready_at`
     wait_code: str | None  # the ReasonCode of `waits_for`
-    handed_to: int | None
-    next_turn: float  # this crawl's, on the clock `pace.turn`
-    seeded: bool
-    delay: float | None  # that its last rest was based on
-    failures: int  # links in a row that got no answer, or "unavailable"
-    paused_until: float
-    last_success: float | None
-    last_new_page: float | None
-    problem: str | None
-    has_traps: bool  # some pattern of it is a trap, or gives junk
-    junk_share: float  # of its recent pages
-    check_at: float | None  # no check is due before it
-    harvested: int  # pages on topic; without a topic, new and good ones
-    has_fresh: bool  # links that a hub has given may be waiting
-    mix: list[dict[str, float]]  # it and the next are replaced, never changed in place
-    requests: dict[str, int]  # by traffic type
-    media: int  # stored files, which have no part in the harvest rate
-    challenges: int  # since its last real page
-    blocked_by: str | None  # why it is paused until the operator resumes it
+    handed_to: int | None  # the worker that fetches the site in place of its owner
+    next_turn: float  # this crawl's next turn, in the virtual time of `pace.turn`
+    seeded: bool  # the site has a seed
+    delay: float | None  # the base delay applied after the last request
+    failures: int  # consecutive links that got no response, or an "unavailable" status
+    paused_until: float  # the end of the automatic pause of a site that seems to be down
+    last_success: float | None  # time of the last successful fetch
+    last_new_page: float | None  # time when a new page was last stored
+    problem: str | None  # the latest site-wide failure, for status reports
+    has_traps: bool  # one of its URL patterns is a trap, or yields mostly junk
+    junk_share: float  # a moving average over its recent pages
+    check_at: float | None  # no check is due before this time
+    harvested: int  # on-topic pages; without a topic, pages with new content and no quality label
+    has_fresh: bool  # links newly found on a hub may be queued
+    mix: list[dict[str, float]]  # the credits and yields of its TrafficMix; replace the list, never mutate it
+    requests: dict[str, int]  # counts by traffic type; replace the dict, never mutate it
+    media: int  # stored media files, which the harvest rate excludes
+    challenges: int  # bot challenges since its last real page
+    blocked_by: str | None  # why the site is paused until the operator resumes it
 
     @property
     def gives_junk(self) -> bool:
@@ -110,36 +116,44 @@ class Site:
         return harvest_rate(self.harvested, self.counts[State.STORED] - self.media)
 
     def move(self, old: State | None, new: State, count: int = 1) -> None:
+        """Update the counts for links that changed state. `old` is None for new links."""
         if old:
             self.counts[old] -= count
         self.counts[new] += count
 
     def wake(self, now: float) -> None:
-        """A link became ready. A site that is already waiting keeps its place and its reason."""
+        """Schedule the site because a link became ready. A site that is already waiting keeps its time and reason."""
         if self.ready_at is None or self.waits_only_for_check:
             self.ready_at, self.waits_for, self.wait_code = min(now, self.ready_at or now), None, None
 
     def resume(self, now: float) -> None:
+        """Clear any pause and failure counts, and make the site ready."""
         self.challenges, self.failures, self.paused_until, self.blocked_by, self.problem = 0, 0, 0.0, None, None
         self.ready_at, self.waits_for, self.wait_code = now, None, None
 
     def expect_check(self, due_at: float) -> None:
+        """Bring `check_at` forward to `due_at`, if that is earlier."""
         self.check_at = due_at if self.check_at is None else min(self.check_at, due_at)
 
     def count_page(self, *, is_junk: bool) -> None:
+        """Update `junk_share` with one more page."""
         self.junk_share += (is_junk - self.junk_share) / _RECENT_PAGES
 
     def start_delay(self, ended: float, delay: float) -> None:
-        """A site that gives mostly junk is asked about half as often, which leaves its turns to others."""
+        """Start a connection's delay.
+
+        The delay of a site that yields mostly junk is up to doubled, which leaves more capacity for other sites.
+        """
         junk_penalty = self.junk_share * max(delay, _MIN_JUNK_PENALTY) if self.gives_junk else 0.0
         self.pace.start_delay(ended, delay + junk_penalty)
         self.delay = delay
 
     def adopt(self, delay: float) -> None:
-        """A delay that was edited holds for the rests that have already begun."""
+        """Apply a changed delay setting to the delays that are already running."""
         if self.delay is not None and self.delay != delay:
             self.pace.free_at = [until + delay - self.delay for until in self.pace.free_at]
             self.delay = delay
 
     def look_again(self, wait: Wait | None) -> None:
+        """Set when the scheduler next considers the site, and why. None leaves the site unscheduled."""
         self.ready_at, self.waits_for, self.wait_code = wait or (None, None, None)

@@ -1,4 +1,4 @@
-"""URL patterns: the families of URLs that one script or template of a site serves."""
+"""URL patterns: groups of URLs that one script or template of a site serves."""
 
 import re
 from collections import Counter
@@ -12,17 +12,20 @@ from silkline.text import hash64
 WHOLE_SITE = "/**"
 REPEATED_PATH = "/**(a part of the path, three times)"
 
-_LONGEST_PATTERN = 200
+_MAX_PATTERN_LENGTH = 200
 _PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.I)
 _NUMBERED = re.compile(r"([a-z]{1,12}[-_]?)-?\d+", re.I)
 _DIGIT = re.compile(r"\d")
-_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w%.,!~-]{10,}|[A-Za-z]{24,}")
+_RANDOM_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w%.,!~-]{10,}|[A-Za-z]{24,}")
 
 
 @lru_cache(maxsize=1024)
 def patterns_of(url: Url) -> tuple[str, ...]:
-    """Narrowest first: `/shop/list?colour&page`, `/shop/list?*`, `/**`; or `/cal/*/*`, `/cal/**`, `/**`."""
+    """Return the URL's patterns, narrowest first.
+
+    For example `/shop/list?colour&page`, `/shop/list?*`, `/**`; or `/cal/*/*`, `/cal/**`, `/**`.
+    """
     *folders, last = segments = _PATH_PARAMETER.sub("", url.path)[1:].split("/")
     names = sorted({name for name, _ in _query_pairs(url)})
     if not (last or names) and folders:
@@ -35,11 +38,13 @@ def patterns_of(url: Url) -> tuple[str, ...]:
         patterns = [path, *([f"/{_masked(folders[0])}/**"] if folders else [])]
     words = [segment for segment in segments if segment and not segment.isdigit()]
     repeats = len(words) > 2 and max(Counter(words).values()) > 2
-    return tuple(dict.fromkeys(each[:_LONGEST_PATTERN] for each in [REPEATED_PATH] * repeats + patterns + [WHOLE_SITE]))
+    return tuple(
+        dict.fromkeys(each[:_MAX_PATTERN_LENGTH] for each in [REPEATED_PATH] * repeats + patterns + [WHOLE_SITE])
+    )
 
 
 def parameters_of(url: Url) -> dict[str, str]:
-    """Those of the query, and those like `;jsessionid=...` in the path."""
+    """Return the URL's query parameters, and its path parameters such as `;jsessionid=...`."""
     in_path = _PATH_PARAMETER.findall(url.path) if ";" in url.href else []
     values: dict[str, str] = {}
     for name, value in [*in_path, *_query_pairs(url)]:
@@ -48,11 +53,15 @@ def parameters_of(url: Url) -> dict[str, str]:
 
 
 def reach_of(url: Url, value: str) -> str:
-    """The pattern in which a parameter means one thing. One whose value is a random token does so on a whole site."""
-    return WHOLE_SITE if _TOKEN.fullmatch(value) else patterns_of(without(url, set(parameters_of(url))))[0]
+    """Return the pattern within which a parameter is assumed to have one meaning.
+
+    That is the whole site if its value looks like a random token, such as a session id.
+    """
+    return WHOLE_SITE if _RANDOM_TOKEN.fullmatch(value) else patterns_of(without(url, set(parameters_of(url))))[0]
 
 
 def without(url: Url, names: set[str]) -> Url:
+    """Return the URL with the named parameters removed."""
     path, _, query = url.href[len(url.origin) :].partition("?")
     path = _PATH_PARAMETER.sub(lambda found: "" if found[1] in names else found[0], path)
     query = "&".join(pair for pair in query.split("&") if pair and pair.partition("=")[0] not in names)
@@ -64,7 +73,7 @@ def _query_pairs(url: Url) -> list[tuple[str, str]]:
 
 
 def _masked(segment: str, *, any_word: bool = False) -> str:
-    """`page12.html` gives `page*.html`, and `a81f3` gives `*`."""
+    """Replace the variable part of a path segment: `page12.html` becomes `page*.html`, and `a81f3` becomes `*`."""
     if not segment or not (any_word or _DIGIT.search(segment)):
         return segment
     extension = found[0] if (found := _EXTENSION.search(segment)) else ""
@@ -84,7 +93,7 @@ class PatternKey(NamedTuple):
 
     @property
     def as_regex(self) -> str:
-        """A regular expression for the pattern's URLs, as `traps.exempt` takes it."""
+        """A regular expression that matches the pattern's URLs, suitable for `traps.exempt`."""
         host = re.escape(site_name(self.site))
         if self.parameter:
             return rf"{host}(:\d+)?/.*[?&;]{re.escape(self.parameter)}="
@@ -117,18 +126,19 @@ class PatternStats:
     """
 
     key: PatternKey
-    fetched: int = 0
-    fruitful: int = 0
+    fetched: int = 0  # fetches counted
+    fruitful: int = 0  # how many of them were fruitful
     junk: int = 0  # pages with a quality label
-    streak: int = 0  # barren fetches in a row
-    cut_at: float | None = None  # when it was found to be a trap
-    retry_at: float | None = None  # when some of the links that it holds back are next tried
-    sweep_at: int = 0  # the streak at which the queue is next searched for its links
-    idle_samples: list[list[int]] = field(default_factory=list)  # hashes of pages that it did not change, and of values
-    probes: int = 0  # links that may still be followed into the trap, in this retry
-    last_page: int | None = None  # the key of the last new page, without the parameter
-    history: list[float] = field(default_factory=list)  # the numbers behind its pages' change rate
-    value: float = 0.0  # the sum over its fetches
+    streak: int = 0  # consecutive barren fetches
+    cut_at: float | None = None  # when it was cut off as a trap
+    retry_at: float | None = None  # when a few of its held-back links are next retried
+    sweep_at: int = 0  # the value of `streak + junk` at which the queue is next swept for its links
+    # For a parameter, two lists: the URL keys of pages that it did not change, and hashes of the values tried.
+    idle_samples: list[list[int]] = field(default_factory=list)
+    probes: int = 0  # links that may still be followed into the trap during this retry
+    last_page: int | None = None  # for a parameter: the URL key, without it, of the last page with new content
+    history: list[float] = field(default_factory=list)  # the state of its pages' change-rate estimate
+    value: float = 0.0  # the sum of its fetches' values
 
     @property
     def is_trap(self) -> bool:

@@ -1,4 +1,4 @@
-"""Why a URL was or was not fetched, for `silkline explain` and the dashboard."""
+"""Explains why a URL was or was not fetched, for `silkline explain` and the dashboard."""
 
 import time
 from typing import Any
@@ -6,23 +6,23 @@ from typing import Any
 from silkline.model.links import Retry, State
 from silkline.model.pages import iso_time, with_topic_label
 from silkline.model.urls import Url
-from silkline.reports.grade_explanation import about_grade
+from silkline.reports.grade_explanation import explain_grade
 from silkline.reports.site_status import waiting
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.stores.report_queries import LinkReport
 from silkline.stores.store import Store, Transaction
 
-_LATER = {Retry.NEXT_RUN.value: "in the next run", Retry.ON_EDIT.value: "when the crawl file is edited"}
+_RETRY_DESCRIPTIONS = {Retry.NEXT_RUN.value: "in the next run", Retry.ON_EDIT.value: "when the crawl file is edited"}
 
 
 def explain(crawl_file: CrawlFile, store: Store | None, url: Url) -> dict[str, Any]:
-    """`store` is None for a crawl that has never run."""
+    """Return a record of the URL's state and the reasons for it. `store` is None if the crawl has never run."""
     expansion = Expansion(crawl_file, [], time.time)
     if store:
         with store.read() as transaction:
             if link := transaction.reports.link(url):
-                return _known(crawl_file, transaction, url, link)
+                return _explain_link(crawl_file, transaction, url, link)
             expansion.scope.seed_sites = transaction.sites.seeded()
     else:
         for seed in crawl_file.seeds():
@@ -36,7 +36,7 @@ def explain(crawl_file: CrawlFile, store: Store | None, url: Url) -> dict[str, A
     }
 
 
-def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
+def _explain_link(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
     rules, names = crawl_file.policy(url.site).rules, (link.rules or "").split()
     row = transaction.links.by_url([url])[url.key]
     return {
@@ -51,27 +51,27 @@ def _known(crawl_file: CrawlFile, transaction: Transaction, url: Url, link: Link
         "first_seen": iso_time(link.first_seen),
         "fetched_at": link.fetched_at and iso_time(link.fetched_at),
         "next_visit": _next_visit(transaction, url, link),
-        **about_grade(crawl_file, transaction, row),
-        **_about_page(transaction, url, link),
-        **_about_trap(transaction, link),
+        **explain_grade(crawl_file, transaction, row),
+        **_explain_page(transaction, url, link),
+        **_explain_trap(transaction, link),
     }
 
 
-def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
+def _explain_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
     if link.labels is None:
         return {}
     labels = with_topic_label(link.labels, link.relevance)
-    about = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
-    about |= {key: (link.details or {}).get(key) for key in ("rendered_because", "unrendered_because", "cloaking")}
+    record = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
+    record |= {key: (link.details or {}).get(key) for key in ("rendered_because", "unrendered_because", "cloaking")}
     entry = transaction.fingerprints.entry(url.key)
     if not (entry and entry.kind):
-        return about | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])
+        return record | dict.fromkeys(["duplicate_of", "duplicate_kind", "duplicate_score", "matched_sections"])
     from silkline.pipelines.dedup.detector import DuplicateDetector
 
     detector = DuplicateDetector(transaction.fingerprints)
     verdict = detector.verdict(entry)
     assert verdict
-    return about | {
+    return record | {
         "labels": [*labels, "duplicate"],
         "duplicate_of": verdict.original,
         "duplicate_kind": verdict.kind,
@@ -83,18 +83,18 @@ def _about_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[st
     }
 
 
-def _about_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
+def _explain_trap(transaction: Transaction, link: LinkReport) -> dict[str, Any]:
     trap = transaction.pattern_stats.by_id(link.trap) if link.trap and link.state == State.REJECTED else None
     if trap is None:
         return {}
     what = "changed nothing" if trap.key.parameter else "gave no new content and no link to any"
-    about = {
+    record = {
         "trap": trap.key.pattern,
         "evidence": [f"the last {trap.streak:,} fetches {what}"],
         "to_fetch_it": f"add '{trap.key.as_regex}' to traps.exempt in the crawl file",
     }
     retry = f"if the links that are tried from {iso_time(trap.retry_at)} give something new" if trap.retry_at else None
-    return about if link.due_at else about | {"next_visit": retry}
+    return record if link.due_at else record | {"next_visit": retry}
 
 
 def _next_visit(transaction: Transaction, url: Url, link: LinkReport) -> str | None:
@@ -103,4 +103,4 @@ def _next_visit(transaction: Transaction, url: Url, link: LinkReport) -> str | N
     if link.state == State.QUEUED:
         wait = waiting(transaction, transaction.sites.peek(url.site))
         return f"in its turn; the site is waiting: {wait}" if wait else "in its turn"
-    return _LATER.get(link.retry or "")
+    return _RETRY_DESCRIPTIONS.get(link.retry or "")

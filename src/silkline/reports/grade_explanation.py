@@ -1,4 +1,4 @@
-"""The part of `silkline explain` that says where a link stands in the schedule."""
+"""Explains a link's priority and revisit schedule, as part of `silkline explain`."""
 
 from random import Random
 from typing import Any
@@ -12,37 +12,38 @@ from silkline.schedulers.queues.levels import LEVELS, level_of
 from silkline.schedulers.revisits.planner import change_rate
 from silkline.stores.store import Transaction
 
-_DAY = 86400
+_SECONDS_PER_DAY = 86400
 
 
-def about_grade(crawl_file: CrawlFile, transaction: Transaction, link: Link) -> dict[str, Any]:
+def explain_grade(crawl_file: CrawlFile, transaction: Transaction, link: Link) -> dict[str, Any]:
+    """Return the link's traffic type, priority, rank and revisit schedule. Empty for a rejected link."""
     if link.state is State.REJECTED:
         return {}
-    about: dict[str, Any] = {"traffic": Traffic.FRESHNESS_GET if link.fresh else Traffic.COVERAGE_GET}
+    record: dict[str, Any] = {"traffic": Traffic.FRESHNESS_GET if link.fresh else Traffic.COVERAGE_GET}
     if crawl_file.options.order == "graded":
-        about |= {
+        record |= {
             "level": level_of(link.priority) + 1,
             "levels": LEVELS,
             "evidence": _evidence(crawl_file, transaction, link),
         }
     elif crawl_file.options.order == "pagerank":
-        about["importance"] = 1.0 if link.depth == 0 else link.cash and float(f"{link.cash:.3g}")
+        record["importance"] = 1.0 if link.depth == 0 else link.cash and float(f"{link.cash:.3g}")
     if link.evidence:
-        about["parents"] = unpack_evidence(link.evidence).parents
-    about |= _about_rank(transaction, link)
+        record["parents"] = unpack_evidence(link.evidence).parents
+    record |= _explain_rank(transaction, link)
     if check := transaction.checks.by_id([link.id]).get(link.id):
-        about |= {
+        record |= {
             "traffic": check.traffic,
             "worth": None if link.value is None else round(link.value, 2),
-            "changes_a_day": float(f"{_DAY * change_rate(crawl_file, transaction, link.url, check):.3g}"),
+            "changes_a_day": float(f"{_SECONDS_PER_DAY * change_rate(crawl_file, transaction, link.url, check):.3g}"),
         }
         if check.due_at is not None and link.depth is not None:
-            about["next_visit"] = iso_time(max(check.due_at, check.visited_at))
-    return about
+            record["next_visit"] = iso_time(max(check.due_at, check.visited_at))
+    return record
 
 
-def _about_rank(transaction: Transaction, link: Link) -> dict[str, Any]:
-    """As of the last ranking. A link that was waiting then has only a standing."""
+def _explain_rank(transaction: Transaction, link: Link) -> dict[str, Any]:
+    """Return the link's scores from the last ranking. A link that was still queued then has only a standing."""
     if not (rank := transaction.ranks.of(link.id)):
         return {}
     scores = {"pagerank": rank.pagerank or None, "topical": rank.topical, "standing": rank.standing}

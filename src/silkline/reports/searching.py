@@ -1,4 +1,4 @@
-"""Searching a crawl's pages, wherever they are kept."""
+"""Searches a crawl's pages, in the local index or on the search server."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -18,22 +18,23 @@ from silkline.stores.search.index_file import stems
 from silkline.stores.search.server_queries import ServerSearch
 from silkline.stores.store import Store
 
-_RELAY_PATIENCE = 10.0  # seconds that a search waits for pages to reach the server
+_RELAY_TIMEOUT_SECONDS = 10.0  # how long a search waits for pages to reach the server
 
 
 class Searcher:
-    """Any thread may call it. A call sees every page that was committed before it began.
+    """Runs full-text searches. It is thread-safe, and a search sees every page committed before it began.
 
-    `on_indexing` is told how many pages are left, whenever some must be indexed first.
+    If pages must be indexed first, `on_indexing` is called with the number that remain.
     """
 
     def __init__(self, crawl_file: CrawlFile, store: Store, on_indexing: Callable[[int], None] | None = None) -> None:
         self._store = store
         self._indexer = Indexer(crawl_file, store)
         self._on_indexing = on_indexing
-        self._visible = 0  # the last cursor that the search server is known to show
+        self._visible_cursor = 0  # the last cursor known to be searchable on the server
 
     def search(self, text: str, *, limit: int = 10, offset: int = 0) -> Results:
+        """Return the ranked hits for a query, with snippets and with duplicates collapsed."""
         query = parse_query(text)
         if query.is_empty:
             return Results(0, [], 0)
@@ -45,15 +46,15 @@ class Searcher:
             shown = ranked[max(offset, 0) :][: max(limit, 0)]
             by_field = search.field_scores([each.best.page for each in shown])
             texts = transaction.pages.texts([each.page.link_id for each in shown])
-        passages = snippets([texts.get(each.page.link_id, "") for each in shown], query.terms, stems)
+        hit_snippets = snippets([texts.get(each.page.link_id, "") for each in shown], query.terms, stems)
         hits = []
-        for (page, _, score, parts, duplicates), fields, snippet in zip(shown, by_field, passages, strict=True):
-            about = page.date, page.language, page.labels, page.content_type
-            hits.append(Hit(page.link_id, page.url, page.title, snippet, score, fields | parts, duplicates, *about))
+        for (page, _, score, parts, duplicates), fields, snippet in zip(shown, by_field, hit_snippets, strict=True):
+            metadata = page.date, page.language, page.labels, page.content_type
+            hits.append(Hit(page.link_id, page.url, page.title, snippet, score, fields | parts, duplicates, *metadata))
         return Results(total - len(matches) + len(ranked), hits, len(ranked))
 
     def matching(self, text: str, count: int) -> list[int]:
-        """The link ids of the best pages by content alone, 1,000 at most. Duplicates are not folded."""
+        """Return the link ids of the best matches by content alone, at most 1,000. Duplicates are not collapsed."""
         query = parse_query(text)
         if query.is_empty:
             return []
@@ -69,22 +70,24 @@ class Searcher:
 
     @contextmanager
     def _searching(self, query: Query) -> Iterator[FileSearch | ServerSearch]:
-        self._check_whereabouts()
+        """Bring the index up to date, and yield a search over it."""
+        self._check_index_location()
         while True:
-            cursor = self._indexer.catch_up(self._report)
-            if cursor != self._visible:
-                self._bring_to_server(cursor)
+            cursor = self._indexer.catch_up(self._report_progress)
+            if cursor != self._visible_cursor:
+                self._flush_outbox(cursor)
             with self._indexer.file.read() as tables:
-                if (progress := tables.progress()) and progress.cursor >= cursor:  # or it has just been begun afresh
+                if (progress := tables.progress()) and progress.cursor >= cursor:  # otherwise a rebuild has just begun
                     in_file = FileSearch(tables, query)
                     yield ServerSearch(self._store.search, in_file, query) if self._store.search else in_file
                     return
 
-    def _check_whereabouts(self) -> None:
+    def _check_index_location(self) -> None:
+        """Raise StoreError if the crawl's pages are not in the search index that the crawl file names."""
         with self._store.read() as transaction:
             config_digests = transaction.crawl.config_digests()
-        named = self._store.search.index if self._store.search else None
-        if config_digests.judging_digest is None or config_digests.search_index == named:
+        configured_index = self._store.search.index if self._store.search else None
+        if config_digests.judging_digest is None or config_digests.search_index == configured_index:
             return
         if config_digests.search_index is None:
             raise StoreError("This crawl's pages are not on the search server yet. `silkline migrate` sends them.")
@@ -93,21 +96,24 @@ class Searcher:
             "set store.pages and store.index as they were."
         )
 
-    def _report(self, behind: int) -> bool:
+    def _report_progress(self, remaining: int) -> bool:
         if self._on_indexing:
-            self._on_indexing(behind)
+            self._on_indexing(remaining)
         return True
 
-    def _bring_to_server(self, cursor: int) -> None:
-        """Pages wait in the outbox for a moment during a crawl, and for longer after a stop."""
+    def _flush_outbox(self, cursor: int) -> None:
+        """Send the outbox's pages up to `cursor` to the search server, within a timeout.
+
+        Pages stay in the outbox briefly during a crawl, and for longer after a stop.
+        """
         if not (server := self._store.search):
             return
-        relay, until = Relay(self._store, server), time.monotonic() + _RELAY_PATIENCE
-        with suppress(StoreError):  # whoever may only read can still search what the server has
-            while not (is_sent := self._has_sent(cursor)) and not relay.problem and time.monotonic() < until:
+        relay, deadline = Relay(self._store, server), time.monotonic() + _RELAY_TIMEOUT_SECONDS
+        with suppress(StoreError):  # a read-only user can still search what the server has
+            while not (is_sent := self._has_sent(cursor)) and not relay.problem and time.monotonic() < deadline:
                 time.sleep(min(relay.send_batch(), 0.05))
             server.refresh()
-            self._visible = cursor if is_sent else 0
+            self._visible_cursor = cursor if is_sent else 0
 
     def _has_sent(self, cursor: int) -> bool:
         with PageFeed.of(self._store) as feed:

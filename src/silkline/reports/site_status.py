@@ -16,6 +16,7 @@ from silkline.stores.store import Transaction
 
 
 def site_records(transaction: Transaction, sites: Iterable[Site]) -> Iterator[dict[str, Any]]:
+    """Yield each site's status record, with its traps and the count of pages that the search server refused."""
     refused = transaction.outbox.refused_by_site()
     traps = defaultdict(list)
     for trap, held in transaction.pattern_stats.traps():
@@ -25,12 +26,13 @@ def site_records(transaction: Transaction, sites: Iterable[Site]) -> Iterator[di
 
 
 def worker_records(transaction: Transaction) -> list[dict[str, Any]]:
+    """Return a record for each live worker."""
     now = transaction.now
     return [_worker_record(worker, now) for worker in transaction.leases.workers() if is_alive(worker, now)]
 
 
 def waiting(transaction: Transaction, site: Site) -> str | None:
-    """What keeps a site's queued links from being fetched this moment."""
+    """Return what a site's queued links are waiting for, or None if they are not waiting."""
     if not site.counts[State.QUEUED]:
         return None
     if site.blocked_by:
@@ -43,6 +45,7 @@ def waiting(transaction: Transaction, site: Site) -> str | None:
 
 
 def trap_record(trap: PatternStats, held: int) -> dict[str, Any]:
+    """Return a trap's status record. `held` is the number of links that it holds back."""
     return {
         "pattern": trap.key.pattern,
         "parameter": trap.key.parameter or None,
