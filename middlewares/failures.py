@@ -28,7 +28,7 @@ class FailureMiddleware:
         if status in statuses.CONTENT or SUB_REQUEST in request.meta:
             return response
         reason = f"HTTP {status} {_STATUS_PHRASES.get(status, '')}".strip()
-        if statuses.may_pass(status):
+        if statuses.is_transient(status):
             raise NoPage(State.FAILED, reason, Retry.SOON)
         if status == statuses.PROXY_REFUSED:
             raise NoPage(State.FAILED, reason, Retry.NEXT_RUN)

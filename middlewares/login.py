@@ -167,7 +167,7 @@ class FormSession:
         status, headers = reply.response.status, reply.headers
         is_throttled = subrequest.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
         if (
-            statuses.may_pass(status)
+            statuses.is_transient(status)
             and not is_throttled
             and not challenge_by_status(status, headers, reply.response.body)
         ):

@@ -163,7 +163,7 @@ class PageRequests:
                 self._cache.put(page, url, fetched, self._crawl_file.options.recrawl.min)
         status = fetched.response.status
         if status >= 400:
-            retry = Retry.SOON if statuses.may_pass(status) else None
+            retry = Retry.SOON if statuses.is_transient(status) else None
             code = ReasonCode.NOT_FOUND if status in statuses.NOT_FOUND else None
             self._record_failure(url, Outcome(State.FAILED, f"HTTP {status}", retry, code=code))
         self.was_unauthorised |= status == statuses.UNAUTHORISED and url.origin == page.origin

@@ -135,7 +135,7 @@ class Leaser:
 
     def _serve(self, transaction: Transaction, site: Site, batch: LeaseBatch) -> None:
         self._ownership.clear_stale_handoff(site)
-        site.look_again(wait := None if site.blocked_by else self._lease_from_site(transaction, site, batch))
+        site.reschedule(wait := None if site.blocked_by else self._lease_from_site(transaction, site, batch))
         batch.moved_on |= wait is None or wait.until > transaction.now
 
     def _spend_spare_budget(self, transaction: Transaction, batch: LeaseBatch) -> None:
@@ -249,7 +249,7 @@ class Leaser:
                 now + (_SHORT_POLL_SECONDS if self._ownership.other_crawls else _BUSY_POLL_SECONDS), "its answers"
             )
         if lease.link:
-            site.adopt(lease.delay)
+            site.apply_delay_change(lease.delay)
         wait = target_site.pace.wait(now, connections - target_site.busy)
         if wait and robots.crawl_delay > policy.politeness.delay and wait.until > target_site.pace.held_until:
             return Wait(wait.until, f"Crawl-delay of {format_duration(robots.crawl_delay)} in robots.txt")

@@ -21,7 +21,7 @@ from silkline.documents.as_html import blocks_as_html, page_blocks
 from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
 from silkline.model.fetches import NoPage, Outcome
 from silkline.model.links import Edge, Link, Relation, Retry, State
-from silkline.model.pages import KIND_MARKS, Page
+from silkline.model.pages import PAGE_KIND_KEYS, Page
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import Resolver, Url, split
 from silkline.plugins import DocumentFile, DocumentReader, DocumentText, UnreadableDocument
@@ -161,7 +161,7 @@ def title_from_file_name(url: Url, headers: Mapping[str, str]) -> str:
 
 
 def _details(reader: Loaded[DocumentReader], text: DocumentText, body: bytes) -> dict[str, Any]:
-    return {name: value for name, value in text.details.items() if name not in KIND_MARKS} | {
+    return {name: value for name, value in text.details.items() if name not in PAGE_KIND_KEYS} | {
         "reader": reader.name,
         "size": len(body),
     }

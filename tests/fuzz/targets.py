@@ -182,7 +182,7 @@ def url(text):
         assert urls.split(resolved.href) == resolved
         url_patterns.patterns_of(resolved)
         for value in list(url_patterns.parameters_of(resolved).values())[:5]:
-            url_patterns.reach_of(resolved, value)
+            url_patterns.parameter_scope(resolved, value)
 
 
 @of_bytes(samples.TEXTS)

@@ -178,7 +178,7 @@ def _translate_error(error: aiohttp.ClientError, *, through_proxy: bool) -> Exce
     if isinstance(error, aiohttp.ClientSSLError):
         return DownloadFailedError("the TLS handshake failed; the site may speak only http")
     if isinstance(error, aiohttp.ClientHttpProxyError):
-        retry = Retry.SOON if statuses.may_pass(error.status) else Retry.NEXT_RUN
+        retry = Retry.SOON if statuses.is_transient(error.status) else Retry.NEXT_RUN
         return NoPage(State.FAILED, f"the proxy answered HTTP {error.status}", retry)
     if isinstance(error, aiohttp.ClientConnectorError):
         cause = os.strerror(error.errno).lower() if error.errno and error.errno > 0 else "it was not found"

@@ -49,7 +49,7 @@ class SubRequest(NamedTuple):
             return SubRequest(
                 target, headers={name: value for name, value in self.headers.items() if name.lower() == "accept"}
             )
-        if self.method == "GET" or status in statuses.REDIRECT_OF_THE_SAME_REQUEST:
+        if self.method == "GET" or status in statuses.METHOD_PRESERVING_REDIRECT:
             return self._replace(url=target)
         headers = {name: value for name, value in self.headers.items() if not name.lower().startswith("content-")}
         return SubRequest(target, headers=headers)

@@ -71,7 +71,7 @@ class Relation(StrEnum):
     ENTRY = "e"  # a URL listed in a sitemap or a feed
 
 
-OF_THE_SITE = frozenset({Relation.SITEMAP, Relation.FEED})
+SITE_RELATIONS = frozenset({Relation.SITEMAP, Relation.FEED})
 """Relations that belong to the site as a whole. Such edges are stored with a page, but are not among its links."""
 
 

@@ -16,7 +16,7 @@ OFF_TOPIC = "off_topic"
 GONE = "gone"
 """The label of a page that its site no longer has."""
 
-KIND_MARKS = frozenset({"rendered", "frames", "reader", "sha256"})
+PAGE_KIND_KEYS = frozenset({"rendered", "frames", "reader", "sha256"})
 """The keys of `details` that identify the kind of page: rendered, framed, document or media."""
 
 _COOKIE_HEADERS = frozenset({"set-cookie", "set-cookie2"})

@@ -148,12 +148,12 @@ class Site:
         self.pace.start_delay(ended, delay + junk_penalty)
         self.delay = delay
 
-    def adopt(self, delay: float) -> None:
+    def apply_delay_change(self, delay: float) -> None:
         """Apply a changed delay setting to the delays that are already running."""
         if self.delay is not None and self.delay != delay:
             self.pace.free_at = [until + delay - self.delay for until in self.pace.free_at]
             self.delay = delay
 
-    def look_again(self, wait: Wait | None) -> None:
+    def reschedule(self, wait: Wait | None) -> None:
         """Set when the scheduler next considers the site, and why. None leaves the site unscheduled."""
         self.ready_at, self.waits_for, self.wait_code = wait or (None, None, None)

@@ -52,7 +52,7 @@ def parameters_of(url: Url) -> dict[str, str]:
     return values
 
 
-def reach_of(url: Url, value: str) -> str:
+def parameter_scope(url: Url, value: str) -> str:
     """Return the pattern within which a parameter is assumed to have one meaning.
 
     That is the whole site if its value looks like a random token, such as a session id.
@@ -114,7 +114,7 @@ def pattern_keys(url: Url) -> list[PatternKey]:
 def parameter_keys(url: Url) -> list[PatternKey]:
     """Return a key for each of the URL's parameters."""
     parameters = parameters_of(url).items()
-    return [PatternKey(url.site, reach_of(url, value), name[:100]) for name, value in parameters if name]
+    return [PatternKey(url.site, parameter_scope(url, value), name[:100]) for name, value in parameters if name]
 
 
 @dataclass(slots=True)

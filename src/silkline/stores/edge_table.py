@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import BigInteger, Connection, Double, Integer, Text, delete, insert, select
 
-from silkline.model.links import OF_THE_SITE, Edge, Relation
+from silkline.model.links import SITE_RELATIONS, Edge, Relation
 from silkline.model.urls import split
 from silkline.stores.statements import among, batch, pack
 from silkline.stores.tables import edges, links
@@ -53,7 +53,7 @@ class EdgeTable:
         """Return {target URL: anchor text} for each source, omitting media, sitemaps and feeds."""
         found: dict[int, dict[str, str]] = defaultdict(dict)
         for source, href, anchor, relation, _ in self._rows(sources):
-            if relation not in OF_THE_SITE and relation != Relation.MEDIA:
+            if relation not in SITE_RELATIONS and relation != Relation.MEDIA:
                 found[source][href] = anchor
         return found
 
