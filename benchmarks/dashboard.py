@@ -15,7 +15,7 @@ from silkline.crawl.storage import open_store
 from silkline.rules.crawl_file import CrawlFile
 from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.stores.tables import links
-from tests.dashboards import Dashboard
+from tests.support.dashboard_client import Dashboard
 
 BATCH, SECONDS, REFRESH = 50_000, 60, 2
 

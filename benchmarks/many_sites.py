@@ -11,7 +11,7 @@ import uvloop
 from aiohttp import web
 
 from benchmarks.prose import STOP_WORDS, VOCABULARY, drawn, paragraph
-from tests.web import new_address
+from tests.support.local_web import new_address
 
 SECTIONS, CHILDREN, RELATED, ON_OTHER_SITES = 8, 4, 5, 2
 PARAGRAPHS, SENTENCES = 6, 4

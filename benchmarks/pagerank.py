@@ -13,7 +13,7 @@ from benchmarks.measure import measure
 from silkline.crawl.storage import open_store
 from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from tests.product import Project
+from tests.support.product import Project
 
 LINKS_A_PAGE = 10
 MOVED_EVERY = 50  # pages; each has a redirect that leads to it

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.web import words
+from tests.support.local_web import words
 
 VOCABULARY = np.array(list(dict.fromkeys(words("vocabulary", 80_000).split())), dtype=object)
 STOP_WORDS = 40  # the commonest words, which a title or a query would do without

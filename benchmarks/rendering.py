@@ -17,8 +17,8 @@ from statistics import median
 
 import psutil
 
-from tests.product import Project
-from tests.web import Answer, Site, Web, article, link_list, paragraphs
+from tests.support.local_web import Answer, Site, Web, article, link_list, paragraphs
+from tests.support.product import Project
 
 _PR_SET_CHILD_SUBREAPER = 36
 _APP = """fetch("/data" + location.pathname).then(answer => answer.json())

@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.many_sites import ManySites
 from benchmarks.measure import Cost, mean_cost, measure
-from tests.product import Project
+from tests.support.product import Project
 
 TIMES = 10
 FILES = ("crawl.db", "search.db")

@@ -22,8 +22,8 @@ from silkline.pipelines.storing.relay import Relay
 from silkline.reports.searching import Searcher
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.store import Store
-from tests.product import Project
 from tests.simulation import page_at
+from tests.support.product import Project
 
 SIZES = (10_000, 100_000)
 WORDS_A_PAGE, LINKS_A_PAGE, SITES = 500, 10, 100

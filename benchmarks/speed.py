@@ -16,8 +16,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from benchmarks.measure import Cost, mean_cost, measure
-from tests.product import ROOT, Project
-from tests.web import Answer, Hit, Site, Web
+from tests.support.local_web import Answer, Hit, Site, Web
+from tests.support.product import ROOT, Project
 
 ABSOLUTE = re.compile(rb"""https?://|(?<==["'])//""")
 LIBRARIES = ("scrapy", "crawlee", "trafilatura", "datasketch")

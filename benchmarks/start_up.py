@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import measure
-from tests.product import BIN
+from tests.support.product import BIN
 
 ROUNDS = 15
 

@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import measure
-from tests.product import Project
-from tests.web import Web, link_list, page
+from tests.support.local_web import Web, link_list, page
+from tests.support.product import Project
 
 SITES = 100
 LINKS_A_PAGE = 1000

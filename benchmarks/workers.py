@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from silkline.stores.database import Database
 from silkline.stores.store import Store
-from tests.product import Project, wait_until
 from tests.servers import Postgres
-from tests.web import Answer, Web, page
+from tests.support.local_web import Answer, Web, page
+from tests.support.product import Project, wait_until
 
 CAPACITY = 4
 LATENCY = 0.5  # so a worker can do eight pages a second, and two cores can feed eight workers

@@ -4,10 +4,10 @@ import signal
 import pytest
 
 from silkline.stores.database import Database
-from tests.product import Project
 from tests.servers import NotInstalled, OpenSearch, Postgres, SearchProxy
 from tests.simulation import Simulation
-from tests.web import Web
+from tests.support.local_web import Web
+from tests.support.product import Project
 
 
 def pytest_configure():
@@ -22,7 +22,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         fixtures_and_parameters = f"{item.fixturenames} {item.name.partition('[')[2]}"
         is_served = "opensearch" in fixtures_and_parameters or "elasticsearch" in fixtures_and_parameters
-        item.add_marker(pytest.mark.xdist_group("opensearch" if is_served else item.parent.name))
+        item.add_marker(pytest.mark.xdist_group("opensearch" if is_served else item.parent.nodeid))
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import yaml
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.plugin_loader import load_link_filters, load_page_sinks
-from tests.manual import blocks, file_named_by
-from tests.web import Answer, linking, page, star
+from tests.support.local_web import Answer, linking, page, star
+from tests.support.manual_pages import blocks, file_named_by
 
 FUSSY = """
 import sys

@@ -1,6 +1,6 @@
 """Sound input that reaches as many branches of each parser as it can. The fuzzer damages it."""
 
-from tests.web import article, link_list, paragraphs
+from tests.support.local_web import article, link_list, paragraphs
 
 _HEAD = """<meta charset="utf-8"><base href="/news/"><link rel="canonical" href="../story?id=1">
 <link rel="alternate" type="application/rss+xml" href="/feed"><meta name="robots" content="index, max-snippet: 5">

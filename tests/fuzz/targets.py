@@ -40,8 +40,8 @@ from silkline.rules.seeds import read_seed_file
 from silkline.search.query import parse_query
 from silkline.spiders.reading.html_pages import PageReader
 from silkline.text import printable
-from tests import samples as files
 from tests.fuzz import samples
+from tests.support import sample_files as files
 
 URL = urls.parse("http://a.test/2024/05/page?a=1")
 

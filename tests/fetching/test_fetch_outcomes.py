@@ -1,0 +1,308 @@
+"""Many small sites, each with one habit of the real web, crawled together by the real command."""
+
+import gzip
+import socket
+import ssl
+import zlib
+
+import brotli
+import pytest
+import trustme
+
+from tests.support.local_web import Answer, Web, linking, moved, new_address, page, robots
+from tests.support.product import Project
+
+LARGE = page("large", "word " * 100_000).encode()
+
+
+class Habits:
+    """Builds one site for each habit, and crawls them all once."""
+
+    def __init__(self, web, project):
+        self.web, self.project, self.sites, self.options = web, project, {}, {}
+        self.plain_twins = {}
+        self.outside = web.site({"/": page("outside"), "/robots.txt": robots("")})
+        self.private = web.site({"/": page("private")}, address=new_address(allowed=False))
+        self.robots_host = web.site({"/r": robots("User-agent: *\nDisallow: /no")})
+        self._add_robots_habits()
+        self._add_redirect_habits()
+        self._add_body_habits()
+        self._add_tls_habits()
+        project.write(
+            seeds=[site.url + "/" for site in self.sites.values()],
+            scope=["seeds", self.private.host],
+            limits={"body": "100KB"},
+            politeness={"contact": "ops@example.com"},
+            network={"headers": {"Authorization": "Bearer top", "Accept-Language": "fi"}},
+            sites=self.options,
+        )
+        project.crawl()
+        self.pages = project.pages("--html")
+
+    def add(self, name, pages, site_options=None, **server):
+        """The home page links to every other page, unless `pages` has its own."""
+        site = self.web.site({"/": linking(*(path for path in pages if path != "/robots.txt")), **pages}, **server)
+        self.sites[name] = site
+        self.options[site.host] = site_options or {}
+
+    def fate(self, name, path):
+        return self.project.fate(self.sites[name].url + path)
+
+    def page(self, name, path):
+        return self.pages[self.sites[name].url + path]
+
+    def _add_robots_habits(self):
+        both = {"/yes": page("yes"), "/no": page("no")}
+        self.add("rules", {"/robots.txt": robots("User-agent: silkline\nDisallow: /no"), **both, "/to": moved("/no2")})
+        self.add("forbidden file", {"/robots.txt": Answer("User-agent: *\nDisallow: /", 403), **both})
+        self.add("moved file", {"/robots.txt": moved(self.robots_host.url + "/r"), **both})
+        self.add("looping file", {"/robots.txt": moved("/robots.txt"), **both})
+        self.add("huge file", {"/robots.txt": robots("User-agent: *\nDisallow: /no\n" + "#\n" * 6_000_000), **both})
+        self.add("denied file", {"/robots.txt": robots("User-agent: *\nDisallow: /no"), **both}, {"deny": ["txt"]})
+        self.add(
+            "directives",
+            {
+                "/noindex": page("n", '<a href="/found">f</a>', '<meta name="Robots" content="noindex">'),
+                "/ours": page("o", head='<meta name="silkline" content="noindex">'),
+                "/theirs": Answer(page("t"), headers={"X-Robots-Tag": "otherbot: noindex"}),
+                "/header": Answer(linking("/never"), headers={"X-Robots-Tag": ["noarchive", "nofollow"]}),
+            },
+        )
+
+    def _add_redirect_habits(self):
+        def gate(path, detour):
+            return lambda hit: page("inside") if f"{path[1:]}=1" in hit.headers.get("cookie", "") else detour
+
+        self.add(
+            "redirects",
+            {
+                "/old": moved("/dir/new", 308),
+                "/raw": moved("/caf\xe9"),
+                "/out": moved(self.outside.url + "/"),
+                "/private": moved(self.private.url + "/"),
+                "/file": moved("file:///etc/hosts"),
+                "/quick": page("q", head='<meta http-equiv="refresh" content="1; url=/dir/new">'),
+                "/header": Answer(page("h"), headers={"Refresh": "0; url=/dir/new"}),
+                "/slow": page("s", head='<meta http-equiv="refresh" content="30; url=/later">'),
+                "/self": gate("/self", moved("/self", **{"Set-Cookie": "self=1"})),
+                "/round": gate("/round", moved("/consent")),
+            },
+        )
+        self.sites["redirects"].pages |= {
+            "/dir/new": linking("child"),
+            "/dir/child": page("child"),
+            "/caf%E9": page("coffee"),
+            "/later": page("later"),
+            "/consent": moved("/round", **{"Set-Cookie": "round=1; Path=/"}),
+        }
+        self.new_home = self.web.site({"/": page("new home")})
+        self.add("moved seed", {"/": moved(self.new_home.url + "/", 301)}, {"network": {"headers": {"X-Own": "1"}}})
+
+    def _add_body_habits(self):
+        small = page("packed").encode()
+        packed = {"gzip": gzip.compress(small), "br": brotli.compress(small), "deflate": zlib.compress(small)}
+        self.add(
+            "bodies",
+            {
+                **{f"/{name}": Answer(body, headers={"Content-Encoding": name}) for name, body in packed.items()},
+                "/large": Answer(LARGE),
+                "/unsized": Answer(raw=b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + LARGE),
+                "/bomb": Answer(gzip.compress(LARGE), headers={"Content-Encoding": "gzip"}),
+                "/garbled": Answer(b"not gzip", headers={"Content-Encoding": "gzip"}),
+                "/report": Answer(b"Rar!" * 100_000, headers={"Content-Type": "application/vnd.rar"}),
+                "/untyped": Answer(page("untyped"), headers={"Content-Type": None}),
+                "/blank": Answer(""),
+                "/missing": Answer(LARGE, 404),
+                "/odd[1]|x?a=%zz": page("odd"),
+                "/full": Answer(
+                    '<html lang="de"><title>Fähre</title><meta name="date" content="2026-03-02"><nav>Menü</nav>'
+                    "<article><h1>Nachtfähre</h1><p>Sie fährt wieder.</p><h2>Preise</h2>"
+                    '<p>Wie <a href="/">zuvor</a>.</p>'.encode("cp1252"),
+                    headers={"Content-Type": "text/html; charset=latin1", "Set-Cookie": "secret=1", "ETag": '"1"'},
+                ),
+            },
+        )
+
+    def _add_tls_habits(self):
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.project.folder / "ca.pem")
+        networks = {"own ca": {"ca_file": "ca.pem"}, "unknown ca": {}, "unverified": {"verify_tls": False}}
+        for name, network in {**networks, "wrong name": {"ca_file": "ca.pem"}}.items():
+            address, context = new_address(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert(address if name in networks else "other.test").configure_cert(context)
+            plain = self.web.site({"/": page("plain")}, address=address)
+            self.add(name, {"/": linking(plain.url + "/")}, {"network": network}, address=address, tls=context)
+            self.plain_twins[name] = plain
+        self.add("behind an unknown proxy", {}, {"network": {"proxy": self.sites["unknown ca"].url}})
+
+
+@pytest.fixture(scope="module")
+def habits(tmp_path_factory):
+    with Web() as web:
+        yield Habits(web, Project(tmp_path_factory.mktemp("habits")))
+
+
+@pytest.mark.parametrize(
+    ("site", "path", "state", "words"),
+    [
+        ("rules", "/yes", "stored", ""),
+        ("rules", "/no", "skipped", "robots.txt disallows it"),
+        ("rules", "/no2", "skipped", "robots.txt disallows it"),
+        ("forbidden file", "/no", "stored", ""),
+        ("moved file", "/no", "skipped", "robots.txt"),
+        ("looping file", "/no", "stored", ""),
+        ("huge file", "/no", "skipped", "robots.txt"),
+        ("denied file", "/no", "skipped", "robots.txt"),
+        ("directives", "/noindex", "skipped", "noindex"),
+        ("directives", "/found", "failed", "HTTP 404"),
+        ("directives", "/ours", "skipped", "noindex"),
+        ("directives", "/theirs", "stored", ""),
+        ("directives", "/never", "rejected", "nofollow"),
+        ("redirects", "/old", "redirected", "HTTP 308"),
+        ("redirects", "/dir/child", "stored", ""),
+        ("redirects", "/caf%E9", "stored", ""),
+        ("redirects", "/file", "failed", "HTTP 302"),
+        ("redirects", "/quick", "redirected", "refresh"),
+        ("redirects", "/header", "redirected", "refresh"),
+        ("redirects", "/slow", "stored", ""),
+        ("redirects", "/later", "stored", ""),
+        ("redirects", "/self", "stored", ""),
+        ("redirects", "/round", "stored", ""),
+        ("bodies", "/large", "skipped", "larger than limits.body (100KB)"),
+        ("bodies", "/unsized", "skipped", "limits.body"),
+        ("bodies", "/bomb", "skipped", "limits.body"),
+        ("bodies", "/garbled", "failed", "could not be unpacked"),
+        ("bodies", "/report", "skipped", "application/vnd.rar"),
+        ("bodies", "/untyped", "stored", ""),
+        ("bodies", "/missing", "failed", "HTTP 404 Not Found"),
+        ("bodies", "/odd[1]|x?a=%zz", "stored", ""),
+        ("own ca", "/", "stored", ""),
+        ("unverified", "/", "stored", ""),
+        ("unknown ca", "/", "failed", "TLS certificate was refused"),
+        ("behind an unknown proxy", "/", "failed", "TLS certificate was refused"),
+        ("wrong name", "/", "failed", "TLS certificate was refused"),
+    ],
+)
+def test_what_became_of_a_link(habits, site, path, state, words):
+    found_state, reason = habits.fate(site, path)
+    assert (found_state, words in reason) == (state, True), reason
+
+
+def test_what_robots_rules_forbid_is_never_requested(habits):
+    assert sorted(habits.sites["rules"].asked()) == ["/", "/to", "/yes"]
+    assert "/never" not in habits.sites["directives"].asked()
+
+
+def test_redirects_stay_in_scope_and_off_private_addresses(habits):
+    assert habits.outside.hits == habits.private.hits == []
+    assert "is a private address" in habits.project.fate(habits.private.url + "/")[1]
+
+
+def test_a_target_of_several_redirects_is_fetched_once(habits):
+    assert habits.sites["redirects"].asked().count("/dir/new") == 1
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "br", "deflate"])
+def test_bodies_are_unpacked(habits, encoding):
+    assert habits.page("bodies", f"/{encoding}")["html"] == page("packed")
+
+
+def test_a_page_keeps_what_was_read_from_it(habits):
+    stored, home = habits.page("bodies", "/full"), habits.sites["bodies"].url + "/"
+    assert stored["text"] == "Nachtfähre\nSie fährt wieder.\nPreise\nWie zuvor."
+    assert stored["headings"] == [{"level": 1, "text": "Nachtfähre"}, {"level": 2, "text": "Preise"}]
+    assert (stored["title"], stored["language"], stored["published_at"], stored["depth"]) == (
+        "Fähre",
+        "de",
+        "2026-03-02",
+        1,
+    )
+    assert (stored["links"], stored["anchors"]) == ([home], {home: "zuvor"})
+    assert stored["headers"]["etag"] == '"1"'
+    assert "secret" not in str(stored)
+
+
+def test_an_empty_page_is_labelled_and_left_out_of_the_default_export(habits):
+    assert habits.page("bodies", "/blank")["labels"] == ["empty"]
+    assert habits.sites["bodies"].url + "/blank" not in habits.project.pages(labelled_too=False)
+
+
+def test_credentials_go_only_where_they_were_given_for(habits):
+    seed = habits.sites["moved seed"].hits[-1].headers
+    assert (seed["authorization"], seed["x-own"]) == ("Bearer top", "1")
+    assert seed["user-agent"].endswith(" (+ops@example.com)")
+    for hit in (*habits.new_home.hits, *habits.robots_host.hits, habits.plain_twins["own ca"].hits[-1]):
+        assert hit.headers["accept-language"] == "fi"
+        assert not {"authorization", "x-own"} & hit.headers.keys()
+
+
+def test_cookies_are_kept_for_the_next_run_and_can_be_removed(web, project):
+    def setting(after, *cookies):
+        return Answer(linking(after), headers={"Set-Cookie": list(cookies)})
+
+    site = web.site({"/": setting("/b", "a=1", "b=2", "tls=3; Secure", "deep=4; Path=/deep", "x=5; Domain=other.test")})
+    site.pages |= {"/b": setting("/c", "a=; Max-Age=0"), "/c": page("c")}
+    project.write(seeds=[site.url + "/"], stop_after={"pages": 1}).crawl()
+    project.write(seeds=[site.url + "/"]).crawl()
+    assert [hit.headers.get("cookie") for hit in site.hits[1:]] == [None, "a=1; b=2", "b=2"]
+
+
+def test_a_name_is_checked_by_the_address_that_it_resolves_to(web, project):
+    local = web.site({"/": page("local")}, address="127.0.0.1")
+    by_name = f"http://localhost:{local.port}/"
+    options = {"seeds": [web.site({"/": linking(by_name)}).url + "/"], "scope": "web"}
+    project.write(**options).crawl()
+    assert local.hits == []
+    assert "private address" in project.fate(by_name)[1]
+    project.write(**options, network={"allow": ["127.0.0.0/8"]}).crawl()
+    assert project.fate(by_name)[0] == "stored"
+
+
+def test_a_seeds_own_address_needs_no_permission(web, project):
+    site = web.site(address="127.0.0.1")
+    site.pages = {"/": moved(f"{site.url}/home"), "/home": page("home")}
+    project.write(seeds=[f"localhost:{site.port}"], network={"allow": []}).crawl()
+    assert list(project.pages()) == [site.url + "/home"]
+
+
+def test_proxy_variables_and_the_crawl_files_own_proxy(web, project):
+    by_variable, by_file, direct, one, other = (web.site({"/": page("direct")}) for _ in range(5))
+    for proxy in (by_variable, by_file):
+        proxy.otherwise = lambda hit: page("proxied")
+    project.env |= {
+        "HTTP_PROXY": f"http://u:hunter2@{by_variable.host}:{by_variable.port}",
+        "no_proxy": f"x.test,{direct.host}/32",
+    }
+    seeds = [site.url + "/" for site in (direct, one, other)]
+    done = project.write(seeds=seeds, sites={other.host: {"network": {"proxy": by_file.url}}}).crawl("--verbose")
+    assert [project.pages()[seed]["title"] for seed in seeds] == ["direct", "proxied", "proxied"]
+    assert (by_variable.hits[-1].path, by_file.hits[-1].path) == (seeds[1], seeds[2])
+    assert by_variable.hits[-1].headers["proxy-authorization"] == "Basic dTpodW50ZXIy"
+    assert "hunter2" not in done.stderr
+
+
+@pytest.mark.slow
+def test_broken_servers_cost_their_own_urls(web, project):
+    with socket.socket() as unused:
+        unused.bind((new_address(), 0))
+        dead = "http://{}:{}/".format(*unused.getsockname())
+    closed = web.site({"/robots.txt": Answer(status=503), "/": page("closed")})
+    faults = {
+        "/dropped": (Answer(raw=b""), "closed without an answer"),
+        "/babble": (Answer(raw=b"\x00\x01 hello\r\n\r\n"), "not valid HTTP"),
+        "/cut": (Answer(raw=b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<p>"), "broke off"),
+        "/hang": (Answer(delay=3), "no whole answer within 1s"),
+    }
+    sites = {
+        path: web.site({"/": linking(path, "/fine"), "/fine": page("fine"), path: faults[path][0]}) for path in faults
+    }
+    seeds = [dead, closed.url + "/", *(site.url + "/" for site in sites.values())]
+    summary = project.write(seeds=seeds, network={"timeout": "1s"}).crawl().stderr
+    for path, site in sites.items():
+        state, reason = project.fate(site.url + path)
+        assert (state, faults[path][1] in reason, site.asked().count(path)) == ("failed", True, 4), reason
+        assert project.fate(site.url + "/fine")[0] == "stored"
+    assert closed.asked() == []
+    assert "2 sites gave nothing" in summary
+    assert "connection refused" in summary
+    assert "HTTP 503 Service Unavailable (asking for robots.txt)" in summary

@@ -1,0 +1,250 @@
+"""The detector, through its Python API."""
+
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from silkline.content.plain_text import read_plain_text
+from silkline.deduplicator import Deduplicator
+from silkline.errors import StoreError, UsageError
+from silkline.model.fingerprints import Kind
+from silkline.pipelines.dedup.keys import MAX_POSTINGS
+from silkline.pipelines.dedup.stages import build_fingerprint, minhash
+from silkline.pipelines.dedup.tokenizing import words_of
+from tests.support.local_web import paragraphs, words
+
+
+def chinese(key, count):
+    rng = random.Random(key)
+
+    def clause():
+        return "".join(chr(rng.randrange(0x4E00, 0x5200)) for _ in range(rng.randint(6, 14)))
+
+    return [f"{clause()}，{clause()}。{clause()}，{clause()}，{clause()}。" for _ in range(count)]
+
+
+def reworded(paragraph):
+    return (
+        paragraph.replace(paragraph.split()[12], "also")
+        if " " in paragraph
+        else "也" + paragraph[1:].replace("，", ",")
+    )
+
+
+REPRINTS = {
+    "same": (lambda text, other: text, {"exact"}),
+    "reworded": (lambda text, other: list(map(reworded, text)), {"near", "partial"}),
+    "head and tail": (lambda text, other: [other[0], *text[3:-3], other[1]], {"partial"}),
+    "middle": (lambda text, other: [*text[:4], other[0], *text[9:]], {"partial"}),
+    "merged": (lambda text, other: [" ".join(text[4:8]), " ".join(text[8:11])], {"partial"}),
+    "one page of three": (lambda text, other: text[6:12], {"partial"}),
+    "short branch": (lambda text, other: text[-3:], {"partial"}),
+}
+
+
+@pytest.fixture
+def texts():
+    with Deduplicator() as texts:
+        yield texts
+
+
+def lines(parts):
+    return "\n".join(parts)
+
+
+def verdicts(texts):
+    return {each.id: (each.original, each.kind) for each in texts}
+
+
+@pytest.mark.parametrize("language", [paragraphs, chinese])
+@pytest.mark.parametrize("name", REPRINTS)
+@pytest.mark.parametrize("order", [("whole", "copy"), ("copy", "whole")])
+def test_a_reprint_is_found_whichever_comes_first(texts, language, name, order):
+    (make, kinds), whole = REPRINTS[name], language("whole", 18)
+    given = {"whole": whole, "copy": make(whole, language("other", 2))}
+    for id in order:
+        texts.add(id, lines(given[id]), title=f"Headline of {id}")
+    [found] = texts
+    equal = name in ("same", "reworded")
+    assert (found.original, found.id) == (order if equal else ("whole", "copy"))
+    assert found.kind in kinds
+
+
+@pytest.mark.parametrize("language", [paragraphs, chinese])
+def test_a_quotation_makes_no_duplicate(texts, language):
+    whole = language("whole", 18)
+    texts.add("whole", lines(whole))
+    texts.add("quoting", lines([*language("own", 3), whole[5]]))
+    texts.add("only the quotation", whole[5])
+    assert list(texts) == []
+
+
+def test_every_order_of_arrival_leads_to_the_whole():
+    whole = paragraphs("whole", 12)
+    given = {"whole": whole, "half": whole[:6], "half again": whole[:6], "quarter": whole[:3]}
+    for order in permutations(given):
+        with Deduplicator() as texts:
+            for id in order:
+                texts.add(id, lines(given[id]))
+            found = verdicts(texts)
+        assert found.keys() == given.keys() - {"whole"}
+        assert sorted(kind for _, kind in found.values()) == ["exact", "partial", "partial"]
+
+
+def test_case_width_and_spacing_make_no_difference(texts):
+    text = lines(paragraphs("x", 2))
+    texts.add("a", text + " 12")
+    assert texts.add("b", text.upper().replace(" ", "\u00a0 ") + " １２").kind == "exact"
+
+
+def test_a_changed_text_is_not_a_copy_of_its_earlier_self_and_frees_its_copies(texts):
+    old = paragraphs("old", 8)
+    for id in "abc":
+        texts.add(id, lines(old))
+    assert texts.add("a", lines([*old, "One more line."])) is None
+    assert verdicts(texts) == {"b": ("a", "near"), "c": ("b", "exact")}
+    texts.add("a", lines(paragraphs("new", 8)))
+    assert verdicts(texts) == {"c": ("b", "exact")}
+    assert texts.add("d", lines(paragraphs("new", 8))).original == "a"
+    texts.remove("b")
+    assert (texts.get("b"), texts.get("c"), texts.get("never added")) == (None, None, None)
+
+
+def test_a_long_notice_on_every_page_carries_no_weight(texts):
+    notice = paragraphs("notice", 8)
+    for n in range(8):
+        texts.add(f"http://a.test/{n}", lines([words(f"own {n}", 30), *notice]), title=f"Notice {n}")
+    assert list(texts) == []
+    story = paragraphs("story", 3)
+    texts.add("http://b.test/story", lines(story), title="Story")
+    assert texts.add("http://a.test/story", lines([*story, *notice]), title="Story").kind == "near"
+
+
+def test_many_copies_under_one_headline_are_no_boilerplate(texts):
+    story = paragraphs("story", 5)
+    for n in range(3 * MAX_POSTINGS):
+        texts.add(f"http://a.test/story?{n}", lines([*story, f"Read {n} times."]), title="Story")
+    assert {original for original, _ in verdicts(texts).values()} == {"http://a.test/story?0"}
+    assert len(verdicts(texts)) == 3 * MAX_POSTINGS - 1
+
+
+def test_reference_pages_of_one_shape_are_no_duplicates(texts):
+    for thing in ("kettle", "ladder"):
+        text = [f"{paragraph} This holds for any {thing}." for paragraph in paragraphs("shape", 6)]
+        texts.add(f"http://a.test/{thing}", lines(text), title=f"Mend a {thing}")
+    assert list(texts) == []
+
+
+def test_a_brief_text_is_a_copy_only_under_the_same_title(texts):
+    for id, title in (("a", "Harbour"), ("b", "Quay"), ("c", "Harbour")):
+        texts.add(id, "Photograph by the staff.", title=title)
+    assert verdicts(texts) == {"c": ("a", "exact")}
+
+
+@pytest.mark.parametrize("text", ["", " \n", "...", "\0\1\2", "\ud800", "a", "😀" * 50, "word " * 100_000])
+def test_odd_texts(texts, text):
+    texts.add("a", text)
+    assert bool(texts.add("b", text)) == any(map(str.isalpha, text))
+
+
+def test_wrong_calls_are_named(texts):
+    with pytest.raises(TypeError, match="not bytes"):
+        texts.add("a", b"text")
+    with pytest.raises(TypeError, match="id must be a str"):
+        texts.add(1, "text")
+    with pytest.raises(UsageError, match="SQLite file"):
+        Deduplicator("mysql://localhost/texts")
+
+
+def test_the_index_outlives_its_process_and_collections_are_apart(tmp_path):
+    text, path = lines(paragraphs("x", 4)), tmp_path / "new" / "texts.db"
+    with Deduplicator(path) as texts:
+        texts.add("a", text)
+    with Deduplicator(path) as texts, Deduplicator(path, name="other") as other:
+        assert (texts.add("b", text).original, other.add("b", text)) == ("a", None)
+
+
+@pytest.mark.slow
+def test_twins_that_are_added_at_once_find_each_other(postgres):
+    url = postgres.new_database()
+
+    def add_all(writer):
+        with Deduplicator(url) as texts:
+            for n in range(40):
+                texts.add(f"{writer} {n}", lines(paragraphs(n, 4)))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(add_all, "abc"))
+    with Deduplicator(url) as texts:
+        assert len(list(texts)) == 80
+
+
+def test_numbered_and_bold_paragraphs_are_headings_of_the_tree():
+    text = [
+        "# Root",
+        "Lead.",
+        "## Real",
+        "1. First",
+        "Text.",
+        "1.1 Inner",
+        "Text.",
+        "**Bold**",
+        "Text.",
+        "二、第二",
+        "Text.",
+    ]
+    fingerprint = build_fingerprint(read_plain_text(lines(text)), [Kind.PARTIAL])
+    assert [heading for _, heading in fingerprint.headings] == ["Real", "1. First", "1.1 Inner", "Bold", "二、第二"]
+    assert fingerprint.layers.tolist() == [0, 0, 1, 2, 2, 3, 3, 4, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [("Café’s co\u00adop, No.1!", "cafe s coop no 1"), ("新闻ABC。", "新 闻 abc"), ("हिन्दी भाषा।", "हिन्दी भाषा")],
+)
+def test_words(text, wanted):
+    assert words_of(text) == wanted.encode().split()
+
+
+def test_fingerprints_do_not_drift():
+    """If this fails, stored fingerprints no longer match new ones: raise FINGERPRINT_VERSION."""
+    fingerprint = build_fingerprint(read_plain_text(" ".join(f"word{n}" for n in range(300))), Kind)
+    assert (fingerprint.digest, fingerprint.bands[0]) == (101488280807189, 72279520847038)
+
+
+@pytest.mark.parametrize(
+    ("length", "bands"),
+    [
+        (60, [58061323945639, 92057134198343, 39101008190044, 23665406921790,
+              114645329749891, 16554029622344, 6840206147631, 131817748326984]),
+        (3000, [13571049904458, 92015794306501, 119213255342560, 18539760257901,
+                68745286421291, 33342421558299, 106757454555041, 131883311393039]),
+    ],
+)  # fmt: skip
+def test_bands_equal_those_in_existing_stores(length, bands):
+    assert build_fingerprint(read_plain_text(" ".join(f"word{n}" for n in range(length))), Kind).bands == bands
+
+
+def test_signatures_equal_those_of_datasketch():
+    from datasketch import MinHash
+
+    rng = random.Random(0)
+    for hashes in [0], [2**32 - 1], *([rng.getrandbits(32) for _ in range(count)] for count in range(1, 200)):
+        reference = MinHash(num_perm=32, seed=1, scheme="affine32", hashfunc=int)
+        reference.update_batch(hashes)
+        assert minhash(np.array(hashes, np.uint32)).tolist() == reference.hashvalues.tolist()
+
+
+def test_fingerprinting_imports_neither_datasketch_nor_scipy(project):
+    program = "from silkline.deduplicator import *; Deduplicator().add('a', 'word ' * 99); import sys"
+    project.execute(sys.executable, "-c", f"{program}; assert not {{'datasketch', 'scipy'}} & set(sys.modules)")
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path):
+    (tmp_path / "taken").touch()
+    with pytest.raises(StoreError, match="taken cannot be made"):
+        Deduplicator(tmp_path / "taken" / "texts.db")
