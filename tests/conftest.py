@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import closing
 
 import pytest
 
@@ -38,6 +39,19 @@ def project(tmp_path):
     project.close()
 
 
+@pytest.fixture(scope="module")
+def module_web():
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture(scope="module")
+def module_project(tmp_path_factory):
+    """For one crawl that the tests of a module share."""
+    with closing(Project(tmp_path_factory.mktemp("project"))) as project:
+        yield project
+
+
 def unavailable(reason):
     """Skips a test that lacks something on this machine. In CI that is a failure."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
@@ -73,17 +87,37 @@ def elasticsearch_url(request):
             yield proxy.url
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
-def database(request, tmp_path):
-    """A test that uses this, or `sim`, is part of the contract that both databases keep."""
+DATABASES = ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)]
+
+
+def new_database(request, folder):
     if request.param == "sqlite":
-        database = Database.in_file(tmp_path / "crawl.db")
-    else:
-        database = Database.on_server(request.getfixturevalue("postgres").new_database())
-    yield database
-    database.close()
+        return Database.in_file(folder / "crawl.db")
+    return Database.on_server(request.getfixturevalue("postgres").new_database())
+
+
+@pytest.fixture(params=DATABASES)
+def database(request, tmp_path):
+    """Runs a test on both databases, as `sim` does."""
+    with closing(new_database(request, tmp_path)) as database:
+        yield database
 
 
 @pytest.fixture
 def sim(database, tmp_path):
     return Simulation(database, tmp_path)
+
+
+@pytest.fixture(scope="class", params=DATABASES)
+def class_sim(request, tmp_path_factory):
+    """Like `sim`, but shared by the tests of a class."""
+    folder = tmp_path_factory.mktemp("sim")
+    with closing(new_database(request, folder)) as database:
+        yield Simulation(database, folder)
+
+
+@pytest.fixture
+def sqlite_sim(tmp_path):
+    """Like `sim`, but on SQLite only."""
+    with closing(Database.in_file(tmp_path / "crawl.db")) as database:
+        yield Simulation(database, tmp_path)

@@ -30,7 +30,7 @@ from silkline.stores.database import Database
 from silkline.stores.store import Store
 from silkline.stores.tables import checks, crawls, links, logged_urls, views
 from silkline.stores.transfer import copy_crawl
-from tests.simulation import Simulation, go_back_to, redirect
+from tests.simulation import go_back_to, redirect
 from tests.support.dashboard_client import Dashboard
 from tests.support.local_web import article, link_list, paragraphs
 from tests.support.watching import watch
@@ -66,23 +66,30 @@ def trails(store):
     return sorted([url.removeprefix(SITE) for url in each["urls"]] for each in VisitReport(store).sessions())
 
 
-@pytest.fixture(autouse=True)
-def small_batches(monkeypatch):
+def use_small_batches(monkeypatch):
+    """Make a short log span several batches."""
     monkeypatch.setattr(log_import, "_VIEWS_PER_BATCH", 50)
     monkeypatch.setattr(standings, "_LINKS_PER_BATCH", 2)
     for name in ("_ROWS_PER_BATCH", "_MAX_CACHED_URLS"):
         monkeypatch.setattr(usage_log, name, 5)
 
 
-@pytest.fixture
-def embedded(tmp_path):
-    """A crawl of a few pages, where the commands find it."""
-    sim = Simulation(Database.in_file(tmp_path / "crawl.db"), tmp_path)
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    use_small_batches(monkeypatch)
+
+
+def crawl_owl_pages(sim):
+    """Crawl a few pages, into a store where the commands find them."""
     sim.web = {"/": link_list("/a", "/b", "/c")}
     sim.web |= {path: article("Owls", [*paragraphs(path, 4), "Owls hunt by night."]) for path in ("/a", "/b", "/c")}
     sim.restart(store={"links": "sqlite:///crawl.db"}).run()
-    yield sim
-    sim.database.close()
+    return sim
+
+
+@pytest.fixture
+def crawled(sqlite_sim):
+    return crawl_owl_pages(sqlite_sim)
 
 
 def run(sim, verb, *arguments):
@@ -151,57 +158,107 @@ def test_what_is_a_page_view():
     assert {text: fate(text) for text in expected} == expected
 
 
-def test_a_log_reads_the_same_however_it_was_saved(tmp_path):
+LOG = "".join(walk(1, 0, "/a", "/é", "/c"))
+
+
+@pytest.fixture
+def read(tmp_path):
     def read(data):
         (tmp_path / "log").write_bytes(data)
         return list(read_log(tmp_path / "log"))
 
-    text = "".join(walk(1, 0, "/a", "/é", "/c"))
+    return read
+
+
+def test_a_log_reads_the_same_however_it_was_saved(read):
+    text = LOG
     plain = read(text.encode())
     saved = [text.replace("\n", end).encode() for end in ("\r\n", "\r", " \n\n")]
     saved += [text.encode("utf-8-sig"), text.encode("utf-16"), text.strip().encode(), b"\0\0" + text.encode()]
     saved += [text.replace(" ", separator).encode() for separator in ("\t", "  ")]
     assert all(read(data) == read(gzip.compress(data)) == plain for data in saved)
+
+
+def test_an_overlong_line_is_one_bad_line(read):
+    text, plain = LOG, read(LOG.encode())
     assert [request for _, request in read(b"x" * 200_000 + b"\n" + text.encode())] == [None, *dict(plain).values()]
-    assert read(text[: text.rindex('2 "-"')].encode())[-1][1] is None
+
+
+def test_a_truncated_last_line_is_a_bad_line(read):
+    assert read(LOG[: LOG.rindex('2 "-"')].encode())[-1][1] is None
+
+
+def test_an_empty_log_has_no_lines(read):
     assert read(b"") == []
+
+
+def test_a_file_of_another_format_is_refused_by_name(read):
     for data, kind in {b'{"a": 1}': "JSON", b"PK\3\4": "a zip", b"#Fields: date": "a W3C", b"a,b\n": "not an"}.items():
         with pytest.raises(UsageError, match=f"log is {kind}"):
             read(data)
 
 
-def test_sessions(sim):
-    sim.web = {"/": ["/a", "/old", "/b?x=1"], "/old": redirect("/older"), "/older": redirect("/new")}
-    sim.restart().run()
-    lines = [
-        *walk(1, 0, "/", "/", "/old", "/new", "/unknown?email=ann", "/a?from=ann", "/b?x=1"),
-        *walk(2, 0, "/", "/a", pause=1800),
-        *walk(2, 3601, "/a", "/"),
-        *(line(3 + n, n, "/a", more=f' "n={n}; sid=secret"') for n in range(2)),
-        line(5, 0, "/robots.txt", 404),
-        *walk(5, 1, "/", "/a"),
-        line(1, 5, "/new", agent="Another browser"),
-    ]
-    Random(1).shuffle(lines)
-    assert imported(sim, [*lines, "a line cut sho"]) == Counter(
-        lines=18, views=16, new=16, with_cookie=2, robots=1, bad=1
-    )
-    assert trails(sim.store) == [["/", "/a"], ["/", "/new", "/unknown", "/a", "/b?x=1"], ["/a"], ["/a", "/"], ["/new"]]
-    assert VisitReport(sim.store).unknown_urls() == [{"url": SITE + "/unknown", "sessions": 1}]
-    with sim.store.read() as transaction:
-        [visitor] = {transaction.usage.visitor_id(text) for text in ("secret", "sid=secret")}
-        assert transaction.usage.visitor_id(printed_id(visitor)) == visitor
-        assert (visitor, START, [link_id(transaction, "/a")]) in list(transaction.usage.sessions())
-    with sim.database.read() as connection:
-        kept = str([connection.execute(select(table)).all() for table in (views, logged_urls)])
-    assert not any(private in kept for private in ("ann", "secret", "db8", "Mozilla"))
+class TestAnImportedLog:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def log(class_sim):
+        """The simulation, the lines of the log, and the counts that importing them returned."""
+        sim = class_sim
+        sim.web = {"/": ["/a", "/old", "/b?x=1"], "/old": redirect("/older"), "/older": redirect("/new")}
+        sim.restart().run()
+        lines = [
+            *walk(1, 0, "/", "/", "/old", "/new", "/unknown?email=ann", "/a?from=ann", "/b?x=1"),
+            *walk(2, 0, "/", "/a", pause=1800),
+            *walk(2, 3601, "/a", "/"),
+            *(line(3 + n, n, "/a", more=f' "n={n}; sid=secret"') for n in range(2)),
+            line(5, 0, "/robots.txt", 404),
+            *walk(5, 1, "/", "/a"),
+            line(1, 5, "/new", agent="Another browser"),
+        ]
+        Random(1).shuffle(lines)
+        with pytest.MonkeyPatch.context() as patch:
+            use_small_batches(patch)
+            return sim, lines, imported(sim, [*lines, "a line cut sho"])
 
-    copy = Store.open(Database.in_file(sim.folder / "copy.db"), "crawl")
-    copy_crawl(sim.store, copy, lambda table, count: None)
-    assert list(VisitReport(copy).sessions()) == list(VisitReport(sim.store).sessions())
-    sim.store = copy
-    assert imported(sim, lines)["new"] == 0
-    copy.close()
+    def test_its_lines_are_counted_by_kind(self, log):
+        _, _, counts = log
+        assert counts == Counter(lines=18, views=16, new=16, with_cookie=2, robots=1, bad=1)
+
+    def test_its_views_are_grouped_into_sessions(self, log):
+        sim, _, _ = log
+        assert trails(sim.store) == [
+            ["/", "/a"],
+            ["/", "/new", "/unknown", "/a", "/b?x=1"],
+            ["/a"],
+            ["/a", "/"],
+            ["/new"],
+        ]
+
+    def test_urls_that_the_crawl_does_not_know_are_listed(self, log):
+        sim, _, _ = log
+        assert VisitReport(sim.store).unknown_urls() == [{"url": SITE + "/unknown", "sessions": 1}]
+
+    def test_a_visitor_is_found_by_cookie_or_by_printed_id(self, log):
+        sim, _, _ = log
+        with sim.store.read() as transaction:
+            [visitor] = {transaction.usage.visitor_id(text) for text in ("secret", "sid=secret")}
+            assert transaction.usage.visitor_id(printed_id(visitor)) == visitor
+            assert (visitor, START, [link_id(transaction, "/a")]) in list(transaction.usage.sessions())
+
+    def test_no_personal_data_is_stored(self, log):
+        sim, _, _ = log
+        with sim.database.read() as connection:
+            kept = str([connection.execute(select(table)).all() for table in (views, logged_urls)])
+        assert not any(private in kept for private in ("ann", "secret", "db8", "Mozilla"))
+
+    def test_its_sessions_survive_a_migration_and_are_not_imported_twice(self, log, monkeypatch):
+        sim, lines, _ = log
+        copy = Store.open(Database.in_file(sim.folder / "copy.db"), "crawl")
+        copy_crawl(sim.store, copy, lambda table, count: None)
+        assert list(VisitReport(copy).sessions()) == list(VisitReport(sim.store).sessions())
+        monkeypatch.setattr(sim, "store", copy)
+        assert imported(sim, lines)["new"] == 0
+        copy.close()
 
 
 def test_rotated_and_overlapping_files_count_once_in_any_order(sim):
@@ -225,11 +282,11 @@ def test_importing_again_corrects_the_site_and_the_cookie(sim):
         assert transaction.catalogue.version() != version  # or the dashboard would not fit again
 
 
-def test_an_import_warns_of_a_cookie_that_is_no_id_and_of_a_misspelt_site(embedded):
+def test_an_import_warns_of_a_cookie_that_is_no_id_and_of_a_misspelt_site(crawled):
     def said(cookie_of, site=SITE):
-        log = embedded.folder / "access.log"
+        log = crawled.folder / "access.log"
         log.write_text("".join(line(n % 20, n, "/a", more=f' "sid={cookie_of(n)}"') for n in range(60)))
-        return " ".join(run(embedded, "import-log", log, "--site", site).split())
+        return " ".join(run(crawled, "import-log", log, "--site", site).split())
 
     sound = said(lambda n: n % 20)
     assert "A cookie names the visitor in 60." in sound
@@ -263,31 +320,39 @@ def test_going_to_and_fro_is_one_vote_for_the_next_click():
     assert (model.after("a"), model.after("z")) == ([("c", 0.75), ("b", 0.25)], [])
 
 
-def test_unusual_sessions_and_the_classifier(embedded):
+def import_forty_usual_sessions_and_two_unusual(crawled):
     lines = walk(99, 0, *(f"/any/{n}" for n in range(80)), pause=1) + walk(98, 0, *["/a"] * 60, pause=5)
     for n in range(40):
         lines += walk(n, 100 + n, "/", *(f"/{'shop' if n % 2 else 'help'}/{page}" for page in range(n, n + 2 + n % 3)))
-    imported(embedded, lines)
-    unusual = {each["views"]: each["unusual"] for each in VisitReport(embedded.store).summary(10)["unusual"]}
+    imported(crawled, lines)
+
+
+def test_unusual_sessions_are_listed_with_the_reason(crawled):
+    import_forty_usual_sessions_and_two_unusual(crawled)
+    unusual = {each["views"]: each["unusual"] for each in VisitReport(crawled.store).summary(10)["unusual"]}
     assert unusual.keys() == {80, 60}
     assert "many pages" in unusual[80]
     assert "many repeats" in unusual[60]
 
+
+def test_the_session_classifier_learns_from_labels(crawled):
+    import_forty_usual_sessions_and_two_unusual(crawled)
+
     def kind(session):
         return "buyer" if "/shop/" in session["urls"][1] else "stuck"
 
-    taught = run(embedded, "visits", "--sessions", "--limit", 4, "--json")
-    run(embedded, "visits", *(f"--label={each['id']}={kind(each)}" for each in taught))
-    sessions = run(embedded, "visits", "--sessions", "--json")[:40]
+    taught = run(crawled, "visits", "--sessions", "--limit", 4, "--json")
+    run(crawled, "visits", *(f"--label={each['id']}={kind(each)}" for each in taught))
+    sessions = run(crawled, "visits", "--sessions", "--json")[:40]
     assert [each["label"] for each in sessions] == list(map(kind, sessions))
     assert [each["chance"] is None for each in sessions[:5]] == [True] * 4 + [False]
 
-    imported(embedded, walk(39, 0, "/b"))  # an older file, in which the latest session began
-    assert [each["labelled"] for each in VisitReport(embedded.store).summary(1)["classes"]] == [2, 2]
-    label_session(embedded.store, taught[0]["id"], "")
-    assert [each["labelled"] for each in VisitReport(embedded.store).summary(1)["classes"]] == [2, 1]
+    imported(crawled, walk(39, 0, "/b"))  # an older file, in which the latest session began
+    assert [each["labelled"] for each in VisitReport(crawled.store).summary(1)["classes"]] == [2, 2]
+    label_session(crawled.store, taught[0]["id"], "")
+    assert [each["labelled"] for each in VisitReport(crawled.store).summary(1)["classes"]] == [2, 1]
     with pytest.raises(UsageError, match="No session has the id"):
-        label_session(embedded.store, taught[0]["id"] + "0", "buyer")
+        label_session(crawled.store, taught[0]["id"] + "0", "buyer")
 
 
 def test_pages_that_are_visited_or_clicked_are_checked_more_often(sim):
@@ -319,29 +384,50 @@ def test_a_worker_starts_without_the_code_about_readers():
     assert [name for name in loaded if name.endswith((".usage", ".audiences", ".ratings", ".catalogue", "scipy"))] == []
 
 
-def test_the_commands(embedded):
-    assert "no session yet" in run(embedded, "visits")
-    last = run(embedded, "search", "owls", "--json")[-1]["url"]
-    log, other = embedded.folder / "access.log.gz", embedded.folder / "notes.txt"
-    text = "".join(each for n in range(30) for each in walk(n, n, "/", last.removeprefix(SITE), "/=new"))
+def test_visits_before_any_import(crawled):
+    assert "no session yet" in run(crawled, "visits")
+
+
+def log_of_visits_to(crawled, url):
+    """Write a gzipped log of thirty sessions, each from the home page through `url` to an unknown page."""
+    log = crawled.folder / "access.log.gz"
+    text = "".join(each for n in range(30) for each in walk(n, n, "/", url.removeprefix(SITE), "/=new"))
     log.write_bytes(gzip.compress(text.encode()))
+    return log
+
+
+def test_a_refused_import_imports_nothing_and_a_repeated_file_counts_once(crawled):
+    log, other = log_of_visits_to(crawled, SITE + "/a"), crawled.folder / "notes.txt"
     other.write_text("Not a log\n")
     with pytest.raises(UsageError, match=r"notes\.txt is not an access log"):
-        run(embedded, "import-log", log, other, "--site", SITE)
+        run(crawled, "import-log", log, other, "--site", SITE)
     with pytest.raises(UsageError, match="--site"):
-        run(embedded, "import-log", log)
-    assert [each["new"] for each in run(embedded, "import-log", log, log, "--site", SITE, "--json")] == [90, 0]
-    [found] = run(embedded, "visits", "--json")
-    assert (found["sessions"], found["paths"][0]) == (30, {"urls": [SITE + "/", last], "sessions": 30})
-    assert "30 sessions, 30 visitors, 90 views" in run(embedded, "visits")
-    assert run(embedded, "visits", "--seeds") == SITE + "/=new\n"
-    assert run(embedded, "search", "owls", "--json")[0]["url"] == last
-    assert "2 stored pages" in run(embedded, "import-log")
+        run(crawled, "import-log", log)
+    assert [each["new"] for each in run(crawled, "import-log", log, log, "--site", SITE, "--json")] == [90, 0]
 
+
+def test_visits_reports_sessions_paths_and_unknown_pages(crawled):
+    last = SITE + "/c"
+    run(crawled, "import-log", log_of_visits_to(crawled, last), "--site", SITE)
+    [found] = run(crawled, "visits", "--json")
+    assert (found["sessions"], found["paths"][0]) == (30, {"urls": [SITE + "/", last], "sessions": 30})
+    assert "30 sessions, 30 visitors, 90 views" in run(crawled, "visits")
+    assert run(crawled, "visits", "--seeds") == SITE + "/=new\n"
+
+
+def test_visits_raise_a_page_in_search_results(crawled):
+    last = run(crawled, "search", "owls", "--json")[-1]["url"]
+    run(crawled, "import-log", log_of_visits_to(crawled, last), "--site", SITE)
+    assert run(crawled, "search", "owls", "--json")[0]["url"] == last
+    assert "2 stored pages" in run(crawled, "import-log")
+
+
+def test_a_truncated_gzip_file_is_an_error_but_its_lines_are_kept(crawled):
+    log = crawled.folder / "access.log.gz"
     log.write_bytes(gzip.compress("".join(walk(50, 0, *(f"/{n}" for n in range(400)))).encode())[:-200])
     with pytest.raises(SilklineError, match="cut short"):
-        run(embedded, "import-log", log, "--site", SITE)
-    assert run(embedded, "visits", "--json")[0]["views"] > 300
+        run(crawled, "import-log", log, "--site", SITE)
+    assert run(crawled, "visits", "--json")[0]["views"] > 300
 
 
 def test_imports_may_come_before_the_crawl_but_not_before_a_migration(tmp_path):
@@ -359,15 +445,15 @@ def test_imports_may_come_before_the_crawl_but_not_before_a_migration(tmp_path):
             command(*arguments)
 
 
-def test_the_dashboard(embedded):
-    with embedded.store.write() as transaction:
+def test_the_dashboard(crawled):
+    with crawled.store.write() as transaction:
         for query, hits in [("Owls", 3), ("owls", 3), ("<i>zebra", 0), ("night", 3)]:
             transaction.clicks.add_query(query, hits)
         transaction.clicks.add_click("Owls", link_id(transaction, "/a"), 1)
-    with Dashboard(embedded.crawl_file.path) as dashboard:
+    with Dashboard(crawled.crawl_file.path) as dashboard:
         assert "No sessions yet" in dashboard.page("/visits")
-    imported(embedded, walk(1, 0, "/", "/a", "/<i>"))
-    with Dashboard(embedded.crawl_file.path) as dashboard:
+    imported(crawled, walk(1, 0, "/", "/a", "/<i>"))
+    with Dashboard(crawled.crawl_file.path) as dashboard:
         found = dashboard.api("visits")
         assert [(each["searches"], each["clicks"]) for each in found["queries"]] == [(2, 1), (1, 0), (1, 0)]
         assert [each["query"] for each in found["fruitless_queries"]] == ["<i>zebra", "night"]

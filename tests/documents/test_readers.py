@@ -7,6 +7,7 @@ import textwrap
 import time
 from functools import partial
 from hashlib import sha256
+from types import SimpleNamespace
 
 import pytest
 
@@ -234,19 +235,43 @@ def library(tmp_path_factory):
         yield site, project, {url.removeprefix(site.url): each for url, each in project.pages("--html").items()}
 
 
-def test_documents_are_pages(library):
-    site, project, pages = library
+def test_a_documents_links_are_followed_unless_it_is_nofollow(library):
+    site, _, pages = library
     assert pages["/get?id=1"]["links"] == [site.url + "/linked", site.url + "/written"]
     assert {"/linked", "/written", "/onward", "/closed.pdf"} <= pages.keys()
     assert {"/never", "/a.png", "/b.png"}.isdisjoint(site.asked())
+
+
+def test_a_word_file_is_stored_as_a_page(library):
+    _, _, pages = library
     assert (pages["/fees.docx"]["title"], pages["/fees.docx"]["content_type"]) == ("fees.docx", DOCX)
     assert "<p>Fees rose by 12 crowns.</p>" in pages["/fees.docx"]["html"]
+
+
+def test_a_text_file_is_decoded_and_its_language_detected(library):
+    _, _, pages = library
     assert (pages["/notes.txt"]["text"], pages["/notes.txt"]["language"]) == ("港口的潮汐表每天早上更新。", "zh")
+
+
+def test_html_served_as_a_pdf_is_read_as_html(library):
+    _, _, pages = library
     assert (pages["/page.pdf"]["title"], pages["/page.pdf"]["content_type"]) == ("really a page", "text/html")
+
+
+def test_a_pdf_served_as_html_is_read_and_duplicates_its_html_version(library):
+    _, _, pages = library
     report = pages["/report.pdf"]
     assert (report["title"], report["content_type"], report["details"]["pages"]) == ("Report", "application/pdf", 1)
     assert {report["duplicate_kind"], pages["/report"]["duplicate_kind"]} == {"exact", None}
+
+
+def test_a_pdf_without_text_is_labelled_empty(library):
+    _, _, pages = library
     assert pages["/scan.pdf"]["labels"] == ["empty"]
+
+
+def test_documents_reach_the_page_sinks(library):
+    _, project, _ = library
     assert "Fees rose" in (project.folder / "sunk.jsonl").read_text()
 
 
@@ -348,7 +373,10 @@ def test_an_svg_is_measured(svg, size):
     assert list(read(MediaReader, f"<svg {svg}>".encode(), "image/svg+xml").details.values()) == size
 
 
-def test_media_are_stored_by_content_once_switched_on_and_leave_the_harvest_alone(web, project):
+@pytest.fixture(scope="module")
+def media(module_web, module_project):
+    """A site crawled with `media: video`, and then with every kind of media."""
+    web, project = module_web, module_project
     lost = "".join(f'<img src="/lost/{n}.png">' for n in range(40))
     shown = '<img src="/moved" alt="A boat"><img src="/login"><audio src="/horn"></audio><video src="/film"></video>'
     site = web.site(
@@ -365,22 +393,48 @@ def test_media_are_stored_by_content_once_switched_on_and_leave_the_harvest_alon
     )
     options = {"seeds": [site.url + "/"], "topic": {"keywords": ["harbour"]}}
     project.write(**options, media=["video"]).crawl()
-    assert sorted(site.asked()) == ["/", "/film", "/next"]
+    first_requests = site.asked()
     [before] = project.status()
     project.write(**options, media=["images", "audio", "video"]).crawl()
-    assert (site.asked().count("/"), sum("lost" in path for path in site.asked())) == (1, 40)
     [after] = project.status()
+    pages = {url.removeprefix(site.url): each for url, each in project.pages("--html").items()}
+    return SimpleNamespace(
+        site=site, project=project, pages=pages, first_requests=first_requests, status_before=before, status_after=after
+    )
+
+
+def test_only_the_kinds_of_media_that_are_switched_on_are_fetched(media):
+    assert sorted(media.first_requests) == ["/", "/film", "/next"]
+
+
+def test_switching_on_a_kind_fetches_its_files_and_no_page_again(media):
+    site, pages = media.site, media.pages
+    assert (site.asked().count("/"), sum("lost" in path for path in site.asked())) == (1, 40)
+    assert pages.keys() == {"/", "/next", "/boat", "/copy.png", "/horn", "/film"}
+
+
+def test_media_change_neither_the_harvest_rate_nor_the_traps(media):
+    before, after = media.status_before, media.status_after
     assert (after["harvest_rate"], after["traps"]) == (before["harvest_rate"], []) == (0.5, [])
 
-    pages = {url.removeprefix(site.url): each for url, each in project.pages("--html").items()}
-    assert pages.keys() == {"/", "/next", "/boat", "/copy.png", "/horn", "/film"}
+
+def test_embedded_media_are_not_among_a_pages_links(media):
+    site, pages = media.site, media.pages
     assert pages["/"]["links"] == [site.url + "/copy.png", site.url + "/next"]
+
+
+def test_an_image_is_stored_once_under_the_hash_of_its_content(media):
+    site, project, pages = media.site, media.project, media.pages
     boat, digest = pages["/boat"], sha256(png(30, 20)).hexdigest()
     file = f"silkline-data/crawl/media/{digest[:2]}/{digest}.png"
     same = {"sha256": digest, "file": file, "size": len(png(30, 20)), "width": 30, "height": 20, "page": site.url + "/"}
     assert (boat["details"], pages["/copy.png"]["details"]) == (same | {"alt": "A boat"}, same | {"alt": "Full size"})
     assert (boat["content_type"], boat["labels"], boat["relevance"], boat["html"]) == ("image/png", [], None, None)
     assert (project.folder / file).read_bytes() == png(30, 20)
+    assert project.fate(site.url + "/boat")[0] == "stored"
+
+
+def test_audio_and_video_are_measured(media):
+    pages = media.pages
     assert pages["/horn"]["details"]["duration"] == 2
     assert [pages["/film"]["details"][key] for key in ("width", "height", "duration")] == [640, 360, 3]
-    assert project.fate(site.url + "/boat")[0] == "stored"

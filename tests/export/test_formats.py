@@ -128,20 +128,49 @@ def records(url, data):
     }
 
 
-def test_a_warc_file_is_valid_and_says_what_its_records_are(crawled):
-    url, project = crawled
+@pytest.fixture(scope="module")
+def data(crawled):
+    """The bytes of the crawl's WARC export."""
+    _, project = crawled
     project.run("export", "--all", "-o", "pages.warc.gz")
+    return (project.folder / "pages.warc.gz").read_bytes()
+
+
+@pytest.fixture(scope="module")
+def found(crawled, data):
+    return records(crawled[0], data)
+
+
+@pytest.mark.usefixtures("data")
+def test_a_warc_file_passes_warcios_check(crawled):
+    _, project = crawled
     assert "digest pass" in project.execute(BIN / "warcio", "check", "-v", "pages.warc.gz").stdout
-    data = (project.folder / "pages.warc.gz").read_bytes()
+
+
+def test_a_warc_file_holds_no_credentials(data):
     assert b"hush" not in gzip.decompress(data)
-    found = records(url, data)
+
+
+def test_a_warc_file_has_a_response_for_each_page_without_frames(found):
     assert {path for kind, path in found if kind == "response"} == {"/", "/packed", "/a.pdf", "/a.png", "/empty"}
+
+
+def test_a_compressed_response_is_written_decoded_with_its_original_length(found):
     packed, body = found["response", "/packed"]
     assert (body, int(packed.http_headers["content-length"])) == (article("Packed").encode(), len(body))
     assert packed.http_headers.get("content-encoding") is None
     assert int(packed.http_headers["x-archive-orig-content-length"]) < len(body)
+
+
+def test_a_media_record_holds_the_file(found):
     assert found["response", "/a.png"][1] == png(2, 2)
+
+
+def test_a_page_with_frames_is_a_conversion_record(found):
     assert b"Inner words" in found["conversion", "/framed"][1]
+
+
+def test_a_metadata_record_describes_its_response(found):
     about, description = found["metadata", "/empty"]
     assert json.loads(description)["labels"] == ["empty"]
     assert about.rec_headers["WARC-Concurrent-To"] == found["response", "/empty"][0].rec_headers["WARC-Record-ID"]

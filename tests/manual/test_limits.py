@@ -6,6 +6,7 @@ import resource
 import sys
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
@@ -47,12 +48,19 @@ def gigabyte_of(byte, start=b""):
     return head + block * 1000
 
 
-@pytest.fixture(scope="module")
-def capped():
+@contextmanager
+def capped_process():
+    """Yield a function that calls its first argument in a process with 500 MB of memory."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENBLAS_NUM_THREADS", "1")  # each of numpy's threads reserves memory
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), cap_memory) as pool:
             yield lambda function, *arguments: pool.submit(function, *arguments).result()
+
+
+@pytest.fixture(scope="module")
+def capped():
+    with capped_process() as call:
+        yield call
 
 
 def refusal_of(html):
@@ -144,13 +152,22 @@ def entries_in(body):
     return len(listed.edges), listed.is_truncated
 
 
-def test_sitemaps_are_bounded(capped):
+def test_a_sitemaps_entries_are_bounded(capped):
     assert capped(entries_in, "".join(f"http://a.test/{n}\n" for n in range(60_000)).encode()) == (50_000, True)
+
+
+def test_a_sitemaps_unpacked_size_is_bounded(capped):
     with pytest.raises(ListingTooLarge):
         capped(entries_in, gigabyte_of(b" ", b"<urlset>"))
+
+
+def test_a_sitemaps_entities_are_not_expanded(capped):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
     bomb = f'<!DOCTYPE urlset [<!ENTITY e0 "ha">{entities}]><urlset><url><loc>/&e10;</loc></url></urlset>'
     assert capped(read_listing, URL, "text/xml", bomb.encode(), 10_000).edges[0].url.path == "/&e10;"
+
+
+def test_a_deeply_nested_sitemap_keeps_its_entries(capped):
     assert capped(entries_in, b"<urlset><url><loc>/a</loc></url>" + b"<url>" * 200_000) == (1, False)
 
 
@@ -169,9 +186,12 @@ def test_only_the_start_of_robots_txt_is_read(capped):
     assert capped(robots_verdicts, start + b"#\n" * 5_000_000 + b"Disallow: /late\n") == (False, True, 600, 1000)
 
 
-def test_urls_and_queries_are_bounded(capped):
+def test_a_urls_length_is_bounded(capped):
     assert capped(parse, URL.href.ljust(32_768, "a"))
     assert capped(parse, URL.href.ljust(32_769, "a")) is None
+
+
+def test_a_search_query_is_bounded(capped):
     assert len(capped(parse_query, " ".join(f"w{n}" for n in range(100_000))).terms) == 32
     assert capped(parse_query, "a" * 1_000_000).words == ["a" * 1000]
 
@@ -195,11 +215,15 @@ def test_a_log_line_without_end_is_one_bad_line(capped, tmp_path):
     ]
 
 
-def test_a_users_own_files_are_bounded(capped, tmp_path):
+def test_a_saved_sessions_size_is_bounded(capped, tmp_path):
     path = tmp_path / "input"
     path.write_text("#" * 20_000_001)
     with pytest.raises(UsageError, match="too large"):
         capped(read_browser_state, path)
+
+
+def test_a_seed_files_lines_and_cells_are_bounded(capped, tmp_path):
+    path = tmp_path / "input"
     path.write_text("https://a.test/?" + "b" * 1_000_000)
     with pytest.raises(UsageError, match="over 100,000 characters"):
         capped(listed, read_seed_file, path)

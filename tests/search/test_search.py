@@ -55,12 +55,6 @@ def crawl(request, tmp_path):
         yield sim
 
 
-@pytest.fixture(params=["file"])
-def embedded(request, tmp_path):
-    with simulated(request, tmp_path) as sim:
-        yield sim
-
-
 def search(sim, text, **options):
     with closing(Searcher(sim.crawl_file, sim.store)) as searcher:
         return searcher.search(text, **options)
@@ -333,13 +327,13 @@ def test_anchor_text_counts_whenever_and_however_its_link_is_found(crawl):
     assert (found(crawl, "bypass"), found(crawl, "early")) == ([], ["/target"])
 
 
-def test_a_menu_counts_once_and_spam_not_at_all(embedded):
-    embedded.web = {f"/{n}": html(n, after=anchor("/shop", "lamps")) for n in range(20)}
-    embedded.web |= {f"http://{name}.test/": html(name, after=anchor(HOME + "/maker", "lamps")) for name in "bc"}
-    embedded.web["/spam"] = stored("/spam", labels=["hidden_text"])
-    embedded.web["/spam"].edges = [Edge(parse(HOME + "/fake"), "lamps")]
-    embedded.restart(seeds=[parse(href, HOME).href for href in embedded.web]).run()
-    assert found(embedded, "lamps") == ["/maker", "/shop"]
+def test_a_menu_counts_once_and_spam_not_at_all(sqlite_sim):
+    sqlite_sim.web = {f"/{n}": html(n, after=anchor("/shop", "lamps")) for n in range(20)}
+    sqlite_sim.web |= {f"http://{name}.test/": html(name, after=anchor(HOME + "/maker", "lamps")) for name in "bc"}
+    sqlite_sim.web["/spam"] = stored("/spam", labels=["hidden_text"])
+    sqlite_sim.web["/spam"].edges = [Edge(parse(HOME + "/fake"), "lamps")]
+    sqlite_sim.restart(seeds=[parse(href, HOME).href for href in sqlite_sim.web]).run()
+    assert found(sqlite_sim, "lamps") == ["/maker", "/shop"]
 
 
 def badgers(sim, count, **options):
@@ -348,74 +342,74 @@ def badgers(sim, count, **options):
     return sim.crawl_file.data_folder / FILE_NAME
 
 
-def test_the_file_is_made_again_when_it_is_missing_damaged_or_outdated(embedded, monkeypatch):
+def test_the_file_is_made_again_when_it_is_missing_damaged_or_outdated(sqlite_sim, monkeypatch):
     monkeypatch.setattr(feed, "PAGES_PER_BATCH", 2)
-    file = badgers(embedded, 5)
-    before = search(embedded, "badger")
+    file = badgers(sqlite_sim, 5)
+    before = search(sqlite_sim, "badger")
     assert before.total == 5
     for spoil in (file.unlink, lambda: file.write_bytes(b"junk" * 999), lambda: file.write_bytes(b"")):
         spoil()
-        assert search(embedded, "badger") == before
+        assert search(sqlite_sim, "badger") == before
     monkeypatch.setattr(index_file, "VERSION", index_file.VERSION + 1)
-    assert search(embedded, "badger") == before
+    assert search(sqlite_sim, "badger") == before
 
 
-def test_the_file_follows_a_store_that_is_migrated_or_begun_afresh(embedded, tmp_path):
-    badgers(embedded, 3)
-    before = found(embedded, "badger")
+def test_the_file_follows_a_store_that_is_migrated_or_begun_afresh(sqlite_sim, tmp_path):
+    badgers(sqlite_sim, 3)
+    before = found(sqlite_sim, "badger")
     other = Simulation(Database.in_file(tmp_path / "other"), tmp_path)
     other.now += 1
     other.otherwise = lambda path: html(path, "stoat")
     other.restart(seeds=[f"{HOME}/{n}" for n in range(5)]).run()
     assert (found(other, "badger"), len(found(other, "stoat"))) == ([], 5)
-    assert found(embedded, "badger") == before
+    assert found(sqlite_sim, "badger") == before
     shared = Simulation(Database.in_file(tmp_path / "shared"), tmp_path)
     shared.join(name="earlier")  # its links have the first ids
     copy = Store.open(shared.database, "crawl")
-    copy_crawl(embedded.store, copy, lambda table, rows: None)
-    embedded.store = copy
-    assert [hit.link_id for hit in search(embedded, "badger").hits] == [link_id(embedded, url) for url in before]
+    copy_crawl(sqlite_sim.store, copy, lambda table, rows: None)
+    sqlite_sim.store = copy
+    assert [hit.link_id for hit in search(sqlite_sim, "badger").hits] == [link_id(sqlite_sim, url) for url in before]
 
 
-def test_old_versions_do_not_pile_up(embedded, monkeypatch):
+def test_old_versions_do_not_pile_up(sqlite_sim, monkeypatch):
     monkeypatch.setattr(file_writing, "_MIN_DEAD_TO_REBUILD", 1)
-    file = badgers(embedded, 1, recrawl=ALWAYS_DUE)
+    file = badgers(sqlite_sim, 1, recrawl=ALWAYS_DUE)
     for version in range(8):
-        embedded.web["/0"] = html(version, f"edition{version}")
-        embedded.now += 7200
-        embedded.restart(seeds=[f"{HOME}/0"], recrawl=ALWAYS_DUE).run()
-        assert (found(embedded, f"edition{version}"), found(embedded, f"edition{version - 1}")) == (["/0"], [])
+        sqlite_sim.web["/0"] = html(version, f"edition{version}")
+        sqlite_sim.now += 7200
+        sqlite_sim.restart(seeds=[f"{HOME}/0"], recrawl=ALWAYS_DUE).run()
+        assert (found(sqlite_sim, f"edition{version}"), found(sqlite_sim, f"edition{version - 1}")) == (["/0"], [])
     with closing(sqlite3.connect(file)) as connection:
         assert connection.execute("SELECT count(*) FROM body_docsize").fetchone()[0] <= 3
 
 
-def test_threads_share_the_indexing(embedded, monkeypatch):
+def test_threads_share_the_indexing(sqlite_sim, monkeypatch):
     monkeypatch.setattr(feed, "PAGES_PER_BATCH", 3)
-    badgers(embedded, 30)
-    with closing(Searcher(embedded.crawl_file, embedded.store)) as searcher, ThreadPoolExecutor(6) as pool:
+    badgers(sqlite_sim, 30)
+    with closing(Searcher(sqlite_sim.crawl_file, sqlite_sim.store)) as searcher, ThreadPoolExecutor(6) as pool:
         results = list(pool.map(searcher.search, ["badger"] * 6))
     assert (results[0].total, results) == (30, results[:1] * 6)
 
 
 @slow
-def test_a_server_that_is_away_is_an_error_and_not_an_empty_answer(embedded, opensearch):
-    embedded.search = SearchServer("opensearch+" + opensearch.url, f"test-{uuid4().hex}")
-    embedded.search.prepare()
-    badgers(embedded, 1)
-    assert found(embedded, "badger") == ["/0"]
-    opensearch.request("DELETE", f"/{embedded.search.index}")
+def test_a_server_that_is_away_is_an_error_and_not_an_empty_answer(sqlite_sim, opensearch):
+    sqlite_sim.search = SearchServer("opensearch+" + opensearch.url, f"test-{uuid4().hex}")
+    sqlite_sim.search.prepare()
+    badgers(sqlite_sim, 1)
+    assert found(sqlite_sim, "badger") == ["/0"]
+    opensearch.request("DELETE", f"/{sqlite_sim.search.index}")
     with pytest.raises(StoreError, match="no such index"):
-        found(embedded, "badger")
-    embedded.store.search = None
+        found(sqlite_sim, "badger")
+    sqlite_sim.store.search = None
     with pytest.raises(StoreError, match=r"set store\.pages"):
-        found(embedded, "badger")
+        found(sqlite_sim, "badger")
 
 
-def test_pages_that_have_not_been_migrated_are_not_looked_for_on_the_server(embedded, web):
-    badgers(embedded, 1)
-    embedded.store.search = SearchServer(web.site().url, "never-asked")
+def test_pages_that_have_not_been_migrated_are_not_looked_for_on_the_server(sqlite_sim, web):
+    badgers(sqlite_sim, 1)
+    sqlite_sim.store.search = SearchServer(web.site().url, "never-asked")
     with pytest.raises(StoreError, match="silkline migrate"):
-        found(embedded, "badger")
+        found(sqlite_sim, "badger")
 
 
 def indexed(project):
@@ -424,15 +418,26 @@ def indexed(project):
         return connection.execute("SELECT count(*) FROM documents").fetchone()[0]
 
 
-def test_the_command(web, project):
+@pytest.fixture(scope="module")
+def crawled(module_web, module_project):
+    web, project = module_web, module_project
     site = web.site(star(3) | {"/0": page("[b]House", "<p>A lantern \x1b[2J in a house.</p>")})
     site.pages |= {f"/{n}": page(f"Shed {n}", f"<p>A lantern in shed {n}.</p>") for n in (1, 2)}
     project.write(seeds=[site.url + "/"]).crawl()
-    assert indexed(project) == 4
+    assert indexed(project) == 4, "the crawl itself must fill the index"
+    return project, site
+
+
+def test_search_prints_a_page_of_results_with_their_scores(crawled):
+    project, site = crawled
     shown = project.run("search", "lanterns", "house", "OR", "shed", "--explain", "--limit", "2")
     assert shown.stdout.startswith(f"1. [b]House\n   {site.url}/0\n")
     assert ("\x1b" in shown.stdout, " = title " in shown.stdout) == (False, True)
     assert shown.stderr == "1 to 2 of 3 results. For more: --page 2\n"
+
+
+def test_search_as_json_has_snippets_and_highlights(crawled):
+    project, _ = crawled
     [hit] = project.lines("search", "-house", "lantern", "--limit", "1", "--page", "2")
     assert hit["title"].startswith("Shed")
     assert [hit["snippet"][start:end] for start, end in hit["highlights"]] == ["lantern"]

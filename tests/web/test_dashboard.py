@@ -71,12 +71,6 @@ def crawl_a_site(sim, *, with_trap=False, **options):
     return sim.crawl_file.path
 
 
-@pytest.fixture
-def embedded(tmp_path):
-    with closing(Database.in_file(tmp_path / "crawl.db")) as database:
-        yield Simulation(database, tmp_path)
-
-
 def rows(sim, *columns):
     with sim.database.read() as connection:
         return [tuple(row) for row in connection.execute(select(*columns))]
@@ -87,8 +81,16 @@ def metrics(dashboard):
     return {(each.name, *sorted(each.labels.values())): each.value for family in families for each in family.samples}
 
 
-def test_a_crawl_that_has_ended_is_shown_whole(sim, always_fresh):
-    with Dashboard(crawl_a_site(sim, with_trap=True, topic={"keywords": ["oysters"]})) as dashboard:
+@pytest.mark.usefixtures("always_fresh")
+class TestAFinishedCrawl:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def dashboard(class_sim):
+        with Dashboard(crawl_a_site(class_sim, with_trap=True, topic={"keywords": ["oysters"]})) as dashboard:
+            yield dashboard
+
+    def test_status_has_the_counts_reasons_traps_and_sites(self, dashboard, class_sim):
+        sim = class_sim
         status, stored = dashboard.api("status"), len(sim.stored())
         assert (status["running"], status["states"]["stored"], status["states"]["failed"]) == (False, stored, 1)
         assert status["reasons"]["failed"] == [{"reason": f"HTTP 404 {MARKUP}", "links": 1, "example": A + "/dead"}]
@@ -97,32 +99,44 @@ def test_a_crawl_that_has_ended_is_shown_whole(sim, always_fresh):
         assert status["latest_pages"][0]["url"] == sim.stored()[-1].page.url
         assert status["traffic"] == status["sites"][0]["traffic"]
 
+    def test_the_history_adds_up_to_the_status(self, dashboard, class_sim):
+        status, stored = dashboard.api("status"), len(class_sim.stored())
         steps = dashboard.api("history")["steps"]
         assert steps[-1]["states"] == status["states"]
         assert sum(step["pages_a_second"] * (step["to"] - step["from"]) for step in steps) == pytest.approx(
             stored, 0.01
         )
+
+    def test_a_run_with_nothing_to_do_leaves_the_history_as_it_was(self, dashboard, class_sim):
+        sim, steps = class_sim, dashboard.api("history")["steps"]
         sim.now += 60
         sim.restart(deny=["/ads/"], store=store_of(sim), topic={"keywords": ["oysters"]}).run()
         sim.frontier.leave()
         assert dashboard.api("history")["steps"] == steps, "a run with nothing to do hid the one before it"
 
+    def test_the_metrics_agree_with_the_status_and_name_no_site(self, dashboard, class_sim):
+        status, stored = dashboard.api("status"), len(class_sim.stored())
         found = metrics(dashboard)
         assert found["silkline_links", "crawl", "stored"] == stored
         assert found["silkline_fetches_total", "Coverage-GET", "crawl"] == status["traffic"]["Coverage-GET"] > stored
         assert "a.test" not in dashboard.page("/metrics")
 
+    def test_a_urls_report_has_its_text_duplicates_and_redirect(self, dashboard):
         story, copy = (dashboard.api("url", url=A + path) for path in ("/story", "/copy"))
         assert "back on the reef" in story["page"]["text"]
         assert story["duplicates"] == [{"url": A + "/copy", "kind": "exact", "score": 1.0}]
         assert copy["explanation"]["duplicate_of"] == A + "/story"
         assert dashboard.api("url", url=A + "/old")["redirects_to"] == A + "/story"
 
+    def test_a_label_on_a_redirect_goes_to_its_target(self, dashboard):
         assert dashboard.api("label", body={"url": A + "/old", "relevant": False})["url"] == A + "/story"
         story = dashboard.api("url", url=A + "/story")
         assert (story["labelled_relevant"], story["explanation"]["relevance"]) == (False, 0)
+
+    def test_only_a_stored_page_can_be_labelled(self, dashboard):
         assert "not a stored page" in dashboard.api("label", 404, body={"url": A + "/dead", "relevant": True})["error"]
 
+    def test_a_sites_markup_is_escaped_on_every_page(self, dashboard):
         paths = ("/", "/story", "/copy", "/old", "/dead", "/ads/1", "/private", "/day/2", f"/{MARKUP}")
         pages = [dashboard.page(each, url=A + path) for path in paths for each in ("/url", "/rules")]
         pages += [dashboard.page("/", span=span) for span in ("run", "10m", "1d", "30d")]
@@ -131,13 +145,23 @@ def test_a_crawl_that_has_ended_is_shown_whole(sim, always_fresh):
         assert "&lt;img src=x" in dashboard.page("/")
 
 
-def test_queries_and_clicks_are_recorded_and_a_click_leads_only_to_a_stored_page(sim):
-    with Dashboard(crawl_a_site(sim)) as dashboard:
+class TestSearching:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def dashboard(class_sim):
+        with Dashboard(crawl_a_site(class_sim)) as dashboard:
+            yield dashboard
+
+    def test_a_query_is_recorded_once_and_only_from_the_dashboards_own_pages(self, dashboard, class_sim):
+        sim = class_sim
         first, second = dashboard.api("search", q="herring"), dashboard.api("search", q="herring", offset=10)
         assert [hit["position"] for hit in first["hits"] + second["hits"]] == list(range(1, 13))
         elsewhere = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
         assert "<mark>" in dashboard.page("/search", q="reef", headers=elsewhere)
         wait_until(lambda: rows(sim, tables.queries.c.query, tables.queries.c.hits) == [("herring", 12)])
+
+    def test_a_click_is_recorded_and_leads_only_to_a_stored_page(self, dashboard, class_sim):
+        sim, elsewhere = class_sim, {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
 
         def click(url, headers):
             reply = dashboard.ask("/click", headers=headers, q="herring", url=url, position=3)
@@ -173,12 +197,12 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
         assert dashboard.api("status")["site_counts"] == {"in_use": 61, "with_problem": 1, "paused": 1}
 
 
-def test_a_killed_crawl_has_no_request_under_way(embedded, always_fresh):
-    embedded.now = time.time() + 3600  # the dashboard goes by the real clock
-    embedded.restart(store=store_of(embedded)).lease()
-    with Dashboard(embedded.crawl_file.path) as dashboard:
+def test_a_killed_crawl_has_no_request_under_way(sqlite_sim, always_fresh):
+    sqlite_sim.now = time.time() + 3600  # the dashboard goes by the real clock
+    sqlite_sim.restart(store=store_of(sqlite_sim)).lease()
+    with Dashboard(sqlite_sim.crawl_file.path) as dashboard:
         assert dashboard.api("sites")["sites"][0]["under_way"] == 1
-        with embedded.database.write() as connection:
+        with sqlite_sim.database.write() as connection:
             connection.execute(update(tables.workers).values(heartbeat_at=0))
         status = dashboard.api("status")
         assert (status["running"], status["sites"][0]["under_way"]) == (False, 0)
@@ -199,8 +223,8 @@ def test_it_outlives_a_restart_of_postgresql(postgres, tmp_path, always_fresh):
         assert dashboard.api("status")["states"]["queued"] == 1
 
 
-def test_a_page_shows_what_changed_in_it(embedded):
-    sim, options = embedded, {"recrawl": {"min": "1h", "max": "1h"}}
+def test_a_page_shows_what_changed_in_it(sqlite_sim):
+    sim, options = sqlite_sim, {"recrawl": {"min": "1h", "max": "1h"}}
     path = crawl_a_site(sim, **options)
     sim.web["/n/1"] = article("Herring 1", [*paragraphs("Herring 1", 3), f"They have left. {AS_TEXT}"])
     sim.now += 7200
@@ -210,55 +234,83 @@ def test_a_page_shows_what_changed_in_it(embedded):
         assert '<ins dir="auto">They have left. &lt;img' in dashboard.page("/url", url=A + "/n/1")
 
 
-def test_it_follows_the_file_and_the_store_through_every_change(embedded, always_fresh):
-    sim, path = embedded, embedded.folder / "crawl.yaml"
+@pytest.fixture
+def path(sqlite_sim):
+    """A crawl file that has never been crawled."""
+    path = sqlite_sim.folder / "crawl.yaml"
     path.write_text(f"seeds: [{A}/]\nstore: {{links: 'sqlite:///crawl.db'}}")
+    return path
+
+
+@pytest.fixture
+def dashboard(path, always_fresh):
     with Dashboard(path) as dashboard:
-        assert "Nothing has been fetched yet" in dashboard.page("/")
-        assert all(dashboard.page(each, q="a", url=A) for each in ("/sites", "/search", "/url", "/rules"))
-        assert metrics(dashboard)["silkline_links", "crawl", "stored"] == 0
-        assert list(sim.folder.iterdir()) == [path]
-        keys = dashboard.api("status").keys()
-
-        good = crawl_a_site(sim).read_text()
-        assert dashboard.api("status").keys() == keys
-        assert not dashboard.api("rules", url=A + "/ads/2")["accepted"]
-        for spoil in (lambda: path.write_text("seeds: *hunter2"), path.unlink):
-            spoil()
-            status = dashboard.api("status")
-            assert (status["has_run"], "crawl.yaml" in status["file_problem"]) == (True, True)
-            assert "hunter2" not in status["file_problem"]
-            assert "its last good version is in use" in dashboard.page("/")
-        path.write_text(good.replace("/ads/", "/offers/"))
-        assert dashboard.api("rules", url=A + "/ads/2")["accepted"]
-        assert dashboard.api("status")["file_problem"] is None
-
-        path.write_text(good + "name: another\n")
-        assert not dashboard.api("status")["has_run"]
-        path.write_text(good)
-        assert dashboard.api("status")["has_run"]
-        sim.database.close()
-        for file in sim.folder.glob("crawl.db*"):
-            file.unlink()
-        assert not dashboard.api("status")["has_run"]
-        (sim.folder / "crawl.db").write_text("not a database, " * 100)
-        assert all("is damaged" in dashboard.page(each, 503) for each in ("/", "/api/status", "/metrics"))
-        (sim.folder / "crawl.db").unlink()
-        sim.restart(store=store_of(sim))
-        assert dashboard.api("status")["states"]["queued"] == 1
+        yield dashboard
 
 
-def test_the_rule_tester_gives_the_crawls_own_verdict(embedded):
+def test_before_the_first_crawl_every_page_works_and_no_store_is_made(sqlite_sim, path, dashboard):
+    sim = sqlite_sim
+    assert "Nothing has been fetched yet" in dashboard.page("/")
+    assert all(dashboard.page(each, q="a", url=A) for each in ("/sites", "/search", "/url", "/rules"))
+    assert metrics(dashboard)["silkline_links", "crawl", "stored"] == 0
+    assert list(sim.folder.iterdir()) == [path]
+
+
+def test_the_status_has_the_same_keys_before_and_after_the_first_crawl(sqlite_sim, dashboard):
+    keys = dashboard.api("status").keys()
+    crawl_a_site(sqlite_sim)
+    assert dashboard.api("status").keys() == keys
+
+
+def test_a_broken_crawl_file_is_reported_and_its_last_good_version_used(sqlite_sim, path, dashboard):
+    good = crawl_a_site(sqlite_sim).read_text()
+    assert not dashboard.api("rules", url=A + "/ads/2")["accepted"]
+    for spoil in (lambda: path.write_text("seeds: *hunter2"), path.unlink):
+        spoil()
+        status = dashboard.api("status")
+        assert (status["has_run"], "crawl.yaml" in status["file_problem"]) == (True, True)
+        assert "hunter2" not in status["file_problem"]
+        assert "its last good version is in use" in dashboard.page("/")
+    path.write_text(good.replace("/ads/", "/offers/"))
+    assert dashboard.api("rules", url=A + "/ads/2")["accepted"]
+    assert dashboard.api("status")["file_problem"] is None
+
+
+def test_an_edit_of_the_name_switches_to_that_crawl(sqlite_sim, path, dashboard):
+    good = crawl_a_site(sqlite_sim).read_text()
+    assert dashboard.api("status")["has_run"]
+    path.write_text(good + "name: another\n")
+    assert not dashboard.api("status")["has_run"]
+    path.write_text(good)
+    assert dashboard.api("status")["has_run"]
+
+
+def test_a_store_that_is_deleted_damaged_and_made_again_is_followed(sqlite_sim, dashboard):
+    sim = sqlite_sim
+    crawl_a_site(sim)
+    assert dashboard.api("status")["has_run"]
+    sim.database.close()
+    for file in sim.folder.glob("crawl.db*"):
+        file.unlink()
+    assert not dashboard.api("status")["has_run"]
+    (sim.folder / "crawl.db").write_text("not a database, " * 100)
+    assert all("is damaged" in dashboard.page(each, 503) for each in ("/", "/api/status", "/metrics"))
+    (sim.folder / "crawl.db").unlink()
+    sim.restart(store=store_of(sim))
+    assert dashboard.api("status")["states"]["queued"] == 1
+
+
+def test_the_rule_tester_gives_the_crawls_own_verdict(sqlite_sim):
     rules = [{"from": "test/$", "follow": "/(story|private|n/)", "kind": "detail"}, {"follow": "/ads/"}]
     filters = {"link_filters": [{"use": "anchor_text", "options": {"reject": ["log in"]}}]}
-    with Dashboard(crawl_a_site(embedded, rules=rules, plugins=filters, limits={"depth": 1})) as dashboard:
+    with Dashboard(crawl_a_site(sqlite_sim, rules=rules, plugins=filters, limits={"depth": 1})) as dashboard:
 
         def verdict(path, **query):
             found = dashboard.api("rules", url=path if "//" in path else A + path, **query)
             return found["accepted"], found["reason"]
 
         for path in ("/ads/1", "/dead"):
-            assert verdict(path, found_on=A) == (False, embedded.fate(path)[1])
+            assert verdict(path, found_on=A) == (False, sqlite_sim.fate(path)[1])
         assert verdict("/") == (True, "a seed")
         assert verdict("http://b.test/story") == (False, "b.test is out of scope")
         assert verdict("/n/99") == (True, "rules[0] would follow a link to it from a page that matches 'test/$'")
@@ -271,10 +323,23 @@ def test_the_rule_tester_gives_the_crawls_own_verdict(embedded):
         ]
 
 
-def test_bad_input_is_named(embedded):
-    with Dashboard(crawl_a_site(embedded)) as dashboard:
-        json, form = ({"Content-Type": f"application/{each}"} for each in ("json", "x-www-form-urlencoded"))
-        for name, query, cause in [
+JSON, FORM = ({"Content-Type": f"application/{each}"} for each in ("json", "x-www-form-urlencoded"))
+
+
+class TestBadInput:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def dashboard(tmp_path_factory):
+        folder = tmp_path_factory.mktemp("dashboard")
+        with (
+            closing(Database.in_file(folder / "crawl.db")) as database,
+            Dashboard(crawl_a_site(Simulation(database, folder))) as dashboard,
+        ):
+            yield dashboard
+
+    @pytest.mark.parametrize(
+        ("name", "query", "cause"),
+        [
             ("url", {}, "url is missing"),
             ("url", {"url": "javascript:alert(1)"}, "not a valid http or https URL"),
             ("url", {"url": A + "/x" * 20_000}, "longer than 32,768"),
@@ -285,44 +350,56 @@ def test_bad_input_is_named(embedded):
             ("rules", {"url": A, "anchor": "Next"}, "the page that holds the link"),
             ("label", {"body": {"url": A, "relevant": True}}, "no topic"),
             ("label", {"body": {"url": [A], "relevant": True}}, "url must be text"),
-            ("label", {"body": "[" * 100_000, "headers": json}, "JSON object"),
-            ("label", {"body": b"url=\xff", "headers": form}, "JSON object"),
+            ("label", {"body": "[" * 100_000, "headers": JSON}, "JSON object"),
+            ("label", {"body": b"url=\xff", "headers": FORM}, "JSON object"),
             ("click", {"body": {"q": "\ud800", "url": A}}, "position must be"),
-        ]:
-            assert cause in dashboard.api(name, 400, **query)["error"]
+        ],
+    )
+    def test_the_api_names_what_is_wrong(self, dashboard, name, query, cause):
+        assert cause in dashboard.api(name, 400, **query)["error"]
+
+    def test_any_text_can_be_searched_for(self, dashboard):
         assert all(dashboard.page("/search", q=q) for q in ("\0", '"', "-", "OR", "x" * 5000, "site:", b"\xff"))
         assert dashboard.api("sites", name="\0")["sites"]
+
+    def test_a_page_names_a_malformed_url(self, dashboard):
         assert "is not a URL" in dashboard.page("/url", 400, url="two words")
+
+    def test_a_path_outside_the_routes_and_the_static_folder_is_not_found(self, dashboard):
         assert dashboard.ask("/static/../app.py").status == dashboard.ask("/api/nothing").status == 404
+
+    def test_a_wrong_method_is_refused(self, dashboard):
         assert dashboard.ask("/label").status == 405
+
+    def test_an_oversized_body_is_refused(self, dashboard):
         assert dashboard.ask("/api/label", body={"url": "x" * 300_000}).status == 413
 
 
-def test_a_locked_store_stops_no_search(embedded):
-    with Dashboard(crawl_a_site(embedded)) as dashboard:
-        with closing(sqlite3.connect(embedded.folder / "crawl.db")) as other:
+def test_a_locked_store_stops_no_search(sqlite_sim):
+    with Dashboard(crawl_a_site(sqlite_sim)) as dashboard:
+        with closing(sqlite3.connect(sqlite_sim.folder / "crawl.db")) as other:
             other.execute("BEGIN IMMEDIATE")
             assert dashboard.api("search", q="reef")["total"] == 1
-        wait_until(lambda: rows(embedded, tables.queries.c.query) == [("reef",)])
+        wait_until(lambda: rows(sqlite_sim, tables.queries.c.query) == [("reef",)])
 
 
-def test_a_refresh_scans_no_large_table(embedded, monkeypatch):
-    monkeypatch.setattr(memo.Memo, "__init__", partialmethod(memo.Memo.__init__, clock=lambda: embedded.now))
+def test_a_refresh_scans_no_large_table(sqlite_sim, monkeypatch):
+    monkeypatch.setattr(memo.Memo, "__init__", partialmethod(memo.Memo.__init__, clock=lambda: sqlite_sim.now))
     statements = []
 
     def note(connection, cursor, statement, parameters, *_):
         statements.append((statement, parameters))
 
-    with Dashboard(crawl_a_site(embedded)) as dashboard:
+    with Dashboard(crawl_a_site(sqlite_sim)) as dashboard:
         dashboard.page("/")
-        embedded.now += 3600
+        sqlite_sim.now += 3600
         event.listen(Engine, "before_cursor_execute", note)
         try:
             for each in ("/metrics", "/", "/sites"):
                 dashboard.page(each)
         finally:
             event.remove(Engine, "before_cursor_execute", note)
-    with closing(sqlite3.connect(embedded.folder / "crawl.db")) as database:
+    with closing(sqlite3.connect(sqlite_sim.folder / "crawl.db")) as database:
         selects = [(statement, values) for statement, values in statements if statement.startswith("SELECT")]
         plans = {row[3] for text, values in selects for row in database.execute(f"EXPLAIN QUERY PLAN {text}", values)}
     large = {plan for plan in plans if re.search(r"^\w+ (links|pages|edges|tallies|fingerprints|checks|changes)", plan)}
@@ -364,15 +441,15 @@ def test_old_samples_are_thinned_and_one_worker_takes_each(sim):
     assert sample_at(31 * 86_400) == [2 * 86_400, 31 * 86_400]
 
 
-def test_samples_get_rarer_with_more_sites(embedded):
-    embedded.restart()
-    sampler = ProgressSampler(embedded.store)
-    with embedded.store.write() as transaction:
+def test_samples_get_rarer_with_more_sites(sqlite_sim):
+    sqlite_sim.restart()
+    sampler = ProgressSampler(sqlite_sim.store)
+    with sqlite_sim.store.write() as transaction:
         transaction.sites.open(f"test.s{n}" for n in range(8000))
         for _ in range(9):
             sampler.take(transaction)
             transaction.now += 1
-        assert [sample.at - embedded.now for sample in transaction.samples.since(0)] == [0, 4, 8]
+        assert [sample.at - sqlite_sim.now for sample in transaction.samples.since(0)] == [0, 4, 8]
 
 
 def sample(at, run, stored):
@@ -380,19 +457,30 @@ def sample(at, run, stored):
     return ProgressSample(at, run, stored, 0.5, states, dict.fromkeys(Traffic, 0) | {"Update-CHK": stored}, None)
 
 
-def test_rates_are_true_over_gaps_between_runs_and_after_an_edit():
-    samples = [sample(*each) for each in [(0, 0, 0), (10, 0, 100), (30, 30, 40), (35, 30, 60), (40, 30, 60)]]
-    steps = steps_between(samples, 0, 40)
+SAMPLES = [sample(*each) for each in [(0, 0, 0), (10, 0, 100), (30, 30, 40), (35, 30, 60), (40, 30, 60)]]
+
+
+def test_rates_are_right_over_gaps_between_runs_and_after_an_edit():
+    steps = steps_between(SAMPLES, 0, 40)
     assert [step["pages_a_second"] for step in steps] == [10, 0, 0, 2]
     assert [step["states"]["stored"] for step in steps] == [100, 100, 40, 60]
-    assert steps_between(samples[:1], 0, 40) == steps_between([], 0, 40) == []
-    charts = charts_of(steps)
+
+
+def test_fewer_than_two_samples_make_no_step():
+    assert steps_between(SAMPLES[:1], 0, 40) == steps_between([], 0, 40) == []
+
+
+def test_charts_have_ticks_lines_and_figures():
+    charts = charts_of(steps_between(SAMPLES, 0, 40))
     assert charts["pages"].ticks == ["10", "5", "0"]
     assert charts["pages"].series[0].line == "M0.0,0.0 12.5,0.0 37.5,100.0 62.5,100.0 87.5,80.0 100.0,80.0"
     assert [(each.name, each.figure) for name in ("harvest", "traffic") for each in charts[name].series] == [
         ("overall", "50%"),
         ("Update-CHK", "100%"),
     ]
+
+
+def test_axis_numbers_are_short_and_round():
     assert list(map(brief, [0, 0.00123, 0.5, 12.34, 999.9, 1_250_000])) == ["0", "0.0012", "0.5", "12.3", "1k", "1.25M"]
     assert list(map(round_ceiling, [0, 1, 7, 101])) == [2, 1, 8, 120]
 

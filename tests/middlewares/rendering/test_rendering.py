@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -22,7 +23,7 @@ from tests.support.product import BIN, wait_until
 BEACON = "<script>fetch('/beacon' + location.pathname)</script>"
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def browser():
     if steps := remedy():
         unavailable(steps)
@@ -201,8 +202,10 @@ def test_a_shell_waits_for_a_browser_and_keeps_its_text_when_its_data_is_refused
     assert text_of("members") in project.pages()[site.url + "/"]["text"]
 
 
-@pytest.mark.slow
-def test_auto_renders_what_needs_it_under_every_rule(web, project, browser):
+@pytest.fixture(scope="module")
+def crawled(module_web, module_project, browser):
+    """One crawl, with `render: auto`, of JavaScript apps, static pages and a page that hangs."""
+    web, project = module_web, module_project
     private = web.site({"/": page("private")}, address=new_address(allowed=False))
     other = web.site({"/robots.txt": robots("User-agent: *\nDisallow: /no"), "/closed": "a secret"})
     other.pages["/open"] = Answer(prose("open"), headers={"Access-Control-Allow-Origin": "*"})
@@ -267,37 +270,108 @@ def test_auto_renders_what_needs_it_under_every_rule(web, project, browser):
         network={"headers": {"Authorization": "Bearer secret"}},
         sites={hung.host: {"network": {"timeout": "2s"}}, site.host: {"login": {"browser_state": "state.json"}}},
     ).crawl()
+    sites = {"site": site, "private": private, "other": other, "hung": hung, "manual": manual, "news": news}
+    return SimpleNamespace(project=project, **sites)
 
-    pages = by_path(project, site)
-    expected = {"/late": "q", "/made": "made", "/timer": "timer", "/landed": "landed", "/frames": "frame"}
-    for path, name in [*expected.items(), ("/shadow", "shadow"), ("/shadow", "slotted"), ("/flaky", "flaky")]:
-        assert text_of(name) in pages[path]["text"], path
-    assert text_of("gate") in pages["/gate"]["text"]
+
+@pytest.fixture(scope="module")
+def pages(crawled):
+    return by_path(crawled.project, crawled.site)
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        pytest.param("/late", "q", id="from a slow POST"),
+        pytest.param("/made", "made", id="behind a link that a script added"),
+        pytest.param("/timer", "timer", id="from a timer"),
+        pytest.param("/landed", "landed", id="behind a script redirect"),
+        pytest.param("/frames", "frame", id="in a frame"),
+        pytest.param("/shadow", "shadow", id="in a shadow root"),
+        pytest.param("/shadow", "slotted", id="in a slot"),
+        pytest.param("/flaky", "flaky", id="from a request that fails once"),
+        pytest.param("/gate", "gate", id="behind a cookie that a script sets"),
+    ],
+)
+def test_rendered_text_is_stored(pages, path, name):
+    assert text_of(name) in pages[path]["text"]
+
+
+def test_scripts_get_the_saved_local_storage_of_their_own_origin(crawled, pages):
+    site = crawled.site
     assert pages["/token"]["text"] == f"The token is {site.host}"
+
+
+def test_the_browser_uses_the_detected_encoding(pages):
     assert pages["/gbk"]["text"] == "港务办公室每天七点开门"
+
+
+def test_a_frames_links_resolve_against_its_own_url(crawled, pages):
+    site = crawled.site
     assert pages["/frames"]["links"][0] == f"{site.url}/in/sibling"
+
+
+def test_navigation_by_a_script_is_a_redirect(crawled):
+    project, site = crawled.project, crawled.site
     assert project.fate(site.url + "/leaves") == ("redirected", f"a script to {site.url}/landed")
+
+
+def test_a_shell_is_rendered_without_a_second_download(crawled):
+    project, site = crawled.project, crawled.site
     assert project.explain(site.url + "/late")["rendered_because"] == "it looks like an empty shell"
     assert site.asked().count("/late") == 1
+
+
+def test_a_page_whose_scripts_hang_fails(crawled):
+    project, hung = crawled.project, crawled.hung
     assert project.fate(hung.url) == ("failed", "could not be rendered: its scripts hung for 2s (network.timeout)")
 
+
+def test_scripts_read_only_what_cors_and_the_size_limit_allow(pages):
     assert text_of("open") in pages["/asks"]["text"]
     assert not any(word in pages["/asks"]["text"] for word in ("secret", "enormous"))
-    assert not private.hits
+
+
+def test_the_browser_reaches_no_private_address(crawled):
+    assert not crawled.private.hits
+
+
+def test_disallowed_denied_media_and_delete_requests_are_not_sent(crawled):
+    site, other = crawled.site, crawled.other
     assert not {"/no", "/denied", "/i.png", "/v.mp4", "/item"} & {*site.asked(), *other.asked()}
-    assert not any({"authorization", "cookie"} & set(hit.headers) for hit in other.hits)
+
+
+def test_another_site_gets_no_credentials(crawled):
+    assert not any({"authorization", "cookie"} & set(hit.headers) for hit in crawled.other.hits)
+
+
+def test_the_browser_sends_the_crawls_user_agent(crawled):
+    site, other = crawled.site, crawled.other
     assert all(hit.headers["user-agent"].startswith("silkline/") for hit in site.hits + other.hits)
+
+
+def test_the_pages_own_site_gets_its_credentials_and_cookies(crawled):
+    site = crawled.site
     own = next(hit for hit in site.hits if hit.path == "/c")
     assert own.headers["authorization"] == "Bearer secret"
     assert set(own.headers["cookie"].split("; ")) >= {"session=1", "theme=2", "made=3"}
+
+
+def test_scripts_see_no_http_only_cookie(pages):
     assert "theme=2" in pages["/cookies"]["text"]
     assert "session" not in pages["/cookies"]["text"]
 
+
+def test_a_static_site_is_sampled_at_most_once(crawled):
+    project, manual = crawled.project, crawled.manual
     samples = [path for path in manual.asked() if path.startswith("/beacon")]
     assert len(samples) <= 1
     assert "/beacon/" not in samples
     assert not any(line["details"] for line in by_path(project, manual).values())
 
+
+def test_a_sample_that_gains_text_gets_its_whole_pattern_rendered(crawled):
+    project, news = crawled.project, crawled.news
     pages = by_path(project, news)  # its third page was a sample, and the two before it were fetched again
     assert all(text_of(f"more {n}") in pages[f"/half/{n}"]["text"] for n in range(4))
     assert "sample" in pages["/half/2"]["details"]["rendered_because"]
