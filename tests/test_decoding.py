@@ -1,7 +1,6 @@
 """Decoding of pages and saved files."""
 
 import io
-import sys
 
 import pytest
 
@@ -51,5 +50,27 @@ def test_a_file_is_decoded_without_its_byte_order_mark(mark, text, codec):
     assert decode_file(io.BytesIO((mark + text).encode(codec))).read() == text
 
 
-def test_importing_the_module_does_not_load_w3lib(project):
-    project.execute(sys.executable, "-c", "import sys, silkline.decoding; assert 'w3lib' not in sys.modules")
+RUSSIAN = "Это хорошая новость для всех жителей острова, которые работают в городе и возвращаются домой очень поздно."
+
+
+@pytest.mark.parametrize(
+    ("head", "text", "codec", "content_type"),
+    [
+        ("\ufeff", "é", "utf-8", "text/html; charset=windows-1251"),
+        ("\ufeff", "é", "utf-16-be", "text/html"),
+        ("<meta charset=utf-8>", "Привет", "cp1251", 'text/html; charset="cp1251"'),
+        ("<meta charset=gb2312>", "镕", "gbk", "text/html"),
+        ("<meta charset=iso-8859-1>", "“€”", "cp1252", "text/html"),
+        ("<meta charset=utf-16>", "é", "utf-8", "text/html"),
+        ("<meta charset=koi8-r>", "Привет", "koi8-r", "text/html; charset=nonsense"),
+        ("<!-- <meta charset=koi8-r> --><meta charset=cp1251>", "Привет", "cp1251", ""),
+        ("<a title='<meta charset=koi8-r>'><meta charset=cp1251>", "Привет", "cp1251", ""),
+        (" " * 5000 + "<META CONTENT='text/html;charset=Shift_JIS' HTTP-EQUIV=content-type>", "①", "cp932", ""),
+        ("<?xml version='1.0' encoding='euc-kr'?>", "한국어", "euc-kr", "application/xhtml+xml"),
+        ("", RUSSIAN, "utf-8", "text/html"),
+        ("", RUSSIAN, "cp1251", "text/html"),
+    ],
+)
+def test_encodings_are_read_as_browsers_read_them(head, text, codec, content_type):
+    html, _ = decode_html(f"{head}<p>{text}</p>".encode(codec), content_type)
+    assert html.endswith(f"<p>{text}</p>")

@@ -1,3 +1,5 @@
+"""Main-text extraction, fast and precise."""
+
 import socket
 
 import pytest

@@ -1,7 +1,6 @@
 """Many small sites, each with one habit of the real web, crawled together by the real command."""
 
 import gzip
-import socket
 import ssl
 import zlib
 
@@ -234,75 +233,3 @@ def test_credentials_go_only_where_they_were_given_for(habits):
     for hit in (*habits.new_home.hits, *habits.robots_host.hits, habits.plain_twins["own ca"].hits[-1]):
         assert hit.headers["accept-language"] == "fi"
         assert not {"authorization", "x-own"} & hit.headers.keys()
-
-
-def test_cookies_are_kept_for_the_next_run_and_can_be_removed(web, project):
-    def setting(after, *cookies):
-        return Answer(linking(after), headers={"Set-Cookie": list(cookies)})
-
-    site = web.site({"/": setting("/b", "a=1", "b=2", "tls=3; Secure", "deep=4; Path=/deep", "x=5; Domain=other.test")})
-    site.pages |= {"/b": setting("/c", "a=; Max-Age=0"), "/c": page("c")}
-    project.write(seeds=[site.url + "/"], stop_after={"pages": 1}).crawl()
-    project.write(seeds=[site.url + "/"]).crawl()
-    assert [hit.headers.get("cookie") for hit in site.hits[1:]] == [None, "a=1; b=2", "b=2"]
-
-
-def test_a_name_is_checked_by_the_address_that_it_resolves_to(web, project):
-    local = web.site({"/": page("local")}, address="127.0.0.1")
-    by_name = f"http://localhost:{local.port}/"
-    options = {"seeds": [web.site({"/": linking(by_name)}).url + "/"], "scope": "web"}
-    project.write(**options).crawl()
-    assert local.hits == []
-    assert "private address" in project.fate(by_name)[1]
-    project.write(**options, network={"allow": ["127.0.0.0/8"]}).crawl()
-    assert project.fate(by_name)[0] == "stored"
-
-
-def test_a_seeds_own_address_needs_no_permission(web, project):
-    site = web.site(address="127.0.0.1")
-    site.pages = {"/": moved(f"{site.url}/home"), "/home": page("home")}
-    project.write(seeds=[f"localhost:{site.port}"], network={"allow": []}).crawl()
-    assert list(project.pages()) == [site.url + "/home"]
-
-
-def test_proxy_variables_and_the_crawl_files_own_proxy(web, project):
-    by_variable, by_file, direct, one, other = (web.site({"/": page("direct")}) for _ in range(5))
-    for proxy in (by_variable, by_file):
-        proxy.otherwise = lambda hit: page("proxied")
-    project.env |= {
-        "HTTP_PROXY": f"http://u:hunter2@{by_variable.host}:{by_variable.port}",
-        "no_proxy": f"x.test,{direct.host}/32",
-    }
-    seeds = [site.url + "/" for site in (direct, one, other)]
-    done = project.write(seeds=seeds, sites={other.host: {"network": {"proxy": by_file.url}}}).crawl("--verbose")
-    assert [project.pages()[seed]["title"] for seed in seeds] == ["direct", "proxied", "proxied"]
-    assert (by_variable.hits[-1].path, by_file.hits[-1].path) == (seeds[1], seeds[2])
-    assert by_variable.hits[-1].headers["proxy-authorization"] == "Basic dTpodW50ZXIy"
-    assert "hunter2" not in done.stderr
-
-
-@pytest.mark.slow
-def test_broken_servers_cost_their_own_urls(web, project):
-    with socket.socket() as unused:
-        unused.bind((new_address(), 0))
-        dead = "http://{}:{}/".format(*unused.getsockname())
-    closed = web.site({"/robots.txt": Answer(status=503), "/": page("closed")})
-    faults = {
-        "/dropped": (Answer(raw=b""), "closed without an answer"),
-        "/babble": (Answer(raw=b"\x00\x01 hello\r\n\r\n"), "not valid HTTP"),
-        "/cut": (Answer(raw=b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<p>"), "broke off"),
-        "/hang": (Answer(delay=3), "no whole answer within 1s"),
-    }
-    sites = {
-        path: web.site({"/": linking(path, "/fine"), "/fine": page("fine"), path: faults[path][0]}) for path in faults
-    }
-    seeds = [dead, closed.url + "/", *(site.url + "/" for site in sites.values())]
-    summary = project.write(seeds=seeds, network={"timeout": "1s"}).crawl().stderr
-    for path, site in sites.items():
-        state, reason = project.fate(site.url + path)
-        assert (state, faults[path][1] in reason, site.asked().count(path)) == ("failed", True, 4), reason
-        assert project.fate(site.url + "/fine")[0] == "stored"
-    assert closed.asked() == []
-    assert "2 sites gave nothing" in summary
-    assert "connection refused" in summary
-    assert "HTTP 503 Service Unavailable (asking for robots.txt)" in summary

@@ -1,3 +1,5 @@
+"""Loading and validating a crawl file."""
+
 import codecs
 import json
 
@@ -6,7 +8,6 @@ import pytest
 from silkline.errors import UsageError
 from silkline.model.urls import site_key
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.patterns import SlowPattern, UrlPattern
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.units import parse_duration, parse_rate, parse_size
 
@@ -182,18 +183,3 @@ rules:
         None,
         r"news.yaml:9: rules[0] should skip https://a.test/b.html, but follow '\.html$' matches it.",
     ]
-
-
-def test_a_pattern_that_would_backtrack_for_ever_gives_its_answer():
-    assert not UrlPattern(r"/(a|aa)+$").matches("http://a.test/" + "a" * 2000 + "!")
-
-
-def test_a_pattern_beyond_re2_is_stopped():
-    pattern = UrlPattern(r"/(?!x)(a|aa)+$")
-    assert pattern.matches("http://a.test/aaa")
-    with pytest.raises(SlowPattern):
-        pattern.matches("http://a.test/" + "a" * 2000 + "!")
-
-
-def test_a_pattern_may_spell_a_path_as_the_address_bar_does():
-    assert UrlPattern(r"/新闻/\w+$").matches("http://a.test/%E6%96%B0%E9%97%BB/%E4%B8%80")

@@ -1,3 +1,5 @@
+"""Reading seed files and seed URLs."""
+
 import pytest
 
 from silkline.errors import UsageError

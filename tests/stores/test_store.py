@@ -1,12 +1,11 @@
+"""Stored pages and their cursors, and stores that cannot be used."""
+
 import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import event, inspect, text
+from sqlalchemy import text
 
 from silkline.errors import StoreError
 from silkline.model.fetches import Outcome
@@ -14,9 +13,7 @@ from silkline.model.links import State
 from silkline.stores import versions
 from silkline.stores.database import Database
 from silkline.stores.store import Store
-from silkline.stores.tables import metadata
-from tests.simulation import go_back_to, page_at
-from tests.support.local_web import article, link_list, paragraphs
+from tests.simulation import page_at
 
 
 @pytest.fixture
@@ -24,25 +21,6 @@ def embedded(tmp_path):
     database = Database.in_file(tmp_path / "embedded.db")
     yield database
     database.close()
-
-
-def test_the_migrations_make_the_schema(database):
-    go_back_to(database, "head")
-    with database.read() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": versions.VERSION_TABLE})
-        assert compare_metadata(context, metadata) == []
-
-
-def test_a_new_store_has_partial_indexes(database):
-    Store.open(database, "new")
-    with database.read() as connection:
-        indexes = {index["name"]: index for index in inspect(connection).get_indexes("links")}
-    assert "queued" in str(indexes["links_ready"]["dialect_options"][f"{connection.dialect.name}_where"])
-
-
-def test_every_migration_is_listed():
-    scripts = ScriptDirectory(Path(versions.__file__).with_name("migrations"))
-    assert tuple(script.revision for script in scripts.walk_revisions())[::-1] == versions.REVISIONS
 
 
 def test_a_page_comes_back_as_it_went_in(sim):
@@ -114,56 +92,3 @@ def test_a_full_disk_says_so(embedded):
 
     with pytest.raises(StoreError, match="the disk is full"):
         fill()
-
-
-def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path):
-    from tests.simulation import Simulation, redirect
-
-    sim, statements = Simulation(embedded, tmp_path), {}
-    sim.web = {
-        "/": ["/a", "/b", "http://b.test/", "/part", "/whole", "/copy?x=1", "/0"],
-        "/a": redirect("/a?"),
-        "/b": ["/"],
-    }
-    sim.web |= {"/part": article("Part", paragraphs("x", 3)), "/whole": article("Whole", paragraphs("x", 9))}
-    sim.web |= {
-        "/copy?x=1": sim.web["/whole"],
-        **{f"/{n}": article("Same", after=link_list(f"/{n + 1}")) for n in range(60)},
-    }
-    sim.restart(limits={"rate": "100/s"})
-
-    @event.listens_for(embedded._engine, "before_cursor_execute")
-    def note(connection, cursor, statement, parameters, context, many):
-        if "sum(queues.harvested)" not in statement:  # the dashboard's samples, which get rarer with more sites
-            statements[statement] = parameters[0] if many else parameters
-
-    sim.check_counts = lambda: None
-    sim.run()
-    with sqlite3.connect(embedded.label) as connection:
-        plans = [
-            (row[3], sql)
-            for sql, given in statements.items()
-            for row in connection.execute(f"EXPLAIN QUERY PLAN {sql}", given)
-        ]
-    large = [
-        (plan, sql)
-        for plan, sql in plans
-        if plan.split()[1]
-        in (
-            "links",
-            "edges",
-            "pages",
-            "queues",
-            "sites",
-            "cookies",
-            "fingerprints",
-            "fingerprint_keys",
-            "phrases",
-            "pattern_stats",
-        )
-    ]
-    assert len(large) > 10
-    whole_crawl = ("(crawl_id=?)", "AUTOMATIC")
-    assert [
-        (plan, sql) for plan, sql in large if plan.startswith("SCAN") or any(map(plan.__contains__, whole_crawl))
-    ] == []

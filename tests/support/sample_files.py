@@ -2,6 +2,7 @@
 
 import io
 import struct
+import textwrap
 import wave
 import zipfile
 import zlib
@@ -105,3 +106,10 @@ def mp4(width, height, seconds):
     return box(b"ftyp", b"isom", bytes(4), b"mp42") + box(
         b"moov", box(b"mvhd", clock, bytes(80)), box(b"trak", track, media)
     )
+
+
+BYTES = "application/octet-stream"
+
+
+def printed(texts):
+    return [line for text in texts for line in (*textwrap.wrap(text, 90), "")]

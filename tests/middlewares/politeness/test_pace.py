@@ -1,3 +1,5 @@
+"""A site's delays, and its slowdown under load."""
+
 import pytest
 
 from silkline.model.sites import Pace

@@ -1,4 +1,4 @@
-"""Endless URL spaces are cut off, and deep ones are not."""
+"""Endless URL spaces are cut off, reported and retried."""
 
 import itertools
 import re
@@ -8,29 +8,13 @@ import pytest
 
 from silkline.model.fetches import Outcome
 from silkline.model.links import State
-from silkline.model.url_patterns import REPEATED_PATH, patterns_of, without
-from silkline.model.urls import parse
+from tests.middlewares.traps.sites import listing, notice, number_in, on_sqlite_alone, traps
 from tests.simulation import redirect
 from tests.support.local_web import article, link_list, page, paragraphs, words
 
 MONTHS = ["January", "February", "March", "April", "May", "June"]
 STORIES = [f"/{words(n, 1)}" for n in range(12)]
 _tokens = itertools.count(10**12, 7919)
-
-# For long crawls that test where the rules draw the line. The others test the same statements on both databases.
-on_sqlite_alone = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-
-
-def number_in(path):
-    return int(re.findall(r"-?\d+", f"0 {path}")[-1])
-
-
-def listing(title, *hrefs):
-    return f"<title>{title}</title>{link_list(*hrefs)}"
-
-
-def notice(title, text, *hrefs):
-    return f"<title>{title}</title><main><p>{text}</p></main><nav>{link_list(*hrefs)}</nav>"
 
 
 def calendar(path):
@@ -102,11 +86,6 @@ def with_stories(sim, trap):
     sim.otherwise = trap
 
 
-def traps(sim):
-    with sim.store.read() as transaction:
-        return {str(trap.key): held for trap, held in transaction.pattern_stats.traps()}
-
-
 @pytest.mark.parametrize("trap", TRAPS)
 @pytest.mark.parametrize("order", ["breadth", "graded"])
 def test_a_trap_is_cut_off_and_costs_no_story(sim, trap, order):
@@ -115,79 +94,6 @@ def test_a_trap_is_cut_off_and_costs_no_story(sim, trap, order):
     assert set(STORIES) <= set(fetched)
     assert len(fetched) < 130
     assert traps(sim)
-
-
-@pytest.mark.parametrize("order", ["breadth", "depth", "graded"])
-@on_sqlite_alone
-def test_a_deep_archive_with_a_gap_is_no_trap(sim, order):
-    def archive(path):
-        n = number_in(path)
-        if "read" in path:
-            return page(path)
-        items = [] if 30 < n < 85 else [f"/index.php?read={n}"]
-        return listing("Archive", f"/index.php?page={min(n + 1, 110)}", *items)
-
-    sim.otherwise = archive
-    assert sum("read" in path for path in sim.restart(order=order).run()) == 57
-
-
-def dated_archive(path):
-    depth = path.count("/") - 2
-    if path.endswith(".html"):
-        return article(path)
-    below = [[f"archive/{year}/" for year in range(2015, 2021)], range(1, 13), ["01", "15"], ["wanted.html"]][
-        max(depth, 0)
-    ]
-    return listing(path, *(f"{path}{each}{'/' * (depth in (1, 2))}" for each in below))
-
-
-def categories(path):
-    n = number_in(path)
-    if "wanted" in path:
-        return article(path)
-    return listing(
-        path, *([f"/c/{k}" for k in range(1, 61)] if n == 0 else [f"/c/{100 + n}" if n < 100 else f"/wanted/{n}"])
-    )
-
-
-def first_pages_have_a_number(path):
-    n, part = int(re.search(r"\d+", f"{path} 0")[0]), int(re.search(r"wanted=(\d)", f"{path} wanted=1")[1])
-    onward = (
-        [f"/thread/{n}?wanted={k}" for k in range(1, 2 if n < 15 else 4)]
-        if n
-        else [f"/thread/{k}" for k in range(1, 31)]
-    )
-    return article(f"{n} {part}", after=link_list(*onward))
-
-
-def records_that_open_alike(path):
-    n = number_in(path)
-    texts = [f"The register of the court records under heading {k} that {words(f'{n} {k}', 25)}." for k in "abcdefgh"]
-    return article(f"Case {n}", texts, after=link_list(f"/wanted/{min(n + 1, 150)}"))
-
-
-def brief_products(path):
-    n = number_in(path)
-    if "wanted" in path:
-        return article(words(path, 1), [f"Price: {10 + n % 80}.99. In stock."])
-    return listing("Shop", f"/wanted/{n}", f"/shop?page={min(n + 1, 119)}")
-
-
-@pytest.mark.parametrize(
-    ("site", "count"),
-    [
-        (dated_archive, 144),
-        (categories, 60),
-        (first_pages_have_a_number, 62),
-        (records_that_open_alike, 150),
-        (brief_products, 120),
-    ],
-)
-@pytest.mark.parametrize("order", ["breadth", "graded"])
-@on_sqlite_alone
-def test_a_real_site_is_crawled_whole(sim, site, count, order):
-    sim.otherwise = site
-    assert sum("wanted" in path for path in sim.restart(order=order).run()) == count
 
 
 @on_sqlite_alone
@@ -204,27 +110,10 @@ def test_the_empty_days_of_empty_months_are_not_all_fetched(sim):
     assert len(sim.restart().run()) < 220
 
 
-def test_thin_pages_that_one_index_lists_are_all_fetched(sim):
-    paths = [f"/item/{n}" for n in range(120)]
-    sim.web = {"/": listing("All", *paths)} | {path: notice(path, "In stock.", "/") for path in paths}
-    assert len(sim.restart().run()) == 121
-    assert not traps(sim)
-
-
 @on_sqlite_alone
 def test_two_sites_with_one_calendar_do_not_keep_each_other_going(sim):
     sim.otherwise = calendar
     assert len(sim.restart(seeds=["http://a.test/trap/0", "http://b.test/trap/0"]).run(most=400)) < 150
-
-
-@pytest.mark.parametrize("length", [3, 300])
-def test_a_mirror_is_crawled_whole(sim, length):
-    def site(path):
-        n = number_in(path)
-        return article(n, [words(n, length)], link_list(f"/{min(n + 1, 59)}"))
-
-    sim.otherwise = site
-    assert len(sim.restart(seeds=["http://a.test/0", "http://b.test/0"]).run()) == 120
 
 
 def test_a_trap_is_tried_again_ever_more_rarely_and_revived_by_new_content(sim):
@@ -291,14 +180,6 @@ def test_a_parameter_that_changes_nothing_is_left_off(sim):
     assert "/news/59" in fetched
 
 
-@pytest.mark.parametrize("form", ["{}", "17000000000.{}", "a81f3c99e0.{}"])
-def test_ids_that_lead_to_one_notice_are_not_taken_for_idle(sim, form):
-    paths = [f"/read?id={form.format(n)}" for n in range(40)]
-    sim.web = {"/": listing("All", *paths)}
-    sim.otherwise = lambda path: article("Members only" if number_in(path) < 30 else path)
-    assert set(paths) <= set(sim.restart().run())
-
-
 def test_junk_sends_its_pattern_to_the_end_and_slows_its_site(sim):
     junk, good = [f"/offer/{n}" for n in range(40)], [f"/news/{n}" for n in range(3)]
     sim.web = {"/": listing("All", *junk, *good)}
@@ -306,25 +187,6 @@ def test_junk_sends_its_pattern_to_the_end_and_slows_its_site(sim):
     began = sim.now
     assert sim.restart().run()[6:9] == good
     assert sim.now - began > 1
-
-
-@pytest.mark.parametrize(
-    ("path", "patterns"),
-    [
-        ("/", ["/"]),
-        ("/about", ["/*"]),
-        ("/news/world/", ["/news/*/", "/news/**"]),
-        ("/2026/05/page12.html", ["/*/*/page*.html", "/*/**"]),
-        ("/shop/list;s=1?size=2&colour=red", ["/shop/list?colour&size", "/shop/list?*"]),
-        ("/a/b/a/b/a", [REPEATED_PATH, "/a/b/a/b/*", "/a/**"]),
-    ],
-)
-def test_patterns(path, patterns):
-    assert patterns_of(parse(path, "http://a.test/")) == (*patterns, "/**")
-
-
-def test_a_parameter_is_taken_out_of_path_and_query():
-    assert without(parse("http://a.test/a;s=1/b?s=2&t=%20"), {"s"}).href == "http://a.test/a/b?t=%20"
 
 
 def test_status_and_explain_show_a_trap(web, project):

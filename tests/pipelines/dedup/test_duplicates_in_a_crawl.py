@@ -1,22 +1,13 @@
 """Duplicates in a crawl."""
 
-import asyncio
 import json
-import sys
-from types import SimpleNamespace
 
-import pytest
-from scrapy import Spider
-from scrapy.settings import Settings
 from sqlalchemy import inspect, text
 
-from silkline.pipelines.own_items import DuplicateItemPipeline
 from tests.simulation import go_back_to
-from tests.support.local_web import article, link_list, linking, paragraphs
-from tests.support.product import BIN
+from tests.support.local_web import article, link_list, paragraphs
 
 STORY = paragraphs("story", 9)
-WITH_HEADINGS = [*STORY[:3], "<h2>Second part</h2>", *STORY[3:6], "<p><b>Third part</b></p>", *STORY[6:]]
 
 
 def copies(sim):
@@ -182,91 +173,3 @@ RENAMED = {"resting": "free_at"}
 
 def _plain(value):
     return json.dumps(value) if isinstance(value, list | dict) else value
-
-
-@pytest.fixture(scope="module")
-def crawled(module_web, module_project):
-    """The project, a site with a partial duplicate, its mirror, and the crawl's summary."""
-    web, project = module_web, module_project
-    stories = {f"/{n}": article(f"Story {n}") for n in range(4)} | {"/whole": article("Whole", WITH_HEADINGS)}
-    home = web.site(stories | {"/": linking(*stories, "/end"), "/end": article("End", STORY[5:])})
-    mirror = web.site(stories | {"/": linking(*stories)})
-    project.write(seeds=[home.url + "/", mirror.url + "/"], dedup={"prefer": [home.host]})
-    return project, home, mirror, project.crawl().stderr
-
-
-def test_the_summary_counts_duplicates_by_kind(crawled):
-    *_, summary = crawled
-    assert "5 exact duplicates, 1 partial duplicate" in summary
-
-
-def test_the_default_export_leaves_out_exact_duplicates(crawled):
-    project, *_ = crawled
-    assert len(project.pages(labelled_too=False)) == len(project.pages()) - 5
-
-
-def test_duplicates_lists_mirrors_and_then_clusters(crawled):
-    project, home, mirror, _ = crawled
-    mirrored, largest, *others = project.lines("duplicates")
-    assert (mirrored["type"], set(mirrored["sites"]), mirrored["pages"]) == ("mirror", {home.host, mirror.host}, 5)
-    assert (largest["url"], len(largest["duplicates"]), len(others)) == (home.url + "/whole", 2, 4)
-    assert "6 duplicates in 5 clusters" in project.run("duplicates").stdout
-
-
-def test_explain_lists_the_sections_that_matched(crawled):
-    project, home, _, _ = crawled
-    [explained] = project.lines("explain", home.url + "/end")
-    assert (explained["duplicate_of"], explained["duplicate_kind"]) == (home.url + "/whole", "partial")
-    assert explained["duplicate_score"] == 1
-    assert explained["matched_sections"] == ["Second part: 1 of 3 paragraphs", "Third part: 3 of 3 paragraphs"]
-    assert "Third part: 3 of 3" in project.run("explain", home.url + "/end").stdout
-
-
-OWN_PROJECT = """
-import scrapy
-
-ADDONS = {"silkline.addons.Duplicates": 0}
-SILKLINE_TEXT_FIELD, SILKLINE_ID_FIELD = "body", "address"
-SPIDER_MODULES = ["own"]
-TELNETCONSOLE_ENABLED = REMOTE_CONTROL_ENABLED = False
-
-class Stories(scrapy.Spider):
-    name = "stories"
-    async def start(self):
-        yield scrapy.Request(self.url)
-    def parse(self, response):
-        yield {"address": response.url, "body": response.css("p::text").getall()}
-        yield {"note": "no text"}
-        yield from response.follow_all(css="a")
-"""
-
-
-@pytest.mark.parametrize(
-    ("settings", "kinds"), [([], [None, "partial"]), (["-s", "SILKLINE_DROP="], [None, "exact", "partial"])]
-)
-def test_the_add_on_for_other_spiders(web, project, settings, kinds):
-    site = web.site({"/": article("Story", STORY, link_list("/copy")), "/part": article("Part", STORY[:3])})
-    site.pages["/copy"] = article("Story", STORY, link_list("/part"))
-    (project.folder / "own.py").write_text(OWN_PROJECT)
-    project.env |= {"SCRAPY_SETTINGS_MODULE": "own", "PYTHONPATH": str(project.folder)}
-    done = project.execute(BIN / "scrapy", "crawl", "stories", "-a", f"url={site.url}/", "-o", "out.jsonl", *settings)
-    items = [json.loads(line) for line in (project.folder / "out.jsonl").read_text().splitlines()]
-    assert [item["duplicate_kind"] for item in items if "body" in item] == kinds
-    assert done.stderr.count('An item has no "address"') == 1
-
-
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"SILKLINE_DROP": "exact,nearly"}, '"nearly" is not a kind'),
-        ({"SILKLINE_LINKS": "mysql://db/a"}, "postgresql://"),
-    ],
-)
-def test_a_wrong_setting_of_the_add_on_ends_scrapy_at_its_start_with_a_message(monkeypatch, caplog, settings, cause):
-    async def start():
-        with pytest.raises(SystemExit, match="2"):
-            DuplicateItemPipeline.from_crawler(SimpleNamespace(settings=Settings(settings), spider=Spider("stories")))
-
-    monkeypatch.setitem(sys.modules, "scrapy.cmdline", None)
-    asyncio.run(start())
-    assert cause in caplog.text

@@ -1,26 +1,15 @@
-"""How workers, and crawls, share the work."""
+"""How workers, and crawls, share sites."""
 
 from collections import Counter
 from itertools import pairwise
 
 import pytest
 
-from silkline.errors import SilklineError
 from silkline.model.fetches import NoPage
 from silkline.model.partition import rank_workers
+from tests.schedulers.cluster.simulated_workers import ONE_SITE, join_workers
 
 MANY_SITES = [f"http://site{n}.test/" for n in range(60)]
-ONE_SITE = [f"http://a.test/{n}" for n in range(120)]
-
-
-def join_workers(sim, size, machines=(), capacity=64, **options):
-    sim.frontier = sim.join(capacity=capacity, machine=machines and machines[0], **options)
-    workers = [
-        sim.frontier,
-        *(sim.join(capacity=capacity, machine=machines and machines[n], **options) for n in range(1, size)),
-    ]
-    sim.beat()
-    return workers
 
 
 def work_off(sim, workers, **visits):
@@ -122,13 +111,6 @@ def test_no_worker_finishes_while_another_holds_a_lease(sim):
     assert [sim.turn(worker).finish_reason for worker in (owner, other)] == ["finished"] * 2
 
 
-def test_leases_that_a_worker_never_heard_of_return(sim):
-    sim.restart().lease()
-    sim.held[sim.frontier].clear()  # the commit went through, and its answer was lost
-    sim.beat()
-    assert sim.run() == ["/"]
-
-
 @pytest.mark.parametrize("greedy_first", [True, False])
 def test_crawls_share_a_site_by_weight_and_never_raise_its_rate(sim, greedy_first):
     options = {"seeds": ONE_SITE, "politeness": {"delay": "1s"}}
@@ -145,41 +127,3 @@ def test_crawls_share_a_site_by_weight_and_never_raise_its_rate(sim, greedy_firs
     assert min(later - earlier for (earlier, _), (later, _) in pairwise(times)) >= 0.99
     shares = Counter(name for _, name in times)
     assert shares["heavy"] / shares["light"] == pytest.approx(3, abs=0.6)
-
-
-def test_a_dead_worker_of_another_crawl_does_not_keep_a_site(sim):
-    other = sim.join("other", seeds=ONE_SITE)
-    assert len(sim.lease(other)) == 1
-    del sim.held[other]
-    assert sim.restart().lease() == []
-    sim.now += 30
-    sim.beat()
-    assert sim.run() == ["/"]
-
-
-def test_a_lease_that_a_removed_worker_took_returns(sim):
-    removed, _ = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})[::-1]
-    removed.leave()
-    assert len(sim.lease(removed)) == 1
-    del sim.held[removed]
-    sim.beat()
-    assert sim.run() == ["/"]
-
-
-def test_silence_during_an_outage_counts_against_nobody(sim):
-    first, second = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})
-    leases = sim.lease(second)
-    sim.now += 30
-    first._heartbeat._last -= 30
-    sim.beat()
-    sim.answer(leases, second)
-    assert sim.fate("/")[0] == "stored"
-
-
-def test_a_worker_that_missed_an_edit_does_not_come_back(sim):
-    frozen = sim.join()
-    sim.now += 30
-    sim.restart(limits={"depth": 0})
-    frozen._heartbeat.due_at = 0
-    with pytest.raises(SilklineError, match="edited crawl file"):
-        sim.turn(frozen)

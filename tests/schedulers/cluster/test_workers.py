@@ -1,4 +1,4 @@
-"""Real worker processes on one store, and what may befall them."""
+"""Real worker processes on one store, with kills, freezes and database restarts."""
 
 import os
 import signal
@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from tests.support.local_web import Answer, linking, star, tree
+from tests.support.local_web import Answer, star, tree
 from tests.support.product import Project, wait_until
 
 CLOCK_SLACK = 0.005
@@ -163,48 +163,3 @@ class TestOnPostgresql:
         agents = [hit.headers["user-agent"] for hit in site.hits[start : start + 60]]
         assert 38 <= agents.count("heavy") <= 52
         assert_polite([site], 0.1)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("verb", ["crawl", "status"])
-def test_a_wrong_password_gives_one_line_without_it(project, postgres, verb):
-    project.env["LINKS"] = postgres.url_with_password("hunter2@x")
-    [line] = (
-        project.write(seeds=["http://127.0.0.1/"], store={"links": "${LINKS}"}).run(verb, status=1).stderr.splitlines()
-    )
-    assert ("password authentication failed" in line, "hunter2" in line) == (True, False)
-
-
-@pytest.mark.slow
-def test_migrate_costs_no_refetch(web, project, postgres):
-    url, site = postgres.new_database(), web.site(tree(30))
-    neighbour = web.site({"/": linking("/a", "/b")})  # its links take the first ids
-    project.write(name="neighbour", seeds=[neighbour.url + "/"], store={"links": url}).crawl()
-    site.pages["/"] = Answer(site.pages["/"], headers={"Set-Cookie": "kept=1"})
-    project.write(seeds=[site.url + "/"], stop_after={"pages": 12}).crawl()
-    before = project.pages("--html")
-    project.write(seeds=[site.url + "/"], store={"links": url})
-    assert "silkline migrate" in project.crawl(status=1).stderr
-    assert "Copied 12 pages" in project.run("migrate").stderr
-    assert "already" in project.run("migrate").stderr
-    assert project.pages("--html") == before
-    assert project.explain(site.url + "/3")["found_on"] == site.url + "/1"
-    project.crawl()
-    assert (len(project.pages()), len(site.hits), site.hits[-1].headers["cookie"]) == (30, 31, "kept=1")
-
-
-@pytest.mark.parametrize(
-    ("url", "status", "words"),
-    [
-        ("postgresql://u:hunter2@127.0.0.1:1/db", 1, "Connection refused"),
-        ("postgresql://u:hun@ter2@127.0.0.1/db", 2, "write @ as %40"),
-        ("postgresql://u:hun/ter2@127.0.0.1/db", 2, "write @ as %40"),
-        ("postgresql://u:hunter2@127.0.0.1:1/db?sslmod=require", 1, 'invalid connection option "sslmod"'),
-        ("postgresql://u:hunter2@127.0.0.1/db?port=abc", 2, "a port or a parameter"),
-        ("mysql://u:hunter2@127.0.0.1/db", 2, "expected a URL such as postgresql://"),
-        ("${SILKLINE_UNSET}", 2, "SILKLINE_UNSET is not set"),
-    ],
-)
-def test_a_wrong_store_url_gives_one_line_without_its_password(project, url, status, words):
-    [line] = project.write(seeds=["http://127.0.0.1/"], store={"links": url}).crawl(status=status).stderr.splitlines()
-    assert (words in line, "ter2" in line) == (True, False)

@@ -1,22 +1,14 @@
-"""What a waiting link is worth, and its place in the queue."""
+"""Scoring a queued link, with the link model or by its URL pattern."""
 
-import subprocess
-import sys
-from collections import Counter
 from functools import reduce
 from itertools import count
-from random import Random
 
 import pytest
 
-from silkline.content.document import HtmlDocument
-from silkline.content.nearby import nearby_words
-from silkline.model.urls import split
 from silkline.plugins import Evidence, PageText, PendingLink, Topic
 from silkline.schedulers.grading.link_evidence import from_parent, merge, pack_evidence, unpack_evidence
 from silkline.schedulers.grading.link_model import LinkModel
 from silkline.schedulers.grading.pattern_yield import PatternYield
-from silkline.schedulers.queues.levels import LEVELS, level_for, level_of, priority_for, protected_start
 
 KEYS = count()
 
@@ -119,41 +111,3 @@ def test_with_no_topic_untried_and_fruitful_patterns_go_first():
     assert prefers(PatternYield(), link(depth=5), barren)
     assert prefers(PatternYield(), link(), link(depth=2))
     assert PatternYield().explain(barren)[0] == "2 of 20 URLs like it gave a new, good page"
-
-
-def test_the_heavy_libraries_are_not_imported_until_a_topic_needs_them():
-    modules = ", ".join(f"silkline.scoring.{name}" for name in ("classifier", "levels", "link_model", "pattern_yield"))
-    code = f"import sys, {modules}; assert not {{'sklearn', 'numpy', 'scipy', 'babel'}} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_higher_levels_go_first_in_random_order_within_each():
-    random = Random(1)
-    high, low = ([priority_for(weight, random) for _ in range(50)] for weight in (0.9, 0.3))
-    assert max(high) < min(low)
-    assert high != sorted(high)
-    assert {level_of(priority) for priority in high} == {level_for(0.9)}
-    assert (level_for(1), level_for(0)) == (0, LEVELS - 1)
-    assert priority_for(0.901, random, high[0]) == high[0] != priority_for(0.3, random, high[0])
-
-
-def test_every_low_level_keeps_a_small_share():
-    random = Random(1)
-    starts = Counter(level_of(protected_start(random) or 0) for _ in range(10_000))
-    assert set(starts) == set(range(LEVELS))
-    assert 9600 < starts[0] < 9800
-
-
-@pytest.mark.parametrize(
-    ("html", "words"),
-    [
-        ("<p>Smoke <b>calms</b> the <a href=/x>colony</a> at once.</p>", "Smoke calms the at once."),
-        ("<p>养蜂人检查<a href=/x>蜂箱</a>的巢脾</p>", "养蜂人检查 的巢脾"),
-        ("<div><h2><a href=/x>Swarms</a></h2><script>go()</script><p>Why queens leave</p></div>", "Why queens leave"),
-        ("<ul><li>Trains</li><li><a href=/x>Bees</a></li></ul>", None),
-        (f"<p>{'x' * 200} near <a href=/x#top>it</a> by {'y' * 200}</p>", "near by"),
-    ],
-)
-def test_nearby_words(html, words):
-    document = HtmlDocument(split("https://example.com/"), html)
-    assert nearby_words(document).get(split("https://example.com/x").key) == words

@@ -1,3 +1,5 @@
+"""Sharing a site's requests between traffic types."""
+
 import json
 import random
 from collections import Counter

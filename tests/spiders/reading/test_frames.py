@@ -1,3 +1,5 @@
+"""Frames are fetched and stitched into their page."""
+
 import pytest
 
 from silkline.content.frames import MAX_FRAME_DEPTH, MAX_FRAMES

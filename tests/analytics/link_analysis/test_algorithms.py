@@ -1,4 +1,4 @@
-"""The algorithms of link analysis, held against networkx."""
+"""PageRank, HITS and SimRank, compared with networkx, and the graph that they run on."""
 
 import io
 import tracemalloc

@@ -1,7 +1,13 @@
+"""Parsing robots.txt."""
+
 import pytest
 
-from silkline.content.directives import Refresh, parse_refresh, robots_directives
 from silkline.model.robots_txt import MAX_ROBOTS_BYTES, RobotsRules, product_token
+
+
+def test_robots_names_sitemaps_outside_any_group():
+    body = b"sitemap:/a.xml\rUser-agent: other\nDisallow: /\n  Sitemap : http://a.test/b.xml # new\n# Sitemap: /c"
+    assert RobotsRules(body, "silkline").sitemaps == ["/a.xml", "http://a.test/b.xml"]
 
 
 def allows(body, path):
@@ -57,32 +63,3 @@ def test_crawl_delay(value, seconds):
 @pytest.mark.parametrize("agent", ["MyBot", "mybot/2.0 (+x)", "Mozilla/5.0 (compatible; MyBot/2.0; +x)"])
 def test_product_token(agent):
     assert product_token(agent) == "mybot"
-
-
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        ("NOINDEX, follow", {"noindex"}),
-        ("none", {"noindex", "nofollow"}),
-        ("max-image-preview: none", set()),
-        ("otherbot: noindex, nofollow", set()),
-        ("otherbot: noindex, silkline: nofollow", {"nofollow"}),
-        ("unavailable_after: Friday, 25 Jun 2010 15:00:00 PST, noindex", {"noindex"}),
-    ],
-)
-def test_page_level_directives(value, expected):
-    assert robots_directives([value], "silkline") & {"noindex", "nofollow"} == expected
-
-
-@pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        ("0;url=/a", Refresh(0, "/a")),
-        (" 3.5 , URL = '/a b' ignored", Refresh(3, "/a b")),
-        ("1; /a", Refresh(1, "/a")),
-        ("30", None),
-        ("soon; url=/a", None),
-    ],
-)
-def test_refresh(content, expected):
-    assert parse_refresh(content) == expected

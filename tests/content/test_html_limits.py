@@ -1,0 +1,109 @@
+"""HTML past the limits of docs/limits.md is refused or cut, in a process that has little memory."""
+
+import sys
+
+import pytest
+
+from silkline.content.challenge_pages import challenge_by_status
+from silkline.content.document import HtmlDocument
+from silkline.content.embedded import embedded_media
+from silkline.content.frames import stitch_frames
+from silkline.content.markup import CostlyMarkup, parse_html
+from silkline.content.markup_costs import is_surely_cheap
+from silkline.model.urls import parse
+from tests.support.local_web import article
+from tests.support.oversized_input import LEFT_OPEN, TOO_COSTLY, capped_process
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
+
+URL = parse("http://a.test/")
+
+
+@pytest.fixture(scope="module")
+def capped():
+    with capped_process() as call:
+        yield call
+
+
+def refusal_of(html):
+    try:
+        parse_html(html)
+    except CostlyMarkup as refusal:
+        return str(refusal)
+    return None
+
+
+COSTLY = {
+    "formatting left open": LEFT_OPEN,
+    "end tags in comments": LEFT_OPEN.replace("><b", "><!--</b>--><b"),
+    "end tags in attributes": LEFT_OPEN.replace("<b ", "<B title='></b>' "),
+    "end tags that close others": LEFT_OPEN.replace("><b", "><b></b><b"),
+    "many attributes": "<p><a " + " ".join(f"a{n}" for n in range(3000)) + ">" + "<p>x" * 3000,
+    "a long attribute": f'<p><a href="{"x" * 300_000}">' + "<p>x" * 3000,
+    "a text that keeps growing": "x" * 300_000 + "and more</x a=bbbbbbbbbbbbbbbbbbbb>" * 5000,
+    "a text that grows from CDATA": f"<svg><![CDATA[<a {'x' * 300_000}]]>" + "and more</x a=bbbbbbbbbbbbbbbb>" * 5000,
+    "nothing but elements": "<br>" * 2_000_000,
+    "nesting that takes minutes": "<div>" * 300_000,
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_html_that_costs_out_of_all_proportion_is_refused(capped, name):
+    assert capped(refusal_of, COSTLY[name]) == TOO_COSTLY
+
+
+def test_a_large_page_leaves_no_memory_for_the_next(capped):
+    assert capped(refusal_of, "<table>" + "<tr><td class=number>1</td><td><a href=/a>2</a></td></tr>" * 80_000) is None
+    left_open = "<p>" + "".join(f"<b id={n}>" for n in range(300)) + "<p>x" * 700
+    assert capped(refusal_of, left_open) == TOO_COSTLY
+
+
+def test_a_costly_frame_is_left_out_of_its_page():
+    document = HtmlDocument(URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>')
+    assert [block.text for block in HtmlDocument(URL, stitch_frames(document, {})).blocks()] == ["Kept"]
+
+
+def test_a_costly_example_is_refused_by_name(project):
+    (project.folder / "example.html").write_text(LEFT_OPEN)
+    project.write(seeds=["http://127.0.0.1/"], topic={"examples": {"relevant": ["example.html"]}})
+    assert f"example.html: {TOO_COSTLY}" in project.run("check", status=2).stderr
+
+
+def test_nesting_is_bounded(capped):
+    assert capped(refusal_of, "<span>" * 10_001) == "its HTML nests more than 10,000 elements deep"
+    assert capped(refusal_of, "<span>" * 9_000 + "<br>" * 2000) is None
+
+
+def test_a_tag_with_countless_attributes_is_tried_first():
+    assert not is_surely_cheap(("<div " + " ".join(f"a{n}" for n in range(40_000)) + ">").encode())
+
+
+def test_large_and_untidy_pages_are_read_whole(capped):
+    rows = "<table>" + "<tr><td>1</td><td><a href=/a>2</a></td></tr>" * 20_000
+    untidy = "".join(f"<font size={n % 7}><p>Line {n}" for n in range(500))
+    assert [capped(refusal_of, html) for html in (rows, untidy)] == [None, None]
+
+
+def test_an_ordinary_page_needs_no_trial():
+    inline = '<code class="a"><span title="b > c">d</span></code> <i class=e></i> <em id="f"><a href="/">g</a></em>'
+    assert is_surely_cheap(article("Tidy", after=f"<p><b>Bold</b> {inline}" * 200).encode())
+
+
+def test_an_error_page_of_costly_html_is_judged_by_its_status(capped):
+    assert capped(challenge_by_status, 503, {}, LEFT_OPEN.encode()) is None
+
+
+def counts_in(html):
+    document = HtmlDocument(URL, html)
+    edges = document.edges(nofollow=False)
+    return len(edges), len(edges[0].text), len(document.title), len(embedded_media(document, ["images"]))
+
+
+def test_a_page_gives_so_many_links_and_no_more(capped):
+    links = "".join(f"<a href=/{n}></a>" for n in range(51_000)) + "".join(f"<img src=/{n}>" for n in range(1100))
+    assert capped(counts_in, f"<title>{'t' * 9000}</title><a href=/a>{'a' * 9000}</a>{links}") == (
+        50_000,
+        200,
+        1000,
+        1000,
+    )
