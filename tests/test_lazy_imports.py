@@ -4,14 +4,14 @@ import subprocess
 import sys
 
 
-def test_a_worker_starts_without_the_code_about_readers():
+def test_a_worker_imports_no_analytics_code():
     code = "import sys, silkline.schedulers.worker; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert "silkline.stores.store" in loaded
     assert [name for name in loaded if name.endswith((".usage", ".audiences", ".ratings", ".catalogue", "scipy"))] == []
 
 
-def test_help_loads_nothing_heavy(project):
+def test_the_command_line_imports_neither_scrapy_nor_sqlalchemy(project):
     code = "import sys, silkline.cli.app; print({'scrapy', 'sqlalchemy', 'selectolax'} & set(sys.modules))"
     assert project.execute(sys.executable, "-c", code).stdout == "set()\n"
 
@@ -21,11 +21,11 @@ def test_fingerprinting_imports_neither_datasketch_nor_scipy(project):
     project.execute(sys.executable, "-c", f"{program}; assert not {{'datasketch', 'scipy'}} & set(sys.modules)")
 
 
-def test_the_heavy_libraries_are_not_imported_until_a_topic_needs_them():
+def test_grading_imports_no_numeric_library_until_a_topic_needs_it():
     modules = ", ".join(f"silkline.scoring.{name}" for name in ("classifier", "levels", "link_model", "pattern_yield"))
     code = f"import sys, {modules}; assert not {{'sklearn', 'numpy', 'scipy', 'babel'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_importing_the_module_does_not_load_w3lib(project):
+def test_decoding_does_not_import_w3lib(project):
     project.execute(sys.executable, "-c", "import sys, silkline.decoding; assert 'w3lib' not in sys.modules")

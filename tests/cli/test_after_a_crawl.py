@@ -32,7 +32,7 @@ class TestAfterACrawl:
         assert f"It waits for {held.host}: the site sent Retry-After" in done.stderr
         assert "silkline export crawl.yaml" in done.stderr
 
-    def test_status(self, crawled):
+    def test_status_shows_counts_problems_and_waits(self, crawled):
         project, site, held, _ = crawled
         lines = {line["site"]: line for line in project.status()}
         assert [lines[site.host][key] for key in ("stored", "queued", "failed", "problem")] == [3, 0, 1, None]
@@ -41,7 +41,7 @@ class TestAfterACrawl:
         shown = project.run("status").stdout
         assert all(words in shown for words in ("not running", "HTTP 404 Not Found", "deny matches '/ads/'"))
 
-    def test_explain(self, crawled):
+    def test_explain_shows_a_links_state_kind_and_parent(self, crawled):
         project, site, _, _ = crawled
         [line] = project.lines("explain", site.url.upper() + "/a#x")
         assert (line["url"], line["state"], line["kind"], line["found_on"]) == (
@@ -56,7 +56,7 @@ class TestAfterACrawl:
         ("url", "words"),
         [("{}/new", "rules[0] would follow"), ("{}/ads/2", "deny matches"), ("https://b.test/", "out of scope")],
     )
-    def test_explain_foresees_what_an_unknown_link_would_meet(self, crawled, url, words):
+    def test_explain_predicts_the_verdict_on_an_unknown_url(self, crawled, url, words):
         project, site, _, _ = crawled
         state, reason = project.fate(url.format(site.url))
         assert (state, words in reason) == ("unknown", True)

@@ -5,7 +5,7 @@ from silkline.rules.crawl_file import CrawlFile
 from tests.support.local_web import page, star
 
 
-def test_export_after_feeds_an_index_step_by_step(web, project):
+def test_export_after_a_cursor_gives_only_new_and_changed_pages(web, project):
     site = web.site(star(3) | {"/2": page("two", "<b>Desk</b>")})
     options = {"seeds": [site.url + "/"], "politeness": {"connections": 1}, "order": "breadth"}
     project.write(**options, stop_after={"pages": 2}).crawl()

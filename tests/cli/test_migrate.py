@@ -6,7 +6,7 @@ from tests.support.local_web import Answer, linking, tree
 
 
 @pytest.mark.slow
-def test_migrate_costs_no_refetch(web, project, postgres):
+def test_migrate_copies_a_crawl_to_postgresql_without_refetching(web, project, postgres):
     url, site = postgres.new_database(), web.site(tree(30))
     neighbour = web.site({"/": linking("/a", "/b")})  # its links take the first ids
     project.write(name="neighbour", seeds=[neighbour.url + "/"], store={"links": url}).crawl()

@@ -6,12 +6,12 @@ from silkline.analytics.recommendations import numbered_pages
 from silkline.analytics.recommendations.blend import METHODS
 from silkline.errors import NotStored, UsageError
 from silkline.model.sessions import printed_id
-from tests.support.two_subject_site import SITE, Site
+from tests.support.two_subject_site import SITE, TwoSubjectSite
 
 
 @pytest.fixture
 def site(sim, monkeypatch):
-    return Site(sim, monkeypatch)
+    return TwoSubjectSite(sim, monkeypatch)
 
 
 def test_without_visits_related_goes_by_content_and_links(site):

@@ -102,5 +102,5 @@ def test_no_csv_file_has_a_cell_that_would_run(crawled):
     ("value", "cell"),
     [("-1+1", "'-1+1"), ("\t\n@a", "'\t\n@a"), ("\r\0=a", "'=a"), ("＝a", "'＝a"), ("a=b", "a=b"), (["=a"], '["=a"]')],
 )
-def test_a_cell_is_text(value, cell):
+def test_a_csv_cell_that_looks_like_a_formula_is_escaped(value, cell):
     assert csv_cell(value) == cell

@@ -5,10 +5,10 @@ import pytest
 from silkline.cli.search import query_of
 from silkline.errors import UsageError
 from tests.support.local_web import page, star
-from tests.support.searching import indexed
+from tests.support.searching import indexed_count
 
 
-def test_what_a_shell_does_to_a_query_is_put_right():
+def test_arguments_become_a_query_and_a_misspelt_option_is_refused():
     assert query_of(["vacuum", "-press release", "--"]) == 'vacuum -"press release" --'
     with pytest.raises(UsageError, match="Did you mean --explain"):
         query_of(["vacuum", "--explian"])
@@ -20,7 +20,7 @@ def crawled(module_web, module_project):
     site = web.site(star(3) | {"/0": page("[b]House", "<p>A lantern \x1b[2J in a house.</p>")})
     site.pages |= {f"/{n}": page(f"Shed {n}", f"<p>A lantern in shed {n}.</p>") for n in (1, 2)}
     project.write(seeds=[site.url + "/"]).crawl()
-    assert indexed(project) == 4, "the crawl itself must fill the index"
+    assert indexed_count(project) == 4, "the crawl itself must fill the index"
     return project, site
 
 

@@ -27,7 +27,7 @@ def document(html, url="http://a.test/d/p"):
         ("<aside><time datetime=2024-05-17></time></aside>", "/", None),
     ],
 )
-def test_published_at(html, path, expected):
+def test_the_publication_date_comes_from_markup_or_the_url(html, path, expected):
     assert document(html, "http://a.test" + path).published_at() == expected
 
 
@@ -56,5 +56,5 @@ def test_dates_in_paths(path, day):
         ("0001-01-01T00:00:00", None),
     ],
 )
-def test_dates(text, expected):
+def test_a_date_is_parsed_unless_it_is_ambiguous_or_impossible(text, expected):
     assert parse_date(text) == expected

@@ -30,5 +30,5 @@ def test_page_level_directives(value, expected):
         ("soon; url=/a", None),
     ],
 )
-def test_refresh(content, expected):
+def test_a_refresh_header_is_parsed(content, expected):
     assert parse_refresh(content) == expected

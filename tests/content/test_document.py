@@ -33,7 +33,7 @@ def test_of_two_spellings_the_one_without_tracking_is_kept():
     assert (edge.url.href, edge.text) == ("http://a.test/x", "First")
 
 
-def test_a_long_base_cannot_blow_a_page_up():
+def test_a_long_base_url_limits_the_number_of_links():
     html = f'<base href="/{"b" * 30_000}/">' + "".join(f"<a href={n}></a>" for n in range(3000))
     assert len(document(html).edges(nofollow=False)) == 167
 
@@ -47,7 +47,7 @@ def test_a_long_base_cannot_blow_a_page_up():
         ("", ""),
     ],
 )
-def test_title(html, title):
+def test_the_title_falls_back_to_og_title_and_the_headline(html, title):
     assert document(html).title == title
 
 
@@ -56,5 +56,5 @@ def test_title(html, title):
     ("declared", "text", "language"),
     [("pt-BR", RUSSIAN, "pt"), ("en", RUSSIAN, "ru"), ("", RUSSIAN, "ru"), ("EN_us", "1 2", "en"), ("", "1 2", None)],
 )
-def test_language(declared, text, language):
+def test_the_language_is_declared_or_detected(declared, text, language):
     assert page_language(declared, text) == language

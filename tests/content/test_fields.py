@@ -28,7 +28,7 @@ def document(html, url="http://a.test/d/p"):
         ({"regex": r"Desk \S+ Co"}, "Desk & Co"),
     ],
 )
-def test_fields(selector, value):
+def test_a_field_is_extracted(selector, value):
     html = (
         '<meta name=section content=Harbour><p class=by><a href="/desk">Desk &amp; Co</a></p><p class=by>Second</p>'
         "<table><tr><td>Price: <b>12</b></table>"

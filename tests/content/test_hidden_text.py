@@ -77,7 +77,7 @@ def test_hidden_spam(junk):
         ("<style>body{opacity:0}</style>", ""),
     ],
 )
-def test_honest_pages_hide_things_too(head, body):
+def test_legitimately_hidden_content_is_not_labelled(head, body):
     assert labels_of(ARTICLE + body, head=head) == {}
 
 

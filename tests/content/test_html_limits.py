@@ -48,11 +48,11 @@ COSTLY = {
 
 
 @pytest.mark.parametrize("name", COSTLY)
-def test_html_that_costs_out_of_all_proportion_is_refused(capped, name):
+def test_html_that_is_too_costly_to_parse_is_refused(capped, name):
     assert capped(refusal_of, COSTLY[name]) == TOO_COSTLY
 
 
-def test_a_large_page_leaves_no_memory_for_the_next(capped):
+def test_a_large_page_does_not_raise_the_memory_limit_for_the_next(capped):
     assert capped(refusal_of, "<table>" + "<tr><td class=number>1</td><td><a href=/a>2</a></td></tr>" * 80_000) is None
     left_open = "<p>" + "".join(f"<b id={n}>" for n in range(300)) + "<p>x" * 700
     assert capped(refusal_of, left_open) == TOO_COSTLY
@@ -74,7 +74,7 @@ def test_nesting_is_bounded(capped):
     assert capped(refusal_of, "<span>" * 9_000 + "<br>" * 2000) is None
 
 
-def test_a_tag_with_countless_attributes_is_tried_first():
+def test_a_tag_with_very_many_attributes_is_test_parsed():
     assert not is_surely_cheap(("<div " + " ".join(f"a{n}" for n in range(40_000)) + ">").encode())
 
 
@@ -84,7 +84,7 @@ def test_large_and_untidy_pages_are_read_whole(capped):
     assert [capped(refusal_of, html) for html in (rows, untidy)] == [None, None]
 
 
-def test_an_ordinary_page_needs_no_trial():
+def test_an_ordinary_page_is_not_test_parsed():
     inline = '<code class="a"><span title="b > c">d</span></code> <i class=e></i> <em id="f"><a href="/">g</a></em>'
     assert is_surely_cheap(article("Tidy", after=f"<p><b>Bold</b> {inline}" * 200).encode())
 
@@ -99,7 +99,7 @@ def counts_in(html):
     return len(edges), len(edges[0].text), len(document.title), len(embedded_media(document, ["images"]))
 
 
-def test_a_page_gives_so_many_links_and_no_more(capped):
+def test_links_anchor_text_title_and_media_are_capped(capped):
     links = "".join(f"<a href=/{n}></a>" for n in range(51_000)) + "".join(f"<img src=/{n}>" for n in range(1100))
     assert capped(counts_in, f"<title>{'t' * 9000}</title><a href=/a>{'a' * 9000}</a>{links}") == (
         50_000,

@@ -61,7 +61,7 @@ def test_a_sitemap_reads_the_same_however_it_was_written(body):
         ('<!DOCTYPE rss [<!ENTITY e SYSTEM "file:///etc/hostname">]>' + rss("<link>/a&e;</link>"), ["/a&e;"]),
     ],
 )
-def test_entries(body, expected):
+def test_entry_urls_are_read_from_each_format(body, expected):
     assert hrefs(listed(body)) == expected
 
 
@@ -71,7 +71,7 @@ def test_a_feed_gives_titles_and_dates():
 
 
 @pytest.mark.parametrize("body", ["", page("rss"), "<svg/>", "See\nhttp://a.test/\nfor more", b"\x1f\x8bjunk"])
-def test_other_things_are_no_listings(body):
+def test_other_content_is_not_a_sitemap_or_feed(body):
     assert listed(body) is None
 
 

@@ -33,7 +33,7 @@ def extract(request):
     return request.param
 
 
-def test_an_article_loses_its_surroundings(extract):
+def test_navigation_asides_and_footers_are_left_out(extract):
     html = page(f"{NAV}<article>{paragraphs(STORY)}</article><aside><p>{REMARK}</p></aside>{FOOTER}")
     assert extract(html) == [Block(text) for text in STORY]
 
@@ -194,7 +194,7 @@ def test_deep_nesting(extract, opening):
     assert texts(extract(page(opening * 5000 + STORY[0]))) == STORY[:1]
 
 
-def test_precise_stands_in_when_the_fast_result_is_wrong():
+def test_precise_replaces_a_wrong_fast_result():
     assert texts(precise_text(page(f"<article>{paragraphs(STORY)}</article>"), [Block(REMARK)])) == STORY
 
 
@@ -204,7 +204,7 @@ def test_precise_neither_remembers_pages_nor_uses_the_network(monkeypatch):
     assert [texts(precise_text(html, [])) for _ in range(5)] == [STORY] * 5
 
 
-def test_boxes_inside_what_is_never_text_do_not_shift_the_others():
+def test_blocks_inside_ignored_elements_do_not_affect_later_ones():
     html = "<button><div><h3>Menu</h3></div></button><h2>Boats</h2><p><b>Ferries<svg><title>Icon</title></svg></b></p>"
     assert fast(html) == [Block("Boats", 2), Block("Ferries", bold=True)]
 

@@ -43,7 +43,7 @@ def test_only_scripts_that_run_count(html, expected):
     ],
     ids=range(7),
 )
-def test_the_look_of_a_page(html, look):
+def test_a_page_is_guessed_to_be_blank_sparse_or_full(html, look):
     assert guess_shell(html.encode(), reading_of(html)) is look
 
 
@@ -64,7 +64,7 @@ def test_a_field_that_only_rendering_fills_is_a_gain():
     assert adds_text(Reading(blocks=[], fields={"price": None}), Reading(blocks=[], fields={"price": "9"}))
 
 
-def test_text_is_withheld_only_if_most_of_it_is_missing():
+def test_a_page_is_cloaked_only_if_a_browser_misses_most_of_its_text():
     lines = paragraphs("given", 4)
     given = Reading(blocks=[Block(line) for line in lines])
     assert is_cloaked(given, " ".join([lines[0], *paragraphs("other", 4)]))

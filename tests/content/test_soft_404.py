@@ -44,7 +44,7 @@ def test_a_title_can_say_that_the_page_is_missing(title):
     ],
 )
 @pytest.mark.parametrize("is_index", [False, True])
-def test_a_notice_counts_under_the_sites_name_and_among_links(notice, is_index):
+def test_a_not_found_notice_counts_despite_a_normal_title_and_many_links(notice, is_index):
     assert list(labels_of(f"{NAV}<main><p>{notice}</p>{LINKS}</main>", is_index=is_index)) == ["soft_404"]
 
 

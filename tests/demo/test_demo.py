@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.product import BIN
-from tests.support.tutorial_runner import Reader
+from tests.support.tutorial_runner import TutorialRunner
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +57,6 @@ def test_the_folder_of_an_earlier_demo_is_left_alone(parts, module_project):
 
 def test_the_suggested_commands_work(parts, module_project):
     *looks, _ = re.findall(r"^  (silkline (?!serve).*)", parts["Next"], re.M)
-    search, rank, explain, export = map(Reader(module_project, {}).run, looks)
+    search, rank, explain, export = map(TutorialRunner(module_project, {}).run, looks)
     assert all("/oysters.html" in each for each in (search, rank, export))
     assert "fetched and stored" in explain

@@ -14,10 +14,10 @@ from tests.support.product import ROOT, wait_until
 from tests.support.sample_files import served
 
 
-class Unruly:
-    """Does what the file says."""
+class FaultyReader:
+    """Misbehaves in the way that the file's body names."""
 
-    content_types = ("text/x-unruly",)
+    content_types = ("text/x-faulty",)
 
     def __init__(self, word="calm"):
         self.word = word
@@ -29,30 +29,30 @@ class Unruly:
                 time.sleep(600)
             case b"crash":
                 os.kill(os.getpid(), signal.SIGSEGV)
-            case b"swell":
+            case b"allocate":
                 bytearray(2_000_000_000)
             case b"raise":
                 raise KeyError("oops")
-            case b"ramble":
+            case b"long":
                 return DocumentText(blocks=[TextBlock("a" * 3_000_000)] * 3)
         return DocumentText(blocks=[TextBlock(f"{self.word}\0\x1b", 9), TextBlock(" ")], details={"pid": os.getpid()})
 
 
-def test_a_reader_that_hangs_crashes_or_swells_costs_one_file():
+def test_a_reader_that_hangs_crashes_or_exhausts_memory_fails_one_file():
     def ask(body, processes):
-        return processes.read(partial(Unruly, "quiet"), DocumentFile(url="", content_type="", body=body))
+        return processes.read(partial(FaultyReader, "quiet"), DocumentFile(url="", content_type="", body=body))
 
     with pytest.raises(ReaderAborted, match=r"took more than 0\.5s"):
         ask(b"hang", ReaderPool(seconds=0.5))
     processes = ReaderPool()
     for body, error, reason in [
         (b"crash", ReaderAborted, r"crashed .*signal 11"),
-        (b"swell", ReaderAborted, "more than 1000MB"),
+        (b"allocate", ReaderAborted, "more than 1000MB"),
         (b"raise", ReaderRaised, "KeyError: 'oops'"),
     ]:
         with pytest.raises(error, match=reason):
             ask(body, processes)
-    long, first, second = (ask(body, processes) for body in (b"ramble", b"", b""))
+    long, first, second = (ask(body, processes) for body in (b"long", b"", b""))
     assert (sum(len(block.text) for block in long.blocks), long.details) == (5_000_000, {"truncated": True})
     assert (first.blocks, first.details) == ([("quiet", 6)], second.details)
     processes.close()
@@ -62,10 +62,10 @@ def test_a_reader_that_hangs_crashes_or_swells_costs_one_file():
 
 @pytest.mark.slow
 def test_a_stuck_or_crashed_reader_holds_up_neither_other_pages_nor_a_stop(web, project):
-    files = {f"/{word}": served(word, "text/x-unruly") for word in ("hang", "crash", "raise", "fine")}
+    files = {f"/{word}": served(word, "text/x-faulty") for word in ("hang", "crash", "raise", "fine")}
     site = web.site({"/": linking(*files, "/1"), **files, "/1": linking("/2"), "/2": page("last")})
     project.env["PYTHONPATH"] = str(ROOT)
-    plugins = {"document_readers": [f"{__name__}.Unruly"]}
+    plugins = {"document_readers": [f"{__name__}.FaultyReader"]}
     crawl = project.write(seeds=[site.url + "/"], plugins=plugins).start()
     wait_until(lambda: "/2" in site.asked())
     wait_until(lambda: all(project.fate(site.url + path)[0] in ("stored", "failed") for path in list(files)[1:]))

@@ -46,7 +46,7 @@ def test_the_pieces_of_a_printed_line_are_joined_and_a_table_of_contents_has_no_
     assert blocks == [("Tides … 3", 0), ("The harbour covers an area (in km2) of twelve.", 0)]
 
 
-def test_a_word_file_gives_what_its_reader_would_see():
+def test_a_word_file_gives_its_visible_text_links_and_properties():
     def item(text, list_id):
         return paragraph(text, f'<w:numPr><w:ilvl w:val="0"/><w:numId w:val="{list_id}"/></w:numPr>')
 

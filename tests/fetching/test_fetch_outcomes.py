@@ -1,4 +1,4 @@
-"""Many small sites, each with one habit of the real web, crawled together by the real command."""
+"""Many small sites, each with one quirk of real servers, crawled together by the real command."""
 
 import gzip
 import ssl
@@ -14,8 +14,8 @@ from tests.support.product import Project
 LARGE = page("large", "word " * 100_000).encode()
 
 
-class Habits:
-    """Builds one site for each habit, and crawls them all once."""
+class Quirks:
+    """Builds one site for each quirk, and crawls them all once."""
 
     def __init__(self, web, project):
         self.web, self.project, self.sites, self.options = web, project, {}, {}
@@ -23,10 +23,10 @@ class Habits:
         self.outside = web.site({"/": page("outside"), "/robots.txt": robots("")})
         self.private = web.site({"/": page("private")}, address=new_address(allowed=False))
         self.robots_host = web.site({"/r": robots("User-agent: *\nDisallow: /no")})
-        self._add_robots_habits()
-        self._add_redirect_habits()
-        self._add_body_habits()
-        self._add_tls_habits()
+        self._add_robots_quirks()
+        self._add_redirect_quirks()
+        self._add_body_quirks()
+        self._add_tls_quirks()
         project.write(
             seeds=[site.url + "/" for site in self.sites.values()],
             scope=["seeds", self.private.host],
@@ -50,7 +50,7 @@ class Habits:
     def page(self, name, path):
         return self.pages[self.sites[name].url + path]
 
-    def _add_robots_habits(self):
+    def _add_robots_quirks(self):
         both = {"/yes": page("yes"), "/no": page("no")}
         self.add("rules", {"/robots.txt": robots("User-agent: silkline\nDisallow: /no"), **both, "/to": moved("/no2")})
         self.add("forbidden file", {"/robots.txt": Answer("User-agent: *\nDisallow: /", 403), **both})
@@ -68,7 +68,7 @@ class Habits:
             },
         )
 
-    def _add_redirect_habits(self):
+    def _add_redirect_quirks(self):
         def gate(path, detour):
             return lambda hit: page("inside") if f"{path[1:]}=1" in hit.headers.get("cookie", "") else detour
 
@@ -97,7 +97,7 @@ class Habits:
         self.new_home = self.web.site({"/": page("new home")})
         self.add("moved seed", {"/": moved(self.new_home.url + "/", 301)}, {"network": {"headers": {"X-Own": "1"}}})
 
-    def _add_body_habits(self):
+    def _add_body_quirks(self):
         small = page("packed").encode()
         packed = {"gzip": gzip.compress(small), "br": brotli.compress(small), "deflate": zlib.compress(small)}
         self.add(
@@ -122,7 +122,7 @@ class Habits:
             },
         )
 
-    def _add_tls_habits(self):
+    def _add_tls_quirks(self):
         authority = trustme.CA()
         authority.cert_pem.write_to_path(self.project.folder / "ca.pem")
         networks = {"own ca": {"ca_file": "ca.pem"}, "unknown ca": {}, "unverified": {"verify_tls": False}}
@@ -136,9 +136,9 @@ class Habits:
 
 
 @pytest.fixture(scope="module")
-def habits(tmp_path_factory):
+def quirks(tmp_path_factory):
     with Web() as web:
-        yield Habits(web, Project(tmp_path_factory.mktemp("habits")))
+        yield Quirks(web, Project(tmp_path_factory.mktemp("quirks")))
 
 
 @pytest.mark.parametrize(
@@ -182,32 +182,32 @@ def habits(tmp_path_factory):
         ("wrong name", "/", "failed", "TLS certificate was refused"),
     ],
 )
-def test_what_became_of_a_link(habits, site, path, state, words):
-    found_state, reason = habits.fate(site, path)
+def test_each_link_ends_in_the_expected_state_with_its_reason(quirks, site, path, state, words):
+    found_state, reason = quirks.fate(site, path)
     assert (found_state, words in reason) == (state, True), reason
 
 
-def test_what_robots_rules_forbid_is_never_requested(habits):
-    assert sorted(habits.sites["rules"].asked()) == ["/", "/to", "/yes"]
-    assert "/never" not in habits.sites["directives"].asked()
+def test_what_robots_rules_forbid_is_never_requested(quirks):
+    assert sorted(quirks.sites["rules"].asked()) == ["/", "/to", "/yes"]
+    assert "/never" not in quirks.sites["directives"].asked()
 
 
-def test_redirects_stay_in_scope_and_off_private_addresses(habits):
-    assert habits.outside.hits == habits.private.hits == []
-    assert "is a private address" in habits.project.fate(habits.private.url + "/")[1]
+def test_redirects_stay_in_scope_and_off_private_addresses(quirks):
+    assert quirks.outside.hits == quirks.private.hits == []
+    assert "is a private address" in quirks.project.fate(quirks.private.url + "/")[1]
 
 
-def test_a_target_of_several_redirects_is_fetched_once(habits):
-    assert habits.sites["redirects"].asked().count("/dir/new") == 1
+def test_a_target_of_several_redirects_is_fetched_once(quirks):
+    assert quirks.sites["redirects"].asked().count("/dir/new") == 1
 
 
 @pytest.mark.parametrize("encoding", ["gzip", "br", "deflate"])
-def test_bodies_are_unpacked(habits, encoding):
-    assert habits.page("bodies", f"/{encoding}")["html"] == page("packed")
+def test_bodies_are_unpacked(quirks, encoding):
+    assert quirks.page("bodies", f"/{encoding}")["html"] == page("packed")
 
 
-def test_a_page_keeps_what_was_read_from_it(habits):
-    stored, home = habits.page("bodies", "/full"), habits.sites["bodies"].url + "/"
+def test_a_page_keeps_what_was_read_from_it(quirks):
+    stored, home = quirks.page("bodies", "/full"), quirks.sites["bodies"].url + "/"
     assert stored["text"] == "Nachtfähre\nSie fährt wieder.\nPreise\nWie zuvor."
     assert stored["headings"] == [{"level": 1, "text": "Nachtfähre"}, {"level": 2, "text": "Preise"}]
     assert (stored["title"], stored["language"], stored["published_at"], stored["depth"]) == (
@@ -221,15 +221,15 @@ def test_a_page_keeps_what_was_read_from_it(habits):
     assert "secret" not in str(stored)
 
 
-def test_an_empty_page_is_labelled_and_left_out_of_the_default_export(habits):
-    assert habits.page("bodies", "/blank")["labels"] == ["empty"]
-    assert habits.sites["bodies"].url + "/blank" not in habits.project.pages(labelled_too=False)
+def test_an_empty_page_is_labelled_and_left_out_of_the_default_export(quirks):
+    assert quirks.page("bodies", "/blank")["labels"] == ["empty"]
+    assert quirks.sites["bodies"].url + "/blank" not in quirks.project.pages(labelled_too=False)
 
 
-def test_credentials_go_only_where_they_were_given_for(habits):
-    seed = habits.sites["moved seed"].hits[-1].headers
+def test_credentials_are_sent_only_to_the_site_they_are_for(quirks):
+    seed = quirks.sites["moved seed"].hits[-1].headers
     assert (seed["authorization"], seed["x-own"]) == ("Bearer top", "1")
     assert seed["user-agent"].endswith(" (+ops@example.com)")
-    for hit in (*habits.new_home.hits, *habits.robots_host.hits, habits.plain_twins["own ca"].hits[-1]):
+    for hit in (*quirks.new_home.hits, *quirks.robots_host.hits, quirks.plain_twins["own ca"].hits[-1]):
         assert hit.headers["accept-language"] == "fi"
         assert not {"authorization", "x-own"} & hit.headers.keys()

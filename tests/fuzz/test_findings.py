@@ -22,13 +22,13 @@ def test_a_parser_takes_damaged_input(name, tmp_path):
 
 
 @pytest.mark.parametrize("reference", ["&#55357;&#56832;", "&#xd800;", "&#x110000;"])
-def test_a_reference_to_no_character_costs_a_feed_only_that(reference):
+def test_an_invalid_character_reference_is_dropped_from_a_feed(reference):
     items = f"<item><title>Caf&#233;{reference}</title><link>/1{reference}</link></item><item><link>/2</link></item>"
     edges = read_listing(URL, "text/xml", f"<rss>{items}</rss>".encode(), 10_000).edges
     assert [(edge.url.path, edge.text) for edge in edges] == [("/1", "Café"), ("/2", "")]
 
 
-def test_the_end_of_time_is_no_date():
+def test_a_date_that_overflows_is_not_parsed():
     assert parse_date("9999-12-31T23:59:59-23:00") is None
     assert parse_date("2099-12-31T23:59:59Z") == "2099-12-31T23:59:59+00:00"
 

@@ -12,7 +12,7 @@ from silkline.rules.rule_tests import run_rule_tests
 from tests.support.local_web import article, linking, page, paragraphs
 from tests.support.manual_pages import PAGES, blocks, file_named_by
 from tests.support.product import BIN, ROOT, wait_until
-from tests.support.tutorial_runner import Reader
+from tests.support.tutorial_runner import TutorialRunner
 
 
 def crawl_files(name):
@@ -46,7 +46,7 @@ def test_the_readmes_crawl_file_and_commands(web, project):
     site = web.site({"/": linking("/science/", "/ads/"), "/science/": linking(story, reprint)})
     site.pages |= dict.fromkeys([story, reprint], article("Cells", texts))
     host = {"https://news.example.com": site.url, r"https://news\.example\.com": site.url, r"\.com": str(site.port)}
-    reader = Reader(project, host | {" URL": f" {site.url}/ads/"})
+    reader = TutorialRunner(project, host | {" URL": f" {site.url}/ads/"})
     reader.save(reader.adapted(blocks("README.md", "yaml")[0]) + "politeness: {delay: 0s}\n")
     lines = [line.partition("#")[0].strip() for line in reader.adapted(blocks("README.md", "sh")[0]).splitlines()]
     crawl, status, explain, watch, changes, search, duplicates, export, serve = lines

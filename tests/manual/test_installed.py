@@ -1,4 +1,4 @@
-"""The product as it reaches a user."""
+"""The built wheel, the extra `precise`, and the example crawl of a real manual."""
 
 import shutil
 import subprocess

@@ -79,7 +79,7 @@ def test_a_search_query_is_bounded(capped):
     assert capped(parse_query, "a" * 1_000_000).words == ["a" * 1000]
 
 
-def test_a_word_file_may_unpack_to_so_much(capped):
+def test_a_word_files_unpacked_size_is_bounded(capped):
     file = DocumentFile(url=URL.href, content_type=sample_files.DOCX, body=sample_files.docx(" " * 50_000_001))
     with pytest.raises(UnreadableDocument, match="more than 50MB"):
         capped(DocxReader().read, file)
@@ -116,7 +116,7 @@ def test_a_seed_files_lines_and_cells_are_bounded(capped, tmp_path):
 
 
 @pytest.mark.parametrize("level", ["[*a{0}, *a{0}]", "{{<<: [*a{0}, *a{0}]}}"])
-def test_aliases_cannot_blow_a_crawl_file_up(tmp_path, monkeypatch, level):
+def test_yaml_alias_expansion_is_bounded(tmp_path, monkeypatch, level):
     monkeypatch.setattr(yaml_source, "_MAX_VALUES", 10_000)
     (path := tmp_path / "crawl.yaml").write_text(
         "a0: &a0 {}\n" + "".join(f"a{n + 1}: &a{n + 1} {level.format(n)}\n" for n in range(60))

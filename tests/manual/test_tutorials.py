@@ -5,14 +5,14 @@ import json
 import pytest
 
 from tests.servers.process import free_port
-from tests.support.tutorial_runner import Reader
+from tests.support.tutorial_runner import TutorialRunner
 
 pytestmark = pytest.mark.slow
 
 
 def follow(project, name, crawl_file, replacements=()):
-    """Gives the crawl's pages by their titles."""
-    Reader(project, {"8000": str(free_port()), **dict(replacements)}).follow(f"docs/{name}.md")
+    """Run a page of the manual. Return the crawl's pages by title."""
+    TutorialRunner(project, {"8000": str(free_port()), **dict(replacements)}).follow(f"docs/{name}.md")
     project.file = project.folder / crawl_file
     return {page["title"]: page for page in project.pages().values()}
 
@@ -54,4 +54,6 @@ def test_a_cluster(project, postgres, opensearch):
 
 def test_the_demos_web_names_a_port_that_is_taken(web, project):
     port = web.site(address="127.0.0.1").port
-    assert f"port {port}: Address already in use" in Reader(project, {}).run(f"silkline demo --serve {port}", status=1)
+    assert f"port {port}: Address already in use" in TutorialRunner(project, {}).run(
+        f"silkline demo --serve {port}", status=1
+    )

@@ -8,7 +8,7 @@ from tests.support.local_web import Answer, linking, new_address, page
 
 
 @pytest.mark.slow
-def test_broken_servers_cost_their_own_urls(web, project):
+def test_a_broken_response_fails_only_its_own_url(web, project):
     with socket.socket() as unused:
         unused.bind((new_address(), 0))
         dead = "http://{}:{}/".format(*unused.getsockname())

@@ -13,13 +13,13 @@ from tests.support.product import wait_until
 PASSWORD = "p&ss wörd"
 
 
-class Club:
-    """A site with a login form, whose sessions last for so many pages."""
+class LoginSite:
+    """A site with a login form, whose sessions expire after `lasts` pages."""
 
-    def __init__(self, web, pages, *, lasts=1000, sends_away=True):
+    def __init__(self, web, pages, *, lasts=1000, redirects_to_login=True):
         self.site = web.site({"/robots.txt": robots("User-agent: *\nDisallow: /login")})
         self.site.otherwise = self.answer
-        self.pages, self.lasts, self.sends_away = pages, lasts, sends_away
+        self.pages, self.lasts, self.redirects_to_login = pages, lasts, redirects_to_login
         self.sessions, self.tries, self.action = {}, 0, "/session"
 
     def form(self):
@@ -40,7 +40,7 @@ class Club:
         if hit.path.startswith("/login"):
             return moved("/welcome") if is_in else self.form()
         if not is_in:
-            return moved(f"/login?next={hit.path}") if self.sends_away else self.form()
+            return moved(f"/login?next={hit.path}") if self.redirects_to_login else self.form()
         self.sessions[cookies["id"]] -= hit.path != "/welcome"
         return self.pages.get(hit.path, page("welcome"))
 
@@ -50,61 +50,61 @@ class Club:
         return project.write(seeds=[self.site.url], sites={self.site.host: {"login": {"form": form}}}, **options)
 
 
-@pytest.mark.parametrize("sends_away", [True, False])
-def test_a_form_login_is_renewed_and_never_logged_out(web, project, sends_away):
+@pytest.mark.parametrize("redirects_to_login", [True, False])
+def test_a_form_login_is_renewed_and_never_logged_out(web, project, redirects_to_login):
     pages = star(8)
     pages["/"] += link_list("/logout", "/a?action=signout", "/login") + '<a href="/bye">Log out</a>'
-    club = Club(web, pages, lasts=4, sends_away=sends_away)
-    done = club.write(project).crawl("--verbose")
+    members = LoginSite(web, pages, lasts=4, redirects_to_login=redirects_to_login)
+    done = members.write(project).crawl("--verbose")
     stored = project.pages()
-    assert {url.removeprefix(club.site.url) for url in stored} == set(pages)
-    assert all(f"called {path}" in stored[club.site.url + path]["text"] for path in pages if path != "/")
-    assert club.tries == 3
-    assert not {"/logout", "/a?action=signout", "/bye"} & set(club.site.asked())
-    assert project.fate(f"{club.site.url}/logout") == ("rejected", "it would log the crawl out")
+    assert {url.removeprefix(members.site.url) for url in stored} == set(pages)
+    assert all(f"called {path}" in stored[members.site.url + path]["text"] for path in pages if path != "/")
+    assert members.tries == 3
+    assert not {"/logout", "/a?action=signout", "/bye"} & set(members.site.asked())
+    assert project.fate(f"{members.site.url}/logout") == ("rejected", "it would log the crawl out")
     assert "wörd" not in done.stderr + json.dumps(stored, ensure_ascii=False)
 
 
 @pytest.mark.slow
-def test_a_login_keeps_the_pace_and_lasts_into_the_next_run(web, project):
-    club = Club(web, star(1))
+def test_a_login_obeys_the_delay_and_lasts_into_the_next_run(web, project):
+    members = LoginSite(web, star(1))
     options = {"politeness": {"delay": "200ms", "connections": 1}, "stop_after": {"pages": 1}}
-    club.write(project, **options).crawl()
+    members.write(project, **options).crawl()
     project.crawl()
-    assert (len(project.pages()), club.tries) == (2, 1)
-    assert min(club.site.rests()) >= 0.2
+    assert (len(project.pages()), members.tries) == (2, 1)
+    assert min(members.site.rests()) >= 0.2
 
 
-def test_a_refused_login_is_tried_once_until_the_password_is_put_right(web, project):
-    club = Club(web, star(3))
-    assert "its login was refused" in club.write(project, "wrong").crawl(status=1).stderr
+def test_a_refused_login_is_not_retried_until_the_password_changes(web, project):
+    members = LoginSite(web, star(3))
+    assert "its login was refused" in members.write(project, "wrong").crawl(status=1).stderr
     project.crawl(status=1)
-    assert club.tries == 1
-    club.write(project).crawl()
+    assert members.tries == 1
+    members.write(project).crawl()
     assert len(project.pages()) == 4
 
 
 @pytest.mark.parametrize("refusal", [Answer("<p>No."), Answer("<p>Slow down.", 429)], ids=["200", "429"])
-def test_a_password_that_gives_no_page_is_not_sent_on_and_on(web, project, refusal):
-    club = Club(web, star(3))
-    club.site.pages["/session"] = refusal
-    club.write(project).crawl(status=1)
-    assert club.site.asked().count("/session") <= 2
+def test_a_login_that_never_succeeds_is_not_retried_endlessly(web, project, refusal):
+    members = LoginSite(web, star(3))
+    members.site.pages["/session"] = refusal
+    members.write(project).crawl(status=1)
+    assert members.site.asked().count("/session") <= 2
     assert project.status()[0]["paused"]
 
 
 @pytest.mark.slow
-def test_a_login_added_later_opens_the_site_and_a_forbidden_page_costs_only_itself(web, project):
-    club = Club(web, star(4) | {"/1": Answer(status=401)})
-    project.write(seeds=[club.site.url]).crawl(status=1)
-    club.write(project, stop_after={"time": "6s"}).crawl()
-    assert (len(project.pages()), club.tries, project.status()[0]["paused"]) == (4, 1, False)
+def test_a_login_added_later_opens_the_site_and_one_401_does_not_pause_it(web, project):
+    members = LoginSite(web, star(4) | {"/1": Answer(status=401)})
+    project.write(seeds=[members.site.url]).crawl(status=1)
+    members.write(project, stop_after={"time": "6s"}).crawl()
+    assert (len(project.pages()), members.tries, project.status()[0]["paused"]) == (4, 1, False)
 
 
-def test_a_password_is_not_sent_where_the_crawl_file_does_not_say(web, project):
-    other, club = web.site(), Club(web, {})
-    club.action = f"{other.url}/collect"
-    assert f"would send the password to {other.url}" in " ".join(club.write(project).crawl(status=1).stderr.split())
+def test_a_password_is_not_sent_to_a_form_action_on_another_site(web, project):
+    other, members = web.site(), LoginSite(web, {})
+    members.action = f"{other.url}/collect"
+    assert f"would send the password to {other.url}" in " ".join(members.write(project).crawl(status=1).stderr.split())
     assert not other.hits
 
 
@@ -138,7 +138,7 @@ def test_each_kind_of_credential_goes_to_its_own_site_alone(web, project):
 
 
 @pytest.mark.slow
-def test_expired_cookies_pause_a_running_crawl_and_new_ones_carry_it_on(web, project):
+def test_expired_cookies_pause_a_running_crawl_and_new_ones_resume_it(web, project):
     pages, site = star(5), web.site({"/robots.txt": robots("")})
     site.otherwise = lambda hit: pages[hit.path] if "id=new" in hit.headers.get("cookie", "") else moved("/sign-in")
     for name in ("old", "new"):

@@ -45,7 +45,7 @@ def allows(body, path):
         (b"# \xff\x85\nUser-agent: *\nDisallow: /x", "/x", False),
     ],
 )
-def test_rules(body, path, expected):
+def test_allow_and_disallow_rules_are_applied(body, path, expected):
     assert allows(body, path) is expected
 
 

@@ -17,7 +17,7 @@ from silkline.model.urls import parse
         ("/a/b/a/b/a", [REPEATED_PATH, "/a/b/a/b/*", "/a/**"]),
     ],
 )
-def test_patterns(path, patterns):
+def test_a_url_has_patterns_from_specific_to_general(path, patterns):
     assert patterns_of(parse(path, "http://a.test/")) == (*patterns, "/**")
 
 

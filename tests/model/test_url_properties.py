@@ -29,7 +29,7 @@ def spelt(path, pairs, origin="http://a.test"):
 class TestUrlIdentity:
     @seeded(400)
     @given(HREFS, BASES)
-    def test_the_quick_way_to_resolve_a_link_agrees_with_the_standard(self, href, base):
+    def test_the_resolvers_fast_path_agrees_with_the_parser(self, href, base):
         assert Resolver(parse(base)).resolve(href) == parse(href, base)
 
     @seeded(200)

@@ -54,7 +54,7 @@ def test_only_web_urls_parse(text):
     assert parse(text) is None
 
 
-def test_an_endless_url_is_no_link():
+def test_an_overlong_url_is_not_parsed():
     assert parse("http://a.test/" + "x" * MAX_URL_LENGTH) is None
 
 
@@ -83,7 +83,7 @@ def test_the_resolver_cache_never_mixes_up_pages(href):
         assert Resolver(parse(base)).resolve(href) == parse(href, base)
 
 
-def test_links_that_skip_the_parser_come_out_as_it_would_have_them():
+def test_the_resolvers_fast_path_agrees_with_the_parser():
     parts = ["", "/", "../", "./", "..", "a", "%2e", "%7E", "\\", "?", ":", "@", "http://0x7f.1:80", "https://B.test"]
     for base in ("http://a.test/", "https://a.test:81/d//e/f?x"):
         resolver = Resolver(parse(base))

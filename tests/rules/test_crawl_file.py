@@ -119,7 +119,7 @@ def test_tabs_may_stand_for_two_spaces(load):
     assert load(SEEDS + "rules:\n\t- from: a\n\t\tfollow: b\n").options.rules[0].follow.source == "b"
 
 
-def test_units():
+def test_durations_sizes_and_rates_are_parsed():
     assert [parse_duration(text) for text in ("0s", "200ms", "0.25s", "5m", "30d")] == [0, 0.2, 0.25, 300, 2_592_000]
     assert [parse_size(text) for text in ("20MB", "1.5 kb", "1MiB")] == [20_000_000, 1500, 1_048_576]
     assert [parse_rate(text) for text in ("25/s", "30/m")] == [25, 0.5]
@@ -132,7 +132,7 @@ def test_commands_that_fetch_nothing_do_without_secrets(load, monkeypatch):
     assert load(text).options.network.headers == {"Authorization": "Bearer abc"}
 
 
-def test_site_entries_are_laid_over_each_other(load):
+def test_site_entries_override_from_general_to_specific(load):
     crawl_file = load(
         SEEDS
         + """

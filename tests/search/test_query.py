@@ -33,12 +33,12 @@ def spelt(lists, between):
         ('* "" \x00 \udcff \u0301 😀', [], []),
     ],
 )
-def test_words(text, required, excluded):
+def test_a_query_is_parsed_into_required_and_excluded_terms(text, required, excluded):
     query = parse_query(text)
     assert (spelt(query.required, "|"), spelt(query.excluded, "+")) == (required, excluded)
 
 
-def test_filters():
+def test_site_language_and_date_filters_are_parsed():
     query = parse_query("Site:WWW.Example.com site:https://b.test/x -site:*.c.test lang:en-GB -language:de")
     assert (query.only, query.without) == (Filter(["com.example", "test.b"], ["en"]), Filter(["test.c"], ["de"]))
     query = parse_query("after:2023 after:2024/5 before:2025-01-31 -after:2024-12-01 before:2024-02-30")
@@ -50,7 +50,7 @@ def test_a_query_is_bounded():
         assert len(parse_query(text).terms) == MAX_TERMS
 
 
-def test_tokens():
+def test_text_and_urls_are_split_into_tokens():
     assert indexable("naïve “text” — kept as it is") == "naïve “text” — kept as it is"
     assert indexable("用SQL查候鸟。ﬁne🦩bird").split() == ["用", "SQL", "查候", "候鸟", "鸟", "。fine", "bird"]
     assert split_words(url_words("https://www.a.test:8080/caf%C3%A9_menu/index.html?dish=soup")) == [

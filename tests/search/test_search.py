@@ -11,7 +11,7 @@ from silkline.reports.searching import Searcher
 from silkline.stores.search import file_queries, server_queries
 from silkline.stores.tables import ranks
 from tests.support.local_web import article, paragraphs, words
-from tests.support.searching import ENGINES, HOME, anchor, found, html, link_id, search, simulated, stored
+from tests.support.searching import ENGINES, HOME, anchor, found_paths, html, link_id, search, simulated, stored
 
 STORY = paragraphs("story", 9)
 PAGES = {
@@ -106,11 +106,11 @@ MATCHES = {
 }
 
 
-def test_what_matches(corpus):
-    assert {query: set(found(corpus, query)) for query in MATCHES} == MATCHES
+def test_each_query_matches_the_expected_pages(corpus):
+    assert {query: set(found_paths(corpus, query)) for query in MATCHES} == MATCHES
 
 
-def test_whatever_is_typed_is_a_query(corpus):
+def test_any_input_is_a_valid_query(corpus):
     pieces = [
         *"\"-*^:(){}\\'%\x00\udcff\u0301ー鸟😀",
         " ",
@@ -144,17 +144,20 @@ def test_the_fields_are_weighed_and_the_parts_add_up(corpus):
     assert (hits[0].parts["title"], hits[0].parts["body"]) == pytest.approx((5.1, 1.25), rel=0.1)
 
 
-def test_near_words_and_the_very_title_come_first(corpus):
-    assert found(corpus, "amber wolf") == ["/exact", "/near", "/far"]
+def test_nearby_words_and_an_exact_title_rank_first(corpus):
+    assert found_paths(corpus, "amber wolf") == ["/exact", "/near", "/far"]
     assert search(corpus, "amber wolf").hits[2].parts["nearness"] == 0
-    assert (found(corpus, "organ"), found(corpus, "organism")) == (["/organ", "/organism"], ["/organism", "/organ"])
+    assert (found_paths(corpus, "organ"), found_paths(corpus, "organism")) == (
+        ["/organ", "/organism"],
+        ["/organism", "/organ"],
+    )
 
 
 def test_a_word_that_nearly_every_page_has_still_scores(corpus):
     assert search(corpus, "part").hits[-1].parts["body"] > 0.01
 
 
-def test_labelled_pages_sink_and_missing_ones_never_show(corpus):
+def test_labelled_pages_rank_lower_and_soft_404s_are_left_out(corpus):
     honest, aside, spam = search(corpus, "pills").hits
     assert (honest.labels, aside.labels, spam.labels) == ([], ["off_topic"], ["keyword_stuffing"])
     assert (honest.parts["penalty"], aside.score) == (0, pytest.approx(honest.score / 2))
@@ -164,23 +167,23 @@ def test_duplicates_fold_into_their_original(corpus):
     results = search(corpus, "walrus")
     assert (results.total, results.hits[0].url) == (1, HOME + "/original")
     assert sorted(results.hits[0].duplicates) == [HOME + "/copy", HOME + "/part"]
-    assert found(corpus, "narwhal") == ["/part"]
+    assert found_paths(corpus, "narwhal") == ["/part"]
 
 
-def test_a_hit(corpus):
+def test_a_hit_has_its_title_date_language_and_snippet(corpus):
     [hit] = search(corpus, "ferries lang:de").hits
     assert (hit.link_id, hit.title, hit.date, hit.language) == (link_id(corpus, "/new"), "Note", "2024-05-17", "de")
     assert [piece for piece, is_match in hit.snippet.pieces() if is_match] == ["ferry"]
 
 
 def test_paging(corpus, monkeypatch):
-    whole = found(corpus, "otter", limit=99)
-    assert [url for offset in (0, 10, 20, 30) for url in found(corpus, "otter", offset=offset)] == whole
+    whole = found_paths(corpus, "otter", limit=99)
+    assert [url for offset in (0, 10, 20, 30) for url in found_paths(corpus, "otter", offset=offset)] == whole
     assert len(set(whole)) == search(corpus, "otter").total == 25
     for module in (file_queries, server_queries):
         monkeypatch.setattr(module, "MAX_RANKED", 5)
     results = search(corpus, "otter")
-    assert (results.total, results.reachable, found(corpus, "otter")) == (25, 5, whole[:5])
+    assert (results.total, results.reachable, found_paths(corpus, "otter")) == (25, 5, whole[:5])
 
 
 def test_pagerank_and_clicks_lift_a_page_but_not_in_the_root_set(corpus):

@@ -2,24 +2,14 @@
 
 import sqlite3
 
-import pytest
 from sqlalchemy import event
 
-from silkline.stores.database import Database
+from tests.simulation import redirect
 from tests.support.local_web import article, link_list, paragraphs
 
 
-@pytest.fixture
-def embedded(tmp_path):
-    database = Database.in_file(tmp_path / "embedded.db")
-    yield database
-    database.close()
-
-
-def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path):
-    from tests.simulation import Simulation, redirect
-
-    sim, statements = Simulation(embedded, tmp_path), {}
+def test_no_statement_of_a_running_crawl_scans_a_large_table(sqlite_sim):
+    sim, statements = sqlite_sim, {}
     sim.web = {
         "/": ["/a", "/b", "http://b.test/", "/part", "/whole", "/copy?x=1", "/0"],
         "/a": redirect("/a?"),
@@ -32,14 +22,14 @@ def test_no_statement_of_a_running_crawl_scans_a_large_table(embedded, tmp_path)
     }
     sim.restart(limits={"rate": "100/s"})
 
-    @event.listens_for(embedded._engine, "before_cursor_execute")
+    @event.listens_for(sim.database._engine, "before_cursor_execute")
     def note(connection, cursor, statement, parameters, context, many):
         if "sum(queues.harvested)" not in statement:  # the dashboard's samples, which get rarer with more sites
             statements[statement] = parameters[0] if many else parameters
 
     sim.check_counts = lambda: None
     sim.run()
-    with sqlite3.connect(embedded.label) as connection:
+    with sqlite3.connect(sim.database.label) as connection:
         plans = [
             (row[3], sql)
             for sql, given in statements.items()

@@ -17,7 +17,7 @@ from tests.simulation import page_at
 
 
 @pytest.fixture
-def embedded(tmp_path):
+def sqlite_database(tmp_path):
     database = Database.in_file(tmp_path / "embedded.db")
     yield database
     database.close()
@@ -39,7 +39,7 @@ def test_a_changed_page_gets_a_later_cursor(sim):
     assert [stored.page.text for stored in sim.stored(after=last.cursor)] == ["new"]
 
 
-def test_a_page_that_gains_a_label_is_gone_for_whoever_had_it(sim):
+def test_a_page_that_gains_a_label_is_gone_in_an_incremental_export(sim):
     sim.restart().run()
     [first] = sim.stored()
     with sim.store.write() as transaction:
@@ -50,31 +50,31 @@ def test_a_page_that_gains_a_label_is_gone_for_whoever_had_it(sim):
     assert (since_start, [each.record(include_hidden=False)["gone"] for each in since_first]) == ([], [True])
 
 
-def test_a_newer_store_is_refused_and_not_touched(embedded):
-    Store.open(embedded, "crawl")
-    with embedded.write() as connection:
+def test_a_newer_store_is_refused_and_not_touched(sqlite_database):
+    Store.open(sqlite_database, "crawl")
+    with sqlite_database.write() as connection:
         connection.execute(text(f"UPDATE {versions.VERSION_TABLE} SET version_num = '9999'"))
-    embedded.close()
-    before = Path(embedded.label).read_bytes()
+    sqlite_database.close()
+    before = Path(sqlite_database.label).read_bytes()
     for attempt in (Store.open, Store.find):
         with pytest.raises(StoreError, match="made by a newer silkline"):
-            attempt(embedded, "crawl")
-    embedded.close()
-    assert Path(embedded.label).read_bytes() == before
+            attempt(sqlite_database, "crawl")
+    sqlite_database.close()
+    assert Path(sqlite_database.label).read_bytes() == before
 
 
-def test_a_file_that_is_no_store_is_refused_and_not_touched(embedded):
-    Path(embedded.label).write_text("my notes " * 100)
+def test_a_file_that_is_no_store_is_refused_and_not_touched(sqlite_database):
+    Path(sqlite_database.label).write_text("my notes " * 100)
     with pytest.raises(StoreError, match="not an SQLite file"):
-        Store.open(embedded, "crawl")
-    assert Path(embedded.label).read_text() == "my notes " * 100
+        Store.open(sqlite_database, "crawl")
+    assert Path(sqlite_database.label).read_text() == "my notes " * 100
 
 
-def test_a_locked_store_says_so_and_can_still_be_read(embedded):
-    store = Store.open(embedded, "crawl")
-    other = sqlite3.connect(embedded.label, isolation_level=None)
+def test_a_locked_store_says_so_and_can_still_be_read(sqlite_database):
+    store = Store.open(sqlite_database, "crawl")
+    other = sqlite3.connect(sqlite_database.label, isolation_level=None)
     other.execute("BEGIN IMMEDIATE")
-    embedded.retry_timeout = 0
+    sqlite_database.retry_timeout = 0
     with pytest.raises(StoreError, match="locked by another program"), store.write():
         pass
     with store.read() as transaction:
@@ -82,11 +82,11 @@ def test_a_locked_store_says_so_and_can_still_be_read(embedded):
     other.close()
 
 
-def test_a_full_disk_says_so(embedded):
-    Store.open(embedded, "crawl")
+def test_a_full_disk_says_so(sqlite_database):
+    Store.open(sqlite_database, "crawl")
 
     def fill():
-        with embedded.write() as connection:
+        with sqlite_database.write() as connection:
             connection.exec_driver_sql("PRAGMA max_page_count = 1")
             connection.exec_driver_sql("CREATE TABLE filler AS SELECT zeroblob(1000000)")
 

@@ -1,4 +1,4 @@
-"""A crawl that an earlier silkline left half done is found whole, and goes on."""
+"""Stores of earlier formats are migrated without loss, and their crawls resume."""
 
 import pytest
 from sqlalchemy import MetaData, Table, text

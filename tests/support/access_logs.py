@@ -16,16 +16,16 @@ SITE, START = "http://a.test", 1_700_000_000
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
 
-def line(who, second, target, status=200, agent=BROWSER, more="", method="GET"):
+def log_line(who, second, target, status=200, agent=BROWSER, more="", method="GET"):
     stamp = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(START + second))
     return f'2001:db8::{who} - - [{stamp}] "{method} {target} HTTP/1.1" {status} 512 "-" "{agent}"{more}\n'
 
 
-def walk(who, second, *targets, pause=20):
-    return [line(who, second + pause * step, target) for step, target in enumerate(targets)]
+def session_lines(who, second, *targets, pause=20):
+    return [log_line(who, second + pause * step, target) for step, target in enumerate(targets)]
 
 
-def imported(sim, lines, site=SITE, cookie=None):
+def import_lines(sim, lines, site=SITE, cookie=None):
     path = sim.folder / "access.log"
     path.write_text("".join(lines))
     importing = log_import.LogImport(sim.store, parse(site), cookie)
@@ -54,7 +54,7 @@ def crawl_owl_pages(sim):
     return sim
 
 
-def run(sim, verb, *arguments):
+def run_command(sim, verb, *arguments):
     done = CliRunner().invoke(app, [verb, str(sim.crawl_file.path), *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return [json.loads(each) for each in done.stdout.splitlines()] if "--json" in arguments else done.output

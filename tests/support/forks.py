@@ -1,4 +1,4 @@
-"""Runs `silkline` in a fork of a process that has done its imports. They are most of what a small crawl costs."""
+"""Runs `silkline` in a fork of a process that has done its imports. Imports take most of a small crawl's time."""
 
 import atexit
 import multiprocessing

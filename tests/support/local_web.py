@@ -98,7 +98,7 @@ class Site:
         return found if isinstance(found, Answer) else Answer(found)
 
     def asked(self):
-        """The paths of the requests so far, robots.txt apart."""
+        """The paths of the requests so far, except robots.txt."""
         return [hit.path for hit in self.hits if hit.path != "/robots.txt"]
 
     def rests(self):

@@ -1,4 +1,4 @@
-"""The README and the pages under docs/, taken apart."""
+"""Parses the README and the pages under docs/ into code blocks, sections and tables."""
 
 import re
 

@@ -41,7 +41,7 @@ def search(sim, text, **options):
         return searcher.search(text, **options)
 
 
-def found(sim, text, **options):
+def found_paths(sim, text, **options):
     return [hit.url.removeprefix(HOME) for hit in search(sim, text, **options).hits]
 
 
@@ -66,13 +66,13 @@ def stored(path, **changes):
     return Outcome(State.STORED, "stored", page=page_at(parse(HOME + path), **changes))
 
 
-def badgers(sim, count, **options):
+def crawl_badger_pages(sim, count, **options):
     sim.otherwise = lambda path: html(path, "badger")
     sim.restart(seeds=[f"{HOME}/{n}" for n in range(count)], **options).run()
     return sim.crawl_file.data_folder / FILE_NAME
 
 
-def indexed(project):
-    """Without the help of a search."""
+def indexed_count(project):
+    """Count the pages in the search file directly, since a search would first bring it up to date."""
     with closing(sqlite3.connect(project.folder / "silkline-data/crawl" / FILE_NAME)) as connection:
         return connection.execute("SELECT count(*) FROM documents").fetchone()[0]

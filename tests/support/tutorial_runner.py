@@ -1,4 +1,4 @@
-"""Follows a page of the manual as its reader would, and holds each command to the output that the page shows.
+"""Runs the commands on a page of the manual, and compares their output with what the page shows.
 
 A block that begins with `# NAME.yaml` is saved, and one with `# add to NAME.yaml` is appended.
 In a `console` block, `$ ` starts a command and `...` stands for any lines. A command may end in `# leave it running` or
@@ -23,10 +23,10 @@ from tests.support.manual_pages import fenced, file_named_by
 from tests.support.product import BIN, wait_until
 
 _VARYING = re.compile(r"\d{4}-\d\d-\d\dT[\d:]+Z|\b\d+(\.\d+)?(ms|s|m|h|d)\b|(?<![\d.])\d+\.\d+(?![\d.])")
-_PATIENCE = 60
+_TIMEOUT_SECONDS = 60
 
 
-class Reader:
+class TutorialRunner:
     def __init__(self, project, replacements):
         """`replacements` puts the test's own servers in place of those that the page names."""
         self._project = project
@@ -55,16 +55,16 @@ class Reader:
                 file.write(text)
 
     def start(self, command):
-        """It heeds Ctrl-C even if the tests run as a background job, which ignores that."""
+        """Start a command in the background. Ctrl-C reaches it even if the tests run as a background job."""
         self._project.start(command=["bash", "-c", f"exec env --default-signal=INT {command}"])
 
     def press_ctrl_c(self):
         for process in reversed(self._project.processes):
             process.send_signal(signal.SIGINT)
-            assert process.wait(_PATIENCE) == 0, self._project.log()
+            assert process.wait(_TIMEOUT_SECONDS) == 0, self._project.log()
 
     def run(self, command, status=0):
-        """What the terminal would show."""
+        """Run a command, and return what the terminal would show."""
         if not (own := re.fullmatch(r"silkline (.*?)( [|>] .*)?", command)):
             return self._in_shell(command, status)
         arguments = shlex.split(own[1], comments=True)
@@ -85,8 +85,8 @@ class Reader:
                 wait_until(lambda: _is_listening(int(self._replacements["8000"])))
             wait_until(lambda: _agrees([*shown, "..."], self._project.log()))
         else:
-            # Beside a watching crawl, a look is repeated until that has caught up.
-            deadline = time.monotonic() + _PATIENCE * (self._is_watching and bool(shown))
+            # While a crawl runs with --watch, repeat the command until the crawl has caught up.
+            deadline = time.monotonic() + _TIMEOUT_SECONDS * (self._is_watching and bool(shown))
             while not _agrees(shown, output := self.run(command, status=2 if command.endswith("# it fails") else 0)):
                 assert time.monotonic() < deadline, f"$ {command}\n{output}"
                 time.sleep(1)

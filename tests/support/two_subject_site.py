@@ -13,7 +13,7 @@ from tests.support.local_web import article, link_list, paragraphs
 SITE = "http://a.test"
 
 
-class Site:
+class TwoSubjectSite:
     """Two subjects, with a redirect, a duplicate and an empty page."""
 
     def __init__(self, sim, monkeypatch):
@@ -54,7 +54,7 @@ class Site:
         path.write_text("".join(f"{visitor},{SITE}{page},{value}\n" for visitor, page, value in rows))
         return self.lines("import-ratings", *options, path)
 
-    def lose(self, path):
+    def mark_gone(self, path):
         url = parse(path, SITE)
         with self.sim.store.write() as transaction:
             transaction.pages.mark_gone([transaction.links.by_url([url])[url.key].id])

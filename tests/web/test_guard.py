@@ -44,7 +44,7 @@ def test_host_and_origin_are_checked(method, headers, allowed):
     assert (guard.check_access(method, {"Host": "127.0.0.1:8470", **headers}, None) is None) == allowed
 
 
-def test_with_a_token_nothing_is_given_without_it(project):
+def test_with_a_token_every_path_requires_it(project):
     with Dashboard(project.write(seeds=[A], name="private-name").file, TOKEN) as dashboard:
         basic = f"Basic {b64encode(f'anyone:{TOKEN}'.encode()).decode()}"
         for path in ("/", "/api/status", "/metrics", "/static/live.js"):

@@ -96,7 +96,7 @@ def test_sites_are_filtered_and_paged_and_a_blocked_one_comes_first(sim):
         assert dashboard.api("status")["site_counts"] == {"in_use": 61, "with_problem": 1, "paused": 1}
 
 
-def test_a_killed_crawl_has_no_request_under_way(sqlite_sim, always_fresh):
+def test_a_killed_crawl_has_no_request_in_flight(sqlite_sim, always_fresh):
     sqlite_sim.now = time.time() + 3600  # the dashboard goes by the real clock
     sqlite_sim.restart(store=store_of(sqlite_sim)).lease()
     with Dashboard(sqlite_sim.crawl_file.path) as dashboard:

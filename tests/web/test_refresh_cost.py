@@ -39,7 +39,7 @@ def test_a_refresh_scans_no_large_table(sqlite_sim, monkeypatch):
     }
 
 
-def test_an_answer_is_kept_for_a_multiple_of_its_cost_and_while_its_version_stands():
+def test_a_result_is_cached_for_a_multiple_of_its_cost_and_until_its_version_changes():
     now, began = [0.0], []
 
     def work():

@@ -5,15 +5,15 @@ import pytest
 from silkline.analytics.recommendations import numbered_pages, recommender
 from silkline.web import application
 from tests.support.dashboard_client import Dashboard
-from tests.support.two_subject_site import SITE, Site
+from tests.support.two_subject_site import SITE, TwoSubjectSite
 
 
 @pytest.fixture
 def site(sim, monkeypatch):
-    return Site(sim, monkeypatch)
+    return TwoSubjectSite(sim, monkeypatch)
 
 
-def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, monkeypatch):
+def test_the_recommender_is_fitted_once_and_never_suggests_a_removed_page(site, monkeypatch):
     fittings = []
     monkeypatch.setattr(application, "_RELATED_TIMEOUT_SECONDS", 60)
     monkeypatch.setattr("silkline.web.memo._MIN_TTL_SECONDS", 600)
@@ -30,7 +30,7 @@ def test_the_dashboard_fits_once_and_never_offers_a_page_that_has_gone(site, mon
         assert set(paths("recommend", visitor="ann", method="content", limit=2)) == {"/car1", "/car3"}
         assert paths("recommend", liked=f"{SITE}/tea1", limit=1) == ["/tea2"]
         assert "tea3" in dashboard.page("/url", url=f"{SITE}/tea1").split('id="related"')[1].split("</section>")[0]
-        site.lose("/tea2")
+        site.mark_gone("/tea2")
         assert paths("related", url=f"{SITE}/tea1", limit=2) == ["/car1", "/tea3"]
         assert "not a stored page" in dashboard.api("related", 404, url=f"{SITE}/nowhere")["error"]
         assert dashboard.api("recommend", 400) == {"error": "Give one of visitor and liked."}

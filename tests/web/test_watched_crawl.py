@@ -11,7 +11,7 @@ from tests.web.crawls import A, crawl_a_site, metrics, store_of
 
 
 @pytest.mark.slow
-def test_it_outlives_a_restart_of_postgresql(postgres, tmp_path, always_fresh):
+def test_the_dashboard_survives_a_restart_of_postgresql(postgres, tmp_path, always_fresh):
     with closing(Database.on_server(postgres.new_database())) as database:
         sim = Simulation(database, tmp_path)
         sim.restart(store=store_of(sim))

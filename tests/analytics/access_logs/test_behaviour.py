@@ -8,7 +8,7 @@ import pytest
 from silkline.analytics.access_logs.paths import NextClicks, frequent_paths
 from silkline.analytics.access_logs.readership import VisitReport, label_session
 from silkline.errors import UsageError
-from tests.support.access_logs import crawl_owl_pages, imported, run, use_small_batches, walk
+from tests.support.access_logs import crawl_owl_pages, import_lines, run_command, session_lines, use_small_batches
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def crawled(sqlite_sim):
     return crawl_owl_pages(sqlite_sim)
 
 
-def test_frequent_paths_are_those_that_counting_every_run_finds():
+def test_frequent_paths_agree_with_a_brute_force_count():
     random = Random(1)
     sessions = [random.choices("abcd", [8, 4, 2, 1], k=random.randrange(9)) for _ in range(200)]
     runs = Counter(
@@ -30,16 +30,20 @@ def test_frequent_paths_are_those_that_counting_every_run_finds():
     assert frequent_paths(sessions, 25) == sorted(runs.items(), key=lambda run: (-run[1], len(run[0]), run[0]))[:25]
 
 
-def test_going_to_and_fro_is_one_vote_for_the_next_click():
+def test_a_click_repeated_in_a_session_counts_once():
     model = NextClicks(["abababab", "ac", "ac", "ac"])
     assert (model.after("a"), model.after("z")) == ([("c", 0.75), ("b", 0.25)], [])
 
 
 def import_forty_usual_sessions_and_two_unusual(crawled):
-    lines = walk(99, 0, *(f"/any/{n}" for n in range(80)), pause=1) + walk(98, 0, *["/a"] * 60, pause=5)
+    lines = session_lines(99, 0, *(f"/any/{n}" for n in range(80)), pause=1) + session_lines(
+        98, 0, *["/a"] * 60, pause=5
+    )
     for n in range(40):
-        lines += walk(n, 100 + n, "/", *(f"/{'shop' if n % 2 else 'help'}/{page}" for page in range(n, n + 2 + n % 3)))
-    imported(crawled, lines)
+        lines += session_lines(
+            n, 100 + n, "/", *(f"/{'shop' if n % 2 else 'help'}/{page}" for page in range(n, n + 2 + n % 3))
+        )
+    import_lines(crawled, lines)
 
 
 def test_unusual_sessions_are_listed_with_the_reason(crawled):
@@ -56,13 +60,13 @@ def test_the_session_classifier_learns_from_labels(crawled):
     def kind(session):
         return "buyer" if "/shop/" in session["urls"][1] else "stuck"
 
-    taught = run(crawled, "visits", "--sessions", "--limit", 4, "--json")
-    run(crawled, "visits", *(f"--label={each['id']}={kind(each)}" for each in taught))
-    sessions = run(crawled, "visits", "--sessions", "--json")[:40]
+    taught = run_command(crawled, "visits", "--sessions", "--limit", 4, "--json")
+    run_command(crawled, "visits", *(f"--label={each['id']}={kind(each)}" for each in taught))
+    sessions = run_command(crawled, "visits", "--sessions", "--json")[:40]
     assert [each["label"] for each in sessions] == list(map(kind, sessions))
     assert [each["chance"] is None for each in sessions[:5]] == [True] * 4 + [False]
 
-    imported(crawled, walk(39, 0, "/b"))  # an older file, in which the latest session began
+    import_lines(crawled, session_lines(39, 0, "/b"))  # an older file, in which the latest session began
     assert [each["labelled"] for each in VisitReport(crawled.store).summary(1)["classes"]] == [2, 2]
     label_session(crawled.store, taught[0]["id"], "")
     assert [each["labelled"] for each in VisitReport(crawled.store).summary(1)["classes"]] == [2, 1]

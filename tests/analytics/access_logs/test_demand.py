@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from silkline.analytics.access_logs.demand import update_demand
 from silkline.stores.tables import checks, links
-from tests.support.access_logs import SITE, imported, line, link_id, use_small_batches
+from tests.support.access_logs import SITE, import_lines, link_id, log_line, use_small_batches
 from tests.support.local_web import article, link_list, paragraphs
 from tests.support.watching import watch
 
@@ -28,7 +28,7 @@ def test_pages_that_are_visited_or_clicked_are_checked_more_often(sim):
         return [waits[SITE + "/5"] / waits[SITE + path] for path in ("/0", "/7")]
 
     before = speed_ups()
-    imported(sim, [line(n, n, path) for n in range(60) for path in paths[: 1 if n else 8]])
+    import_lines(sim, [log_line(n, n, path) for n in range(60) for path in paths[: 1 if n else 8]])
     with sim.store.write() as transaction:
         for _ in range(60):
             transaction.clicks.add_click("seven", link_id(transaction, "/7"), 1)

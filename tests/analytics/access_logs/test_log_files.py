@@ -6,9 +6,9 @@ import pytest
 
 from silkline.analytics.access_logs.log_files import read_log
 from silkline.errors import UsageError
-from tests.support.access_logs import walk
+from tests.support.access_logs import session_lines
 
-LOG = "".join(walk(1, 0, "/a", "/é", "/c"))
+LOG = "".join(session_lines(1, 0, "/a", "/é", "/c"))
 
 
 @pytest.fixture

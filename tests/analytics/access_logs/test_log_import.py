@@ -14,10 +14,10 @@ from silkline.stores.store import Store
 from silkline.stores.tables import logged_urls, views
 from silkline.stores.transfer import copy_crawl
 from tests.simulation import redirect
-from tests.support.access_logs import SITE, START, imported, line, link_id, use_small_batches, walk
+from tests.support.access_logs import SITE, START, import_lines, link_id, log_line, session_lines, use_small_batches
 
 
-def trails(store):
+def session_paths(store):
     return sorted([url.removeprefix(SITE) for url in each["urls"]] for each in VisitReport(store).sessions())
 
 
@@ -35,18 +35,18 @@ class TestAnImportedLog:
         sim.web = {"/": ["/a", "/old", "/b?x=1"], "/old": redirect("/older"), "/older": redirect("/new")}
         sim.restart().run()
         lines = [
-            *walk(1, 0, "/", "/", "/old", "/new", "/unknown?email=ann", "/a?from=ann", "/b?x=1"),
-            *walk(2, 0, "/", "/a", pause=1800),
-            *walk(2, 3601, "/a", "/"),
-            *(line(3 + n, n, "/a", more=f' "n={n}; sid=secret"') for n in range(2)),
-            line(5, 0, "/robots.txt", 404),
-            *walk(5, 1, "/", "/a"),
-            line(1, 5, "/new", agent="Another browser"),
+            *session_lines(1, 0, "/", "/", "/old", "/new", "/unknown?email=ann", "/a?from=ann", "/b?x=1"),
+            *session_lines(2, 0, "/", "/a", pause=1800),
+            *session_lines(2, 3601, "/a", "/"),
+            *(log_line(3 + n, n, "/a", more=f' "n={n}; sid=secret"') for n in range(2)),
+            log_line(5, 0, "/robots.txt", 404),
+            *session_lines(5, 1, "/", "/a"),
+            log_line(1, 5, "/new", agent="Another browser"),
         ]
         Random(1).shuffle(lines)
         with pytest.MonkeyPatch.context() as patch:
             use_small_batches(patch)
-            return sim, lines, imported(sim, [*lines, "a line cut sho"])
+            return sim, lines, import_lines(sim, [*lines, "a line cut sho"])
 
     def test_its_lines_are_counted_by_kind(self, log):
         _, _, counts = log
@@ -54,7 +54,7 @@ class TestAnImportedLog:
 
     def test_its_views_are_grouped_into_sessions(self, log):
         sim, _, _ = log
-        assert trails(sim.store) == [
+        assert session_paths(sim.store) == [
             ["/", "/a"],
             ["/", "/new", "/unknown", "/a", "/b?x=1"],
             ["/a"],
@@ -85,26 +85,30 @@ class TestAnImportedLog:
         copy_crawl(sim.store, copy, lambda table, count: None)
         assert list(VisitReport(copy).sessions()) == list(VisitReport(sim.store).sessions())
         monkeypatch.setattr(sim, "store", copy)
-        assert imported(sim, lines)["new"] == 0
+        assert import_lines(sim, lines)["new"] == 0
         copy.close()
 
 
 def test_rotated_and_overlapping_files_count_once_in_any_order(sim):
-    lines = [*walk(1, 0, "/1"), *walk(1, 9, "/2", "/3", "/2", "/4", "/5", "/6", pause=0), *walk(1, 20, "/7")]
+    lines = [
+        *session_lines(1, 0, "/1"),
+        *session_lines(1, 9, "/2", "/3", "/2", "/4", "/5", "/6", pause=0),
+        *session_lines(1, 20, "/7"),
+    ]
     for number, files in enumerate([*itertools.permutations([lines[:4], lines[4:], lines]), [lines[4:], lines[:4]]]):
         sim.store = Store.open(sim.database, f"order{number}")
-        assert sum(imported(sim, file)["new"] for file in files) == len(lines)
-        assert trails(sim.store) == [["/1", "/2", "/3", "/2", "/4", "/5", "/6", "/7"]]
+        assert sum(import_lines(sim, file)["new"] for file in files) == len(lines)
+        assert session_paths(sim.store) == [["/1", "/2", "/3", "/2", "/4", "/5", "/6", "/7"]]
 
 
 def test_importing_again_corrects_the_site_and_the_cookie(sim):
     sim.restart()
-    lines = [line(n, n, f"/{n}", more=' "me=ann; theme=dark"') for n in range(2)]
-    imported(sim, lines, site="https://wrong.test")
-    assert len(trails(sim.store)) == 2
+    lines = [log_line(n, n, f"/{n}", more=' "me=ann; theme=dark"') for n in range(2)]
+    import_lines(sim, lines, site="https://wrong.test")
+    assert len(session_paths(sim.store)) == 2
     with sim.store.read() as transaction:
         version = transaction.catalogue.version()
-    assert imported(sim, lines, cookie="me")["new"] == 0
-    assert trails(sim.store) == [["/0", "/1"]]
+    assert import_lines(sim, lines, cookie="me")["new"] == 0
+    assert session_paths(sim.store) == [["/0", "/1"]]
     with sim.store.read() as transaction:
         assert transaction.catalogue.version() != version  # or the dashboard would not fit again

@@ -5,7 +5,7 @@ import pytest
 from silkline.analytics.access_logs.log_lines import parse_line
 from silkline.analytics.access_logs.page_views import SkipReason, anonymise_url, viewed_url
 from silkline.model.urls import parse
-from tests.support.access_logs import SITE, START, line
+from tests.support.access_logs import SITE, START, log_line
 
 TAIL = '[14/Nov/2023:22:13:20 +0000] "GET /a HTTP/1.1" 200 5'
 
@@ -38,33 +38,33 @@ TAIL = '[14/Nov/2023:22:13:20 +0000] "GET /a HTTP/1.1" 200 5'
         (f'h - - {TAIL} "-" "x" request_id=1 uid=AB', {"cookie": "AB"}),
     ],
 )
-def test_a_line_is_read(text, expected):
+def test_a_log_line_is_parsed(text, expected):
     assert expected.items() <= parse_line(text)._asdict().items()
 
 
-def test_bad_lines():
+def test_a_malformed_line_is_not_parsed():
     good = f'h - - {TAIL} "-" "Mozilla"'
     bad = [good[:-3], good[:30], good.replace("14/Nov", "31/Nov"), good.replace("+0000", "+9900"), '" [' * 20_000]
     assert [parse_line(each) for each in bad] == [None] * len(bad)
 
 
-def test_what_is_a_page_view():
+def test_only_a_visitors_request_for_a_page_is_a_page_view():
     def fate(text):
         url = viewed_url(parse_line(text.strip()), parse(SITE))
         return url if isinstance(url, SkipReason) else anonymise_url(url).href.removeprefix(SITE)
 
     expected = {
-        line(1, 0, "/a.pdf", 206): "/a.pdf",
-        line(1, 0, "/a", 304, agent="Mozilla/5.0 (Linux; Android 10; CUBOT X30)"): "/a",
-        line(1, 0, "//b.test/a"): "//b.test/a",
-        line(1, 0, "/a;jsessionid=1?email=a%40b.test&p=12&token=x&id=a@b.test"): "/a?p=12",
-        line(1, 0, "/\x1b[2J"): "/%1B[2J",
-        "www.a.test:80 " + line(1, 0, "/a"): "/a",
-        "b.test " + line(1, 0, "/a"): SkipReason.OTHER_SITES,
-        line(1, 0, "http://b.test/"): SkipReason.OTHER_SITES,
-        line(1, 0, "/site.CSS?v=2"): SkipReason.ASSETS,
-        **{line(1, 0, "/a", agent=agent): SkipReason.ROBOTS for agent in ("Googlebot/2.1", "curl/8.1", "-")},
-        **{line(1, 0, "/a", status): SkipReason.NO_PAGE for status in (204, 301, 404, 500)},
-        **{line(1, 0, "/a", method=method): SkipReason.NO_PAGE for method in ("POST", "HEAD")},
+        log_line(1, 0, "/a.pdf", 206): "/a.pdf",
+        log_line(1, 0, "/a", 304, agent="Mozilla/5.0 (Linux; Android 10; CUBOT X30)"): "/a",
+        log_line(1, 0, "//b.test/a"): "//b.test/a",
+        log_line(1, 0, "/a;jsessionid=1?email=a%40b.test&p=12&token=x&id=a@b.test"): "/a?p=12",
+        log_line(1, 0, "/\x1b[2J"): "/%1B[2J",
+        "www.a.test:80 " + log_line(1, 0, "/a"): "/a",
+        "b.test " + log_line(1, 0, "/a"): SkipReason.OTHER_SITES,
+        log_line(1, 0, "http://b.test/"): SkipReason.OTHER_SITES,
+        log_line(1, 0, "/site.CSS?v=2"): SkipReason.ASSETS,
+        **{log_line(1, 0, "/a", agent=agent): SkipReason.ROBOTS for agent in ("Googlebot/2.1", "curl/8.1", "-")},
+        **{log_line(1, 0, "/a", status): SkipReason.NO_PAGE for status in (204, 301, 404, 500)},
+        **{log_line(1, 0, "/a", method=method): SkipReason.NO_PAGE for method in ("POST", "HEAD")},
     }
     assert {text: fate(text) for text in expected} == expected

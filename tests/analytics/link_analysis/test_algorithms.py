@@ -133,7 +133,7 @@ def test_any_title_fits_into_graphml():
     assert dict(nx.parse_graphml(file.getvalue()).nodes) == {"n0": page | {"title": '</data> "潮" '}}
 
 
-def test_a_table_of_contents_does_not_answer_every_query():
+def test_a_table_of_contents_does_not_dominate_hits():
     graph = nx.DiGraph([(0, page) for page in range(1, 60)] + [(1, 3), (2, 3), (1, 2)])
     graph.add_edges_from((page, 59) for page in range(30, 58))
     assert hits_around(matrix(graph), ids(1, 2, 3, 0))[1].argmax() == 3

@@ -52,7 +52,7 @@ def pagerank_of(edges):
     return pytest.approx(nx.pagerank(nx.DiGraph(edges), tol=1e-12, max_iter=1000), abs=1e-8)
 
 
-def test_which_pages_and_links_count(sim):
+def test_the_graph_has_only_stored_pages_and_followed_links(sim):
     idle = [Edge(url("/c"), relation=each) for each in Relation if each not in (Relation.ANCHOR, Relation.REDIRECT)]
     sim.web = {
         "/": ["/a", "/old", "/older", "/", "/loop", "/missing", "/c", "/junk", "/photo", "http://elsewhere.test/"],
@@ -70,7 +70,7 @@ def test_which_pages_and_links_count(sim):
     assert rank(sim) == pagerank_of({"/": ["/a", "/b", "/c", "/junk"], "/a": ["/b"], "/b": ["/"], "/junk": ["/a"]})
 
 
-def test_a_new_ranking_replaces_only_its_own_crawls(sim):
+def test_a_new_ranking_leaves_other_crawls_alone(sim):
     hourly = {"recrawl": {"min": "1h", "max": "1h"}}
     sim.web = {"/": link_list("/a", "/b", "/c"), **{path: article(path) for path in ("/a", "/b", "/c")}}
     other = sim.join(name="other")
@@ -89,7 +89,7 @@ def test_a_new_ranking_replaces_only_its_own_crawls(sim):
 
 
 def half_crawled(sim, **options):
-    """A dozen like links wait, and one more that a much cited page links to. Gives the dozen."""
+    """Leave twelve similar links queued, and one more that a much cited page links to. Return the twelve."""
     pages = [f"/{n}" for n in range(12)]
     sim.web = {f"{path}/": ["/cited/", f"/next{path}"] for path in pages} | {"/cited/": ["/next/favourite"]}
     sim.restart(seeds=[f"http://a.test{path}" for path in sim.web], **options).run(len(sim.web))
@@ -144,7 +144,7 @@ def test_a_page_that_ranks_high_is_checked_more_often(sim):
         return {path: due[path] - visited[path] for path in paths}
 
     def speed_up():
-        """Of the cited page, against the usual one."""
+        """How much sooner the cited page is due than the median page."""
         return sorted(waits().values())[4] / waits()["/0"]
 
     assert speed_up() == pytest.approx(1, abs=0.4)

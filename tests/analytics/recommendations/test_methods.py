@@ -85,7 +85,7 @@ def test_a_method_follows_high_ratings_and_not_low_ones(opinions, name):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", METHODS)
-def test_a_method_copes_with_next_to_nothing(name):
+def test_a_method_gives_finite_scores_on_very_little_data(name):
     nan = np.nan
     for table in (
         [[1.0]],

@@ -5,7 +5,7 @@ import pytest
 from silkline.model.sites import Pace
 
 
-def test_each_connection_rests_on_its_own():
+def test_each_connection_has_its_own_delay():
     pace = Pace()
     pace.start_delay(ended=10, delay=2)
     pace.start_delay(ended=11, delay=2)
@@ -18,7 +18,7 @@ def test_retry_after_holds_every_connection():
     assert Pace(held_until=50).wait(10, spare=4) == (50, "the site sent Retry-After")
 
 
-def test_strain_doubles_the_slowdown_up_to_a_cap():
+def test_overload_doubles_the_slowdown_up_to_a_cap():
     pace, steps = Pace(), []
     for _ in range(8):
         pace.overloaded(pace.slowdown)

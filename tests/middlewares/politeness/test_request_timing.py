@@ -19,7 +19,7 @@ def refusing_once(site, answer):
     return site
 
 
-def most_at_once(site):
+def max_in_flight(site):
     return max(sum(other.began <= hit.began < other.ended for other in site.hits) for hit in site.hits)
 
 
@@ -47,21 +47,21 @@ def sites(tmp_path_factory):
         yield sites
 
 
-@pytest.mark.parametrize(("name", "rest"), [("usual", 0.2), ("own delay", 0.5), ("crawl delay", 0.7)])
-def test_a_site_rests_after_every_answer(sites, name, rest):
-    assert min(sites[name].rests()) >= rest - CLOCK_SLACK
+@pytest.mark.parametrize(("name", "delay"), [("usual", 0.2), ("own delay", 0.5), ("crawl delay", 0.7)])
+def test_the_delay_follows_every_response(sites, name, delay):
+    assert min(sites[name].rests()) >= delay - CLOCK_SLACK
 
 
 def test_retry_after_holds_the_whole_site(sites):
     assert sites["retry after"].rests()[2] >= 2 - CLOCK_SLACK
 
 
-def test_an_overloaded_site_gets_longer_rests(sites):
+def test_an_overloaded_site_gets_longer_delays(sites):
     assert min(sites["overloaded"].rests()[2:]) >= 0.4
 
 
-def test_connections(sites):
-    assert (most_at_once(sites["usual"]), most_at_once(sites["parallel"])) == (1, 3)
+def test_concurrent_requests_match_the_connections_option(sites):
+    assert (max_in_flight(sites["usual"]), max_in_flight(sites["parallel"])) == (1, 3)
 
 
 def test_the_rate_holds_over_all_sites(web, project):
@@ -85,5 +85,5 @@ def test_the_rate_holds_over_all_sites(web, project):
         ({"Retry-After": "soon"}, 0),
     ],
 )
-def test_reading_retry_after(headers, seconds):
+def test_retry_after_is_parsed_and_capped(headers, seconds):
     assert retry_after(Response("http://a.test/", headers=headers)) == seconds

@@ -13,7 +13,7 @@ from tests.support.script_pages import by_path, prose, shell, text_of
 
 
 @pytest.mark.slow
-def test_pages_outlive_their_browser_and_its_driver_and_a_stop_is_clean(web, project, browser):
+def test_pages_survive_a_killed_browser_or_driver_and_a_stop_leaves_no_process(web, project, browser):
     released = threading.Event()
 
     def waits(hit):

@@ -20,7 +20,7 @@ def test_rendering_goes_on_while_it_adds_something():
     assert [RenderStats(misses=2, at=1.0).gap(10, 1000, now) for now in (2.0, 1e6)] == [300, 3]
 
 
-def test_what_is_learnt_is_stored_and_pages_without_a_browser_are_counted_by_run(database):
+def test_render_stats_are_stored_and_unrendered_pages_are_counted_by_run(database):
     store = Store.open(database, "crawl")
     with store.write() as transaction:
         transaction.renderings.save(-7, {ShellGuess.FULL: (1, 2, 3.0)})

@@ -99,7 +99,7 @@ def test_a_mirror_is_crawled_whole(sim, length):
 
 
 @pytest.mark.parametrize("form", ["{}", "17000000000.{}", "a81f3c99e0.{}"])
-def test_ids_that_lead_to_one_notice_are_not_taken_for_idle(sim, form):
+def test_an_id_parameter_is_kept_although_many_ids_give_one_notice(sim, form):
     paths = [f"/read?id={form.format(n)}" for n in range(40)]
     sim.web = {"/": listing("All", *paths)}
     sim.otherwise = lambda path: article("Members only" if number_in(path) < 30 else path)

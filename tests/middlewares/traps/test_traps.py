@@ -88,7 +88,7 @@ def with_stories(sim, trap):
 
 @pytest.mark.parametrize("trap", TRAPS)
 @pytest.mark.parametrize("order", ["breadth", "graded"])
-def test_a_trap_is_cut_off_and_costs_no_story(sim, trap, order):
+def test_a_trap_is_cut_off_and_every_real_page_is_fetched(sim, trap, order):
     with_stories(sim, trap)
     fetched = sim.restart(order=order).run(most=300)
     assert set(STORIES) <= set(fetched)
@@ -116,7 +116,7 @@ def test_two_sites_with_one_calendar_do_not_keep_each_other_going(sim):
     assert len(sim.restart(seeds=["http://a.test/trap/0", "http://b.test/trap/0"]).run(most=400)) < 150
 
 
-def test_a_trap_is_tried_again_ever_more_rarely_and_revived_by_new_content(sim):
+def test_a_trap_is_retried_with_backoff_and_lifted_by_new_content(sim):
     with_stories(sim, calendar)
     sim.restart().run()
     tried = []
@@ -132,7 +132,7 @@ def test_a_trap_is_tried_again_ever_more_rarely_and_revived_by_new_content(sim):
     assert not traps(sim)
 
 
-def test_a_try_that_fails_does_not_end_the_tries(sim):
+def test_a_failed_retry_does_not_end_a_traps_retries(sim):
     with_stories(sim, facets)
     sim.restart().run()
     sim.otherwise = lambda path: Outcome(State.FAILED, "HTTP 404")
@@ -141,7 +141,7 @@ def test_a_try_that_fails_does_not_end_the_tries(sim):
         assert 3 <= len(sim.restart().run()) <= 11
 
 
-def test_exempting_a_trap_takes_up_its_links(sim):
+def test_exempting_a_trap_queues_its_links(sim):
     with_stories(sim, calendar)
     sim.restart().run()
     assert sim.restart(deny=["/never"]).run() == []
@@ -150,7 +150,7 @@ def test_exempting_a_trap_takes_up_its_links(sim):
 
 
 @pytest.mark.parametrize("form", ["{}?sid={:x}", "{};jsessionid={:X}"])
-def test_a_session_id_on_every_link_is_left_off(sim, form):
+def test_a_session_id_on_every_link_is_stripped(sim, form):
     paths = [f"/{words(n, 1)}" for n in range(30)]
 
     def with_session(path):
@@ -167,7 +167,7 @@ def test_a_session_id_on_every_link_is_left_off(sim, form):
     assert list(traps(sim)) == [f'"{re.search("[a-z]+", form)[0]}" in /**']
 
 
-def test_a_parameter_that_changes_nothing_is_left_off(sim):
+def test_a_parameter_that_changes_nothing_is_stripped(sim):
     def story(path):
         n = int(re.search(r"\d+", f"{path} 0")[0])
         return article(
@@ -180,7 +180,7 @@ def test_a_parameter_that_changes_nothing_is_left_off(sim):
     assert "/news/59" in fetched
 
 
-def test_junk_sends_its_pattern_to_the_end_and_slows_its_site(sim):
+def test_junk_lowers_its_patterns_priority_and_slows_its_site(sim):
     junk, good = [f"/offer/{n}" for n in range(40)], [f"/news/{n}" for n in range(3)]
     sim.web = {"/": listing("All", *junk, *good)}
     sim.otherwise = lambda path: article(path, [*paragraphs(path, 1), "Cheap boat hire, " * 40] * ("offer" in path))

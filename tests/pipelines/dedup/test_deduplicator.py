@@ -140,12 +140,12 @@ def test_a_brief_text_is_a_copy_only_under_the_same_title(texts):
 
 
 @pytest.mark.parametrize("text", ["", " \n", "...", "\0\1\2", "\ud800", "a", "😀" * 50, "word " * 100_000])
-def test_odd_texts(texts, text):
+def test_an_odd_text_duplicates_itself_only_if_it_has_letters(texts, text):
     texts.add("a", text)
     assert bool(texts.add("b", text)) == any(map(str.isalpha, text))
 
 
-def test_wrong_calls_are_named(texts):
+def test_wrong_arguments_raise_clear_errors(texts):
     with pytest.raises(TypeError, match="not bytes"):
         texts.add("a", b"text")
     with pytest.raises(TypeError, match="id must be a str"):
@@ -163,7 +163,7 @@ def test_the_index_outlives_its_process_and_collections_are_apart(tmp_path):
 
 
 @pytest.mark.slow
-def test_twins_that_are_added_at_once_find_each_other(postgres):
+def test_copies_added_concurrently_are_detected(postgres):
     url = postgres.new_database()
 
     def add_all(writer):

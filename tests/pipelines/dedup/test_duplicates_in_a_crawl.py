@@ -55,7 +55,7 @@ def test_preference_does_not_beat_a_fuller_page(sim):
     assert copies(sim) == {"http://b.test/": ("http://a.test/", "partial")}
 
 
-def test_canonical_is_believed_only_of_a_true_copy(sim):
+def test_rel_canonical_counts_only_between_real_duplicates(sim):
     head = '<link rel="canonical" href="/story">'
     sim.web = {"/": ["/print", "/other", "/story"], "/story": article("Story", STORY)}
     sim.web |= {"/print": article("Story", STORY, head=head), "/other": article("Other", head=head)}
@@ -97,7 +97,7 @@ def test_a_listing_that_shows_posts_in_full_is_not_their_original(sim):
     assert copies(sim) == {"http://a.test/tag": ("http://a.test/post/3", "near")}
 
 
-def test_padding_does_not_hide_a_preferred_source(sim):
+def test_a_longer_copy_is_the_original_even_against_a_preferred_site(sim):
     sim.web = {"/": article("Story", STORY, link_list("http://b.test/"))}
     sim.web["http://b.test/"] = article("Story", [*STORY, *paragraphs("padding", 2)])
     sim.restart(scope="web", dedup={"prefer": "a.test"}).run()
@@ -110,7 +110,7 @@ def test_the_plainer_url_is_the_original(sim):
     assert copies(sim) == {"http://a.test/a?t=1&s=2": ("http://a.test/a?t=1", "exact")}
 
 
-def test_junk_is_nobodys_original(sim):
+def test_a_page_with_a_quality_label_is_never_an_original(sim):
     stuffed = "Cheap boat hire, " * 40
     sim.web = {"/": article("Story", [*STORY, stuffed], link_list("/clean")), "/clean": article("Story", STORY)}
     sim.restart().run()

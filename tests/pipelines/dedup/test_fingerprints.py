@@ -38,7 +38,7 @@ def test_numbered_and_bold_paragraphs_are_headings_of_the_tree():
     ("text", "wanted"),
     [("Café’s co\u00adop, No.1!", "cafe s coop no 1"), ("新闻ABC。", "新 闻 abc"), ("हिन्दी भाषा।", "हिन्दी भाषा")],
 )
-def test_words(text, wanted):
+def test_text_is_split_into_normalised_words(text, wanted):
     assert words_of(text) == wanted.encode().split()
 
 

@@ -9,7 +9,7 @@ import pytest
 from silkline.pipelines.storing.indexing import FILE_NAME
 from tests.support.local_web import star
 from tests.support.product import wait_until
-from tests.support.searching import indexed
+from tests.support.searching import indexed_count
 
 slow = pytest.mark.slow
 
@@ -27,13 +27,13 @@ def test_two_workers_index_as_they_go_and_a_kill_loses_nothing(web, project):
 
     def has_indexed():
         try:
-            return indexed(project)
+            return indexed_count(project)
         except sqlite3.OperationalError:
             return False
 
     wait_until(has_indexed)
     everything = ["search", f"site:{site.host}", "--limit", "1000"]
-    assert indexed(project) <= len(project.lines(*everything))
+    assert indexed_count(project) <= len(project.lines(*everything))
     assert process.poll() is None
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()

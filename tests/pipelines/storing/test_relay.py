@@ -38,7 +38,7 @@ def searchable(opensearch, index):
     return opensearch.request("GET", f"/{index}/_count")["count"]
 
 
-def test_two_lines_move_a_crawl_to_the_servers(web, project, postgres, server_url, index):
+def test_migrate_moves_a_crawl_to_postgresql_and_a_search_server(web, project, postgres, server_url, index):
     site = web.site(tree(40) | {"/7": page("新闻", "<h2>Part</h2><p><b>Desk</b> and a sentence under it.</p>")})
     project.write(seeds=[site.url + "/"], stop_after={"pages": 20}).crawl()
     before = project.pages("--html")
@@ -129,7 +129,7 @@ def test_leasing_pauses_while_the_outbox_is_full(sim, proxy, index, monkeypatch)
     assert len(sim.lease()) == 1
 
 
-def test_a_claim_without_a_worker_holds_no_page_back(sim, proxy, index):
+def test_a_page_claimed_by_a_missing_worker_is_sent(sim, proxy, index):
     sim.search = SearchServer(proxy.url, index)
     sim.search.prepare()
     sim.restart().run()

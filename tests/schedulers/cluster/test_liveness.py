@@ -6,7 +6,7 @@ from silkline.errors import SilklineError
 from tests.schedulers.cluster.simulated_workers import ONE_SITE, join_workers
 
 
-def test_leases_that_a_worker_never_heard_of_return(sim):
+def test_leases_that_a_worker_never_received_are_returned(sim):
     sim.restart().lease()
     sim.held[sim.frontier].clear()  # the commit went through, and its answer was lost
     sim.beat()
@@ -32,7 +32,7 @@ def test_a_lease_that_a_removed_worker_took_returns(sim):
     assert sim.run() == ["/"]
 
 
-def test_silence_during_an_outage_counts_against_nobody(sim):
+def test_missed_heartbeats_during_a_store_outage_remove_no_worker(sim):
     first, second = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})
     leases = sim.lease(second)
     sim.now += 30

@@ -12,8 +12,8 @@ from tests.schedulers.cluster.simulated_workers import ONE_SITE, join_workers
 MANY_SITES = [f"http://site{n}.test/" for n in range(60)]
 
 
-def work_off(sim, workers, **visits):
-    """Workers take turns until none gets a lease. Gives who fetched each URL."""
+def run_workers(sim, workers, **visits):
+    """Workers take turns until none gets a lease. Return the index of the worker that fetched each URL."""
     fetched = {}
     while True:
         leases = {worker: sim.lease(worker, room=1) for worker in workers}
@@ -35,7 +35,7 @@ def test_a_worker_that_joins_takes_buckets_and_moves_no_others():
 @pytest.mark.parametrize("scheme", ["host", "handoff"])
 def test_each_site_stays_with_one_worker(sim, scheme):
     seeds = [site + path for site in MANY_SITES for path in ("1", "2")]
-    fetched = work_off(sim, join_workers(sim, 3, seeds=seeds, partition=scheme))
+    fetched = run_workers(sim, join_workers(sim, 3, seeds=seeds, partition=scheme))
     assert len(fetched) == 120
     assert len({(url.site, worker) for url, worker in fetched.items()}) == 60
     assert set(fetched.values()) == {0, 1, 2}
@@ -45,7 +45,7 @@ def test_each_site_stays_with_one_worker(sim, scheme):
     ("partition", "busy"), [("host", 1), ({"scheme": "host", "workers_per_host": 2}, 2), ("url", 4)], ids=str
 )
 def test_how_many_workers_one_site_gets(sim, partition, busy):
-    fetched = work_off(sim, join_workers(sim, 4, seeds=ONE_SITE, partition=partition, politeness={"connections": 8}))
+    fetched = run_workers(sim, join_workers(sim, 4, seeds=ONE_SITE, partition=partition, politeness={"connections": 8}))
     assert (len(fetched), len(set(fetched.values()))) == (120, busy)
 
 
@@ -54,7 +54,7 @@ def test_the_sites_of_a_worker_that_left_go_to_the_others(sim):
     second.leave()
     del sim.held[second]
     sim.beat()
-    assert len(work_off(sim, [first])) == 60
+    assert len(run_workers(sim, [first])) == 60
 
 
 @pytest.mark.parametrize(("max_handoffs", "total"), [(1, 4), (0, 2)])
@@ -84,13 +84,13 @@ def test_a_link_is_handed_off_only_so_often(sim):
 @pytest.mark.parametrize("nearest", [0, 1, 2])
 def test_a_site_moves_to_the_nearest_machine(sim, nearest):
     workers = join_workers(sim, 3, machines=["east", "west", "north"], seeds=ONE_SITE)
-    fetched = work_off(sim, workers, connect_time=[0.01 if n == nearest else 0.2 for n in range(3)])
-    assert set(fetched.values()) == {0, 1, 2}  # each had its trial
+    fetched = run_workers(sim, workers, connect_time=[0.01 if n == nearest else 0.2 for n in range(3)])
+    assert set(fetched.values()) == {0, 1, 2}  # each machine probed the site
     assert set(list(fetched.values())[15:]) == {nearest}
 
 
-def test_a_machine_that_is_hardly_nearer_gets_only_its_trial(sim):
-    fetched = work_off(
+def test_a_slightly_nearer_machine_gets_only_one_probe(sim):
+    fetched = run_workers(
         sim, join_workers(sim, 2, machines=["east", "west"], seeds=ONE_SITE), connect_time=[0.100, 0.095]
     )
     assert sorted(Counter(fetched.values()).values()) == [1, 119]
@@ -98,7 +98,7 @@ def test_a_machine_that_is_hardly_nearer_gets_only_its_trial(sim):
 
 def test_the_page_limit_holds_over_all_workers(sim):
     workers = join_workers(sim, 3, seeds=MANY_SITES, stop_after={"pages": 10})
-    assert len(work_off(sim, workers)) == 10
+    assert len(run_workers(sim, workers)) == 10
     assert [sim.turn(worker).finish_reason for worker in workers] == ["stop_after.pages"] * 3
 
 

@@ -43,7 +43,7 @@ def test_workers_fetch_each_page_once_and_never_early(web, project, store, schem
     assert_polite(sites, 0.25)
 
 
-def test_a_killed_worker_is_replaced_and_status_lists_the_living(web, project, store):
+def test_a_killed_worker_is_replaced_and_status_lists_live_workers(web, project, store):
     sites = [web.site({**star(2), "/0": Answer(delay=600)}) for _ in range(12)]
     project.write(seeds=[site.url + "/" for site in sites], store=store, network={"timeout": "10m"})
     process = project.start("--workers", "2", "--capacity", "6")

@@ -12,7 +12,7 @@ BRANCHES = {"/": ["/a", "/b"], "/a": ["/a1", "/a2"], "/b": ["/b1"], "/a1": ["/a1
     ("order", "paths"),
     [("breadth", "/ /a /b /a1 /a2 /b1 /a11"), ("depth", "/ /a /a1 /a11 /a2 /b /b1")],
 )
-def test_order(sim, order, paths):
+def test_breadth_and_depth_order(sim, order, paths):
     sim.web = BRANCHES
     assert sim.restart(order=order).run() == paths.split()
 
@@ -26,7 +26,7 @@ def test_order(sim, order, paths):
         ("web", {"www.a.test", "sub.a.test", "b.test", "nota.test"}),
     ],
 )
-def test_scope(sim, scope, hosts):
+def test_scope_decides_which_hosts_are_followed(sim, scope, hosts):
     sim.web = {"/": [f"https://{host}/" for host in ("www.a.test", "sub.a.test", "b.test", "nota.test")]}
     assert set(sim.restart(scope=scope).run()) == {"/", *(f"https://{host}/" for host in hosts)}
 

@@ -6,7 +6,7 @@ from tests.support.listings import sitemap, xml
 from tests.support.local_web import Answer, article, link_list, page, robots
 
 
-def test_every_source_leads_to_pages_until_links_from_leaves_it_out(web, project):
+def test_links_from_chooses_the_sources_of_links(web, project):
     site = web.site({f"/{name}": article(name) for name in ("mapped", "text", "fed", "written", "scripted")})
     feed = '<link rel="alternate" type="application/atom+xml" href="/feed">'
     site.pages |= {

@@ -124,7 +124,7 @@ def test_one_example_is_enough(language):
 
 
 @in_both_languages
-def test_irrelevant_examples_alone_rule_out_their_like(language):
+def test_irrelevant_examples_alone_rule_out_similar_pages(language):
     assert accepted_subjects(fitted(irrelevant=pages(language, "banks", 3)), language) == ["bees", "trains"]
 
 
@@ -219,7 +219,7 @@ def test_only_an_article_can_be_an_example(language):
     assert not is_article(replace(article, url="https://example.com/en/index.html"), [])
 
 
-def test_a_kept_page_is_small_and_is_judged_like_the_whole():
+def test_a_sampled_page_is_stored_as_a_small_stable_excerpt():
     long = page("".join(SENTENCES["zh"]["bees"]) * 500, language="zh")
     kept = unpack_page(pack_page(long))
     assert kept == excerpt(long) == excerpt(kept)

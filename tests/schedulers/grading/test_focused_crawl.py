@@ -84,7 +84,7 @@ def test_a_waiting_link_rises_with_each_good_parent(sim):
     assert level_of(row(sim, "/wanted").priority) < first
 
 
-def test_hard_focus_tunnels_so_far_and_takes_up_a_nearer_route(sim):
+def test_hard_focus_stops_at_the_tunnel_limit_until_a_shorter_route_is_found(sim):
     sim.web = {f"/{n or ''}": about(1, n, f"/{n + 1}") for n in range(6)} | {"/near": about(0, "near", "/3")}
     sim.web["/"] = link_list("/1")
     topic = {**SAILING, "focus": "hard", "tunnel": 1}
@@ -177,7 +177,7 @@ def test_a_run_stops_when_the_harvest_rate_has_fallen(sim):
     assert 110 <= len(sim.restart(topic=SAILING, stop_after={"harvest_rate": 0.2}).run(most=200)) <= 115
 
 
-def test_an_index_page_is_worth_what_its_links_give(sim):
+def test_an_index_pages_value_comes_from_the_pages_it_links_to(sim):
     sim.web = {"/": link_list("/one", "/two")}
     for subject, index in enumerate(("/one", "/two")):
         sim.web[index] = link_list(*(f"{index}/{n}" for n in range(8)))
@@ -186,7 +186,7 @@ def test_an_index_page_is_worth_what_its_links_give(sim):
     assert row(sim, "/two").value < 0.2 < 0.6 < row(sim, "/one").value
 
 
-def test_without_a_topic_patterns_that_give_new_pages_go_first_but_not_alone(sim):
+def test_without_a_topic_patterns_that_give_new_pages_go_first_without_starving_others(sim):
     sim.web = {"/": link_list(*(f"/{kind}/{n}" for n in range(200) for kind in ("print", "story")))}
     sim.otherwise = lambda path: article(path if "story" in path else "Always the same")
     fetched = sim.restart(order="graded").run(most=200)
@@ -230,7 +230,7 @@ def test_options_that_would_do_nothing_are_refused(sim, options, message):
         sim.restart(**options)
 
 
-def test_a_correction_during_a_crawl_changes_later_labels_and_the_next_run_changes_earlier_ones(web, project):
+def test_manual_labels_apply_to_new_pages_at_once_and_to_old_ones_in_the_next_run(web, project):
     site = web.site({"/": link_list("/1", "/2", "/3"), **{f"/{n}": about(1, n) for n in range(1, 5)}})
     options = {"seeds": [site.url + "/"], "topic": SAILING, "recrawl": {"min": "0.5s", "max": "0.5s"}}
     process = project.write(**options, stop_after={"pages": 10_000}).start("--watch")

@@ -13,12 +13,12 @@ from silkline.schedulers.grading.pattern_yield import PatternYield
 KEYS = count()
 
 
-def said(anchor="more", value=0.5, nearby="", detour=0):
+def parent(anchor="more", value=0.5, nearby="", detour=0):
     return from_parent(key=next(KEYS), anchor=anchor, nearby=nearby, value=value, detour=detour)
 
 
 def link(*parents, url="https://example.com/1", depth=1, **pattern):
-    return PendingLink(url=url, depth=depth, evidence=reduce(merge, parents or [said()]), **pattern)
+    return PendingLink(url=url, depth=depth, evidence=reduce(merge, parents or [parent()]), **pattern)
 
 
 def prefers(scorer, better, worse):
@@ -34,18 +34,18 @@ def model():
 @pytest.mark.parametrize(
     "better",
     [
-        link(said("Honey prices")),
-        link(said("今年的蜂蜜价格")),
-        link(said(nearby="all about honey")),
+        link(parent("Honey prices")),
+        link(parent("今年的蜂蜜价格")),
+        link(parent(nearby="all about honey")),
         link(url="https://example.com/raw-honey.html"),
         link(url="https://example.com/%E8%9C%82%E8%9C%9C"),
         link(url="https://example.fr/1"),
-        link(said(value=0.9)),
-        link(said(), said(value=1)),
+        link(parent(value=0.9)),
+        link(parent(), parent(value=1)),
         link(pattern="/*", pattern_fetches=10, pattern_value=9),
     ],
 )
-def test_the_prior_is_sensible(model, better):
+def test_an_untrained_model_prefers_keywords_regions_and_good_parents(model, better):
     assert prefers(model, better, link())
 
 
@@ -58,12 +58,12 @@ def test_the_prior_is_sensible(model, better):
 )
 def test_the_words_of_on_topic_pages_count_before_any_such_link_is_fetched(model, on, off, words):
     model.update_vocabulary([PageText(url="https://example.com/", title="", text=text) for text in (on, off)], [1, 0])
-    assert prefers(model, link(said(words[0])), link())
-    assert prefers(model, link(), link(said(words[1])))
+    assert prefers(model, link(parent(words[0])), link())
+    assert prefers(model, link(), link(parent(words[1])))
 
 
 def test_fetches_overrule_the_prior_and_explain_says_so(model):
-    shop, diary = link(said("honey"), url="https://example.com/shop/1"), link(url="https://example.com/diary/1")
+    shop, diary = link(parent("honey"), url="https://example.com/shop/1"), link(url="https://example.com/diary/1")
     assert prefers(model, shop, diary)
     assert model.explain(shop)[0].startswith("a keyword in its anchor text (+")
     for _ in range(30):
@@ -91,9 +91,9 @@ def test_workers_share_what_they_learn():
 
 
 def test_evidence_stays_small_and_keeps_the_best_parent():
-    parents = [said(f"{n}蜂" * 200, value=0.25, nearby="蜜\n" * 500) for n in range(1000)]
+    parents = [parent(f"{n}蜂" * 200, value=0.25, nearby="蜜\n" * 500) for n in range(1000)]
     assert len(pack_evidence(reduce(merge, parents))) <= 461
-    evidence = reduce(merge, [*parents[:500], said("best", 0.75, "its words"), *parents[500:]], Evidence())
+    evidence = reduce(merge, [*parents[:500], parent("best", 0.75, "its words"), *parents[500:]], Evidence())
     assert unpack_evidence(pack_evidence(evidence)) == evidence
     assert (evidence.parents, evidence.total_value, evidence.best_value) == (1001, 250.75, 0.75)
     assert (evidence.anchors[0], evidence.nearby) == ("best", "its words")
@@ -101,11 +101,15 @@ def test_evidence_stays_small_and_keeps_the_best_parent():
 
 
 def test_a_detour_is_counted_along_the_best_route():
-    far = said(value=0.1, detour=2)
-    assert (far.detour, merge(far, said(value=0.1)).detour, merge(far, said(value=0.9, detour=2)).detour) == (3, 1, 0)
+    far = parent(value=0.1, detour=2)
+    assert (far.detour, merge(far, parent(value=0.1)).detour, merge(far, parent(value=0.9, detour=2)).detour) == (
+        3,
+        1,
+        0,
+    )
 
 
-def test_with_no_topic_untried_and_fruitful_patterns_go_first():
+def test_with_no_topic_untried_and_high_yield_patterns_go_first():
     fruitful, barren = (link(pattern_fetches=20, pattern_value=value) for value in (20, 2))
     assert prefers(PatternYield(), fruitful, link())
     assert prefers(PatternYield(), link(depth=5), barren)

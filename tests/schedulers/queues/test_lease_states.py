@@ -30,7 +30,7 @@ OPTIONS = {
     "partition": {"scheme": "host", "workers_per_host": 2},
 }
 OUTCOMES = {"page": None, "busy": Outcome(State.FAILED, "HTTP 503", Retry.SOON), "put back": NoPage.put_back().outcome}
-MOST_FREEZES = 4  # a link whose worker dies five times is given up
+MAX_FREEZES = 4  # a link whose worker dies five times is given up
 either = st.integers(0, 1)
 
 
@@ -71,7 +71,7 @@ class Leases(RuleBasedStateMachine):
 
     @rule(which=either)
     def freeze(self, which):
-        if self.freezes < MOST_FREEZES:
+        if self.freezes < MAX_FREEZES:
             self.freezes += 1
             self.frozen.append((self.workers[which], self._replace(which)))
             self.wait(0.6 * SILENT_SECONDS)
@@ -111,7 +111,7 @@ class Leases(RuleBasedStateMachine):
             self.sim.database.close()
 
     def _replace(self, which):
-        """Gives the leases of the worker that went."""
+        """Replace a worker with a new one. Return the old one's leases."""
         gone = self.workers[which]
         del self.sim.held[gone]
         self.workers[which] = self.sim.join(**OPTIONS)

@@ -1,4 +1,4 @@
-"""When links are handed out, and what happens to leases."""
+"""When links are leased, and what happens to leases."""
 
 import pytest
 
@@ -23,7 +23,7 @@ def die_and_restart(sim, **options):
     sim.restart(**options)
 
 
-def test_robots_txt_comes_first_alone_and_is_followed_by_a_rest(sim):
+def test_robots_txt_is_leased_first_and_alone_and_the_delay_follows(sim):
     sim.restart(seeds=SEEDS, politeness={"delay": "2s"})
     [lease] = sim.turn().leases
     assert lease.url.href == "http://a.test/robots.txt"
@@ -55,7 +55,7 @@ def test_retry_after_outlives_a_restart(sim):
     assert pause(sim.restart(seeds=SEEDS)) == (295, "a.test: the site sent Retry-After")
 
 
-def test_an_edited_delay_holds_for_the_rest_that_has_begun(sim):
+def test_an_edited_delay_applies_to_a_wait_in_progress(sim):
     assert sim.restart(politeness={"delay": "5h"}).lease() == []
     assert pause(sim.restart(politeness={"delay": "3s"}))[0] == 3
 
@@ -126,7 +126,7 @@ def test_a_disallowed_link_is_looked_at_again_with_the_next_robots_txt(sim):
     assert sim.run() == ["/"]
 
 
-def test_a_dead_workers_link_returns_after_a_full_rest(sim):
+def test_a_dead_workers_link_is_leased_again_after_a_full_delay(sim):
     options = {"politeness": {"delay": "2s"}}
     sim.restart(**options).lease()
     sim.now += 2
@@ -136,7 +136,7 @@ def test_a_dead_workers_link_returns_after_a_full_rest(sim):
     assert pause(sim)[0] == 2
 
 
-def test_a_worker_that_comes_back_cannot_complete_what_was_taken_from_it(sim):
+def test_a_result_for_a_revoked_lease_is_ignored(sim):
     frozen = sim.restart().frontier
     stale = sim.lease()
     die_and_restart(sim)
@@ -165,7 +165,7 @@ def test_a_clean_stop_counts_against_no_link(sim):
     assert sim.restart().run() == ["/"]
 
 
-def test_a_page_that_the_store_refuses_costs_only_itself(sim):
+def test_a_page_that_the_store_refuses_does_not_fail_its_batch(sim):
     sim.web = {"/1": ["/child"]}
     sim.restart(seeds=SEEDS[:2], politeness={"connections": 2})
     leases = sim.lease()

@@ -44,7 +44,7 @@ def test_an_idle_types_share_goes_to_the_others_even_past_their_bound():
     assert serve(TrafficMix(), {UPDATE: 1}, 5, {UPDATE: ShareBounds(maximum=0.1)}) == [UPDATE] * 5
 
 
-def test_an_idle_type_saves_nothing_up():
+def test_an_idle_type_accumulates_no_credit():
     mix = TrafficMix()
     serve(mix, {GET: 10}, 1000)
     assert GET in serve(mix, {GET: 10, HUB: 10}, 3)
@@ -96,7 +96,7 @@ def test_credits_stay_small_while_types_come_and_go():
         assert max(map(abs, mix.credits.values())) < 2
 
 
-def test_it_goes_on_the_same_after_being_stored_as_json():
+def test_the_mix_survives_a_round_trip_through_json():
     mix = TrafficMix()
     mix.record(GET, 1)
     serve(mix, ALL_BUSY, 7)

@@ -62,7 +62,7 @@ def test_a_pattern_is_trusted_as_far_as_its_pages_are_alike():
     assert alike.homogeneity > 3
 
 
-def test_one_busy_page_stands_out_from_a_still_pattern():
+def test_a_fast_changing_page_is_detected_in_a_static_pattern():
     rng = random.Random(1)
     assert watch(new_rate(*pattern_of([0.002] * 200, rng)), 0.1, 50, rng)[-1] > 0.04
 

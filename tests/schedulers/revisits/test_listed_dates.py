@@ -14,7 +14,7 @@ def ago(**duration):
     return (datetime.now(UTC) - timedelta(**duration)).isoformat()
 
 
-def test_dates_that_all_move_at_once_say_nothing():
+def test_dates_that_all_change_at_once_are_ignored():
     before = [Edge(parse(f"http://a.test/{n}"), modified=100.0) for n in range(20)]
     assert newly_dated(before, [edge._replace(modified=200.0) for edge in before]) == []
     assert newly_dated(before, [before[0]._replace(modified=200.0), *before[1:]]) == [before[0]._replace(modified=200)]

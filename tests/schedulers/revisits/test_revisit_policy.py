@@ -106,7 +106,7 @@ def test_pages_that_differ_at_every_check_do_not_eat_the_budget():
     assert sum(visits[page] for page in range(10)) < 0.3 * visits.total()
 
 
-def test_a_page_that_is_dropped_leaves_the_sum():
+def test_a_dropped_page_leaves_the_sum_of_frequencies():
     replay = Replay([0.01, 0.001, 0.0], budget=1)
     replay.run(500)
     replay.crawl.set_frequency(replay.pages[0], 0)

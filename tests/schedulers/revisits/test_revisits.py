@@ -1,4 +1,4 @@
-"""Checks, changes, hubs and budgets."""
+"""Revisits in a crawl: changes, removals, hubs and budgets."""
 
 from collections import Counter
 
@@ -22,7 +22,7 @@ def crawled(sim):
     return sim
 
 
-def again(sim, **options):
+def crawl_an_hour_later(sim, **options):
     sim.now += 3601
     return sorted(sim.restart(**HOURLY | options).run())
 
@@ -42,19 +42,23 @@ def cursors(sim):
 def test_a_second_run_fetches_only_what_is_due(crawled):
     assert crawled.restart(**HOURLY).run() == []
     before = cursors(crawled)
-    assert again(crawled) == ["/", "/a", "/b"]
+    assert crawl_an_hour_later(crawled) == ["/", "/a", "/b"]
     assert (cursors(crawled), changes(crawled)) == (before, [])
 
 
 def test_a_run_ends_however_short_the_intervals(crawled):
-    assert again(crawled, recrawl={"min": "1ms", "max": "1ms"}, politeness={"delay": "1s"}) == ["/", "/a", "/b"]
+    assert crawl_an_hour_later(crawled, recrawl={"min": "1ms", "max": "1ms"}, politeness={"delay": "1s"}) == [
+        "/",
+        "/a",
+        "/b",
+    ]
 
 
 def test_only_the_main_text_counts_as_a_change(crawled):
     crawled.web["/a"] = article("A", [*STORY[:3], "A new last line."])
     crawled.web["/b"] = article("B", after="<footer>Served at noon</footer>")
     before = cursors(crawled)
-    again(crawled)
+    crawl_an_hour_later(crawled)
     assert changes(crawled) == [("/a", "changed", f"-{STORY[3]}\n+A new last line.")]
     assert [path for path, cursor in cursors(crawled).items() if cursor != before[path]] == ["/a"]
 
@@ -64,35 +68,35 @@ def test_only_the_main_text_counts_as_a_change(crawled):
 )
 def test_a_page_that_is_gone_leaves_the_export_and_can_come_back(crawled, answer):
     last, crawled.web["/a"] = max(cursors(crawled).values()), answer
-    again(crawled)
+    crawl_an_hour_later(crawled)
     assert changes(crawled) == [("/a", "removed", None)]
     [gone] = crawled.stored(after=last)
     assert (gone.hidden, gone.record(include_hidden=True)["gone"]) == (True, True)
-    again(crawled, extraction="precise")
+    crawl_an_hour_later(crawled, extraction="precise")
     assert (changes(crawled), crawled.stored(after=last)[0].hidden) == ([], True)
     crawled.web["/a"] = article("A", STORY)
-    again(crawled)
+    crawl_an_hour_later(crawled)
     assert changes(crawled) == [("/a", "new", None)]
     assert not any(each.hidden for each in crawled.stored())
 
 
 def test_the_copy_of_a_page_that_is_gone_takes_its_place(crawled):
     crawled.web["/b"] = crawled.web["/a"]
-    again(crawled)
+    crawl_an_hour_later(crawled)
     assert [each.link.url.path for each in crawled.stored() if each.hidden] == ["/b"]
     crawled.web["/a"] = Outcome(State.FAILED, "HTTP 410")
-    again(crawled)
+    crawl_an_hour_later(crawled)
     assert [each.link.url.path for each in crawled.stored() if each.hidden] == ["/a"]
 
 
 def test_a_check_that_fails_loses_nothing_and_is_tried_again(crawled):
     crawled.web["/a"] = Outcome(State.FAILED, "HTTP 503", Retry.SOON)
-    assert again(crawled) == again(crawled) == ["/", "/a", "/b"]
+    assert crawl_an_hour_later(crawled) == crawl_an_hour_later(crawled) == ["/", "/a", "/b"]
     assert crawled.fate("/a") == ("stored", "its last check failed: HTTP 503")
     assert not any(each.hidden for each in crawled.stored())
 
 
-def test_a_temporary_redirect_is_believed_the_third_time(crawled):
+def test_a_temporary_redirect_replaces_a_page_on_the_third_visit(crawled):
     for wanted in ("stored", "stored", "redirected"):
         crawled.now += 3601
         for lease in crawled.restart(**HOURLY, politeness={"connections": 4}).lease():
@@ -102,8 +106,8 @@ def test_a_temporary_redirect_is_believed_the_third_time(crawled):
 
 def test_failures_do_not_count_as_redirects(crawled):
     crawled.web["/a"] = Outcome(State.FAILED, "HTTP 503", Retry.SOON)
-    again(crawled)
-    again(crawled)
+    crawl_an_hour_later(crawled)
+    crawl_an_hour_later(crawled)
     crawled.now += 3601
     for lease in crawled.restart(**HOURLY, politeness={"connections": 4}).lease():
         crawled.answer([lease], **({"outcome": redirect("/b"), "status": 302} if lease.url.path == "/a" else {}))
@@ -114,20 +118,20 @@ def test_a_soft_404_is_removed_once(crawled):
     log = []
     for n in range(2):
         crawled.web["/a"] = f"<title>Page not found</title><p>Sorry, this page does not exist. Request {n}.</p>"
-        again(crawled)
+        crawl_an_hour_later(crawled)
         log += changes(crawled)
     assert log == [("/a", "removed", None)]
 
 
 @pytest.mark.parametrize("home", [lambda path: '<meta name="robots" content="noindex">' + link_list(path), redirect])
-def test_what_only_leads_on_is_checked_too(sim, home):
+def test_noindex_pages_and_redirects_are_revisited_too(sim, home):
     sim.web = {"/": home("/issue/1")}
     sim.restart(**HOURLY).run()
     sim.web = {"/": home("/issue/2")}
-    assert "/issue/2" in again(sim)
+    assert "/issue/2" in crawl_an_hour_later(sim)
 
 
-def test_a_watch_tries_again_what_a_run_would_leave(sim):
+def test_a_watch_keeps_retrying_a_failed_link(sim):
     sim.web = {"/": Outcome(State.FAILED, "HTTP 503", Retry.SOON)}
     sim.restart(watch=True, recrawl={"min": "10s", "max": "60s"})
     assert len(watch(sim, 50)) == 6
@@ -151,17 +155,17 @@ def test_a_check_survives_the_death_of_its_worker(crawled):
 
 
 def test_a_denied_page_is_not_checked_until_it_is_allowed_again(crawled):
-    assert again(crawled, deny=["/a$"]) == ["/", "/b"]
-    assert again(crawled) == ["/", "/a", "/b"]
+    assert crawl_an_hour_later(crawled, deny=["/a$"]) == ["/", "/b"]
+    assert crawl_an_hour_later(crawled) == ["/", "/a", "/b"]
 
 
-def test_a_full_site_is_still_checked(crawled):
+def test_a_site_at_its_page_limit_is_still_revisited(crawled):
     crawled.web["/"] = link_list("/a", "/b", "/c")
-    assert again(crawled, limits={"pages_per_site": 3}) == ["/", "/a", "/b"]
+    assert crawl_an_hour_later(crawled, limits={"pages_per_site": 3}) == ["/", "/a", "/b"]
 
 
 def test_a_traffic_type_can_be_switched_off(crawled):
-    assert again(crawled, traffic={"update_chk": {"max": 0}}) == ["/"]
+    assert crawl_an_hour_later(crawled, traffic={"update_chk": {"max": 0}}) == ["/"]
 
 
 def test_a_hub_is_found_and_its_links_overtake_a_backlog(sim):

@@ -51,7 +51,7 @@ def test_frames_become_part_of_their_page_and_keep_their_links(web, project):
     assert text_of("inline") in pages["/inline"]["text"]
 
 
-def test_frames_keep_every_rule_that_pages_keep(web, project):
+def test_frames_obey_scope_robots_deny_and_the_address_guard(web, project):
     outside = web.site({"/": article("outside")})
     private = web.site({"/": article("private")}, address=new_address(allowed=False))
     other = web.site({"/robots.txt": robots("User-agent: *\nDisallow: /no"), "/yes": article("yes")})
@@ -87,7 +87,7 @@ def test_frames_past_the_bounds_are_pages_of_their_own(web, project):
     assert {f"{site.url}/wide/{MAX_FRAMES + 1}", f"{site.url}/deep/{MAX_FRAME_DEPTH + 1}"} < set(pages)
 
 
-def test_frames_that_repeat_refresh_or_ask_to_wait_cost_their_page_nothing(web, project):
+def test_frames_that_repeat_refresh_or_send_retry_after_do_not_fail_their_page(web, project):
     site = web.site({"/": holder(*[frame("/a")] * 50, frame("/on"), frame("/busy"), frame("/b"))})
     site.pages |= {f"/{name}": article(name) for name in ("a", "b", "real")}
     site.pages["/on"] = '<meta http-equiv="refresh" content="0;url=/real">'
@@ -100,7 +100,7 @@ def test_frames_that_repeat_refresh_or_ask_to_wait_cost_their_page_nothing(web, 
 
 
 @pytest.mark.slow
-def test_frames_keep_the_sites_pace_and_are_checked_with_their_page(web, project):
+def test_frames_obey_the_delay_and_are_revisited_with_their_page(web, project):
     shell = Answer(holder(frame("/a"), frame("/b")), headers={"ETag": '"1"'})
     site = web.site({"/a": article("a"), "/b": article("b")})
     site.pages["/"] = lambda hit: Answer(status=304) if "if-none-match" in hit.headers else shell

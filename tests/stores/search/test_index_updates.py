@@ -11,7 +11,18 @@ from silkline.model.urls import parse
 from silkline.stores.search.server_index import SearchServer
 from tests.simulation import redirect
 from tests.support.local_web import link_list
-from tests.support.searching import ALWAYS_DUE, ENGINES, HOME, anchor, badgers, found, html, search, simulated, stored
+from tests.support.searching import (
+    ALWAYS_DUE,
+    ENGINES,
+    HOME,
+    anchor,
+    crawl_badger_pages,
+    found_paths,
+    html,
+    search,
+    simulated,
+    stored,
+)
 
 slow = pytest.mark.slow
 
@@ -30,18 +41,18 @@ def revisit(sim):
 def test_a_search_sees_each_change(crawl):
     crawl.web = {"/": html(0, after=link_list("/a", "/b")), "/a": html(1, "badger"), "/b": html(2, "badger")}
     crawl.restart(recrawl=ALWAYS_DUE)
-    assert found(crawl, "badger") == []
+    assert found_paths(crawl, "badger") == []
     crawl.run(most=2)
-    assert found(crawl, "badger") == ["/a"]
+    assert found_paths(crawl, "badger") == ["/a"]
     crawl.run()
-    assert sorted(found(crawl, "badger")) == ["/a", "/b"]
+    assert sorted(found_paths(crawl, "badger")) == ["/a", "/b"]
     crawl.web |= {"/a": html(1, "stoat"), "/b": Outcome(State.FAILED, "HTTP 404")}
     revisit(crawl)
-    assert (search(crawl, "badger").total, found(crawl, "stoat")) == (0, ["/a"])
+    assert (search(crawl, "badger").total, found_paths(crawl, "stoat")) == (0, ["/a"])
     crawl.web["/b"] = html(2, "badger")
     crawl.now += 100 * 86400
     revisit(crawl)
-    assert found(crawl, "badger") == ["/b"]
+    assert found_paths(crawl, "badger") == ["/b"]
 
 
 def test_anchor_text_counts_whenever_and_however_its_link_is_found(crawl):
@@ -53,44 +64,44 @@ def test_anchor_text_counts_whenever_and_however_its_link_is_found(crawl):
         "/again": redirect("/target"),
     }
     crawl.restart(recrawl=ALWAYS_DUE).run(most=2)
-    assert (found(crawl, "early"), found(crawl, "later")) == (["/target"], [])
+    assert (found_paths(crawl, "early"), found_paths(crawl, "later")) == (["/target"], [])
     crawl.run(most=3)
-    assert (found(crawl, "early later"), found(crawl, "detour")) == (["/target"], [])
+    assert (found_paths(crawl, "early later"), found_paths(crawl, "detour")) == (["/target"], [])
     crawl.run()
-    assert found(crawl, "detour") == ["/target"]
+    assert found_paths(crawl, "detour") == ["/target"]
     crawl.web["/late"] = html("changed", after=anchor("/target", "Early") + anchor("/moved", "bypass"))
     revisit(crawl)
-    assert (found(crawl, "later OR detour"), found(crawl, "early bypass")) == ([], ["/target"])
+    assert (found_paths(crawl, "later OR detour"), found_paths(crawl, "early bypass")) == ([], ["/target"])
     crawl.web["/late"] = Outcome(State.FAILED, "HTTP 404")
     revisit(crawl)
-    assert (found(crawl, "bypass"), found(crawl, "early")) == ([], ["/target"])
+    assert (found_paths(crawl, "bypass"), found_paths(crawl, "early")) == ([], ["/target"])
 
 
-def test_a_menu_counts_once_and_spam_not_at_all(sqlite_sim):
+def test_anchor_text_from_a_menu_counts_once_and_from_spam_not_at_all(sqlite_sim):
     sqlite_sim.web = {f"/{n}": html(n, after=anchor("/shop", "lamps")) for n in range(20)}
     sqlite_sim.web |= {f"http://{name}.test/": html(name, after=anchor(HOME + "/maker", "lamps")) for name in "bc"}
     sqlite_sim.web["/spam"] = stored("/spam", labels=["hidden_text"])
     sqlite_sim.web["/spam"].edges = [Edge(parse(HOME + "/fake"), "lamps")]
     sqlite_sim.restart(seeds=[parse(href, HOME).href for href in sqlite_sim.web]).run()
-    assert found(sqlite_sim, "lamps") == ["/maker", "/shop"]
+    assert found_paths(sqlite_sim, "lamps") == ["/maker", "/shop"]
 
 
 @slow
-def test_a_server_that_is_away_is_an_error_and_not_an_empty_answer(sqlite_sim, opensearch):
+def test_a_missing_index_or_server_is_an_error_and_not_an_empty_result(sqlite_sim, opensearch):
     sqlite_sim.search = SearchServer("opensearch+" + opensearch.url, f"test-{uuid4().hex}")
     sqlite_sim.search.prepare()
-    badgers(sqlite_sim, 1)
-    assert found(sqlite_sim, "badger") == ["/0"]
+    crawl_badger_pages(sqlite_sim, 1)
+    assert found_paths(sqlite_sim, "badger") == ["/0"]
     opensearch.request("DELETE", f"/{sqlite_sim.search.index}")
     with pytest.raises(StoreError, match="no such index"):
-        found(sqlite_sim, "badger")
+        found_paths(sqlite_sim, "badger")
     sqlite_sim.store.search = None
     with pytest.raises(StoreError, match=r"set store\.pages"):
-        found(sqlite_sim, "badger")
+        found_paths(sqlite_sim, "badger")
 
 
 def test_pages_that_have_not_been_migrated_are_not_looked_for_on_the_server(sqlite_sim, web):
-    badgers(sqlite_sim, 1)
+    crawl_badger_pages(sqlite_sim, 1)
     sqlite_sim.store.search = SearchServer(web.site().url, "never-asked")
     with pytest.raises(StoreError, match="silkline migrate"):
-        found(sqlite_sim, "badger")
+        found_paths(sqlite_sim, "badger")

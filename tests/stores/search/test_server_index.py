@@ -23,7 +23,7 @@ from silkline.stores.search.server_index import IndexDocument, IndexResult, Sear
 from tests.servers import SearchProxy
 
 slow = pytest.mark.slow
-TAKEN = IndexResult(accepted=True, retry=False, reason="")
+ACCEPTED = IndexResult(accepted=True, retry=False, reason="")
 
 
 def document(name, version=1, **changes):
@@ -83,7 +83,7 @@ def url(request, flavour):
 
 @pytest.fixture
 def client(connect, url, index):
-    """The official client, for looking behind SearchServer's back."""
+    """The official client, to inspect the index directly."""
     client = connect(url)._client._api
     yield client
     client.indices.delete(index=index, ignore_unavailable=True)
@@ -170,7 +170,7 @@ def test_another_kind_of_server_is_named_as_such(connect, status, media_type, bo
 @slow
 def test_sources_come_back_as_sent_without_a_refresh(server):
     sent = document("a")
-    assert server.send([sent]) == [TAKEN]
+    assert server.send([sent]) == [ACCEPTED]
     assert server.get(["a", "missing"], bodies=True) == {"a": sent.source}
     del sent.source["body"]
     assert server.get(["a"], bodies=False) == {"a": sent.source}
@@ -178,14 +178,14 @@ def test_sources_come_back_as_sent_without_a_refresh(server):
 
 
 @slow
-def test_an_older_version_is_taken_but_replaces_nothing(server):
+def test_an_older_version_is_accepted_but_replaces_nothing(server):
     versions = [document("a", 2, title="first"), document("a", 2, title="again"), document("a", 1, title="stale")]
-    assert server.send(versions) == [TAKEN] * 3
+    assert server.send(versions) == [ACCEPTED] * 3
     assert server.get(["a"], bodies=False)["a"]["title"] == "again"
 
 
 @slow
-def test_odd_pages_are_taken_and_leave_the_mapping_alone(server, client, index):
+def test_odd_pages_are_accepted_and_leave_the_mapping_alone(server, client, index):
     keys = dict.fromkeys(["", ".", "a", "a.b", "a..b", "body", "_id", *map(str, range(12_000))], "x")
     days = [None, "2024", "2024-05-17T10:00:00", "2024-05-17T10:00:00+23:59:59", "soon", ""]
     odd = [
@@ -195,7 +195,7 @@ def test_odd_pages_are_taken_and_leave_the_mapping_alone(server, client, index):
         *(document(f"day{number}", published_at=day) for number, day in enumerate(days)),
     ]
     before = client.indices.get_mapping(index=index)[index]
-    assert server.send(odd) == [TAKEN] * len(odd)
+    assert server.send(odd) == [ACCEPTED] * len(odd)
     assert client.indices.get_mapping(index=index)[index] == before
     sources = {each.id: each.source for each in odd}
     assert server.get(list(sources), bodies=True) == sources
@@ -224,9 +224,9 @@ def test_pages_can_be_searched(server, client, index):
 
 @slow
 def test_a_bad_document_fails_alone(server):
-    receipts = server.send([document("a"), document("b", depth="deep"), document("c" * 513), document("d")])
-    assert [receipt[:2] for receipt in receipts] == [(True, False), (False, False), (False, False), (True, False)]
-    assert "depth" in receipts[1].reason
+    results = server.send([document("a"), document("b", depth="deep"), document("c" * 513), document("d")])
+    assert [result[:2] for result in results] == [(True, False), (False, False), (False, False), (True, False)]
+    assert "depth" in results[1].reason
 
 
 @slow
@@ -237,7 +237,7 @@ def test_workers_can_race_to_prepare(connect, url, client):
 
 @slow
 @pytest.mark.parametrize(("meta", "words"), [({}, "did not make"), ({"silkline_mapping": 99}, "newer silkline")])
-def test_an_index_of_others_is_refused(connect, url, client, index, meta, words):
+def test_an_index_from_another_program_or_a_newer_version_is_refused(connect, url, client, index, meta, words):
     client.indices.create(index=index, body={"mappings": {"_meta": meta}})
     assert words in failure(connect(url).prepare)
     assert words in failure(lambda: connect(url).send([document("a")]))
@@ -248,14 +248,14 @@ def test_a_deleted_index_comes_back_with_its_mapping(server, client, index):
     client.indices.delete(index=index)
     assert server.get(["a"], bodies=True) == {}
     server.refresh()
-    assert server.send([document("a")]) == [TAKEN]
+    assert server.send([document("a")]) == [ACCEPTED]
     assert client.indices.get_mapping(index=index)[index]["mappings"]["_meta"] == {"silkline_mapping": MAPPING_VERSION}
 
 
 @slow
 def test_a_lost_alias_comes_back(server, client, index):
     client.indices.delete_alias(index=index, name="*")
-    assert server.send([document("a")]) == [TAKEN]
+    assert server.send([document("a")]) == [ACCEPTED]
 
 
 @slow
@@ -266,39 +266,39 @@ def test_a_blocked_index_is_worth_a_retry(server, client, index, block):
 
 
 @slow
-def test_a_closed_index_does_not_pass_for_an_empty_one(server, client, index):
+def test_a_closed_index_is_unavailable_and_not_empty(server, client, index):
     client.indices.close(index=index)
     assert server.send([document("a")])[0][:2] == (False, True)
     failure(lambda: server.get(["a"], bodies=False), SearchUnavailable)
 
 
 @slow
-def test_each_item_has_its_own_receipt(proxied, proxy):
+def test_each_document_has_its_own_result(proxied, proxy):
     proxy.throttle, proxy.refuse = True, {"c"}
-    receipts = proxied.send([document(name) for name in "abc"])
-    assert [receipt[:2] for receipt in receipts] == [(False, True), (True, False), (False, False)]
+    results = proxied.send([document(name) for name in "abc"])
+    assert [result[:2] for result in results] == [(False, True), (True, False), (False, False)]
     assert list(proxied.get(["a", "b", "c"], bodies=False)) == ["b"]
 
 
 @slow
 def test_a_call_that_is_too_large_is_split(proxied, proxy):
     proxy.max_bytes = 2000
-    receipts = proxied.send([document("huge", text="x" * 2000), *map(document, "abcde")])
-    assert receipts[0][:2] == (False, False)
-    assert "too large" in receipts[0].reason
-    assert receipts[1:] == [TAKEN] * 5
+    results = proxied.send([document("huge", text="x" * 2000), *map(document, "abcde")])
+    assert results[0][:2] == (False, False)
+    assert "too large" in results[0].reason
+    assert results[1:] == [ACCEPTED] * 5
 
 
 @slow
 @pytest.mark.parametrize(("fault", "value"), [("down", True), ("status", 429), ("status", 503)])
-def test_an_outage_costs_one_quiet_call(proxied, proxy, caplog, fault, value):
+def test_an_outage_raises_after_one_call_and_logs_nothing(proxied, proxy, caplog, fault, value):
     caplog.set_level(logging.INFO)
     proxy.calls.clear()
     setattr(proxy, fault, value)
     failure(lambda: proxied.send([document("a")]), SearchUnavailable)
     assert len(proxy.calls) == 1
     setattr(proxy, fault, None)
-    assert proxied.send([document("a")]) == [TAKEN]
+    assert proxied.send([document("a")]) == [ACCEPTED]
     assert not caplog.records
 
 
@@ -320,7 +320,7 @@ def test_tls_and_a_path_prefix(connect, opensearch, proxy, tmp_path):
     with SearchProxy(opensearch.url, tls=True, prefix="/search") as secure:
         server = connect(secure.url, ca_file=secure.ca_file)
         server.prepare()
-        assert server.send([document("a")]) == [TAKEN]
+        assert server.send([document("a")]) == [ACCEPTED]
         assert "certificate was refused" in failure(connect(secure.url).prepare)
         other_name = secure.url.replace("127.0.0.1", "localhost")
         assert "certificate was refused" in failure(connect(other_name, ca_file=secure.ca_file).prepare)
