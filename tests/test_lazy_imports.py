@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 
 def test_a_worker_imports_no_analytics_code():
     code = "import sys, silkline.schedulers.worker; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert "silkline.stores.store" in loaded
-    assert [name for name in loaded if name.endswith((".usage", ".audiences", ".ratings", ".catalogue", "scipy"))] == []
+    lazy = {f"silkline.stores.{name}" for name in ("usage_log", "audience_table", "rating_table", "catalogue")}
+    assert all(map(find_spec, lazy))  # or a renamed module would pass unchecked
+    assert [name for name in loaded if name in lazy or name.endswith("scipy")] == []
 
 
 def test_the_command_line_imports_neither_scrapy_nor_sqlalchemy(project):
@@ -22,7 +25,8 @@ def test_fingerprinting_imports_neither_datasketch_nor_scipy(project):
 
 
 def test_grading_imports_no_numeric_library_until_a_topic_needs_it():
-    modules = ", ".join(f"silkline.scoring.{name}" for name in ("classifier", "levels", "link_model", "pattern_yield"))
+    names = ("grading.classifier", "grading.link_model", "grading.pattern_yield", "queues.levels")
+    modules = ", ".join(f"silkline.schedulers.{name}" for name in names)
     code = f"import sys, {modules}; assert not {{'sklearn', 'numpy', 'scipy', 'babel'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

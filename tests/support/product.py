@@ -88,7 +88,7 @@ class Project:
         return self.look("status")
 
     def explain(self, url):
-        """In this process, since tests ask it hundreds of times. test_commands.py runs the command itself."""
+        """In this process, since tests ask it hundreds of times. The tests of cli/ run the command itself."""
         from silkline.cli.explain import explanation_of
         from silkline.model.urls import parse
         from silkline.rules.crawl_file import CrawlFile

@@ -52,7 +52,7 @@ class TestBadInput:
         assert "is not a URL" in dashboard.page("/url", 400, url="two words")
 
     def test_a_path_outside_the_routes_and_the_static_folder_is_not_found(self, dashboard):
-        assert dashboard.ask("/static/../app.py").status == dashboard.ask("/api/nothing").status == 404
+        assert dashboard.ask("/static/../application.py").status == dashboard.ask("/api/nothing").status == 404
 
     def test_a_wrong_method_is_refused(self, dashboard):
         assert dashboard.ask("/label").status == 405

@@ -31,7 +31,8 @@ def test_a_refresh_scans_no_large_table(sqlite_sim, monkeypatch):
     with closing(sqlite3.connect(sqlite_sim.folder / "crawl.db")) as database:
         selects = [(statement, values) for statement, values in statements if statement.startswith("SELECT")]
         plans = {row[3] for text, values in selects for row in database.execute(f"EXPLAIN QUERY PLAN {text}", values)}
-    large = {plan for plan in plans if re.search(r"^\w+ (links|pages|edges|tallies|fingerprints|checks|changes)", plan)}
+    large_table = re.compile(r"\w+ (links|pages|edges|pattern_stats|fingerprints|checks|changes)")
+    large = set(filter(large_table.match, plans))
     assert large == {  # the newest few pages, and their URLs
         "SEARCH pages USING INDEX pages_cursor (crawl_id=?)",
         "SEARCH pages USING COVERING INDEX pages_cursor (crawl_id=?)",
