@@ -82,6 +82,8 @@ def _key_hint(root: type[BaseModel], location: Location) -> str:
     known = list(_annotations(current))
     if hint := suggest(key, known):
         return hint
+    if re.fullmatch(r"[A-Z]+(_[A-Z]+)+|ADDONS|EXTENSIONS|FEEDS", key) and "scrapy" in known:
+        return 'A Scrapy setting belongs under "scrapy:".'
     key = key.lower().replace("-", "_")
     valid_paths = sorted((path for path, model in sections.items() if key in _annotations(model)), key=len)
     if valid_paths:

@@ -19,7 +19,7 @@ from silkline.plugins import DocumentReader, LinkFilter, LinkScorer, PageClassif
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import key_path, suggest, usage_error
 from silkline.rules.schema import PluginUse
-from silkline.rules.values import from_environment
+from silkline.rules.values import expand_variables
 from silkline.rules.yaml_source import Location
 
 logger = logging.getLogger(__name__)
@@ -102,6 +102,12 @@ def load_link_scorer(crawl_file: CrawlFile) -> Loaded[LinkScorer] | None:
     return _load(crawl_file, use, ("plugins", "link_scorer"), ["score"]) if use else None
 
 
+def make_importable(folder: Path) -> None:
+    """Let the modules beside a crawl file be imported."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that a file beside the crawl file cannot shadow a library
+
+
 def _load_all(crawl_file: CrawlFile, kind: str, method: str) -> list[Loaded[Any]]:
     uses = enumerate(getattr(crawl_file.options.plugins, kind))
     return [_load(crawl_file, use, ("plugins", kind, position), [method]) for position, use in uses]
@@ -136,8 +142,7 @@ def _find(name: str, kind: str, folder: Path) -> Any:
         choices = ", or ".join([*names, "a dotted path such as myplugins.MyClass"])
         hint = suggest(name, names) or f"Use {choices}."
         raise LookupError(f'no plugin is called "{name}". {hint}')
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # last, so that a file beside the crawl file cannot shadow a library
+    make_importable(folder)
     return pkgutil.resolve_name(name)
 
 
@@ -159,7 +164,7 @@ def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location
     )
     model = create_model("Options", __config__=config, **fields)
     try:
-        checked = model.model_validate(_expand_variables(use.options))
+        checked = model.model_validate(expand_variables(use.options))
     except ValidationError as error:
         raise usage_error(crawl_file.source, model, error, (*location, "options")) from None
     options = {each.name: getattr(checked, f"option_{each.name}") for each in named} | (checked.model_extra or {})
@@ -167,14 +172,6 @@ def _options(crawl_file: CrawlFile, plugin_class: type, use: PluginUse, location
         name: crawl_file.folder / value.expanduser() if isinstance(value, Path) else value
         for name, value in options.items()
     }
-
-
-def _expand_variables(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _expand_variables(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_expand_variables(inner) for inner in value]
-    return from_environment(value) if isinstance(value, str) else value
 
 
 def _digest(plugin_class: type, use: PluginUse) -> str:

@@ -69,6 +69,29 @@ def from_environment(text: str) -> str:
     return VARIABLE.sub(value, text)
 
 
+def expand_variables(value: Any) -> Any:
+    """Apply `from_environment` to the strings at any depth of `value`."""
+    if isinstance(value, dict):
+        return {key: expand_variables(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [expand_variables(inner) for inner in value]
+    return from_environment(value) if isinstance(value, str) else value
+
+
+def _setting_name(name: str) -> str:
+    if name != (capitals := re.sub(r"\W", "_", name.upper())):
+        raise ValueError(f'a setting\'s name is written in capitals. Did you mean "{capitals}"?')
+    return name
+
+
+def _setting_value(value: Any, info: ValidationInfo) -> Any:
+    if not (info.context or {}).get("fetching", True):
+        return value
+    if isinstance(value, dict):  # a feed's URI is a key, and may hold a password
+        value = {from_environment(key): inner for key, inner in value.items()}
+    return expand_variables(value)
+
+
 def _secret(check: Callable[[str], str]) -> AfterValidator:
     """Return a validator that expands `${NAME}` and applies `check`. Commands that fetch nothing skip the expansion."""
 
@@ -197,6 +220,8 @@ CaFile = Annotated[LocalPath, AfterValidator(_certificates)]
 STORE_CHECKS = {"links": _link_store, "pages": _page_store, "api_key": _header_value}
 LinkStoreUrl = Annotated[str, _secret(_link_store)]
 PageStoreUrl = Annotated[str, _secret(_page_store)]
+SettingName = Annotated[str, AfterValidator(_setting_name)]
+SettingValue = Annotated[Any, AfterValidator(_setting_value)]
 Css = Annotated[str, AfterValidator(_css)]
 XPath = Annotated[str, AfterValidator(_xpath)]
 TextPattern = Annotated[str, AfterValidator(_text_pattern)]

@@ -1,6 +1,7 @@
 """Parses YAML into plain values, and keeps each value's line number for error messages."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,15 @@ class YamlSource:
 
     def _error(self, line: int, message: str) -> UsageError:
         return UsageError(f"{self.path}:{line}: {message}")
+
+
+def scalars(data: object, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Yield the location and the text of every scalar in a crawl file's raw data."""
+    if isinstance(data, dict | list):
+        for key, inner in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from scalars(inner, (*location, key))
+    elif data is not None:
+        yield location, str(data)
 
 
 def _plain_spaces(text: str) -> str:

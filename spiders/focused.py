@@ -11,6 +11,8 @@ from scrapy.settings import BaseSettings
 from twisted.python.failure import Failure
 
 from silkline.crawl.assembly import CrawlParts
+from silkline.crawl.egg_files import on_disk
+from silkline.crawl.project_settings import configure_crawler
 from silkline.crawl.scrapy_settings import install_components
 from silkline.errors import UsageError
 from silkline.fetching.component import build_or_exit, capacity_of
@@ -31,9 +33,11 @@ class FocusedSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        config = arguments.get("config") or crawler.settings["SILKLINE_CONFIG"]
         parts = arguments.pop("parts", None) or build_or_exit(
-            lambda: cls.build_parts(crawler, arguments.get("config"), watch=_is_yes(arguments.get("watch", "no")))
+            lambda: cls.build_parts(crawler, config, watch=_is_yes(arguments.get("watch", "no")))
         )
+        configure_crawler(crawler, parts.crawl_file)
         parts.attach(crawler)
         return super().from_crawler(crawler, parts, **arguments)
 
@@ -41,8 +45,10 @@ class FocusedSpider(Spider):
     def build_parts(cls, crawler: Crawler, config: str | None, *, watch: bool) -> CrawlParts:
         if config is None:
             raise UsageError("Name a crawl file: scrapy crawl focused -a config=FILE")
-        require_browser(crawl_file := CrawlFile(Path(config)))
-        return CrawlParts(crawl_file, capacity_of(crawler), watch=watch)
+        with on_disk(Path(config)) as path:
+            require_browser(crawl_file := CrawlFile(path))
+            configure_crawler(crawler, crawl_file)
+            return CrawlParts(crawl_file, capacity_of(crawler), watch=watch)
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:

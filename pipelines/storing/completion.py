@@ -10,7 +10,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from silkline.errors import describe
-from silkline.fetching.component import Component, is_run_by_cli
+from silkline.fetching.component import Component, has_item_consumers
 from silkline.fetching.request_meta import lease_of
 from silkline.model.fetches import Fetch, Outcome
 from silkline.model.links import Retry, State
@@ -25,7 +25,7 @@ class CompletionPipeline(Component):
         crawler.signals.connect(self._on_item_dropped, signals.item_dropped)
         crawler.signals.connect(self._on_item_error, signals.item_error)
         crawler.signals.connect(self._on_spider_error, signals.spider_error)
-        self._has_item_consumers = not is_run_by_cli(crawler)
+        self._has_item_consumers = has_item_consumers(crawler)
 
     def process_item(self, item: Fetch) -> dict[str, Any]:
         self._complete(item)

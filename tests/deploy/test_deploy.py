@@ -15,6 +15,7 @@ import trustme
 
 from tests.conftest import unavailable
 from tests.support.local_web import Answer, linking, page, star
+from tests.support.manual_pages import section
 from tests.support.product import BIN, Project, wait_until
 
 pytestmark = pytest.mark.slow
@@ -291,3 +292,65 @@ def test_a_path_that_the_server_would_not_find_is_refused(project, dead_url, nam
     project.write(seeds=[{"file": name.format(folder=project.folder)}])
     line = failure(project, "--to", dead_url, status=2)
     assert re.match(r"crawl.yaml:2: seeds\[0].file: .* would not be found on the server", line)
+
+
+COMPONENTS = {
+    "shop.py": "from silkline.spiders.focused import FocusedSpider\nclass Prices(FocusedSpider): name = 'prices'",
+    "signing.py": (
+        "from naming import HEADER\nclass Signer:\n"
+        "    def process_request(self, request):\n        request.headers[HEADER] = 'signed'\n"
+    ),
+    "naming.py": "HEADER = 'X-Key'",
+    "monitors.py": "class Suite: ...",
+    "unused.py": "",
+}
+
+
+def test_the_scrapy_section_and_its_modules_run_on_the_server(web, project, scrapyd):
+    site, server = web.site(star(2)), scrapyd(PASS="open sesame")
+    write_files(project, COMPONENTS)
+    settings = {"SILKLINE_SPIDER": "shop.Prices", "DOWNLOADER_MIDDLEWARES": {"signing.Signer": 543}}
+    settings |= {"FEEDS": {"%(name)s.jsonl": {}}, "MAIL_PASS": "${PASS}", "MONITORS": ["monitors.Suite"]}
+    project.write(seeds=[site.url + "/"], scrapy=settings)
+    [report] = project.lines("deploy", "--to", server.url, "--schedule")
+    assert report["files"] == ["crawl.yaml", "monitors.py", "naming.py", "shop.py", "signing.py"]
+    server.wait_for_jobs(1)
+    assert {hit.headers["x-key"] for hit in site.hits if hit.path != "/robots.txt"} == {"signed"}
+    assert len((server.crawl.folder / "prices.jsonl").read_text().splitlines()) == 3
+    assert "'MAIL_PASS': '***'" in server.logs()
+    assert "no effect" not in server.logs()
+
+    project.write(seeds=[site.url + "/"], scrapy={"EXTENSIONS": {"signing.Absent": 0}})
+    assert re.search(r"cannot run there: crawl.yaml:\d+: scrapy.EXTENSIONS", failure(project, "--to", server.url))
+
+
+def test_the_manuals_steps_deploy_a_scrapy_project(web, project, scrapyd):
+    site, server = web.site({"/": page("home"), "/more": page("more")}), scrapyd()
+    project.execute(BIN / "scrapy", "startproject", "shop", ".")
+    steps = section("docs/scrapyd.md", "## A Scrapy project")
+    steps = steps.replace("http://localhost:6800", server.url).replace("https://news.example.com", site.url)
+    for name, text in re.findall(r"```\w+\n# (?:add to )?(\S+)\n(.*?)```", steps, re.S):
+        with (project.folder / name).open("a") as file:
+            file.write(text)
+    deploy, schedule = re.search(r"```sh\n(.*?)```", steps, re.S)[1].splitlines()
+
+    def run_job(number):
+        program, *arguments = deploy.split()
+        assert json.loads(project.execute(BIN / program, *arguments).stdout)["spiders"] == 1
+        server.ask("schedule.json", **dict(re.findall(r"-d (\w+)=(\S+)", schedule)))
+        wait_until(lambda: len(re.findall("Process (finished|died)", server.log.read_text())) == number)
+
+    run_job(1)
+    [status] = re.findall(r"^    silkline (status .*)", steps, re.M)
+    assert site.host in project.execute(BIN / "silkline", *status.split(), cwd=server.folder).stdout
+    assert "WARNING" not in "".join(path.read_text() for path in server.folder.glob("logs/**/*.log"))
+
+    write_files(
+        project, {"shop/seeds.txt": f"{site.url}/\n{site.url}/more", "shop/news.yaml": "seeds: {file: seeds.txt}"}
+    )
+    run_job(2)
+    assert site.asked() == ["/", "/more"], "a new version resumes the same store"
+
+    (project.folder / "shop/news.yaml").unlink()
+    run_job(3)
+    assert "shop/news.yaml is not in the project's egg. Add it to package_data in setup.py" in server.logs()

@@ -11,7 +11,7 @@ import pytest
 from scrapy.settings import Settings, default_settings
 
 from silkline import addons, signals
-from silkline.crawl.scrapy_settings import assemble
+from silkline.crawl.scrapy_settings import install_components
 from silkline.deduplicator import Deduplicator, SilklineError
 from silkline.rules.schema import Plugins
 from tests.support.manual_pages import PAGES, quoted, rows, section
@@ -30,7 +30,7 @@ INTERNAL_MEMBERS = {
     "Duplicates": {"update_settings"},
 }
 # Given to Scrapy where there is no project whose settings they could change.
-INTERNAL_SETTINGS = {"LOG_INSTALL_ROOT_HANDLER", "LOG_VERSIONS"}
+INTERNAL_SETTINGS = {"SILKLINE_CLI"}
 
 
 def promised(module):
@@ -101,9 +101,14 @@ def test_the_settings_and_variables_in_the_source_are_the_documented_ones(nodes)
     looked_up += [(node.func, node.args[0]) for node in nodes if isinstance(node, ast.Call) and node.args]
     used = {key.value for of, key in looked_up if is_name(key) and re.search("settings|env", ast.unparse(of))}
     names = {node.value for node in nodes if is_name(node)}
-    used |= {name for name in names if name.startswith("SILKLINE_") or hasattr(default_settings, name)}
+    used |= {name for name in names if name.startswith("SILKLINE_") or name in vars(default_settings)}
     documented = {each for each in quoted(PAGES[SETTINGS]) if re.fullmatch(r"[A-Z]+_[A-Z_]+|SCHEDULER", each)}
-    assert used - INTERNAL_SETTINGS == documented
+    ignored = set(quoted(section(SETTINGS, "### Settings that have no effect")))
+    # These modules check the crawl file's values for settings that keep Scrapy's meaning.
+    checks = "".join(path.read_text() for path in (ROOT / "src/silkline/crawl").glob("*section*.py"))
+    checked = set(re.findall(r"\w+", checks)) & vars(default_settings).keys()
+    assert used - checked - INTERNAL_SETTINGS - documented == set()
+    assert documented - ignored - used == set()
 
 
 def test_the_signals_in_the_source_are_the_documented_ones(nodes):
@@ -116,7 +121,7 @@ def test_the_signals_in_the_source_are_the_documented_ones(nodes):
 def test_the_components_have_the_documented_order():
     for name, *cells in rows(section(SETTINGS, "### Order of components").partition("\n## ")[0]):
         settings = Settings({"DOWNLOADER_MIDDLEWARES_BASE": {}}, "default")
-        getattr(getattr(addons, name.strip("`"))(), "update_settings", assemble)(settings)
+        getattr(getattr(addons, name.strip("`"))(), "update_settings", install_components)(settings)
         for key, cell in zip(("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES"), cells, strict=True):
             orders = sorted(settings.getwithbase(key).values())
             assert " to ".join(map(str, sorted({*orders[:1], *orders[-1:]}))) == cell

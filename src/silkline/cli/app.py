@@ -86,7 +86,9 @@ def check(file: File, json: Json = False) -> None:
 def crawl(
     target: Annotated[str, typer.Argument(metavar="FILE|URL", help="A crawl file, or a URL to save one for.")],
     workers: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Processes to crawl with.")] = 1,
-    capacity: Annotated[int, typer.Option(min=1, metavar="N", help="Requests under way in each worker.")] = 64,
+    capacity: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Requests under way in each worker; 64 by default.")
+    ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep discovering and revisiting until stopped.")] = False,
     helper: Annotated[bool, typer.Option("--helper", hidden=True)] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
@@ -98,6 +100,7 @@ def crawl(
         from silkline.cli.starter import crawl_file_for
 
         if helper:
+            assert capacity  # the first worker passes its own
             run_helper(Path(target), capacity=capacity, verbose=verbose)
         else:
             path = crawl_file_for(target)

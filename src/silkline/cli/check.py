@@ -1,6 +1,8 @@
 """`silkline check`: validates a crawl file without fetching."""
 
+import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from silkline.cli.output import counted, err, out, print_json
@@ -12,6 +14,7 @@ from silkline.rules.expansion import Expansion
 from silkline.rules.rule_tests import run_rule_tests
 from silkline.rules.saved_sessions import all_expired
 from silkline.rules.schema import Plugins
+from silkline.text import printable
 
 _MAX_WARNINGS = 5
 
@@ -21,6 +24,8 @@ def check_crawl_file(path: Path, *, as_json: bool) -> None:
     seeds = _check_seeds(crawl_file)
     require_all_parts(crawl_file)
     _check_logins(crawl_file)
+    if crawl_file.options.scrapy:
+        _check_scrapy_section(crawl_file)
     rules = len({name for policy in crawl_file.policies() for name in policy.rules})
     tests = list(run_rule_tests(crawl_file))
     failed = [failure for failure in tests if failure]
@@ -47,6 +52,18 @@ def _check_seeds(crawl_file: CrawlFile) -> int:
 def _count_configured(plugins: Plugins) -> int:
     named = (getattr(plugins, kind) for kind in plugins.model_fields_set)
     return sum(len(uses) if isinstance(uses, list) else 1 for uses in named)
+
+
+def _check_scrapy_section(crawl_file: CrawlFile) -> None:
+    from silkline.crawl.project_settings import settings_for, start_up_warnings
+    from silkline.crawl.section_checks import spider_class
+    from silkline.spiders.focused import FocusedSpider
+
+    with redirect_stdout(sys.stderr):  # the user's modules may print
+        spider = spider_class(crawl_file, FocusedSpider)
+        warnings = start_up_warnings(settings_for(crawl_file, spider), spider, crawl_file)
+    for warning in warnings:
+        err.print(printable(warning))
 
 
 def _check_logins(crawl_file: CrawlFile) -> None:

@@ -6,14 +6,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from silkline.cli.output import counted, err, out, print_json
+from silkline.crawl.section_checks import check_shapes, misspellings, require_shareable_outputs
 from silkline.deploy.contents import needed_files, omitted_sink_files
 from silkline.deploy.egg import Egg, build_egg
 from silkline.deploy.scrapyd_client import ScrapydClient, ScrapydError
-from silkline.deploy.secrets import literal_secrets
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import key_path
 from silkline.rules.rule_tests import run_rule_tests
+from silkline.rules.secrets import literal_secrets
 from silkline.text import printable
 
 
@@ -36,6 +37,9 @@ def deploy_crawl(path: Path, urls: list[str], *, jobs: int, watch: bool, include
             f"{path} has no store.links, so each of the {len(servers)} servers would crawl everything by itself. "
             "Name a PostgreSQL database there, or schedule on one server."
         )
+    check_shapes(crawl_file)
+    if jobs > 1:
+        require_shareable_outputs(crawl_file)
     files = needed_files(crawl_file, included)
     _check(crawl_file)
     for warning in _warnings(crawl_file, files):
@@ -64,6 +68,7 @@ def _check(crawl_file: CrawlFile) -> None:
 
 def _warnings(crawl_file: CrawlFile, files: list[Path]) -> Iterator[str]:
     place = crawl_file.source.place
+    yield from misspellings(crawl_file)
     for location, _ in literal_secrets(crawl_file.source):
         yield (
             f"{place(location)}: {key_path(location)} holds a literal password, which the egg carries to each server. "

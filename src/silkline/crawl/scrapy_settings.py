@@ -1,5 +1,7 @@
 """The Scrapy settings and component order of the focused spider. Other spiders are unaffected."""
 
+from typing import Any
+
 from scrapy.settings import BaseSettings
 
 DEFAULT_CAPACITY = 64
@@ -38,7 +40,7 @@ ITEM_PIPELINES = {
 _HANDLER = "silkline.fetching.http_handler.HttpHandler"
 _CSV_EXPORTER = "silkline.export.csv_feed.SafeCsvExporter"
 
-_REQUIRED = {
+REQUIRED_SETTINGS: dict[str, Any] = {
     "SCHEDULER": "silkline.schedulers.frontier_scheduler.FrontierScheduler",
     # Scrapy's own middlewares would retry, redirect and filter without the link store's knowledge.
     "DOWNLOADER_MIDDLEWARES_BASE": _DOWNLOADER_MIDDLEWARES,
@@ -64,8 +66,8 @@ _DEFAULTS = {
 
 def install_components(settings: BaseSettings) -> None:
     """Replace Scrapy's scheduler, middlewares, pipelines and download handlers with silkline's."""
-    for name, value in _REQUIRED.items():
-        settings.set(name, value, "spider")
+    for name, value in REQUIRED_SETTINGS.items():
+        settings.set(name, value, "command")  # below the user's, which project_settings.py reports and then overrides
     for name, value in _DEFAULTS.items():
         settings.set(name, value, "addon")
     settings.set("FEED_EXPORTERS_BASE", {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}, "spider")

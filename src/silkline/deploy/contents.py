@@ -1,6 +1,6 @@
 """Finds the local files that a deployed crawl needs.
 
-Plugins are parsed rather than imported, because their dependencies may be installed only on the server.
+Modules are parsed rather than imported, because their dependencies may be installed only on the server.
 """
 
 import ast
@@ -13,14 +13,16 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from silkline.crawl.section_checks import named_components
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.messages import key_path
 from silkline.rules.schema import Plugins, PluginUse
-from silkline.rules.yaml_source import Location
+from silkline.rules.yaml_source import Location, scalars
 
 _Value = TypeVar("_Value")
 
+_CLASS_PATH = re.compile(r"(\w+\.)+[A-Z]\w*")
 _EXCLUDED_NAMES = ("__pycache__", "silkline-data")
 
 
@@ -30,8 +32,8 @@ def needed_files(crawl_file: CrawlFile, included: Iterable[Path]) -> list[Path]:
     found = {folder / crawl_file.path.name, *_named_files(crawl_file)}
     for path in included:
         found.update(_included_files(folder, path))
-    for use in _instances(PluginUse, plugins):
-        if dotted := re.match(r"(\w+)[.:]", use.use):
+    for name in (*(use.use for use in _instances(PluginUse, plugins)), *_import_paths(crawl_file)):
+        if dotted := re.match(r"(\w+)[.:]", name):
             found.update(_module_files(folder, dotted[1]))
     unread = list(found)
     while unread:
@@ -51,13 +53,11 @@ def omitted_sink_files(crawl_file: CrawlFile, packed: list[Path]) -> Iterator[tu
             yield location, text
 
 
-def scalars(data: object, location: Location = ()) -> Iterator[tuple[Location, str]]:
-    """Yield the location and the text of every scalar in a crawl file's raw data."""
-    if isinstance(data, dict | list):
-        for key, inner in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from scalars(inner, (*location, key))
-    elif data is not None:
-        yield location, str(data)
+def _import_paths(crawl_file: CrawlFile) -> Iterator[str]:
+    """Yield the `scrapy:` section's components, and any value that looks like a class, as a plugin's setting may."""
+    yield from (str(path) for _, path in named_components(crawl_file))
+    for location, text in scalars(crawl_file.options.scrapy):
+        yield from (each for each in (*map(str, location), text) if _CLASS_PATH.fullmatch(each))
 
 
 def _named_files(crawl_file: CrawlFile) -> Iterator[Path]:

@@ -7,11 +7,11 @@ from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+from silkline.crawl.egg_files import CRAWLS_FOLDER
 from silkline.errors import UsageError
 from silkline.rules.crawl_file import CrawlFile
 
 PACKAGE = "silkline_deployed"  # an installed package would silently shadow an egg of the same name
-CRAWLS_FOLDER = "silkline-crawls"
 REFUSAL_PREFIX = "silkline refuses this crawl: "
 """The prefix that marks the server's rejection in the output of its process."""
 

@@ -1,24 +1,28 @@
 """The spider that a Scrapyd job runs."""
 
-import logging
+from typing import Any
 
+from scrapy import Spider
 from scrapy.crawler import Crawler
 
-from silkline.crawl.assembly import CrawlParts
-from silkline.deploy.secrets import Secrets
+from silkline.crawl.section_checks import spider_class
 from silkline.deploy.unpacking import unpacked
-from silkline.rules.yaml_source import YamlSource
+from silkline.fetching.component import build_or_exit
+from silkline.rules.crawl_file import CrawlFile
 from silkline.spiders.focused import FocusedSpider
 
-logger = logging.getLogger(__name__)
 
+class DeployedSpider(Spider):
+    """Stands in for the spider of the crawl file in the egg, which is known only once that is unpacked.
 
-class DeployedSpider(FocusedSpider):
-    """Runs `focused` on the crawl file in the egg. It takes no arguments, since Scrapyd would log them."""
+    It needs no arguments, since Scrapyd would log them.
+    """
+
+    name = FocusedSpider.name
 
     @classmethod
-    def build_parts(cls, crawler: Crawler, config: str | None, *, watch: bool) -> CrawlParts:
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Any:
         with unpacked() as path:
-            logger.info("The crawl file, for `silkline status` and `silkline export`, is %s", path)
-            Secrets(YamlSource(path)).hide_in_logs()
-            return super().build_parts(crawler, str(path), watch=watch)
+            crawler.spidercls = spider = build_or_exit(lambda: spider_class(CrawlFile(path), FocusedSpider))
+            spider.update_settings(crawler.settings)
+            return spider.from_crawler(crawler, *args, **{**arguments, "config": str(path)})

@@ -13,6 +13,7 @@ from silkline.errors import SilklineError
 from silkline.text import printable
 
 DURABLE_SCHEDULER = "silkline.schedulers.durable.DurableRequestScheduler"
+UNLIMITED_CAPACITY = 1000  # for a CONCURRENT_REQUESTS of 0, which to Scrapy means no limit
 
 _Built = TypeVar("_Built")
 
@@ -50,10 +51,15 @@ def build_or_exit(build: Callable[[], _Built]) -> _Built:
 
 
 def is_run_by_cli(crawler: Crawler) -> bool:
-    """Return True under `silkline crawl`, which runs without Scrapy's extensions and prints its own summary."""
-    return not crawler.settings["EXTENSIONS_BASE"]
+    """Return True under `silkline crawl`, which prints its own summary."""
+    return crawler.settings.getbool("SILKLINE_CLI")
+
+
+def has_item_consumers(crawler: Crawler) -> bool:
+    """Return False if nothing can receive scraped items, as under `silkline crawl` without a `scrapy:` section."""
+    return bool(crawler.settings["EXTENSIONS_BASE"] or crawler.settings["EXTENSIONS"])
 
 
 def capacity_of(crawler: Crawler) -> int:
     """Return the maximum number of requests in flight."""
-    return crawler.settings.getint("CONCURRENT_REQUESTS") or 1000  # to Scrapy, 0 means no limit
+    return crawler.settings.getint("CONCURRENT_REQUESTS") or UNLIMITED_CAPACITY
