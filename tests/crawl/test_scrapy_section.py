@@ -35,6 +35,7 @@ class Signer:
     @classmethod
     def from_crawler(cls, crawler):
         logging.getLogger("scrapy_signer").warning("signing with %s", crawler.settings["SIGNING"]["with"])
+        logging.getLogger("scrapy.pipelines.files").warning("a file is missing")
         return cls(crawler.settings["SIGNING"]["with"])
 
     def process_request(self, request):
@@ -97,7 +98,7 @@ def test_components_feeds_and_the_spider_run_from_another_folder(web, project, n
     assert feed_urls(project.folder / "out/prices.jsonl") == sorted(project.pages())
     assert json.loads((project.folder / "out/prices.jsonl").read_text().splitlines()[0])["title"] == "links"
     assert not list(elsewhere.iterdir())
-    assert done.stderr.startswith("signing with ***\n")
+    assert "signing with ***\na file is missing\n" in done.stderr
     assert "no effect" not in done.stderr
 
     project.crawl("--capacity", "3")
