@@ -2,12 +2,15 @@
 
 import codecs
 import csv
-from collections.abc import Generator, Iterable, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
+from silkline.errors import UsageError
 from silkline.model.pages import Page
 from silkline.rules.crawl_file import CrawlFile
-from silkline.stores.store import Store
+from silkline.stores.store import Transaction
 from silkline.text import csv_cell, json_line
 
 _CSV_COLUMNS = (
@@ -15,20 +18,32 @@ _CSV_COLUMNS = (
     *("language", "published_at", "first_seen", "changed_at", "fetched_at", "depth", "kind"),
     *("relevance", "duplicate_of", "duplicate_kind", "details"),
 )
+_MAX_UNNAMED_FIELD_COLUMNS = 1000  # names may come from sites, and a spreadsheet holds only 16,384 columns
+
+
+def parse_cursor(cursor: str) -> int:
+    """Parse a cursor that the user gave. The empty string stands for the start."""
+    if not re.fullmatch(r"[0-9]{0,18}", cursor):
+        raise UsageError(f'"{cursor}" is not a cursor. Pass the "cursor" of the last line that you took.')
+    return int(cursor or 0)
+
+
+def check_cursor(transaction: Transaction, after: int) -> None:
+    """Raise UsageError if the cursor is beyond the store's last."""
+    if after > (last := transaction.pages.last_cursor()):
+        raise UsageError(f"The cursor {after} is not from this store, whose last is {last}. Export without --after.")
 
 
 def exported_records(
-    store: Store, *, after: int = 0, hidden_too: bool = False, html: bool = False, markdown: bool = False
-) -> Generator[dict[str, Any], None, None]:
+    transaction: Transaction, *, after: int = 0, hidden_too: bool = False, html: bool = False, markdown: bool = False
+) -> Iterator[dict[str, Any]]:
     """Yield a record for each page that has changed since the cursor `after`, in cursor order.
 
     `hidden_too` includes duplicates, junk, off-topic and gone pages. `html` and `markdown` add keys of those names.
-    A read transaction stays open until the generator is exhausted or closed.
     """
     keys = rendition_keys(html=html, markdown=markdown)
-    with store.read() as transaction:
-        for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=bool(keys)):
-            yield stored.record(include_hidden=hidden_too) | _renditions(stored.page, keys)
+    for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=bool(keys)):
+        yield stored.record(include_hidden=hidden_too) | _renditions(stored.page, keys)
 
 
 def rendition_keys(*, html: bool, markdown: bool) -> list[str]:
@@ -36,11 +51,20 @@ def rendition_keys(*, html: bool, markdown: bool) -> list[str]:
     return [key for key, is_wanted in (("html", html), ("markdown", markdown)) if is_wanted]
 
 
-def csv_columns(crawl_file: CrawlFile, *, html: bool = False, markdown: bool = False) -> list[str]:
-    """Return the standard columns, then one for each field that the rules extract, then the renditions."""
+def csv_columns(crawl_file: CrawlFile, stored_fields: Counter[str], renditions: list[str]) -> list[str]:
+    """Return the standard columns, then one for each field, then the renditions.
+
+    The fields that the rules extract come first. The commonest of the other `stored_fields` follow, sorted by name.
+    """
     rules = (rule for policy in crawl_file.policies() for rule in policy.rules.values())
-    fields = dict.fromkeys(f"fields.{name}" for rule in rules for name in rule.fields)
-    return [*_CSV_COLUMNS, *fields, *rendition_keys(html=html, markdown=markdown)]
+    named = dict.fromkeys(name for rule in rules for name in rule.fields)
+    others = [name for name, _ in stored_fields.most_common() if name not in named][:_MAX_UNNAMED_FIELD_COLUMNS]
+    return [*_CSV_COLUMNS, *field_cells(named | dict.fromkeys(sorted(others))), *renditions]
+
+
+def field_cells(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return a page's fields by the names of their CSV columns."""
+    return {f"fields.{name}": value for name, value in fields.items()}
 
 
 def write_jsonl(file: BinaryIO, records: Iterable[dict[str, Any]]) -> None:
@@ -51,9 +75,9 @@ def write_csv(file: BinaryIO, records: Iterable[dict[str, Any]], columns: Sequen
     """Write a header and a row for each record, in UTF-8. Excel detects that encoding only with `bom`."""
     file.write(codecs.BOM_UTF8 if bom else b"")
     writer = csv.writer(codecs.getwriter("utf-8")(file), quoting=csv.QUOTE_ALL)
-    writer.writerow(columns)
+    writer.writerow(map(csv_cell, columns))
     for record in records:
-        cells = record | {f"fields.{name}": value for name, value in record["fields"].items()}
+        cells = record | field_cells(record["fields"])
         writer.writerow(csv_cell(cells.get(column)) for column in columns)
 
 

@@ -3,7 +3,6 @@
 import io
 import json
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,8 +11,7 @@ from warcio.warcwriter import WARCWriter
 
 from silkline import __version__
 from silkline.model.pages import Page, iso_time
-from silkline.stores.store import Store
-from silkline.stores.stored_pages import StoredPage
+from silkline.stores.store import Transaction
 
 _INFO = {
     "software": f"silkline/{__version__}",
@@ -27,26 +25,22 @@ _TRANSFER_HEADERS = frozenset(
 _SECRET_HEADER = re.compile(r"cookie|auth(?!or\b)|token|secret|session|passw|credential|[cx]srf|api-?key|jwt|signature")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 _METADATA_KEYS = (
-    *("id", "cursor", "gone", "title", "labels", "content_type", "details", "language", "published_at", "depth"),
-    *("relevance", "duplicate_of", "duplicate_kind", "first_seen", "changed_at", "fetched_at"),
+    *("id", "cursor", "gone", "title", "fields", "labels", "content_type", "details", "language", "published_at"),
+    *("depth", "relevance", "duplicate_of", "duplicate_kind", "first_seen", "changed_at", "fetched_at"),
 )
 
 
-def write_warc(file: BinaryIO, store: Store, folder: Path, *, after: int, hidden_too: bool, gzip: bool) -> int:
+def write_warc(
+    file: BinaryIO, transaction: Transaction, folder: Path, *, after: int, hidden_too: bool, gzip: bool
+) -> int:
     """Write a content record and a metadata record for each page. Return the number of missing media files.
 
     `after` and `hidden_too` select pages as in `exported_records`. Media paths are relative to `folder`,
     and a page whose media file is missing gets only its metadata record.
     """
-    with store.read() as transaction:
-        pages = transaction.pages.after(after, include_hidden=hidden_too, bodies=True)
-        return _write_pages(file, pages, folder, hidden_too=hidden_too, gzip=gzip)
-
-
-def _write_pages(file: BinaryIO, pages: Iterable[StoredPage], folder: Path, *, hidden_too: bool, gzip: bool) -> int:
     writer, missing = WARCWriter(file, gzip=gzip, warc_version="1.1"), 0
     writer.write_record(writer.create_warcinfo_record("", _INFO))
-    for stored in pages:
+    for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=True):
         page, warc_headers = stored.page, {"WARC-Date": iso_time(stored.page.fetched_at.timestamp())}
         if hidden_too or not stored.hidden:
             if (body := _body(page, folder)) is None:

@@ -33,7 +33,7 @@ class Page:
     headings: list[tuple[int, str]]  # level and text
     language: str | None
     published_at: str | None  # ISO 8601, at the precision that the page gives
-    fields: dict[str, str | None]  # values extracted by the crawl file's selectors
+    fields: dict[str, Any]  # JSON values, from the crawl file's selectors or a project's pipelines
     links: dict[str, str]  # URL to anchor text, in the page's order
     labels: list[str]  # quality labels
     content_type: str

@@ -61,7 +61,12 @@ def _explain_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[
     if link.labels is None:
         return {}
     labels = with_topic_label(link.labels, link.relevance)
-    record = {"labels": labels, "relevance": link.relevance, "in_default_export": not link.hidden}
+    record = {
+        "labels": labels,
+        "relevance": link.relevance,
+        "in_default_export": not link.hidden,
+        "fields": link.fields,
+    }
     record |= {key: (link.details or {}).get(key) for key in ("rendered_because", "unrendered_because", "cloaking")}
     entry = transaction.fingerprints.entry(url.key)
     if not (entry and entry.kind):

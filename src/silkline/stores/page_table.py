@@ -1,6 +1,7 @@
 """The page store. A page is committed with the outcome of its fetch, and only then sent to any search server."""
 
 from base64 import b64decode
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -110,15 +111,26 @@ class PageTable:
 
         A page that has become hidden since `cursor` is always included, as the reader may hold an earlier version.
         """
+        for rows in self._batches_after(cursor, _select_pages(bodies=bodies), include_hidden=include_hidden):
+            yield from self._load(rows, bodies=bodies)
+
+    def field_names(self, cursor: int, *, include_hidden: bool) -> Counter[str]:
+        """Count how many of the pages that `after` gives have a field of each name."""
+        statement = select(pages.c.cursor.label("page_cursor"), pages.c.fields)
+        batches = self._batches_after(cursor, statement, include_hidden=include_hidden)
+        return Counter(name for rows in batches for row in rows for name in row.fields)
+
+    def _batches_after(
+        self, cursor: int, statement: Select[*tuple[Any, ...]], *, include_hidden: bool
+    ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
         statement = (
-            _select_pages(bodies=bodies)
-            .where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
+            statement.where(pages.c.crawl_id == self._crawl, pages.c.cursor <= self.last_cursor())
             .where(*([] if include_hidden else [~pages.c.hidden | (pages.c.first_cursor <= cursor)]))
             .order_by(pages.c.cursor)
             .limit(_PAGES_PER_BATCH)
         )
         while rows := self._connection.execute(statement.where(pages.c.cursor > cursor)).all():
-            yield from self._load(rows, bodies=bodies)
+            yield rows
             cursor = rows[-1].page_cursor
 
     def _update(self, columns: Mapping[int, dict[str, Any]]) -> None:

@@ -32,6 +32,7 @@ class LinkReport(NamedTuple):
     hidden: bool | None
     relevance: float | None
     details: dict[str, Any] | None
+    fields: dict[str, Any] | None
     parent: str | None
 
 
@@ -87,11 +88,12 @@ class Reports:
         parents = links.alias()
         row = self._connection.execute(
             select(
-                *(links.c[name] for name in LinkReport._fields[:-5]),
+                *(links.c[name] for name in LinkReport._fields[:-6]),
                 pages.c.labels,
                 pages.c.hidden,
                 pages.c.relevance,
                 pages.c.details,
+                pages.c.fields,
                 parents.c.url,
             )
             .outerjoin_from(links, parents, parents.c.id == links.c.parent_id)

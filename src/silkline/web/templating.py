@@ -61,7 +61,7 @@ def _seconds(seconds: float) -> str:
 def _plain(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list | None) else str(value)
 
 
 _TEMPLATES = Environment(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, literal, null, select, text
 
 from silkline.errors import StoreError
+from silkline.model.field_values import field_texts
 from silkline.model.links import Relation
 from silkline.model.pages import with_topic_label
 from silkline.search.ranking import PageFacts
@@ -53,7 +54,7 @@ class FeedPage(NamedTuple):
     text: str
     headings: list[str]
     emphasis: list[str]
-    fields: list[str]
+    fields: list[str]  # the texts in the fields' values
 
 
 class PageFeed:
@@ -114,7 +115,7 @@ class PageFeed:
                     raise StoreError("This crawl's pages are on a search server: set store.pages.")
                 labels = with_topic_label(labels, relevance)
                 facts = PageFacts(row.id, url, title, published_at and published_at[:10], language, labels, *rest)
-                lists = [each for _, each in headings or ()], emphasis or [], [*filter(None, (fields or {}).values())]
+                lists = [each for _, each in headings or ()], emphasis or [], field_texts(fields or {})
                 found.append(FeedPage(FeedPosition(*row[:4]), facts, site, text_hash, anchors or "{}", body, *lists))
                 size += len(body) + len(anchors or "")
                 if size > _CHARACTERS_PER_BATCH:

@@ -1,10 +1,12 @@
 """The name, analyzers and mapping of a crawl's index on a search server."""
 
+import json
 import re
 from hashlib import sha256
 from typing import Any
 from unicodedata import normalize
 
+from silkline.model.field_values import field_terms, field_texts
 from silkline.search.words import UNSPACED, url_words
 
 MAPPING_VERSION = 1
@@ -12,6 +14,7 @@ MAPPING_VERSION = 1
 _VERSION_KEY = "silkline_mapping"
 _FIELD_SEARCH = "field_search"
 _URL_WORDS = "url_words"
+_MAX_DEPTH, _MAX_INTEGER, _MAX_KEY_LENGTH = 100, 10**900, 10_000
 
 FIELDS = {"title": "title", "headings": "headings.text", "emphasis": "emphasis", "url": _URL_WORDS, "body": "text"}
 """The server's name for each field that a search scores."""
@@ -124,11 +127,22 @@ def with_search_keys(source: dict[str, Any]) -> dict[str, Any]:
     These are the URL's words, and `fields` under fixed keys, as the two servers share no type for open-ended objects.
     """
     source = source | {_URL_WORDS: url_words(source["url"])}
-    fields = {name: value for name, value in (source.get("fields") or {}).items() if value is not None}
-    if not fields:
+    if not (fields := source.get("fields")):
         return source
-    exact = [f"{name}={value}" for name, value in fields.items()]
-    return source | {_FIELD_SEARCH: {"text": [str(value) for value in fields.values()], "exact": exact}}
+    searchable = {"text": field_texts(fields), "exact": field_terms(fields)}
+    return source | {"fields": _parseable(fields), _FIELD_SEARCH: searchable}
+
+
+def _parseable(value: Any, depth: int = 0) -> Any:
+    """Bring a JSON value within the limits of the servers' parser, which would otherwise refuse the whole page.
+
+    Nothing is lost: `fields` is always read back from the link store.
+    """
+    if depth > _MAX_DEPTH or (isinstance(value, int) and abs(value) >= _MAX_INTEGER):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, dict):
+        return {key[:_MAX_KEY_LENGTH]: _parseable(inner, depth + 1) for key, inner in value.items()}
+    return [_parseable(inner, depth + 1) for inner in value] if isinstance(value, list) else value
 
 
 def without_search_keys(source: dict[str, Any]) -> dict[str, Any]:
