@@ -45,9 +45,12 @@ class CrawlFile:
             raise UsageError(
                 "This command takes a crawl file, not a URL. `silkline crawl URL` saves one, named after the site."
             )
-        self.source = YamlSource(path)
-        if not isinstance(self.source.data, dict):
+        if not isinstance((source := YamlSource(path)).data, dict):
             raise UsageError(f'{path}:1: a crawl file needs at least a line such as "seeds: [https://example.com/]".')
+        self._validate(source, fetching=fetching)
+
+    def _validate(self, source: YamlSource, *, fetching: bool) -> None:
+        self.source = source
         try:
             context = {"folder": self.folder, "fetching": fetching}
             self._set_options(CrawlOptions.model_validate(self.source.data, context=context))
@@ -56,10 +59,17 @@ class CrawlFile:
 
     def _set_options(self, options: CrawlOptions) -> None:
         self.options = options
-        self.name = options.name or self.path.stem
+        self.name = options.name or self._default_name()
         self._policies = {"": SitePolicy.from_options(self.options)}
         for domain in sorted(self.options.sites):  # a domain sorts before its subdomains
             self._policies[domain] = self.policy(domain).with_entry(domain, self.options.sites[domain])
+
+    def _default_name(self) -> str:
+        return self.path.stem
+
+    def for_child(self) -> bytes:
+        """Return what a child process needs on its standard input, besides `path`, to load this configuration."""
+        return b""
 
     @property
     def data_folder(self) -> Path:

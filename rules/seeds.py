@@ -54,6 +54,14 @@ def parse_seed(text: str) -> Url:
     return url
 
 
+def url_argument(text: str) -> Url:
+    """Parse a URL that was given to a command or a method. Raises UsageError if it is invalid."""
+    try:
+        return parse_seed(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+
+
 def read_seed_file(path: Path) -> Iterator[Url]:
     """Yield the URLs of a plain list, or of a table's URL column. The file is streamed, so it can be any length."""
     with open_text(path) as file:

@@ -19,6 +19,12 @@ def test_the_command_line_imports_neither_scrapy_nor_sqlalchemy(project):
     assert project.execute(sys.executable, "-c", code).stdout == "set()\n"
 
 
+def test_the_package_imports_crawl_at_first_use_and_without_scrapy(project):
+    loaded = "print({'scrapy', 'sqlalchemy'} & set(sys.modules))"
+    code = f"import sys, silkline; {loaded}; silkline.Crawl; {loaded}"
+    assert project.execute(sys.executable, "-c", code).stdout == "set()\n{'sqlalchemy'}\n"
+
+
 def test_fingerprinting_imports_neither_datasketch_nor_scipy(project):
     program = "from silkline.deduplicator import *; Deduplicator().add('a', 'word ' * 99); import sys"
     project.execute(sys.executable, "-c", f"{program}; assert not {{'datasketch', 'scipy'}} & set(sys.modules)")

@@ -25,6 +25,7 @@ INTERNAL_MEMBERS = {
     "Page": {"emphasis", "is_assembled", "validators"},
     "Evidence": {"latest_parents", "nearby_count", "nearby_leaning"},
     "SilklineError": {"exit_status"},
+    "UsageError": {"exit_status"},
     "FocusedCrawl": {"update_pre_crawler_settings"},
     "DurableScheduler": {"update_settings"},
     "Duplicates": {"update_settings"},

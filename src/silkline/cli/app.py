@@ -91,6 +91,7 @@ def crawl(
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep discovering and revisiting until stopped.")] = False,
     helper: Annotated[bool, typer.Option("--helper", hidden=True)] = False,
+    for_library: Annotated[bool, typer.Option("--for-library", hidden=True)] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log what came of each fetch.")] = False,
     json: Json = False,
 ) -> None:
@@ -102,6 +103,10 @@ def crawl(
         if helper:
             assert capacity  # the first worker passes its own
             run_helper(Path(target), capacity=capacity, verbose=verbose)
+        elif for_library:
+            from silkline.cli.library_child import run_for_library
+
+            run_for_library(Path(target), workers=workers, capacity=capacity, watch=watch, verbose=verbose)
         else:
             path = crawl_file_for(target)
             run_crawl(path, workers=workers, capacity=capacity, watch=watch, verbose=verbose, as_json=json)

@@ -3,6 +3,7 @@
 import gc
 import logging
 import sys
+import threading
 import time
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,7 +13,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, Settings, default_settings
 from scrapy.utils.log import install_scrapy_root_handler
 from scrapy.utils.reactor import install_reactor, is_reactor_installed
 
-from silkline.cli.helper_processes import parent_gone, running_helpers
+from silkline.cli.helper_processes import crawl_file_from_parent, parent_gone, running_helpers
 from silkline.cli.output import print_json
 from silkline.cli.progress import ConsoleLogHandler, ProgressDisplay
 from silkline.cli.summary import Summary
@@ -34,18 +35,17 @@ def run_crawl(path: Path, *, workers: int, capacity: int | None, watch: bool, ve
     with redirect_stdout(sys.stderr):  # keep plugins' output out of stdout
         summary = crawl(CrawlFile(path), workers=workers, capacity=capacity, watch=watch, verbose=verbose)
     if as_json:
-        print_json(summary.record())
+        print_json(summary.run.record())
     summary.print()
-    if summary.no_seed_answered:
-        raise SilklineError("No seed could be fetched.")
+    summary.require_a_seed()
     summary.print_next_steps()
 
 
 def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
     """Run one of the extra worker processes of `--workers`. Only the first worker prints progress and a summary."""
-    interrupt = parent_gone()
+    crawl_file, interrupt = crawl_file_from_parent(path), parent_gone()
     _set_up_logging(verbose)
-    parts = CrawlParts(CrawlFile(path), capacity, as_helper=True, interrupt=interrupt)
+    parts = CrawlParts(crawl_file, capacity, as_helper=True, interrupt=interrupt)
     if interrupt.is_set():
         parts.frontier.leave()
     else:
@@ -60,6 +60,7 @@ def crawl(
     capacity: int | None = None,
     watch: bool = False,
     verbose: bool = False,
+    interrupt: threading.Event | None = None,
 ) -> Summary:
     """Run a crawl and return its summary. Call this only once per process: Twisted's reactor cannot restart."""
     began = time.monotonic()
@@ -69,10 +70,13 @@ def crawl(
     capacity = capacity or settings.getint("CONCURRENT_REQUESTS") or UNLIMITED_CAPACITY
     if workers > 1:
         require_shareable_outputs(crawl_file)
-    parts = CrawlParts(crawl_file, capacity, watch=watch)
-    arguments = ["--capacity", str(capacity), *(["--verbose"] if verbose else []), str(crawl_file.path.absolute())]
+    parts = CrawlParts(crawl_file, capacity, watch=watch, interrupt=interrupt)
+    options = ["--capacity", str(capacity), *(["--verbose"] if verbose else [])]
     try:
-        with ProgressDisplay(parts).shown(), running_helpers(workers - 1, arguments, parts.shutdown.interrupt):
+        with (
+            ProgressDisplay(parts).shown(),
+            running_helpers(workers - 1, options, crawl_file, parts.shutdown.interrupt),
+        ):
             _run_scrapy(parts)
         return Summary(parts, time.monotonic() - began)
     finally:

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from silkline.cli.arguments import existing_store, url_argument
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import out, print_json, print_table
 from silkline.model.urls import Url
 from silkline.reports.explanation import explain
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
+from silkline.text import json_line, one_line
 
 
 def explain_url(path: Path, text: str, *, as_json: bool) -> None:
@@ -22,6 +24,8 @@ def explain_url(path: Path, text: str, *, as_json: bool) -> None:
 def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, dict):
+        return "".join(f"{one_line(name)}: {json_line(inner)}" for name, inner in value.items()).rstrip()
     return "\n".join(value) if isinstance(value, list) else "" if value is None else str(value)
 
 

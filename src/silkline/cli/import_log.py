@@ -8,11 +8,11 @@ from silkline.analytics.access_logs.demand import update_demand
 from silkline.analytics.access_logs.log_files import DamagedLog, read_log
 from silkline.analytics.access_logs.log_import import LogImport
 from silkline.analytics.access_logs.page_views import SkipReason
-from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, counted, err, print_json
 from silkline.crawl.storage import find_store, needs_migration, open_store
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
 from silkline.stores.store import Store
 
 _LEFT_OUT = {

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from silkline.cli.arguments import existing_store, url_argument
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import err
 from silkline.errors import SilklineError, UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
 from silkline.schedulers.grading.labelling import label
 from silkline.text import printable
 

@@ -13,12 +13,13 @@ from silkline.analytics.link_analysis.crawl_ranking import RankedPages
 from silkline.analytics.link_analysis.graph_export import write_edge_list, write_graphml
 from silkline.analytics.link_analysis.hits import ROOT_SET, hits_around, without_menus
 from silkline.analytics.link_analysis.simrank import simrank
-from silkline.cli.arguments import existing_store, url_argument
+from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, err, out, print_json, print_table
 from silkline.cli.output_file import is_crawl_owned, open_output
 from silkline.errors import SilklineError, UsageError
 from silkline.model.link_graph import Scores, best_first
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
 
 _GRAPH_SUFFIXES = (".graphml", ".csv", ".tsv")
 

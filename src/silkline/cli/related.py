@@ -8,11 +8,12 @@ from silkline.analytics.recommendations.blend import DEFAULT, METHODS
 from silkline.analytics.recommendations.numbered_pages import NumberedPages
 from silkline.analytics.recommendations.ratings_file import read_ratings
 from silkline.analytics.recommendations.recommender import Recommender, Record, check_choices
-from silkline.cli.arguments import existing_store, url_argument
+from silkline.cli.arguments import existing_store
 from silkline.cli.import_log import store_for_import
 from silkline.cli.output import counted, err, out, print_json, print_table
 from silkline.errors import NotStored, UsageError
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
 from silkline.stores.rating_table import Rating
 
 _MAX_RATINGS = 2_000_000

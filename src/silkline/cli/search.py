@@ -12,7 +12,7 @@ from rich.text import Text
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, err, out, print_json
 from silkline.errors import UsageError
-from silkline.reports.searching import Searcher
+from silkline.reports.searching import search_page
 from silkline.rules.crawl_file import CrawlFile
 from silkline.search.results import Hit, Results
 from silkline.text import printable
@@ -42,11 +42,11 @@ def show_hits(path: Path, text: str, *, limit: int, page: int, explain: bool, as
     crawl_file, offset = CrawlFile(path, fetching=False), (page - 1) * limit
     if not (store := existing_store(crawl_file)):
         return
-    with closing(store), closing(Searcher(crawl_file, store, _IndexingProgress())) as searcher:
-        results = searcher.search(text, limit=limit, offset=offset)
+    with closing(store):
+        results = search_page(crawl_file, store, text, limit=limit, page=page, on_indexing=_IndexingProgress())
     for position, hit in enumerate(results.hits, offset + 1):
         if as_json:
-            print_json({name: value for name, value in hit.record().items() if explain or name != "parts"})
+            print_json(hit.record(with_parts=explain))
         else:
             _print_hit(position, hit, explain=explain)
     if not as_json:

@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
-from silkline.cli.arguments import url_argument
 from silkline.cli.output import command, err
 from silkline.errors import SilklineError, UsageError
 from silkline.model.urls import Url, site_name
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.seeds import url_argument
 
 
 def write_starter(path: Path, seed: str) -> None:

@@ -10,7 +10,7 @@ from silkline.cli.output import ago, command, counted, out, print_json, print_ta
 from silkline.model.links import State, Traffic
 from silkline.model.sites import Site
 from silkline.model.urls import site_name
-from silkline.reports.site_status import site_records, waiting, worker_records
+from silkline.reports.site_status import status_records, waiting, worker_records
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.stores.store import Transaction
@@ -25,11 +25,11 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
     if not (store := existing_store(crawl_file)):
         return
     with closing(store), store.read() as transaction:
-        workers = worker_records(transaction)
         if as_json:
-            for record in workers if only_workers else site_records(transaction, transaction.sites.in_use()):
+            for record in status_records(transaction, only_workers=only_workers):
                 print_json(record)
             return
+        workers = worker_records(transaction)
         activity = f"running with {counted(len(workers), 'worker')}" if workers else "not running"
         out.print(f"{crawl_file.name}: {activity}", style="bold")
         if workers:

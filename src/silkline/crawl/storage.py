@@ -52,6 +52,11 @@ def store_file(crawl_file: CrawlFile) -> Path | None:
     return Path(database.label) if database.embedded else None
 
 
+def is_left_embedded(crawl_file: CrawlFile) -> bool:
+    """For a crawl that `find_store` does not find, return True if that is because it has not been migrated."""
+    return bool(crawl_file.options.store.links) and embedded_file(crawl_file).exists()
+
+
 def needs_migration(crawl_file: CrawlFile, store: Store) -> bool:
     """Return True if the crawl began in its embedded store, and `store` holds none of it."""
     if store.database.label == str(embedded_file(crawl_file)) or not embedded_file(crawl_file).exists():

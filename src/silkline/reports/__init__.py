@@ -1,1 +1,1 @@
-"""The state of a crawl as plain records, for the commands and the dashboard."""
+"""The state of a crawl as plain records, for the commands, `silkline.Crawl` and the dashboard."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from silkline.errors import StoreError
 from silkline.pipelines.storing.indexing import Indexer
@@ -19,6 +19,20 @@ from silkline.stores.search.server_queries import ServerSearch
 from silkline.stores.store import Store
 
 _RELAY_TIMEOUT_SECONDS = 10.0  # how long a search waits for pages to reach the server
+
+
+def search_page(
+    crawl_file: CrawlFile,
+    store: Store,
+    text: str,
+    *,
+    limit: int,
+    page: int,
+    on_indexing: Callable[[int], None] | None = None,
+) -> Results:
+    """Run one search, and return that page of its results, counting from 1."""
+    with closing(Searcher(crawl_file, store, on_indexing)) as searcher:
+        return searcher.search(text, limit=limit, offset=(page - 1) * limit)
 
 
 class Searcher:

@@ -1,4 +1,4 @@
-"""Sites, workers and traps as records, for `silkline status` and the dashboard."""
+"""Sites, workers and traps as records, for `silkline status`, `Crawl.status` and the dashboard."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,6 +13,11 @@ from silkline.rules.units import format_duration
 from silkline.schedulers.cluster.liveness import host_name, is_alive
 from silkline.stores.lease_table import WorkerRow
 from silkline.stores.store import Transaction
+
+
+def status_records(transaction: Transaction, *, only_workers: bool) -> Iterable[dict[str, Any]]:
+    """Return the records of `status --json`: one for each site, or for each worker."""
+    return worker_records(transaction) if only_workers else site_records(transaction, transaction.sites.in_use())
 
 
 def site_records(transaction: Transaction, sites: Iterable[Site]) -> Iterator[dict[str, Any]]:

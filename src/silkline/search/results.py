@@ -35,11 +35,10 @@ class Hit(NamedTuple):
     labels: list[str]
     content_type: str
 
-    def record(self) -> dict[str, Any]:
+    def record(self, *, with_parts: bool = True) -> dict[str, Any]:
         """Return the hit as a dict of JSON values."""
         record = self._asdict() | {"snippet": self.snippet.text, "highlights": self.snippet.highlights}
-        del record["link_id"]
-        return record
+        return {name: value for name, value in record.items() if name != "link_id" and (with_parts or name != "parts")}
 
 
 class Results(NamedTuple):

@@ -1,0 +1,1 @@
+"""`silkline.Crawl`, and the child process in which it runs a crawl."""
