@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CannotResolveHostError
 
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import ADDRESSES, lease_of
+from silkline.fetching.request_meta import attempt_of
 from silkline.fetching.shutdown import Shutdown
 from silkline.model.addresses import Address, Network, literal_address, may_reach
 from silkline.model.fetches import NoPage
@@ -40,7 +40,8 @@ class AddressGuardMiddleware(Component):
         crawler.signals.connect(self._threads.close, signals.spider_closed)
 
     async def process_request(self, request: Request) -> None:
-        url, through_proxy = lease_of(request).url, "proxy" in request.meta
+        attempt = attempt_of(request)
+        url, through_proxy = attempt.url, bool(attempt.proxy)
         try:
             addresses = await self._resolve(url.host)
         except CannotResolveHostError:
@@ -48,7 +49,7 @@ class AddressGuardMiddleware(Component):
                 return
             raise
         if not self._seeds.on_host(url.host):
-            allowed = self._crawl_file.policy(lease_of(request).site).network.allow
+            allowed = self._crawl_file.policy(url.site).network.allow
             refused = [address for address in addresses if not may_reach(address, allowed)]
             if refused:
                 seed_ranges = await self._addresses_of_seeds()
@@ -57,7 +58,7 @@ class AddressGuardMiddleware(Component):
             if refused and (through_proxy or not addresses):  # a proxy could pick any of them
                 reason = f"{refused[0]} is a private address; list it under network.allow to reach it"
                 raise NoPage(State.SKIPPED, reason, Retry.ON_EDIT)
-        request.meta[ADDRESSES] = addresses
+        attempt.addresses = addresses
 
     async def _resolve(self, host: str) -> list[Address]:
         expires, addresses = self._dns_cache.get(host, (0.0, []))

@@ -14,7 +14,7 @@ from scrapy.http import Response
 from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_captcha_redirect
 from silkline.errors import describe
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import SUB_REQUEST, header_lists, lease_of, redirect_target
+from silkline.fetching.request_meta import header_lists, page_lease_of, redirect_target
 from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import Fetch, NoPage
@@ -82,8 +82,8 @@ class ChallengeMiddleware(Component):
         alerts.connect(self._send_signal)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        lease, status = lease_of(request), response.status
-        if status in statuses.CONTENT or lease.link is None or SUB_REQUEST in request.meta:
+        lease, status = page_lease_of(request), response.status
+        if status in statuses.CONTENT or lease is None:
             return response
         target = redirect_target(response, lease.url) if status in statuses.TEMPORARY_REDIRECT else None
         if target and is_captcha_redirect(lease.url, target):

@@ -14,7 +14,7 @@ from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.document import HtmlDocument
 from silkline.content.forms import field_names, fill_form, find_form
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import SUB_REQUEST, lease_of, redirect_target
+from silkline.fetching.request_meta import page_lease_of, redirect_target
 from silkline.fetching.shutdown import Shutdown
 from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
@@ -56,21 +56,18 @@ class LoginMiddleware(Component):
         }
 
     async def process_request(self, request: Request) -> None:
-        if session := self._sessions.get(id(self._login_for(request))):
-            await session.ensure_logged_in(lease := lease_of(request))
+        lease = page_lease_of(request)
+        if lease and (session := self._sessions.get(id(self._crawl_file.policy(lease.site).login))):
+            await session.ensure_logged_in(lease)
             lease.renew_login = session.record_expiry
 
     def process_response(self, request: Request, response: Response) -> Response:
-        login, lease = self._login_for(request), lease_of(request)
-        if login and is_logged_out(login, SubResponse(lease.url, response)):
-            raise lease.logged_out()
-        if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
-            session.record_success()
+        if (lease := page_lease_of(request)) and (login := self._crawl_file.policy(lease.site).login):
+            if is_logged_out(login, SubResponse(lease.url, response)):
+                raise lease.logged_out()
+            if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
+                session.record_success()
         return response
-
-    def _login_for(self, request: Request) -> Login | None:
-        is_page = lease_of(request).link and SUB_REQUEST not in request.meta
-        return self._crawl_file.policy(lease_of(request).site).login if is_page else None
 
 
 class FormSession:

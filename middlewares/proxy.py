@@ -7,7 +7,7 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 from scrapy import Request
 
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import lease_of
+from silkline.fetching.request_meta import attempt_of
 from silkline.model.addresses import literal_address
 from silkline.model.fetches import NoPage
 from silkline.model.links import Retry, State
@@ -16,17 +16,21 @@ from silkline.rules.crawl_file import CrawlFile
 
 
 class ProxyMiddleware(Component):
-    """Sets a request's proxy from `network.proxy`, or else from http_proxy, https_proxy, all_proxy and no_proxy."""
+    """Chooses a proxy: `meta["proxy"]`, `network.proxy`, or that of http_proxy, https_proxy, all_proxy and no_proxy."""
 
     def __init__(self, crawl_file: CrawlFile) -> None:
         self._crawl_file = crawl_file
         self._variables: dict[str, str] = getproxies_environment()
 
     def process_request(self, request: Request) -> None:
-        if proxy := self._crawl_file.policy(lease_of(request).site).network.proxy or self._from_environment(
-            lease_of(request).url
-        ):
-            request.meta["proxy"] = proxy
+        attempt = attempt_of(request)
+        if "proxy" not in request.meta:
+            configured = self._crawl_file.policy(attempt.url.site).network.proxy
+            attempt.proxy = configured or self._from_environment(attempt.url)
+        elif chosen := request.meta["proxy"]:
+            attempt.proxy = proxy_url(chosen)
+            if attempt.proxy is None:
+                raise NoPage(State.FAILED, 'its meta["proxy"] is not an http or https URL', Retry.NEXT_RUN)
 
     def _from_environment(self, url: Url) -> str | None:
         scheme, _, authority = url.origin.partition("://")

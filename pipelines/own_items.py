@@ -9,9 +9,8 @@ from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
-from silkline.crawl.assembly import CrawlParts
 from silkline.errors import UsageError
-from silkline.fetching.component import build_or_exit
+from silkline.fetching.component import build_or_exit, parts_of
 from silkline.model.fingerprints import Kind
 from silkline.text import printable
 from silkline.threads import ThreadPool
@@ -44,7 +43,7 @@ class DuplicateItemPipeline:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        if isinstance(getattr(crawler.spider, "parts", None), CrawlParts):  # the focused spider has its own dedup
+        if parts_of(crawler):  # the focused spider has its own dedup
             raise NotConfigured
         return build_or_exit(lambda: cls(crawler))
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,7 +17,7 @@ from silkline.rules.login_schema import Login
 from silkline.rules.messages import usage_error
 from silkline.rules.policy import SitePolicy
 from silkline.rules.saved_sessions import read_browser_state
-from silkline.rules.schema import CrawlOptions, SeedSource
+from silkline.rules.schema import CrawlOptions, SeedSource, StopAfter, Stores
 from silkline.rules.section import ConfigSection
 from silkline.rules.seeds import read_seed_file
 from silkline.rules.yaml_source import YamlSource
@@ -37,6 +38,7 @@ class CrawlFile:
     """
 
     obeys_robots = True
+    _scratch_folder: TemporaryDirectory[str] | None = None
 
     def __init__(self, path: Path, *, fetching: bool = True) -> None:
         self.path = path
@@ -73,7 +75,19 @@ class CrawlFile:
 
     @property
     def data_folder(self) -> Path:
-        return self.folder / "silkline-data" / self.name
+        return Path(self._scratch_folder.name) if self._scratch_folder else self.folder / "silkline-data" / self.name
+
+    @property
+    def is_scratch(self) -> bool:
+        return self._scratch_folder is not None
+
+    def make_scratch(self) -> None:
+        """Turn the crawl into one that fetches only what it is asked to, and keeps nothing, to try out single URLs."""
+        self._scratch_folder = TemporaryDirectory(prefix="silkline-", ignore_cleanup_errors=True)
+        plugins = self.options.plugins.model_copy(update={"page_sinks": [], "listeners": []})
+        self.options = self.options.model_copy(
+            update={"store": Stores(), "stop_after": StopAfter(), "plugins": plugins}
+        )
 
     def policy(self, site: str) -> SitePolicy:
         """Return the policy of the most specific `sites` entry that covers `site`, or else the crawl's own."""

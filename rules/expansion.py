@@ -77,6 +77,10 @@ class Expansion:
     def judge_seed(self, url: Url) -> Verdict:
         return self._url_refusal(url, is_seed=True) or Verdict(True, "a seed")
 
+    def judge_added(self, url: Url) -> Verdict:
+        """Judge a URL that the user's code has added, with no page to have found it on."""
+        return self._scope_refusal(url) or self._url_refusal(url) or Verdict(True, "added by the spider")
+
     def judge_example(self, url: Url) -> Verdict:
         """Judge the URL of a topic example, which is exempt from the scope but does not widen it."""
         return self._url_refusal(url) or Verdict(True, "an example of the topic")

@@ -19,6 +19,7 @@ class SeedSurvey:
         self.count = 0
         self.first_hosts: set[str] = set()
         self.any_without_tls = False
+        self._trusted_hosts: set[str] = set()
         digest, host_hashes = sha256(), array("q")
         for url in crawl_file.seeds():
             digest.update(url.key.to_bytes(8, signed=True))
@@ -32,9 +33,13 @@ class SeedSurvey:
         self._host_hashes = array("q", sorted(host_hashes))
         self.digest = digest.hexdigest()
 
+    def trust(self, host: str) -> None:
+        """Let `host` be reached as a seed's may be, since the user named it in `start()` or on the command line."""
+        self._trusted_hosts.add(host)
+
     def on_host(self, host: str) -> bool:
-        """Decide whether any seed is on `host`."""
-        return self._has(host, tls=True) or self._has(host, tls=False)
+        """Decide whether any seed is on `host`, or the user has otherwise named it."""
+        return host in self._trusted_hosts or self._has(host, tls=True) or self._has(host, tls=False)
 
     def on_site(self, url: Url, *, tls: bool) -> bool:
         """Decide whether the site of `url` has an https seed (`tls=True`) or an http seed (`tls=False`)."""

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
 from silkline.fetching.shutdown import FinishReason
-from silkline.model.fetches import Fetch, Lease
+from silkline.model.fetches import Fetch, Lease, NoPage
 from silkline.model.links import LinkCandidate
-from silkline.model.urls import site_name
+from silkline.model.sites import Wait
+from silkline.model.urls import Url, site_name
 from silkline.schedulers.cluster import liveness
 from silkline.schedulers.cluster.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.schedulers.cluster.ownership import Ownership
@@ -16,6 +17,7 @@ from silkline.schedulers.discovery.routes import Discovery
 from silkline.schedulers.grading.model_updater import ModelUpdater
 from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.schedulers.queues.leasing import LeaseBatch, Leaser
+from silkline.schedulers.queues.site_access import SiteAccess
 from silkline.schedulers.standings import StandingsUpdater
 from silkline.stores.crawl_row import ConfigDigests
 from silkline.stores.site_table import SiteFilter
@@ -53,6 +55,7 @@ class Frontier:
         self,
         store: Store,
         ownership: Ownership,
+        access: SiteAccess,
         leaser: Leaser,
         discovery: Discovery,
         record: Callable[[Sequence[Fetch]], None],
@@ -62,6 +65,7 @@ class Frontier:
         self.me = ownership.me
         self._store = store
         self._ownership = ownership
+        self._access = access
         self._leaser = leaser
         self._discovery = discovery
         self._record = record
@@ -75,6 +79,10 @@ class Frontier:
     @property
     def watches(self) -> bool:
         return self._leaser.run.watches
+
+    @property
+    def run_began_at(self) -> float:
+        return self._leaser.run.began_at
 
     @property
     def works_alone(self) -> bool:
@@ -110,14 +118,39 @@ class Frontier:
 
         self._store.with_retries(add)
 
-    def exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease] = ()) -> Turn:
-        """Record `fetches`, then lease up to `room` links.
+    def exchange(
+        self,
+        fetches: Sequence[Fetch],
+        room: int,
+        held: Set[int],
+        answered: Sequence[Lease] = (),
+        reserved: Set[str] = frozenset(),
+    ) -> Turn:
+        """Record `fetches`, then lease up to `room` links, but none on the `reserved` sites.
 
         `held` has the tokens of the leases that the worker keeps. Of those, the `answered` already have their
         responses, and use no connection.
         """
-        self._fetch_count += len(fetches)
-        return self._store.with_retries(lambda: self._exchange(fetches, room, held, answered))
+        self._fetch_count += sum(fetch.ends_lease for fetch in fetches)
+        free = Counter(lease.site for lease in answered if not lease.is_released)
+
+        def exchange() -> Turn:
+            return self._exchange(fetches, held, LeaseBatch(room, idle=not held, answered=free, reserved=reserved))
+
+        return self._store.with_retries(exchange)
+
+    def lease_direct(self, urls: Sequence[Url], room: int) -> list[Lease | Pause | NoPage]:
+        """Return, for each URL of a direct download, a lease, how long to wait for one, or a refusal.
+
+        At most `room` get leases.
+        """
+
+        def lease() -> list[Lease | Pause | NoPage]:
+            with self._store.write() as transaction:
+                answers = self._access.lease_direct(transaction, urls, room)
+            return [Pause(a.until - transaction.now, a.reason) if isinstance(a, Wait) else a for a in answers]
+
+        return self._store.with_retries(lease)
 
     def leave(self) -> None:
         """Unregister this worker, and requeue its remaining leases."""
@@ -131,20 +164,19 @@ class Frontier:
 
         self._store.with_retries(leave)
 
-    def _exchange(self, fetches: Sequence[Fetch], room: int, held: Set[int], answered: Sequence[Lease]) -> Turn:
+    def _exchange(self, fetches: Sequence[Fetch], held: Set[int], batch: LeaseBatch) -> Turn:
         self._model_updater.prepare_for(fetches)
         self._record(fetches)
         if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
             self._send_heartbeat(held)
         self._sampler.take_if_due()
-        if room <= 0:
+        if batch.room <= 0:
             return Turn([])
         if self._outbox_is_full:
             return Turn([], Pause(HEARTBEAT_SECONDS, "the search server to catch up"))
         with self._store.write() as transaction:
             if self._ownership.hands_off:
                 self._ownership.update(transaction.leases.all_workers())  # their load changes constantly
-            batch = LeaseBatch(room, idle=not held, answered=Counter(lease.site for lease in answered))
             self._leaser.fill(transaction, batch)
             if batch.halt:
                 pause: Pause | None = Pause(batch.halt.until - transaction.now, batch.halt.reason)

@@ -2,94 +2,139 @@
 
 import asyncio
 import logging
-from collections import deque
-from collections.abc import Callable, Coroutine
-from typing import Any
+import sys
 
-from scrapy import Request
-from scrapy.core.scheduler import BaseScheduler
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.utils.defer import deferred_from_coro
-from twisted.internet.defer import Deferred
+from scrapy.exceptions import CloseSpider
 
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import LEASE
+from silkline.fetching.component_errors import ComponentErrors
+from silkline.fetching.request_meta import LEASE, url_of
 from silkline.fetching.shutdown import FinishReason, Shutdown
-from silkline.model.fetches import Lease
+from silkline.model.fetches import Lease, Outcome
+from silkline.model.links import Retry, State
 from silkline.rules.crawl_file import CrawlFile
+from silkline.rules.expansion import Expansion
+from silkline.rules.seed_survey import SeedSurvey
+from silkline.schedulers.lease_scheduler import LeaseScheduler, LeaseSource, RunWorker
+from silkline.schedulers.own_requests_in_crawl import OwnRequests
+from silkline.schedulers.queues.site_health import no_seed_was_fetched
+from silkline.schedulers.stored_requests import StoredRequests
+from silkline.spiders.reading.link_requests import LinkRequests
+from silkline.stores.store import Store
 
 logger = logging.getLogger(__name__)
 
-_STOP_POLL_SECONDS = 0.1
+NO_SEED_FETCHED = "no_seed_fetched"
+"""Scrapy's finish reason for a run in which no seed could be fetched."""
+
 _CLOSING_SECONDS = 1.0
 
 
-class FrontierScheduler(Component, BaseScheduler):
-    """Runs the worker, and passes each of its leases to the engine as a request. The queue is in the link store.
-
-    Scrapy polls an empty scheduler only every five seconds, so each request is pushed in through `engine.crawl`.
-    """
+class FrontierScheduler(Component, LeaseScheduler):
+    """Starts the crawl's links, and stores the requests of the user's callbacks and spider middlewares beside them."""
 
     def __init__(
         self,
         crawler: Crawler,
         crawl_file: CrawlFile,
+        store: Store,
+        worker: LeaseSource,
         shutdown: Shutdown,
-        run: Callable[[Callable[[Lease], None]], Coroutine[Any, Any, None]],
+        run: RunWorker,
+        link_requests: LinkRequests,
+        expansion: Expansion,
+        seeds: SeedSurvey,
+        component_errors: ComponentErrors,
+        run_id: str,
     ) -> None:
-        self._crawler = crawler
-        self._has_sinks = bool(crawl_file.options.plugins.page_sinks)
-        self._shutdown = shutdown
-        self._run = run
-        self._leased: deque[Request] = deque()
-        self._running: asyncio.Task[None] | None = None
-        self._watching: asyncio.Task[None] | None = None
+        stored = StoredRequests(crawler, repeats_start_requests=False)
+        super().__init__(crawler, worker, shutdown, run, stored)
+        self._crawl_file = crawl_file
+        self._store = store
+        self._seeds = seeds
+        self._link_requests = link_requests
+        self._own_requests = OwnRequests(crawler, stored, expansion, seeds, component_errors, run_id)
+        self._has_started = False
+        # The leases bound the requests in flight. Direct downloads wait inside the downloader, and must not fill it.
+        crawler.engine.downloader.total_concurrency = 0
+        crawler.signals.connect(self._on_idle, signals.spider_idle)
+        crawler.signals.connect(self._on_engine_stopped, signals.engine_stopped)
 
-    def enqueue_request(self, request: Request) -> bool:
-        if LEASE not in request.meta:
-            logger.warning("Dropped %s: the focused spider fetches only links of its crawl file.", request)
+    def _accept(self, request: Request) -> None:
+        url = url_of(request)
+        if request.callback == self._link_requests.callback:
+            if self._continue(request):
+                return
+            request.callback = request.errback = None  # a callback has copied its page's request
+            request.headers.clear()
+        if url and self._crawl_file.is_scratch and not request.meta.get("redirect_times"):
+            self._seeds.trust(url.host)
+        if url is None or self._crawl_file.is_scratch:  # `scrapy shell` waits for this very object
+            request.meta.pop(LEASE, None)
+            self._ready.append(request)
+        elif candidate := self._own_requests.candidate_for(request, url):
+            self._worker.add_link(candidate)
+
+    def _continue(self, request: Request) -> bool:
+        """Pass a link's lease on to the request that a downloader middleware has returned in place of the link's."""
+        lease, scraping = request.meta.get(LEASE), self._crawler.engine.scraper.slot
+        replaced = next((each for each, its_lease in self._started.items() if its_lease is lease), None)
+        if not (lease and replaced and scraping) or replaced in scraping.active:
             return False
-        self._leased.append(request)
+        del self._started[replaced]
+        lease.handling.request_id = id(request)
+        self._ready.append(request)
         return True
 
-    def next_request(self) -> Request | None:
-        if self._running is None:  # the first call shows that the engine has started
-            self._running = asyncio.create_task(self._run(self._start))
-            self._watching = asyncio.create_task(self._watch(self._running))
-        return self._leased.popleft() if self._leased else None
+    def _request_for(self, lease: Lease) -> Request:
+        is_own = lease.link and lease.link.request
+        return self._own_requests.restore(lease) if is_own else self._link_requests.request_for(lease)
 
-    def has_pending_requests(self) -> bool:
-        return True  # the worker knows when the run is over, and `_watch` then closes the spider
+    async def _fetch_robots(self, lease: Lease) -> Outcome:
+        return await self._link_requests.fetch_robots(lease)
 
-    def close(self, reason: str) -> Deferred[None]:
-        return deferred_from_coro(self._close())
+    def _outcome_of(self, request: Request, lease: Lease) -> Outcome:
+        if lease.link and lease.link.request:
+            default = Outcome(State.SKIPPED, "the spider's own request, retried or redirected as another")
+        else:
+            default = Outcome(State.FAILED, "a middleware kept its response from the spider", Retry.NEXT_RUN)
+        return lease.handling.result(default)
 
-    def _start(self, lease: Lease) -> None:
-        spider: Any = self._crawler.spider
-        self._crawler.engine.crawl(spider.request_for(lease))
-
-    async def _watch(self, running: asyncio.Task[None]) -> None:
-        """Stop the worker when the engine stops, and close the spider when the worker ends.
-
-        It polls, as Scrapy sends no signal when it begins to stop, and would then wait for every download.
-        """
-        engine, shutdown = self._crawler.engine, self._shutdown
-        while engine.running and not running.done():
-            await asyncio.wait([running], timeout=_STOP_POLL_SECONDS)
-            if shutdown.interrupt.is_set():
-                shutdown.stop(FinishReason.INTERRUPTED)
-        if not engine.running:
-            shutdown.stop(FinishReason.INTERRUPTED)
-            return
-        if shutdown.error:
-            logger.error("%s", shutdown.error)
-        await engine.close_spider_async(reason=str(shutdown.reason))
-
-    async def _close(self) -> None:
-        if self._running and not self._running.done():
+    def _poll(self) -> None:
+        """Stop the worker when the engine stops. Scrapy sends no signal then, and would wait for every download."""
+        super()._poll()
+        is_running = self._crawler.engine.running
+        if self._shutdown.interrupt.is_set() or (self._has_started and not is_running):
             self._shutdown.stop(FinishReason.INTERRUPTED)
-            await asyncio.wait([self._running], timeout=_CLOSING_SECONDS)
-            if self._running.cancel() and self._has_sinks:
-                logger.warning(
-                    "The page sinks were not given time to close. Pages that they had buffered are only in the store."
-                )
+        self._has_started |= is_running
+
+    def _close_reason(self) -> str:
+        is_at_limit = not (self._shutdown.error or self._shutdown.interrupt.is_set())
+        return NO_SEED_FETCHED if is_at_limit and self._has_no_seed() else super()._close_reason()
+
+    def _on_idle(self) -> None:
+        if self._has_no_seed():
+            raise CloseSpider(NO_SEED_FETCHED)
+
+    def _has_no_seed(self) -> bool:
+        with self._store.read() as transaction:
+            return not self._crawl_file.is_scratch and no_seed_was_fetched(transaction)
+
+    async def _finish(self, running: asyncio.Task[None], reason: str) -> None:
+        while not running.done() and not self._shutdown.interrupt.is_set():
+            await asyncio.wait([running], timeout=0.1)
+        await asyncio.wait([running], timeout=_CLOSING_SECONDS)
+        if running.cancel() and self._crawl_file.options.plugins.page_sinks:
+            logger.warning(
+                "The page sinks were not given time to close. Pages that they had buffered are only in the store."
+            )
+        if reason == NO_SEED_FETCHED:
+            with self._store.read() as transaction:
+                reasons = transaction.reports.seed_failures(3)
+            logger.error("No seed could be fetched. %s", " ".join(f"{url}: {why}." for url, why in reasons))
+
+    def _on_engine_stopped(self) -> None:
+        if self._shutdown.error and "scrapy.cmdline" in sys.modules:
+            self._crawler.spider = None  # the only sign on which `scrapy crawl` exits with status 1

@@ -4,7 +4,6 @@ import logging
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter
 
 from silkline.errors import describe
 from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED, redirect_target
@@ -62,14 +61,6 @@ def outcome_of(request: Request, lease: Lease) -> Outcome:
     if lease.download and (lease.download.status is None or lease.download.status >= 400):
         return Outcome(State.FAILED, f"HTTP {lease.download.status}" if lease.download.status else "no answer")
     return Outcome(State.STORED, "handed to the spider")
-
-
-def flush_feeds(crawler: Crawler) -> None:
-    """Flush the feed files. Call this before a request is recorded as done, so that a kill loses none of its items."""
-    exporter = crawler.get_extension(FeedExporter)
-    for slot in exporter.slots if exporter else ():
-        if slot.file and not slot.file.closed:
-            slot.file.flush()
 
 
 def log_earlier_runs(store: Store) -> bool:

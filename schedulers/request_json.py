@@ -13,10 +13,10 @@ from scrapy.utils.misc import load_object
 from scrapy.utils.python import global_object_name
 from scrapy.utils.request import request_from_dict
 
-from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED
+from silkline.fetching.request_meta import LEASE, PARENT, ROBOTS_CHECKED
 
 _TAG = "__silkline__"
-_TRANSIENT_META_KEYS = (LEASE, "download_latency")
+_TRANSIENT_META_KEYS = (LEASE, PARENT, "download_latency")
 _COLLECTIONS: dict[str, type] = {each.__name__: each for each in (tuple, set, frozenset)}
 _TEXT_CODECS: dict[type, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
     bytes: (lambda value: b64encode(value).decode(), b64decode),

@@ -5,14 +5,17 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from math import inf
 
 from silkline.errors import describe
 from silkline.fetching.shutdown import FinishReason, Shutdown
 from silkline.fetching.store_thread import StoreThread
-from silkline.model.fetches import Fetch, Lease, Outcome
+from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.model.links import LinkCandidate, Retry, State
 from silkline.rules.units import format_duration
 from silkline.schedulers.backlog import Backlog
+from silkline.schedulers.direct_downloads import DirectDownloads
 from silkline.schedulers.frontier import Frontier, Pause
 from silkline.schedulers.queues.leasing import TRIED_ALONE_AFTER
 
@@ -35,8 +38,6 @@ class Worker:
         store_thread: StoreThread,
         shutdown: Shutdown,
         after_commit: Callable[[Sequence[Fetch]], None],
-        *,
-        stops_when_idle: bool,
     ) -> None:
         self.pause: Pause | None = None  # set while nothing is being fetched
         self.last_completion = time.monotonic()
@@ -46,20 +47,27 @@ class Worker:
         self._store_thread = store_thread
         self._shutdown = shutdown
         self._after_commit = after_commit
-        self._stops_when_idle = stops_when_idle
         self._in_flight: dict[int, Lease] = {}  # by token
         self._set_aside: set[int] = set()
         self._candidates: list[LinkCandidate] = []
         self._wake_up = asyncio.Event()
+        self.direct_downloads = DirectDownloads(shutdown, self._wake_up.set)
         shutdown.on_stop(self._wake_up.set)
 
-    async def run(self, start: Callable[[Lease], None], seconds: float | None) -> None:
-        """Lease links until the run ends, or for `seconds`. `start` must lead to a call of `complete` for each."""
+    async def run(self, start: Callable[[Lease], None], on_idle: Callable[[], None], seconds: float | None) -> None:
+        """Lease links until a stop, or for `seconds`. `start` must lead to a call of `complete` for each.
+
+        `on_idle` is called when there is nothing left to fetch. The caller then decides whether to stop.
+        """
         loop = asyncio.get_running_loop()
         timer = None if seconds is None else loop.call_later(seconds, self._shutdown.stop, FinishReason.TIME_LIMIT)
         try:
             while not self._is_over():
-                await self._take_turn(start)
+                was_idle = self.is_idle
+                sleep = await self._take_turn(start)
+                if self.is_idle and not was_idle and self._shutdown.reason is None:
+                    on_idle()
+                await self._sleep(sleep)
         finally:
             if timer:
                 timer.cancel()
@@ -84,6 +92,10 @@ class Worker:
         """End a lease, and queue its fetch to be recorded. A second call for the same lease does nothing."""
         if self._in_flight.pop(fetch.lease.token, None) is None:
             return
+        if fetch.lease.is_direct and fetch.outcome.state is State.QUEUED and self._shutdown.reason:
+            self.direct_downloads.were_cut_short = True
+        if fetch.lease.link and self.direct_downloads.were_cut_short:  # its item may lack its files
+            fetch = Fetch(fetch.lease, NoPage.put_back().outcome)
         self._backlog.add(fetch)
         self.is_idle = False
         self.last_completion = time.monotonic()
@@ -106,10 +118,14 @@ class Worker:
             if lease.download:
                 lease.download.ended = time.monotonic()
 
-    async def _take_turn(self, start: Callable[[Lease], None]) -> None:
+    async def _take_turn(self, start: Callable[[Lease], None]) -> float:
+        """Record what is due, and start what can be leased. Return the seconds until the next turn."""
         self._fail_stuck_leases()
         self._wake_up.clear()
-        if self._shutdown.reason or not self._frontier.works_alone:
+        if reserved := self.direct_downloads.sites():
+            for lease in self.direct_downloads.in_the_way(self._in_flight.values()):
+                self._release_connection(lease)
+        if self._shutdown.reason or reserved or not self._frontier.works_alone:
             self._backlog.mark_due()
         fetches, answered = self._backlog.take_if_due(), [fetch.lease for fetch in self._backlog.fetches]
         candidates, self._candidates = self._candidates, []
@@ -117,22 +133,44 @@ class Worker:
         room, held = self._room(), {*self._in_flight, *(lease.token for lease in answered)}
         if candidates:
             await self._store_thread.run(self._frontier.add, candidates)
-        turn = await self._store_thread.run(self._frontier.exchange, fetches, room, held, answered)
+        turn = await self._store_thread.run(self._frontier.exchange, fetches, room, held, answered, reserved)
         if answered and not turn.leases:  # their links may be all that there is to fetch
             self._backlog.mark_due()
         self._after_commit(fetches)
         if self._shutdown.reason is None:  # otherwise `Frontier.leave` puts these back
             self._start_all(turn.leases, start)
-        if self._shutdown.reason is None:
             self.pause = None if self._in_flight else turn.pause
-        self.is_idle = turn.finish_reason is not None and not self._candidates
-        if turn.finish_reason and self._stops_when_idle:
+        self.is_idle = turn.finish_reason is FinishReason.FINISHED and not (self._candidates or reserved)
+        if turn.finish_reason and turn.finish_reason is not FinishReason.FINISHED:
             self._shutdown.stop(turn.finish_reason)
+        if reserved and self._shutdown.reason is None:
+            return min(turn.sleep, await self._lease_direct_downloads(start))
+        return turn.sleep
+
+    async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            sleep = turn.sleep if self._shutdown.reason is None else 0.05 * bool(self._in_flight)
-            async with asyncio.timeout(min(sleep, self._backlog.seconds_left())):
+            seconds = seconds if self._shutdown.reason is None else 0.05 * bool(self._in_flight)
+            async with asyncio.timeout(min(seconds, self._backlog.seconds_left())):
                 await self._wake_up.wait()
         await self._wait_for_burst()
+
+    def _release_connection(self, lease: Lease) -> None:
+        """Record the lease's use of its connection now, and keep only the claim on its link."""
+        connection = replace(lease, link=None, check=None, is_direct=True)
+        lease.is_released = True
+        self._backlog.add(Fetch(connection, Outcome(State.SKIPPED, "its connection was released"), ends_lease=False))
+
+    async def _lease_direct_downloads(self, start: Callable[[Lease], None]) -> float:
+        """Lease the direct downloads that can start. Return the seconds until another one may."""
+        room = self._frontier.me.capacity - sum(lease.is_direct for lease in self._in_flight.values())
+        tried = self.direct_downloads.next_to_try()
+        answers = await self._store_thread.run(self._frontier.lease_direct, [each.url for each in tried], room)
+        leases = [each for each in answers if isinstance(each, Lease)]
+        self._in_flight |= {lease.token: lease for lease in leases}
+        self._start_all([lease for lease in leases if lease.is_for_robots], start)
+        for unused in self.direct_downloads.answer(tried, answers):
+            self.complete(Fetch(unused, NoPage.put_back().outcome))
+        return min((each.seconds for each in answers if isinstance(each, Pause)), default=inf)
 
     def _start_all(self, leases: Sequence[Lease], start: Callable[[Lease], None]) -> None:
         for lease in leases:
@@ -153,6 +191,8 @@ class Worker:
     def _fail_stuck_leases(self) -> None:
         """Fail the leases on which a parser, a plugin or a pipeline hangs. A download has its own timeout."""
         long_ago = time.monotonic() - STUCK_SECONDS
+        if self.direct_downloads.last_granted > long_ago:  # a page may be waiting for its many files
+            return
         late = [lease for lease in self._in_flight.values() if lease.download and lease.download.ended < long_ago]
         for lease in (lease for lease in late if lease.token not in self._set_aside):
             self._fail_lease(lease, f"was still being handled {format_duration(STUCK_SECONDS)} after it was fetched")

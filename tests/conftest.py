@@ -9,6 +9,7 @@ from tests.servers import NotInstalled, OpenSearch, Postgres, SearchProxy
 from tests.simulation import Simulation
 from tests.support.local_web import Web
 from tests.support.product import Project
+from tests.support.scrapy_project import ScrapyProject
 
 
 def pytest_configure():
@@ -50,6 +51,11 @@ def module_project(tmp_path_factory):
     """For one crawl that the tests of a module share."""
     with closing(Project(tmp_path_factory.mktemp("project"))) as project:
         yield project
+
+
+@pytest.fixture
+def scrapy_project(project):
+    return ScrapyProject(project)
 
 
 def unavailable(reason):

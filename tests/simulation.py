@@ -1,26 +1,26 @@
 """Runs the production pipelines, steps of recording and store, on a clock that the test moves, with no network."""
 
 import asyncio
-import inspect
 import time
 from collections import Counter
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from random import Random
 from unittest import mock
 
 import yaml
-from scrapy.exceptions import NotConfigured
 from scrapy.utils.misc import load_object
 from sqlalchemy import select, text
 
 from silkline.crawl.assembly import FrontierParts
 from silkline.crawl.scrapy_settings import ITEM_PIPELINES
-from silkline.fetching.component import Component
-from silkline.model.fetches import Download, Fetch, NoPage, Outcome
+from silkline.fetching.page_items import PageItems
+from silkline.middlewares.spider_output import assess
+from silkline.model.fetches import Download, Fetch, Handling, NoPage, Outcome
 from silkline.model.links import Edge, State
 from silkline.model.pages import Page
 from silkline.model.urls import parse
+from silkline.pipelines.page_pipeline import EditPipeline, EntryPipeline
 from silkline.pipelines.storing.completion import CompletionPipeline
 from silkline.pipelines.storing.sinks import SinkPipeline
 from silkline.rules.crawl_file import CrawlFile
@@ -61,7 +61,7 @@ class Simulation:
         with mock.patch.object(liveness, "_machine", return_value=machine) if machine else nullcontext():
             parts = FrontierParts(store, crawl_file, [], capacity, Random(len(self.held)))
         frontier = parts.frontier
-        self.held[frontier], self.parts[frontier], self._pipelines[frontier] = set(), parts, list(pipelines_of(parts))
+        self.held[frontier], self.parts[frontier], self._pipelines[frontier] = set(), parts, pipelines_of(parts)
         parts.join(SeedSurvey(crawl_file), watch=watch)
         return frontier
 
@@ -100,9 +100,11 @@ class Simulation:
     def answer(self, leases, frontier=None, outcome=None, **download):
         fetches = [Fetch(lease, outcome or self._outcome(lease)) for lease in leases]
         for lease in leases:
+            lease.is_sent = True
             lease.download = Download(time.monotonic(), **{"status": 200, **download})
         if fetches:
-            _LOOP.run_until_complete(run_pipelines(self._pipelines[frontier or self.frontier], fetches))
+            frontier = frontier or self.frontier
+            _LOOP.run_until_complete(run_pipelines(self.parts[frontier], self._pipelines[frontier], fetches))
         self.turn(frontier, 0, fetches)
 
     def run(self, most=10_000):
@@ -163,18 +165,18 @@ class Simulation:
 
 
 def pipelines_of(parts):
-    """Build the crawl's item pipelines, except the two that hand pages to sinks and to a running worker."""
-    for pipeline in map(load_object, sorted(ITEM_PIPELINES, key=ITEM_PIPELINES.get)):
-        if pipeline not in (SinkPipeline, CompletionPipeline):
-            with suppress(NotConfigured):
-                yield pipeline.from_parts(parts) if issubclass(pipeline, Component) else pipeline()
+    """Build the crawl's pipelines for pages, except those that serve the user's components and sinks."""
+    parts.page_items = PageItems()
+    pipelines = map(load_object, sorted(ITEM_PIPELINES, key=ITEM_PIPELINES.get))
+    not_simulated = (EntryPipeline, EditPipeline, SinkPipeline, CompletionPipeline)
+    return [pipeline.from_parts(parts) for pipeline in pipelines if pipeline not in not_simulated]
 
 
-async def run_pipelines(pipelines, fetches):
+async def run_pipelines(parts, pipelines, fetches):
     for fetch in fetches:
-        for pipeline in pipelines:
-            if inspect.isawaitable(result := pipeline.process_item(fetch)):
-                await result
+        fetch.outcome = await assess(fetch, parts.topic_judge)
+        for pipeline in pipelines if fetch.outcome.page else ():
+            await pipeline.process_page(Handling(outcome=fetch.outcome), fetch.outcome.page.record())
 
 
 def go_back_to(database, revision):

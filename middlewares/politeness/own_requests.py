@@ -8,9 +8,8 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
 from silkline.fetching.component import DURABLE_SCHEDULER
-from silkline.fetching.request_meta import LEASE, ROBOTS_CHECKED
+from silkline.fetching.request_meta import ROBOTS_CHECKED, lease_of
 from silkline.middlewares.politeness import pace
-from silkline.model.fetches import Lease
 
 
 class OwnRequestMiddleware:
@@ -26,20 +25,15 @@ class OwnRequestMiddleware:
         return cls()
 
     def process_request(self, request: Request) -> None:
-        lease: Lease | None = request.meta.get(LEASE)
-        if (
-            lease
-            and lease.link
-            and request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED
-            and (refusal := lease.robots_refusal())
-        ):
+        lease, is_to_be_checked = lease_of(request), request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED
+        if lease and lease.link and is_to_be_checked and (refusal := lease.robots_refusal()):
             raise IgnoreRequest(refusal.reason)  # errbacks get the same from Scrapy's robots middleware
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if LEASE in request.meta and "download_latency" in request.meta:  # a cached response cost the site nothing
-            request.meta[LEASE].download = pace.download_from_response(request, response)
+        if (lease := lease_of(request)) and "download_latency" in request.meta:  # a cached response has none
+            lease.is_sent, lease.download = True, pace.download_from_response(request, response)
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if LEASE in request.meta and not isinstance(exception, IgnoreRequest):
-            request.meta[LEASE].download = pace.download_from_error(exception)
+        if (lease := lease_of(request)) and not isinstance(exception, IgnoreRequest):
+            lease.is_sent, lease.download = True, pace.download_from_error(exception)

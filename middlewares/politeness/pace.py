@@ -1,5 +1,6 @@
 """Measures each download for its site's pace, and applies Retry-After immediately."""
 
+import asyncio
 import time
 from email.utils import mktime_tz, parsedate_tz
 
@@ -7,44 +8,53 @@ from scrapy import Request
 from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Response
 
-from silkline.fetching.request_meta import CONNECT_TIME, lease_of
+from silkline.fetching.component import Component
+from silkline.fetching.request_meta import ATTEMPT, attempt_of
+from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import SILENT_SECONDS, Download, NoPage
+from silkline.model.links import Retry, State
 
 _STALE_LEASE_SECONDS = SILENT_SECONDS - 5  # a worker frozen for this long may have lost the lease
 _MAX_RETRY_AFTER_SECONDS = 24 * 3600.0
-_SENT = "silkline_sent"
+_MAX_DIRECT_HOLD_SECONDS = 300.0
 
 
-class PaceMiddleware:
-    """Records a response's status, latency and Retry-After on its lease.
+class PaceMiddleware(Component):
+    """Records a response's status, latency and Retry-After on the lease that it was sent under.
 
     A request is requeued unsent if its site is under a Retry-After, or if its lease is stale.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, shutdown: Shutdown) -> None:
+        self._shutdown = shutdown
         # Leases that were granted just before a Retry-After reached the link store must not start.
         self._held_until: dict[str, float] = {}
 
-    def process_request(self, request: Request) -> None:
-        lease, now = lease_of(request), time.monotonic()
-        if self._held_until.get(lease.site, 0.0) > now or now - lease.granted > _STALE_LEASE_SECONDS:
+    async def process_request(self, request: Request) -> None:
+        lease, now = attempt_of(request).lease, time.monotonic()
+        held_for = self._held_until.get(lease.site, 0.0) - now
+        if lease.is_direct and held_for > 0:  # it has no queue to go back to
+            if held_for > _MAX_DIRECT_HOLD_SECONDS:
+                raise NoPage(State.FAILED, "the site sent Retry-After", Retry.NEXT_RUN)
+            async with self._shutdown.interruptible():
+                await asyncio.sleep(held_for)
+        elif not lease.is_direct and (held_for > 0 or now - lease.granted > _STALE_LEASE_SECONDS):
             raise NoPage.put_back()
-        request.meta[_SENT] = True
+        lease.is_sent = True
 
     def process_response(self, request: Request, response: Response) -> Response:
-        lease = lease_of(request)
-        lease.download = download = download_from_response(request, response)
-        if download.retry_after:
-            self._held_until = {site: until for site, until in self._held_until.items() if until > download.ended}
-            self._held_until[lease.site] = max(
-                download.ended + download.retry_after, self._held_until.get(lease.site, 0.0)
-            )
+        if attempt := request.meta.get(ATTEMPT):
+            site, download = attempt.lease.site, download_from_response(request, response)
+            attempt.lease.download, download.connect_time = download, attempt.connect_time
+            if download.retry_after:
+                self._held_until = {key: until for key, until in self._held_until.items() if until > download.ended}
+                self._held_until[site] = max(download.ended + download.retry_after, self._held_until.get(site, 0.0))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if request.meta.get(_SENT):
-            lease_of(request).download = download_from_error(exception)
+        if (attempt := request.meta.get(ATTEMPT)) and attempt.lease.is_sent:
+            attempt.lease.download = download_from_error(exception)
 
 
 def download_from_response(request: Request, response: Response) -> Download:
@@ -54,7 +64,6 @@ def download_from_response(request: Request, response: Response) -> Download:
         latency=request.meta.get("download_latency"),
         overloaded=response.status in statuses.OVERLOADED,
         retry_after=retry_after(response) if response.status >= 400 else 0.0,
-        connect_time=request.meta.get(CONNECT_TIME),
     )
 
 

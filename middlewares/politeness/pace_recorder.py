@@ -22,13 +22,15 @@ class PaceRecorder:
     def record(self, transaction: Transaction, batch: Batch) -> None:
         for fetch in batch.fetches:
             self._record_pace(transaction, fetch.lease, fetch.outcome)
-            if fetch.lease.link is None:
+            if fetch.lease.is_for_robots:
                 self._record_robots(transaction, fetch.lease, fetch.outcome)
 
     def _record_pace(self, transaction: Transaction, lease: Lease, outcome: Outcome) -> None:
         site, download = transaction.sites[lease.site], lease.download
         site.ready_at = transaction.now
-        if download is None:
+        if lease.is_released:  # its connection was recorded then
+            return
+        if download is None or not lease.is_sent:  # a cached response costs the site nothing
             transaction.rates.refund(self._crawl_file.policy(site.key).rates)
             return
         ended = _on_store_clock(transaction, download.ended)
@@ -36,7 +38,7 @@ class PaceRecorder:
         is_first_try = not ((lease.link or lease.robots).attempts or (lease.check and lease.check.failures))
         if download.overloaded and (is_first_try or download.status == 429):
             site.pace.overloaded(lease.slowdown)
-        elif download.latency is not None and not download.overloaded and lease.link:
+        elif download.latency is not None and not download.overloaded and not lease.is_for_robots:
             site.pace.answered(download.latency)
         if download.retry_after:
             site.pace.held_until = max(site.pace.held_until, ended + download.retry_after)
@@ -46,7 +48,7 @@ class PaceRecorder:
     def _record_robots(self, transaction: Transaction, lease: Lease, outcome: Outcome) -> None:
         site = transaction.sites[lease.queue_site]
         policy, site.ready_at = self._crawl_file.policy(site.key), transaction.now
-        if outcome.robots_body and lease.download:  # apply Crawl-delay from the next request
+        if outcome.robots_body and lease.download and lease.is_sent:  # apply Crawl-delay from the next request
             delay = max(policy.politeness.delay, RobotsRules(outcome.robots_body, policy.token).crawl_delay)
             site.start_delay(_on_store_clock(transaction, lease.download.ended), delay)
         if outcome.state is not State.QUEUED:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from dataclasses import replace
+from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import Crawler
@@ -81,14 +82,14 @@ class RenderingMiddleware(Component):
         self._has_summary = is_run_by_cli(crawler)
         crawler.signals.connect(self._close, signals.spider_closed)
 
-    async def process_spider_output(self, response: Response, result: AsyncIterator[Fetch]) -> AsyncIterator[Fetch]:
-        async for fetch in result:
-            if fetch.was_read:
+    async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        async for output in result:
+            if isinstance(output, Fetch) and output.outcome.was_read:
                 try:
-                    fetch.outcome = await self._final_outcome(fetch.lease, response, fetch.outcome)
+                    output.outcome = await self._final_outcome(output.lease, response, output.outcome)
                 except Exception as error:
-                    fetch.outcome = Outcome.of_error(error, fetch.lease)
-            yield fetch
+                    output.outcome = Outcome.of_error(error, output.lease)
+            yield output
 
     async def _final_outcome(self, lease: Lease, response: Response, plain: Outcome) -> Outcome:
         """Return the outcome to record. `plain` is what the spider read from the unrendered page."""

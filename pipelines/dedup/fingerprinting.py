@@ -7,6 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
+from silkline.model.field_values import field_texts
 from silkline.model.fingerprints import Fingerprint
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import Url
@@ -42,7 +43,7 @@ _ARRAYS = {"words": "<u2", "sentence_ends": "<i4", "paragraph_ends": "<i4", "lay
 def fingerprint_of(reading: Reading) -> Fingerprint:
     """Return a text's base fingerprint, to which each stage adds its own part."""
     normalized = normalize_text([block.text for block in body_of(reading)])
-    headline, values = words_of(headline_of(reading)), " ".join(filter(None, reading.fields.values()))
+    headline, values = words_of(headline_of(reading)), " ".join(field_texts(reading.fields))
     headline_words, (words, sentence_ends, paragraph_ends) = hash_words(headline, normalized)
     return Fingerprint(
         words=words,

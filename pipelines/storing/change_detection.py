@@ -1,22 +1,11 @@
 """Detects new, changed and removed pages, and logs them."""
 
 from silkline.content.plain_text import text_diff
-from silkline.model.checks import ChangeKind, digest_of
-from silkline.model.fetches import Fetch, Outcome
+from silkline.model.checks import ChangeKind
+from silkline.model.fetches import Outcome
 from silkline.model.links import State
 from silkline.recording import Batch, FetchResult
 from silkline.stores.store import Transaction
-
-
-class UnchangedPipeline:
-    """Removes the page from a check that found no change, so that later pipelines skip it."""
-
-    def process_item(self, item: Fetch) -> Fetch:
-        check, outcome = item.lease.check, item.outcome
-        if check and outcome.page and digest_of(outcome.page, outcome.reading) == check.digest:
-            headers = outcome.page.validators
-            item.outcome = Outcome(State.STORED, "checked, and unchanged", edges=outcome.edges, headers=headers)
-        return item
 
 
 def log_changes(transaction: Transaction, batch: Batch) -> None:

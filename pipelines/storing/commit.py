@@ -18,7 +18,14 @@ _MAX_EDGES_PER_BATCH = 5000  # each takes a kilobyte while it is being judged
 class Recorder:
     """Runs `steps` on batches of fetches. `after_rollback` drops what the steps have cached about the store."""
 
-    def __init__(self, store: Store, steps: Sequence[Step], after_rollback: Callable[[Transaction], None]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        steps: Sequence[Step],
+        after_commit: Callable[[Batch], None],
+        after_rollback: Callable[[Transaction], None],
+    ) -> None:
+        self._after_commit = after_commit
         self._store = store
         self._steps = steps
         self._after_rollback = after_rollback
@@ -56,6 +63,7 @@ class Recorder:
             for step in self._steps:
                 step(transaction, batch)
         self._was_rolled_back = False
+        self._after_commit(batch)
 
 
 def lock_crawl(transaction: Transaction, batch: Batch) -> None:

@@ -3,15 +3,17 @@
 import errno
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
-from scrapy.exceptions import NotConfigured
+from scrapy.exceptions import DropItem, NotConfigured
 
 from silkline.errors import SilklineError, describe
-from silkline.fetching.component import Component
+from silkline.fetching.page_items import PageItems
 from silkline.fetching.shutdown import Shutdown
-from silkline.model.fetches import Fetch, NoPage, Outcome
+from silkline.model.fetches import Handling, NoPage, Outcome
 from silkline.model.links import Retry, State
 from silkline.model.pages import Page
+from silkline.pipelines.page_pipeline import PagePipeline
 from silkline.plugins import PageSink
 from silkline.rules.plugin_loader import Loaded
 from silkline.threads import ThreadPool
@@ -58,29 +60,35 @@ class Sinks:
                 raise SilklineError(f"The page sink {sink.name} could not {method}: {describe(error)}") from error
 
 
-class SinkPipeline(Component):
+class SinkPipeline(PagePipeline):
     """Writes each page to the sinks.
 
     It runs before the page is stored, so after a crash a sink may see a page twice, but never misses one.
     """
 
-    def __init__(self, sinks: Sinks, shutdown: Shutdown) -> None:
+    def __init__(self, page_items: PageItems, sinks: Sinks, shutdown: Shutdown) -> None:
         if not sinks:
             raise NotConfigured
+        super().__init__(page_items)
         self._sinks = sinks
         self._shutdown = shutdown
 
-    async def process_item(self, item: Fetch) -> Fetch:
-        if not item.outcome.page:
-            return item
+    async def process_page(self, handling: Handling, item: Any) -> None:
+        assert handling.outcome
+        if failure := await self._write(handling.outcome):
+            handling.outcome = failure
+            raise DropItem(failure.reason, log_level="DEBUG")
+
+    async def _write(self, outcome: Outcome) -> Outcome | None:
+        """Write the outcome's page. Return the outcome to record instead if that fails."""
+        assert outcome.page
         try:
             async with self._shutdown.interruptible():
-                problem = await self._sinks.write(item.outcome.page)
+                problem = await self._sinks.write(outcome.page)
         except NoPage as cancelled:
-            return Fetch(item.lease, cancelled.outcome)
+            return cancelled.outcome
         except SilklineError as error:
             self._shutdown.fail(error)
-            return Fetch(item.lease, NoPage.put_back().outcome)
-        if problem:  # the page's links are still followed: only this URL fails
-            return Fetch(item.lease, Outcome(State.FAILED, problem, Retry.NEXT_RUN, item.outcome.edges))
-        return item
+            return NoPage.put_back().outcome
+        # The page's links are still followed: only this URL fails.
+        return Outcome(State.FAILED, problem, Retry.NEXT_RUN, outcome.edges) if problem else None

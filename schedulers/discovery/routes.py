@@ -99,9 +99,10 @@ class Discovery:
 
     def follow_edges(self, transaction: Transaction, batch: Batch) -> None:
         """Store the edges of the fetched links, and queue or reject their targets."""
-        new_links = self.follow(
-            transaction, {each.link: each.outcome.edges for each in batch.results if each.outcome.replaces_edges}
-        )
+        own_requests = ((each.lease.link, each.outcome.edges) for each in batch.fetches)
+        found = {link: edges for link, edges in own_requests if link and link.request and edges}
+        found |= {each.link: each.outcome.edges for each in batch.results if each.outcome.replaces_edges}
+        new_links = self.follow(transaction, found)
         for result in batch.results:
             result.new_links = new_links.get(result.link.id, ())
 
@@ -170,6 +171,7 @@ class Discovery:
         transaction.sites.open({candidate.url.site for candidate in candidates.values()})
         existing = transaction.links.by_url(candidate.url for candidate in candidates.values())
         new_or_rejected = [key for key in candidates if key not in existing or existing[key].state is State.REJECTED]
+        new_or_rejected = [key for key in new_or_rejected if not candidates[key].request]  # hooks judge only URLs
         added: dict[int, LinkCandidate] = {}
         for hook in self._hooks:
             reviewed = hook(transaction, [candidates[key] for key in new_or_rejected], sources)

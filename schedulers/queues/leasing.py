@@ -1,8 +1,7 @@
 """Chooses what to fetch next: a site that is ready, then its best link."""
 
-import secrets
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field
 from math import inf
 from random import Random
@@ -10,15 +9,12 @@ from random import Random
 from silkline.model.fetches import Lease
 from silkline.model.links import Link, ReasonCode, State
 from silkline.model.sites import Site, Wait
-from silkline.model.stored_cookies import cookie_domains
-from silkline.model.urls import split
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
-from silkline.rules.units import format_duration
 from silkline.schedulers.cluster.ownership import Ownership
-from silkline.schedulers.queues.robots_cache import ParsedRobots, RobotsCache
+from silkline.schedulers.queues.site_access import BUSY_POLL_SECONDS, SHORT_POLL_SECONDS, SiteAccess
 from silkline.schedulers.queues.traffic_mix import ShareBounds
-from silkline.schedulers.queues.traffic_queues import QueueEntry, TrafficQueues, bring_check_forward
+from silkline.schedulers.queues.traffic_queues import TrafficQueues, bring_check_forward
 from silkline.stores import transitions
 from silkline.stores.crawl_row import HARVEST_WINDOW, Run
 from silkline.stores.store import Transaction
@@ -29,8 +25,6 @@ TRIED_ALONE_AFTER = 3
 _SITES_PER_BATCH = 32
 _DUE_LINKS_PER_BATCH = 500
 _EXAMPLES_TIMEOUT_SECONDS = 30.0
-_BUSY_POLL_SECONDS = 1.0  # this crawl's completed fetches wake a site sooner
-_SHORT_POLL_SECONDS = 0.03  # another crawl's fetches wake nothing here, so poll often
 _TURN_TIMEOUT_SECONDS = 0.5  # how long to wait for another crawl to take its turn
 
 
@@ -41,6 +35,7 @@ class LeaseBatch:
     room: int  # the maximum number of leases to grant
     idle: bool  # the worker holds no earlier lease
     answered: Counter[str] = field(default_factory=Counter)  # per site, held leases whose connections are free
+    reserved: Set[str] = frozenset()  # the sites on which direct downloads are waiting, and go first
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # a wait that applies to every site
     at_page_limit: bool = False
@@ -59,17 +54,17 @@ class LeaseBatch:
         if fits:
             self.leases.append(lease)
         if alone and not self.halt:
-            self.halt = Wait(now + _BUSY_POLL_SECONDS, "a link that must be tried alone")
+            self.halt = Wait(now + BUSY_POLL_SECONDS, "a link that must be tried alone")
         return fits
 
 
 class Leaser:
     """Grants leases, but only those that can start at once, so that no request waits in Scrapy's downloader."""
 
-    def __init__(self, crawl_file: CrawlFile, ownership: Ownership, random: Random) -> None:
+    def __init__(self, crawl_file: CrawlFile, ownership: Ownership, access: SiteAccess, random: Random) -> None:
         self._crawl_file = crawl_file
         self._ownership = ownership
-        self._robots = RobotsCache(obeyed=crawl_file.obeys_robots)
+        self._access = access
         shares = crawl_file.options.traffic.by_type()
         self._bounds = {traffic: ShareBounds(min(share.min, share.max), share.max) for traffic, share in shares.items()}
         self._awaited_examples = set(example_urls(crawl_file))
@@ -94,8 +89,7 @@ class Leaser:
             transitions.lease(link, is_handoff=self._ownership.is_handoff(link.url.site))
             for link in (lease.link for lease in batch.leases if lease.link and not lease.check)
         )
-        transaction.leases.add(self._ownership.me.id, batch.leases)
-        _attach_cookies(transaction, batch.leases)
+        self._access.grant(transaction, batch.leases)
 
     def _ready_sites(self, transaction: Transaction, batch: LeaseBatch) -> Iterable[Site]:
         # With other workers, read few sites, since each one read is locked.
@@ -109,7 +103,7 @@ class Leaser:
         return sites.values()
 
     def _apply_stops(self, transaction: Transaction, batch: LeaseBatch) -> None:
-        stop_after, soon = self._crawl_file.options.stop_after, transaction.now + _BUSY_POLL_SECONDS
+        stop_after, soon = self._crawl_file.options.stop_after, transaction.now + BUSY_POLL_SECONDS
         if stop_after.harvest_rate and len((run := transaction.crawl.run()).harvest) >= HARVEST_WINDOW:
             batch.harvest_has_fallen = (run.harvest_rate or 0) < stop_after.harvest_rate
             batch.halt = Wait(soon, "stop_after.harvest_rate") if batch.harvest_has_fallen else None
@@ -165,12 +159,9 @@ class Leaser:
         while entry := queues.peek():
             link = entry.link
             if self._awaited_examples and all(link.url.key != url.key for url in self._awaited_examples):
-                return Wait(now + _SHORT_POLL_SECONDS, "the topic's examples")
-            robots = self._robots.get(transaction, link.url.origin, policy.token)
-            lease = self._build_lease(transaction, site, entry, robots)
-            if wait := self._wait(transaction, site, lease, robots) or self._wait_for_other_crawls(transaction, site):
-                return wait
-            if wait := _rate_wait(transaction, policy.rates, batch):
+                return Wait(now + SHORT_POLL_SECONDS, "the topic's examples")
+            lease = self._access.build_lease(transaction, link.url, entry)
+            if wait := self._wait(transaction, site, lease, batch):
                 return wait
             if batch.admit(lease, link, now):
                 self._charge(transaction, site, lease)
@@ -178,7 +169,7 @@ class Leaser:
             else:
                 return turn_wait
             if lease.link is None:
-                return Wait(now + _BUSY_POLL_SECONDS, "robots.txt")
+                return Wait(now + BUSY_POLL_SECONDS, "robots.txt")
             queues.serve(entry)
         if not all_claimable:
             site.handed_to = None  # a link that was handed off too often goes to the owner
@@ -186,6 +177,17 @@ class Leaser:
         if queues.next_check is not None and (self.run.watches or queues.next_check <= self.run.began_at):
             return Wait(queues.next_check, "its next check", ReasonCode.NEXT_CHECK)
         return None
+
+    def _wait(self, transaction: Transaction, site: Site, lease: Lease, batch: LeaseBatch) -> Wait | None:
+        """Return what keeps the lease from starting. The crawl-wide rate limit halts the whole batch instead."""
+        if site.key in batch.reserved:
+            return Wait(transaction.now + BUSY_POLL_SECONDS, "a pipeline's downloads")
+        if wait := self._access.wait(transaction, site, lease) or self._wait_for_other_crawls(transaction, site):
+            return wait
+        wait = self._access.rate_wait(transaction, site)
+        if wait and self._crawl_file.policy(site.key).rates.keys() == {""}:
+            batch.halt, wait = wait, None
+        return wait
 
     def _load_queues(self, transaction: Transaction, site: Site, count: int) -> TrafficQueues:
         queues = TrafficQueues(transaction, site, self._bounds)
@@ -196,9 +198,8 @@ class Leaser:
         return queues
 
     def _charge(self, transaction: Transaction, site: Site, lease: Lease) -> None:
-        """Count a lease against the rate limits, the site's connections and this crawl's turns on the site."""
-        transaction.rates.spend(self._crawl_file.policy(site.key).rates)
-        transaction.sites[lease.site].busy += 1
+        """Count a lease against the politeness limits, and against this crawl's turns on the site."""
+        self._access.charge(transaction, site, lease)
         if self._ownership.other_crawls:
             site.pace.turn = max(site.next_turn, site.pace.turn)
             site.next_turn = site.pace.turn + 1 / self._crawl_file.options.weight
@@ -211,58 +212,9 @@ class Leaser:
         if not self._ownership.other_crawls:
             return None
         now, clock = transaction.now, site.pace.turn
-        turn = transaction.sites.other_crawls_turn(site, now - _TURN_TIMEOUT_SECONDS, now + _SHORT_POLL_SECONDS)
+        turn = transaction.sites.other_crawls_turn(site, now - _TURN_TIMEOUT_SECONDS, now + SHORT_POLL_SECONDS)
         goes_first = turn is not None and max(turn, clock) < max(site.next_turn, clock)
-        return Wait(now + _SHORT_POLL_SECONDS, "another crawl's turn") if goes_first else None
-
-    def _build_lease(self, transaction: Transaction, site: Site, entry: QueueEntry, robots: ParsedRobots) -> Lease:
-        """Build a lease for the entry, or for the robots.txt that must be read first, at its redirected URL if any."""
-        file, link = robots.file, entry.link
-        robots_first = file.expires_at <= transaction.now
-        url = split(file.location or f"{file.origin}/robots.txt") if robots_first else link.url
-        transaction.sites.open([url.site])
-        crawl_delay = robots.crawl_delay if url.site == site.key else 0.0
-        return Lease(
-            token=secrets.randbits(63),
-            url=url,
-            delay=max(self._crawl_file.policy(url.site).politeness.delay, crawl_delay),
-            slowdown=transaction.sites[url.site].pace.slowdown,
-            robots=file,
-            link=None if robots_first else link,
-            traffic=entry.traffic,
-            check=None if robots_first else entry.check,
-            rules=robots.rules,
-        )
-
-    def _wait(self, transaction: Transaction, site: Site, lease: Lease, robots: ParsedRobots) -> Wait | None:
-        """Return what keeps `lease`, for a link in the queue of `site`, from starting, or None if nothing does."""
-        policy, target_site, now = self._crawl_file.policy(site.key), transaction.sites[lease.site], transaction.now
-        if site.paused_until > now:
-            return Wait(site.paused_until, f"the site seems to be down ({site.problem})")
-        if lease.link and robots.rules is None and not robots.file.settled:
-            return Wait(robots.file.expires_at, f"another try after: {robots.file.problem}")
-        connections = policy.politeness.connections if lease.link and not robots.crawl_delay else 1
-        if (max_pages := policy.limits.pages_per_site) and not lease.check:
-            connections = min(connections, max(max_pages - site.counts[State.STORED], 1))
-        if target_site.busy >= connections:
-            return Wait(
-                now + (_SHORT_POLL_SECONDS if self._ownership.other_crawls else _BUSY_POLL_SECONDS), "its answers"
-            )
-        if lease.link:
-            site.apply_delay_change(lease.delay)
-        wait = target_site.pace.wait(now, connections - target_site.busy)
-        if wait and robots.crawl_delay > policy.politeness.delay and wait.until > target_site.pace.held_until:
-            return Wait(wait.until, f"Crawl-delay of {format_duration(robots.crawl_delay)} in robots.txt")
-        return wait
-
-
-def _rate_wait(transaction: Transaction, rates: dict[str, float], batch: LeaseBatch) -> Wait | None:
-    """Return the wait that a domain's rate limit imposes. The crawl-wide limit halts the batch instead."""
-    if (free_at := transaction.rates.free_at(rates)) > transaction.now:
-        if rates.keys() != {""}:
-            return Wait(free_at, "limits.rate")
-        batch.halt = Wait(free_at, "limits.rate")
-    return None
+        return Wait(now + SHORT_POLL_SECONDS, "another crawl's turn") if goes_first else None
 
 
 def _wake_due_links(transaction: Transaction) -> None:
@@ -273,10 +225,3 @@ def _wake_due_links(transaction: Transaction) -> None:
         transaction.links.apply(
             transitions.requeue(link) for link in transaction.links.due(_DUE_LINKS_PER_BATCH) if link.id in ids
         )
-
-
-def _attach_cookies(transaction: Transaction, leases: list[Lease]) -> None:
-    domains = {lease.url.host: cookie_domains(lease.url.host) for lease in leases}
-    if domains and (cookies := transaction.cookies.for_domains({each for group in domains.values() for each in group})):
-        for lease in leases:
-            lease.cookies = [cookie for cookie in cookies if cookie.domain in domains[lease.url.host]]

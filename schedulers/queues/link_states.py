@@ -15,7 +15,9 @@ _LAST_PRIORITY = 2**30
 
 def release_leases(transaction: Transaction, batch: Batch) -> None:
     """End the batch's leases. Drop any fetch whose lease was taken from this worker: another will repeat it."""
-    held = transaction.leases.release(fetch.lease.token for fetch in batch.fetches)
+    continuing = [fetch.lease.token for fetch in batch.fetches if not fetch.ends_lease]
+    held = transaction.leases.release_connections(continuing, transaction.now) if continuing else set()
+    held |= transaction.leases.release(fetch.lease.token for fetch in batch.fetches if fetch.ends_lease)
     batch.fetches = [fetch for fetch in batch.fetches if fetch.lease.token in held]
     batch.inconclusive = [fetch for fetch in batch.fetches if fetch.is_inconclusive]
 

@@ -17,7 +17,8 @@ def record_site_health(transaction: Transaction, batch: Batch) -> None:
         if fetch.lease.link:
             site = transaction.sites[fetch.lease.site]
             _count_failures(transaction.now, site, fetch)
-            _note_outcome(transaction.now, site, fetch)
+            if not (fetch.lease.link.request and fetch.outcome.state is State.SKIPPED):  # as own requests end
+                _note_outcome(transaction.now, site, fetch)
             _note_barrier(site, fetch.outcome)
 
 
@@ -57,3 +58,10 @@ def _note_barrier(site: Site, outcome: Outcome) -> None:
         site.blocked_by = outcome.reason
     if site.blocked_by:
         site.problem = f"paused until `silkline resume`: {site.blocked_by}"
+
+
+def no_seed_was_fetched(transaction: Transaction) -> bool:
+    """Return True if the crawl has given up on some site, or has nothing left to try, and no seed has answered."""
+    if transaction.reports.any_seed_answered():
+        return False
+    return bool(transaction.sites.without_pages(1)[0]) or not transaction.reports.totals()[State.QUEUED]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from silkline.model.checks import ChangeKind, Check, digest_of
+from silkline.model.checks import ChangeKind, Check
 from silkline.model.fetches import Outcome
 from silkline.model.links import Edge, Link, Listing, State, Traffic
 from silkline.model.url_patterns import pattern_keys
@@ -175,7 +175,7 @@ def _update_check(check: Check, visit: RevisitObservation, *, is_hub: bool) -> N
     """Update a check's digest, validators and traffic type from a visit."""
     page, reading = visit.outcome.page, visit.outcome.reading
     if page:
-        check.digest, check.reason_code = digest_of(page, reading), visit.outcome.code
+        check.digest, check.reason_code = visit.outcome.page_digest(), visit.outcome.code
         check.traffic = Traffic.COVERAGE_CHK if reading and reading.is_index else Traffic.UPDATE_CHK
     elif visit.change is ChangeKind.REMOVED:
         check.digest = None

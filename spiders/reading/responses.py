@@ -52,8 +52,8 @@ class ResponseReader:
         self._media = MediaFiles(crawl_file, self._processes)
 
     async def read(self, lease: Lease, headers: Headers, body: bytes) -> Outcome:
-        if (link := lease.link) is None:
-            return Outcome.robots_read(body)
+        link = lease.link
+        assert link
         try:
             if self._html.is_quick(body):
                 plain = self._html.read(link, headers, body)

@@ -18,10 +18,13 @@ def detect_encoding(body: bytes, content_type: str) -> str:
     """Return the name of the Python codec that decodes `body`."""
     from w3lib.encoding import html_encoding
 
-    if body[-5:].lower() == b"<meta":  # frostwork 0.2.2, which w3lib calls, panics on this ending
-        body += b" "
-    name = html_encoding(content_type, body)
+    name = html_encoding(content_type, body + b" " if breaks_encoding_detection(body) else body)
     return _PYTHON_CODECS.get(name, name)
+
+
+def breaks_encoding_detection(body: bytes) -> bool:
+    """Return True for the ending on which frostwork 0.2.2, which w3lib and so Scrapy call, panics."""
+    return body[-5:].lower() == b"<meta"
 
 
 def decode_html(body: bytes, content_type: str) -> tuple[str, str]:

@@ -102,7 +102,7 @@ def _run_scrapy(parts: CrawlParts) -> None:
     crawler = process.create_crawler(_load_spider(parts.crawl_file))
     configure_crawler(crawler, parts.crawl_file)
     _set_up_scrapy_logging(crawler.settings, has_section=has_section)
-    running = process.crawl(crawler, parts=parts)
+    running = process.crawl(crawler, _silkline_parts=parts)
     gc.freeze()  # objects made by imports are never freed
     process.start()
     if running.done() and not running.cancelled() and (error := running.exception()):
@@ -125,7 +125,8 @@ def _set_up_logging(verbose: bool) -> None:
     handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("silkline"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, format="%(message)s", force=True)
     # The scheduler logs the error that ended a crawl, which this command prints as its last line.
-    logging.getLogger("silkline.schedulers.frontier_scheduler").addFilter(lambda record: record.levelno < logging.ERROR)
+    for scheduler in ("frontier_scheduler", "lease_scheduler"):
+        logging.getLogger(f"silkline.schedulers.{scheduler}").addFilter(lambda record: record.levelno < logging.ERROR)
     logging.getLogger("silkline").setLevel(logging.DEBUG if verbose else logging.INFO)
 
 

@@ -12,6 +12,7 @@ from silkline.model.fingerprints import Kind
 from silkline.model.links import State
 from silkline.reports.run_summary import MAX_SITES_LISTED, RunSummary
 from silkline.rules.units import format_duration
+from silkline.schedulers.queues.site_health import no_seed_was_fetched
 
 _HEADLINES = {
     FinishReason.FINISHED: "Finished",
@@ -35,10 +36,8 @@ class Summary:
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
             only_seeds = fetched <= parts.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
-            gave_up = self._finish_reason is not FinishReason.INTERRUPTED and (
-                bool(empty) or not self._totals[State.QUEUED]
-            )
-            self.no_seed_answered = gave_up and not transaction.reports.any_seed_answered()
+            is_interrupted = self._finish_reason is FinishReason.INTERRUPTED
+            self.no_seed_answered = not is_interrupted and no_seed_was_fetched(transaction)
 
     def require_a_seed(self) -> None:
         """Raise SilklineError if no seed could be fetched. Its notes give each site's reason."""

@@ -10,10 +10,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 
+from silkline.crawl.dropped_pages import components_digest, offer_dropped_pages_again
 from silkline.crawl.edits import apply_crawl_file, begin_run, config_digests_of
+from silkline.crawl.stats import CrawlStats
 from silkline.crawl.storage import open_store
+from silkline.fetching.component_errors import ComponentErrors
+from silkline.fetching.page_items import PageItems
 from silkline.fetching.shutdown import Shutdown
 from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequests
@@ -23,7 +28,7 @@ from silkline.middlewares.politeness.pace_recorder import PaceRecorder
 from silkline.middlewares.traps.trap_detector import TrapDetector, load_ancestors
 from silkline.middlewares.traps.trap_filter import TrapFilter
 from silkline.middlewares.traps.trap_rules import TrapRules
-from silkline.model.fetches import Lease
+from silkline.model.fetches import Fetch, Lease
 from silkline.pipelines.dedup.verdicts import judge_duplicates
 from silkline.pipelines.storing.change_detection import log_changes
 from silkline.pipelines.storing.commit import Recorder, lock_crawl, save_pages
@@ -49,6 +54,7 @@ from silkline.schedulers.grading.page_values import PageValues
 from silkline.schedulers.plugin_guards import GuardedPolicy
 from silkline.schedulers.queues.leasing import Leaser
 from silkline.schedulers.queues.link_states import LinkStates, release_leases
+from silkline.schedulers.queues.site_access import SiteAccess
 from silkline.schedulers.queues.site_health import record_site_health
 from silkline.schedulers.queues.traffic_queues import record_traffic_yields
 from silkline.schedulers.revisits.listed_dates import apply_listed_dates
@@ -56,6 +62,7 @@ from silkline.schedulers.revisits.planner import RevisitPlanner
 from silkline.schedulers.revisits.revisit_policy import ChkPolicy
 from silkline.schedulers.standings import StandingsUpdater
 from silkline.schedulers.worker import Worker
+from silkline.spiders.reading.link_requests import LinkRequests
 from silkline.spiders.reading.responses import ResponseReader
 from silkline.stores.store import Store, Transaction
 
@@ -73,6 +80,7 @@ class FrontierParts:
         self.expansion = Expansion(crawl_file, filters, time.time)
         self.learner = LinkLearner(crawl_file, random)
         self.topic_judge = self.learner.judge
+        self.stats = CrawlStats()
         self._filters = filters
 
         options, learner = crawl_file.options, self.learner
@@ -120,12 +128,14 @@ class FrontierParts:
             planner.plan_visits,
         ]
 
+        access = SiteAccess(crawl_file, ownership)
         self.frontier = Frontier(
             store,
             ownership,
-            Leaser(crawl_file, ownership, random),
+            access,
+            Leaser(crawl_file, ownership, access, random),
             discovery,
-            Recorder(store, steps, after_rollback=discovery.reload).record,
+            Recorder(store, steps, after_commit=self.stats.count, after_rollback=discovery.reload).record,
             ModelUpdater(store, learner),
             StandingsUpdater(store, learner.standings, learner.regrade, planner.plan_again),
         )
@@ -140,7 +150,10 @@ class FrontierParts:
 
         def prepare(transaction: Transaction, is_alone: bool) -> None:
             alone = is_alone and not as_helper
-            apply_crawl_file(transaction, crawl_file, seeds, digests, self._discovery, self.learner, alone=alone)
+            if crawl_file.is_scratch:
+                transaction.cookies.update(crawl_file.saved_cookies(), [])
+            else:
+                apply_crawl_file(transaction, crawl_file, seeds, digests, self._discovery, self.learner, alone=alone)
             if alone:
                 begin_run(transaction, watch=watch)
 
@@ -167,7 +180,6 @@ class CrawlParts(FrontierParts):
         *,
         watch: bool = False,
         as_helper: bool = False,
-        stops_when_idle: bool = True,
         interrupt: threading.Event | None = None,
     ) -> None:
         self.shutdown = shutdown = Shutdown(interrupt)
@@ -181,29 +193,33 @@ class CrawlParts(FrontierParts):
 
         self.relay = Relay(store, store.search, self.frontier.me.id) if store.search else None
         self.store_thread = StoreThread(store, shutdown)
-        self.worker = Worker(
-            self.frontier,
-            Backlog(crawl_file),
-            self.store_thread,
-            shutdown,
-            after_commit=self.alerts.announce,
-            stops_when_idle=stops_when_idle,
-        )
+        self.worker = Worker(self.frontier, Backlog(crawl_file), self.store_thread, shutdown, self._after_commit)
         self.complete = self.worker.complete
         self.set_aside = self.worker.set_aside
+        self.lease_direct = self.worker.direct_downloads.lease
+        self.run_id = str(self.frontier.run_began_at)
+        self.crawler: Crawler | None = None
 
     def attach(self, crawler: Crawler) -> None:
-        """Build the parts that need Scrapy's crawler."""
+        """Build the parts of a focused crawl that need Scrapy's crawler."""
         self.crawler = crawler
         self.subrequests = SubRequests(crawler, self.crawl_file, self.shutdown)
         self.reader = ResponseReader(
             self.crawl_file, self.expansion, self.subrequests, self.shutdown, self.store_thread
         )
+        self.component_errors = ComponentErrors(crawler, self.shutdown)
+        self.link_requests = LinkRequests(crawler, self.reader, self.component_errors)
+        self.page_items = PageItems()
+        crawler.signals.connect(self.reader.close, signals.spider_closed)
 
-    async def run(self, start: Callable[[Lease], None]) -> None:
+    async def run(self, start: Callable[[Lease], None], on_idle: Callable[[], None]) -> None:
         """Run the worker and its background tasks until the run ends. An error is left in `shutdown.error`."""
         limit = self.crawl_file.options.stop_after.time
         try:
+            if self.crawler:
+                self.stats.publish_to(self.crawler.stats)
+                digest = components_digest(self.crawler.settings)
+                await self.store_thread.run(offer_dropped_pages_again, self.store, digest)
             async with (  # these end from last to first
                 BackgroundIndexer(self.crawl_file, self.store, self.shutdown).running(),
                 self.alerts.running(),
@@ -211,8 +227,13 @@ class CrawlParts(FrontierParts):
                 relaying(self.relay, self.shutdown, self.worker.heartbeat),
                 self.sinks.opened(),
             ):
-                await self.worker.run(start, limit - self._run_age if limit else None)
+                await self.worker.run(start, on_idle, limit - self._run_age if limit else None)
+            await self.store_thread.run(self.stats.publish_totals, self.store)
         except Exception as error:
             self.shutdown.fail(error)
         finally:
             self.store_thread.close()
+
+    def _after_commit(self, fetches: Sequence[Fetch]) -> None:
+        self.alerts.announce(fetches)
+        self.stats.publish()

@@ -12,6 +12,7 @@ from silkline.documents.processes import ReaderPool
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.middlewares.rendering.installation import remedy
 from silkline.model.checks import digest_of
+from silkline.model.page_edits import keep_edits
 from silkline.model.pages import GONE
 from silkline.pipelines.dedup.verdicts import FingerprintedPage, judge_stored_pages
 from silkline.plugins import LinkFilter
@@ -118,6 +119,7 @@ def apply_crawl_file(
             transaction.links.reset_routes()
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
+        discovery.judge_again(transaction, transaction.links.own_requests_with_edges() if is_edit else ())
     discovery.add_examples(transaction, example_urls(crawl_file))
     if reading_changed:
         _find_media_in_stored_pages(transaction, crawl_file, discovery)
@@ -194,9 +196,10 @@ def _read_stored_pages(transaction: Transaction, reader: PageReader, documents: 
             except Exception as error:
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
                 page, reading = stored.page, None
+            digests[stored.link.id] = digest_of(page, reading)
+            keep_edits(stored.page, page, reading)
             fingerprint = build_fingerprint(reading, dedup.stages) if reading and not page.labels else None
             pages.append(FingerprintedPage(stored.link, page, fingerprint))
-            digests[stored.link.id] = digest_of(page, reading)
         transaction.checks.set_digests(digests)
         judge_stored_pages(transaction, pages, chunk, dedup)
 

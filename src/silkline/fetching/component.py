@@ -5,7 +5,7 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from scrapy.crawler import Crawler
 
@@ -27,11 +27,18 @@ class Component:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls.from_parts(crawler.spider.parts)  # type: ignore[union-attr]
+        if crawler.spider is None:  # `scrapy shell` builds the components first
+            crawler.spider = crawler.spidercls.from_crawler(crawler)
+        return cls.from_parts(parts_of(crawler))
 
     @classmethod
     def from_parts(cls, parts: object) -> Self:
         return cls(**{name: getattr(parts, name) for name in inspect.signature(cls).parameters})
+
+
+def parts_of(crawler: Crawler) -> Any:
+    """Return the `CrawlParts` of a focused spider's crawler, or None if it has another spider."""
+    return getattr(crawler.spider, "_silkline_parts", None)
 
 
 def build_or_exit(build: Callable[[], _Built]) -> _Built:
@@ -53,11 +60,6 @@ def build_or_exit(build: Callable[[], _Built]) -> _Built:
 def is_run_by_cli(crawler: Crawler) -> bool:
     """Return True under `silkline crawl`, which prints its own summary."""
     return crawler.settings.getbool("SILKLINE_CLI")
-
-
-def has_item_consumers(crawler: Crawler) -> bool:
-    """Return False if nothing can receive scraped items, as under `silkline crawl` without a `scrapy:` section."""
-    return bool(crawler.settings["EXTENSIONS_BASE"] or crawler.settings["EXTENSIONS"])
 
 
 def capacity_of(crawler: Crawler) -> int:

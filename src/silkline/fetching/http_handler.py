@@ -10,6 +10,7 @@ import ssl
 import time
 from contextvars import ContextVar
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -20,12 +21,14 @@ from aiohttp.abc import ResolveResult
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadConnectionRefusedError, DownloadFailedError, DownloadTimeoutError, StopDownload
-from scrapy.http import Headers, Response
+from scrapy.http import Headers, Response, TextResponse
+from scrapy.responsetypes import responsetypes
 from twisted.python.failure import Failure
 from yarl import URL
 
+from silkline.decoding import breaks_encoding_detection, detect_encoding
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import ADDRESSES, CONNECT_TIME, lease_of
+from silkline.fetching.request_meta import Attempt, attempt_of, crawl_lease_of, header_lists
 from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import NoPage
@@ -34,10 +37,11 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.text import one_line
 
+_PROXY_PASSWORD = "Proxy-Authorization"
 _MAX_HEADER_LENGTH = 65_536
 _MAX_DRAINED_BYTES = 65_536  # draining a small unwanted body costs less than a new connection
 
-_meta: ContextVar[dict[str, Any]] = ContextVar("meta")  # of the request that this task is downloading
+_attempt: ContextVar[Attempt] = ContextVar("attempt")  # the one that this task is downloading
 
 
 class HttpHandler(Component):
@@ -60,57 +64,88 @@ class HttpHandler(Component):
         )
 
     async def download_request(self, request: Request) -> Response:
-        policy, proxy = self._crawl_file.policy(lease_of(request).site), request.meta.get("proxy", "")
-        network, uses_tls = policy.network, request.url.startswith("https") or proxy.lower().startswith("https")
-        _meta.set(request.meta)
+        _attempt.set(attempt := attempt_of(request))
+        policy, proxy = self._crawl_file.policy(attempt.url.site), attempt.proxy
+        network, uses_tls = policy.network, attempt.url.has_tls or (proxy or "").lower().startswith("https")
+        timeout = request.meta.get("download_timeout") or network.timeout
+        headers, tunnel_headers = _split_headers(request, attempt, policy.user_agent)
         began = time.monotonic()
         try:
             async with (
                 self._shutdown.interruptible(),
                 self._session.request(
                     request.method,
-                    URL(request.url, encoded=True),
-                    headers=request.headers.to_tuple_list(),
+                    URL(attempt.url.href, encoded=True),
+                    headers=headers,
                     data=request.body or None,
                     allow_redirects=False,
-                    proxy=proxy or None,
-                    proxy_headers={"User-Agent": policy.user_agent} if proxy else None,
+                    proxy=proxy,
+                    proxy_headers=tunnel_headers if proxy else None,
                     ssl=_tls_context(network.ca_file) if network.verify_tls and uses_tls else network.verify_tls,
-                    timeout=aiohttp.ClientTimeout(total=network.timeout, ceil_threshold=network.timeout + 1),
+                    timeout=aiohttp.ClientTimeout(total=timeout, ceil_threshold=timeout + 1),
                 ) as response,
             ):
                 request.meta["download_latency"] = time.monotonic() - began
                 return await self._read(request, response)
         except TimeoutError:
-            raise DownloadTimeoutError(f"no whole answer within {format_duration(network.timeout)}") from None
+            raise DownloadTimeoutError(f"no whole answer within {format_duration(timeout)}") from None
         except aiohttp.ClientError as error:
             raise _translate_error(error, through_proxy=bool(proxy)) from None
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def _read(self, request: Request, response: aiohttp.ClientResponse) -> Response:
-        headers, size = Headers(response.raw_headers), response.content_length
-        max_bytes = request.meta["download_maxsize"]
-        results = self._crawler.signals.send_catch_log(
-            signals.headers_received, headers=headers, body_length=size, request=request, spider=self._crawler.spider
-        )
-        flags, body = [], bytearray()
-        if any(isinstance(result, Failure) and result.type is StopDownload for _, result in results):
-            flags, max_bytes = ["download_stopped"], _MAX_DRAINED_BYTES
-        elif response.status >= 300:
-            max_bytes = _MAX_DRAINED_BYTES
+    async def _read(self, request: Request, answer: aiohttp.ClientResponse) -> Response:
+        headers, size, lease = Headers(answer.raw_headers), answer.content_length, crawl_lease_of(request)
+        stop = self._signal(signals.headers_received, headers=headers, body_length=size, request=request)
+        is_unwanted = stop is not None or (lease is not None and answer.status >= 300)
+        max_bytes, body = _MAX_DRAINED_BYTES if is_unwanted else request.meta["download_maxsize"], bytearray()
         # The start of an oversized robots.txt still applies.
-        if size is None or size <= max_bytes or lease_of(request).link is None:
+        if size is None or size <= max_bytes or (lease and lease.is_for_robots):
             try:
-                while len(body) <= max_bytes and (chunk := await response.content.readany()):
+                while len(body) <= max_bytes and (chunk := await answer.content.readany()):
                     body += chunk
+                    if not stop and (stop := self._signal(signals.bytes_received, data=chunk, request=request)):
+                        break
             except aiohttp.ClientError:
-                if not flags and response.status < 300:
+                if not is_unwanted:
                     raise
-        if max(size or 0, len(body)) > max_bytes:
-            flags.append("too_large")
-        return Response(request.url, response.status, headers, bytes(body), flags)
+        flags = ["download_stopped"] if stop else ["too_large"] * (max(size or 0, len(body)) > max_bytes)
+        # Scrapy's cache would give a part of a body, or the answer to our conditional request, to any later request.
+        if flags or (answer.status == HTTPStatus.NOT_MODIFIED and "cached_response" not in request.meta):
+            request.meta["dont_cache"] = True
+        protocol = answer.version and f"HTTP/{answer.version.major}.{answer.version.minor}"
+        response = Response(request.url, answer.status, headers, bytes(body), flags, protocol=protocol)
+        response = response if "Content-Encoding" in headers else with_scrapy_type(response)
+        if stop and stop.fail:
+            stop.response = response
+            raise stop
+        return response
+
+    def _signal(self, signal: object, **arguments: Any) -> StopDownload | None:
+        """Send a signal, and return the StopDownload that a handler raised, if any."""
+        results = self._crawler.signals.send_catch_log(signal, spider=self._crawler.spider, **arguments)
+        errors = (result.value for _, result in results if isinstance(result, Failure))
+        return next((error for error in errors if isinstance(error, StopDownload)), None)
+
+
+def with_scrapy_type(response: Response) -> Response:
+    """Return the response as an HtmlResponse, a JsonResponse or whichever of Scrapy's types fits it."""
+    kind = responsetypes.from_args(headers=response.headers, url=response.url, body=response.body)
+    arguments = {name: getattr(response, name) for name in Response.attributes}
+    if issubclass(kind, TextResponse) and breaks_encoding_detection(response.body):
+        arguments["encoding"] = detect_encoding(response.body, header_lists(response).get("content-type", [""])[-1])
+    return kind(**arguments)
+
+
+def _split_headers(request: Request, attempt: Attempt, user_agent: str) -> tuple[list[tuple[str, str]], dict[str, str]]:
+    """Return the headers for the site, and those for a proxy's tunnel. The site never gets the proxy's password."""
+    headers, for_tunnel = request.headers.copy(), {"User-Agent": user_agent}
+    headers.update(attempt.headers)
+    if (attempt.url.has_tls or not attempt.proxy) and (password := headers.get(_PROXY_PASSWORD)):
+        for_tunnel[_PROXY_PASSWORD] = password.decode("latin-1")
+        del headers[_PROXY_PASSWORD]
+    return headers.to_tuple_list(), for_tunnel
 
 
 class _PinnedResolver(aiohttp.ThreadedResolver):
@@ -119,7 +154,7 @@ class _PinnedResolver(aiohttp.ThreadedResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        if _meta.get().get("proxy"):
+        if _attempt.get().proxy:
             return await super().resolve(host, port, family)
         families = {4: socket.AF_INET, 6: socket.AF_INET6}
         return [
@@ -131,7 +166,7 @@ class _PinnedResolver(aiohttp.ThreadedResolver):
                 proto=0,
                 flags=socket.AI_NUMERICHOST,
             )
-            for each in _meta.get()[ADDRESSES]
+            for each in _attempt.get().addresses
         ]
 
 
@@ -142,7 +177,7 @@ def _connect_time_trace() -> aiohttp.TraceConfig:
         trace.began = time.monotonic()
 
     async def ended(_: object, trace: SimpleNamespace, __: object) -> None:
-        _meta.get()[CONNECT_TIME] = time.monotonic() - trace.began
+        _attempt.get().connect_time = time.monotonic() - trace.began
 
     timing = aiohttp.TraceConfig()
     timing.on_connection_create_start.append(began)

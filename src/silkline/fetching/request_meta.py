@@ -1,23 +1,29 @@
 """The keys that silkline keeps in `Request.meta`, and helpers that read requests and responses."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from scrapy import Request
 from scrapy.http import Response
 
 from silkline.model import statuses
+from silkline.model.addresses import Address
 from silkline.model.fetches import Lease
 from silkline.model.urls import Url, parse
 from silkline.text import one_line
 
 LEASE = "silkline_lease"
-"""The request's lease."""
+"""The lease under which the request was started."""
 
-CONNECT_TIME = "silkline_connect_time"
-"""The seconds that the request took to open a new connection."""
+ATTEMPT = "silkline_attempt"
+"""An `Attempt`, while the request is past all of the user's middlewares."""
 
-ADDRESSES = "silkline_addresses"
-"""The IP addresses that the address guard has allowed for the request."""
+PARENT = "silkline_parent"
+"""The lease of the response whose callback yielded the request."""
+
+DUPLICATE_SCOPE = "silkline_duplicate_scope"
+"""Text that is added to an own request's fingerprint, so that it duplicates only requests of the same scope."""
 
 SUB_REQUEST = "silkline_sub_request"
 """Marks a sub-request. Its sender gets the response, whatever the status or type."""
@@ -32,9 +38,49 @@ ROBOTS_CHECKED = "by silkline"
 """As the value of `dont_obey_robotstxt`, it keeps Scrapy's robots middleware from checking a leased request again."""
 
 
-def lease_of(request: Request) -> Lease:
-    lease: Lease = request.meta[LEASE]
-    return lease
+CRAWL_REQUEST_META = {"dont_redirect": True, "dont_retry": True, "verbatim_url": True}
+"""Keeps Scrapy's own middlewares off the crawl's requests, whose retries and redirects go through the link store."""
+
+
+@dataclass(slots=True)
+class Attempt:
+    """How a request is being sent. Secrets are kept here, so that no cache, log or copy of the request holds them."""
+
+    lease: Lease  # for the connection. It is not the request's own if that was spent, or was for another origin
+    url: Url  # as it is really requested
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # credentials and cookies
+    proxy: str | None = field(default=None, repr=False)
+    addresses: Sequence[Address] = ()  # those that the address guard has allowed
+    connect_time: float | None = None  # seconds, if a new connection was opened
+
+
+def lease_of(request: Request) -> Lease | None:
+    """Return the request's lease. A direct download has none, even if it has copied another request's `meta`."""
+    lease: Lease | None = request.meta.get(LEASE)
+    return lease if lease and lease.handling.request_id in (None, id(request)) else None
+
+
+def crawl_lease_of(request: Request) -> Lease | None:
+    """Return the lease of a request that the crawl itself made: for a link, for robots.txt or as a sub-request."""
+    lease = lease_of(request)
+    return None if lease and lease.link and lease.link.request else lease
+
+
+def page_lease_of(request: Request) -> Lease | None:
+    """Return the lease of a request for one of the crawl's links."""
+    lease = crawl_lease_of(request)
+    return lease if lease and lease.link and SUB_REQUEST not in request.meta else None
+
+
+def attempt_of(request: Request) -> Attempt:
+    attempt: Attempt = request.meta[ATTEMPT]
+    return attempt
+
+
+def url_of(request: Request) -> Url | None:
+    """Return the request's URL, or None unless it is http or https."""
+    lease = request.meta.get(LEASE)
+    return lease.url if lease and lease.url.href == request.url else parse(request.url)
 
 
 def redirect_target(response: Response, base: Url) -> Url | None:

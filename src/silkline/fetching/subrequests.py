@@ -12,15 +12,25 @@ from typing import NamedTuple
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from silkline.content.media_types import is_html
 from silkline.decoding import decode_html
-from silkline.fetching.request_meta import ANONYMOUS, BROWSER, LEASE, SUB_REQUEST, header_lists, redirect_target
+from silkline.errors import describe
+from silkline.fetching.request_meta import (
+    ANONYMOUS,
+    BROWSER,
+    CRAWL_REQUEST_META,
+    LEASE,
+    SUB_REQUEST,
+    header_lists,
+    redirect_target,
+)
 from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
-from silkline.model.fetches import Lease, NoPage, RobotsFile
-from silkline.model.links import State
+from silkline.model.fetches import Handling, Lease, NoPage, RobotsFile
+from silkline.model.links import Retry, State
 from silkline.model.robots_txt import RobotsRules
 from silkline.model.urls import Url, split
 from silkline.rules.crawl_file import CrawlFile
@@ -149,25 +159,23 @@ class SubRequests:
         assert page.download
         page.download.is_lengthy = True
         lease.check, lease.download, lease.granted = None, None, time.monotonic()
-        meta = {
-            LEASE: lease,
-            SUB_REQUEST: True,
-            ANONYMOUS: anonymous,
-            BROWSER: subrequest.browser,
-            "verbatim_url": True,
-        }
+        lease.is_sent, lease.handling = False, Handling()
+        meta = {LEASE: lease, SUB_REQUEST: True, ANONYMOUS: anonymous, BROWSER: subrequest.browser}
         request = Request(
             subrequest.url.href,
             method=subrequest.method,
-            headers=dict(subrequest.headers),
+            headers={name: value for name, value in subrequest.headers.items() if name.lower() != "user-agent"},
             body=subrequest.body,
-            meta=meta,
+            meta=meta | CRAWL_REQUEST_META,
         )
         try:
             return await self._crawler.engine.download_async(request)
+        except IgnoreRequest as refusal:
+            raise NoPage(State.SKIPPED, f"a middleware ignored it: {describe(refusal)}", Retry.ON_EDIT) from None
         finally:
             if download := lease.download:
                 page.download.ended = max(page.download.ended, download.ended)
+                page.is_sent |= lease.is_sent
                 if lease.site == page.site:
                     page.download.overloaded |= download.overloaded
                     page.download.retry_after = max(page.download.retry_after, download.retry_after)

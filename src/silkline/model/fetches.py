@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from silkline.errors import describe
 from silkline.model import statuses
-from silkline.model.checks import Check
+from silkline.model.checks import Check, digest_of
 from silkline.model.fingerprints import Fingerprint
 from silkline.model.links import Edge, Link, Listing, ReasonCode, Relation, Retry, State, Traffic
 from silkline.model.pages import Page
@@ -48,7 +48,7 @@ class RobotsFile:
 
 @dataclass(slots=True)
 class Download:
-    """What the downloader middlewares recorded about a request that was sent."""
+    """What the downloader middlewares recorded about a request's response, or the lack of one."""
 
     ended: float  # time.monotonic()
     status: int | None = None  # None if there was no response
@@ -61,6 +61,25 @@ class Download:
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
 
+@dataclass(slots=True, weakref_slot=True)
+class Handling:
+    """What Scrapy's components have made of a leased request so far. It is recorded when they have all finished."""
+
+    request_id: int | None = None  # id() of the request, since other requests may copy its `meta`
+    outcome: "Outcome | None" = None
+    error: str | None = None  # the first error in a component; it fails the fetch, whatever the outcome
+    dropped: str | None = None  # the reason to record if the page does not reach the last pipeline
+
+    def result(self, default: "Outcome") -> "Outcome":
+        """Return the outcome to record. The links of a page that failed or was dropped are still followed."""
+        outcome = self.outcome or default
+        if self.error and outcome.state is not State.QUEUED:
+            return Outcome(State.FAILED, self.error, Retry.NEXT_RUN, outcome.edges)
+        if self.dropped and outcome.page:
+            return Outcome(State.SKIPPED, self.dropped, edges=outcome.edges, code=ReasonCode.DROPPED)
+        return outcome
+
+
 @dataclass(kw_only=True, slots=True)
 class Lease:
     """A worker's temporary claim on one of a site's connections, for one request."""
@@ -70,13 +89,17 @@ class Lease:
     delay: float  # seconds before the connection may be used again
     slowdown: float  # the site's slowdown when the lease was granted
     robots: RobotsFile = field(repr=False)
-    link: Link | None = None  # None when the request is for robots.txt itself
+    link: Link | None = None  # None for robots.txt, and for a direct download
     traffic: Traffic = Traffic.COVERAGE_GET
     check: Check | None = None  # set if this is a revisit
     rules: RobotsRules | None = None  # None when robots.txt could not be read
     cookies: list[Cookie] = field(default_factory=list, repr=False)
     granted: float = field(default_factory=time.monotonic)
-    download: Download | None = None  # set once the request has been sent
+    is_direct: bool = False  # for a download that bypasses the scheduler, such as a media pipeline's
+    is_sent: bool = False  # its request has gone to the site
+    is_released: bool = False  # it has given up its connection, and now claims only its link
+    download: Download | None = None  # set once there is a response, or the download has failed
+    handling: Handling = field(default_factory=Handling, repr=False)
     renew_login: "Callable[[Lease], None] | None" = field(default=None, repr=False)  # set if the site has a login form
 
     @property
@@ -84,9 +107,13 @@ class Lease:
         return self.url.site
 
     @property
+    def is_for_robots(self) -> bool:
+        return self.link is None and not self.is_direct
+
+    @property
     def queue_site(self) -> str:
         """The site whose queue the lease serves. It differs from `site` after a redirect of robots.txt."""
-        return self.site if self.link else split(self.robots.origin).site
+        return split(self.robots.origin).site if self.is_for_robots else self.site
 
     def logged_out(self) -> "NoPage":
         """Report that the login session has expired, and return the exception that ends the fetch."""
@@ -106,15 +133,16 @@ class Lease:
         ]
         self.download.cookies_removed += removed
 
-    def robots_refusal(self) -> "Outcome | None":
-        """Return the outcome to record if robots.txt forbids the URL or could not be read, or else None."""
+    def robots_refusal(self, url: Url | None = None) -> "Outcome | None":
+        """Return the outcome to record if robots.txt forbids the URL or could not be read, or else None.
+
+        `url` is another URL of the same origin, which is to be requested in place of the lease's.
+        """
         if self.rules is None:
             return Outcome(State.FAILED, str(self.robots.problem), Retry.NEXT_RUN)
-        return (
-            None
-            if self.rules.allows(self.url.href)
-            else Outcome(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
-        )
+        if self.rules.allows((url or self.url).href):
+            return None
+        return Outcome(State.SKIPPED, "robots.txt disallows it", Retry.NEW_ROBOTS)
 
 
 class Barrier(Enum):
@@ -141,6 +169,7 @@ class Outcome:
     barrier: Barrier | None = None
     code: ReasonCode | None = None  # the stable code for `reason`
     ended_early: bool = False  # an exception ended the fetch before the response was fully read
+    _digest: int | None = field(default=None, init=False, repr=False)
     # These two are set while the outcome is being recorded.
     paused_its_site: bool = False
     dates_made_page_due: bool = False  # this listing's modification dates made a page due for a check
@@ -149,6 +178,21 @@ class Outcome:
     def replaces_edges(self) -> bool:
         """Whether `edges` replace the stored edges. True also for a page that has lost all its links."""
         return bool(self.edges or self.page or self.listing)
+
+    @property
+    def was_read(self) -> bool:
+        """Whether the response was read as a page, a document or a media file, even if it will not be stored."""
+        return not (self.ended_early or self.listing)
+
+    def page_digest(self) -> int:
+        """Return the digest by which a change of the page is detected.
+
+        It is fixed at the first call, so that what a pipeline then makes of the page is never taken for a change.
+        """
+        assert self.page
+        if self._digest is None:
+            self._digest = digest_of(self.page, self.reading)
+        return self._digest
 
     @classmethod
     def of_error(cls, error: BaseException, lease: Lease) -> "Outcome":
@@ -166,10 +210,11 @@ class Outcome:
 
 @dataclass(slots=True)
 class Fetch:
-    """The Scrapy item: a lease and its outcome. Every lease produces one, however it ended."""
+    """A lease and its outcome. Every lease produces one, however it ended."""
 
     lease: Lease
     outcome: Outcome
+    ends_lease: bool = True  # False if only the lease's connection is given up
 
     @property
     def is_inconclusive(self) -> bool:
@@ -181,14 +226,9 @@ class Fetch:
         may_return = is_temporary and check.has_page and check.redirects < _TEMPORARY_REDIRECT_CHECKS
         return self.outcome.state is State.QUEUED or self.outcome.retry is not None or may_return
 
-    @property
-    def was_read(self) -> bool:
-        """Whether the response was read as a page, a document or a media file, even if it will not be stored."""
-        return self.lease.link is not None and not (self.outcome.ended_early or self.outcome.listing)
-
 
 class NoPage(Exception):
-    """Ends a fetch early. The spider's errback turns it into the fetch's item."""
+    """Ends a fetch early. The request's errback records its outcome."""
 
     def __init__(self, state: State, reason: str, retry: Retry | None = None, edges: list[Edge] | None = None) -> None:
         super().__init__(reason)

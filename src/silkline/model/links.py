@@ -44,6 +44,7 @@ class ReasonCode(StrEnum):
     TYPE_NOT_READ = "type_not_read"  # retried if a document reader or `media` is added
     NOT_FOUND = "not_found"  # HTTP 404 or 410
     NO_BROWSER = "no_browser"  # the page was stored unrendered, because no browser is installed
+    DROPPED = "dropped"  # by a Scrapy component of the user's; retried when those components change
     NEXT_CHECK = "next_check"  # the site has nothing to fetch until a page is due for a check
 
 
@@ -106,7 +107,7 @@ class Link(NamedTuple):
     lost: int = 0  # leases lost because their worker died
     retry: Retry | None = None
     handoffs: int = 0  # times it was leased by a worker other than its owner
-    request: str | None = None  # a Scrapy project's own request, as JSON
+    request: str | None = None  # set for an own request (one that the user's code made), as JSON
     parent_id: int | None = None  # the link whose page or redirect led here
     priority: int = 0  # lower is fetched sooner
     fruitful: bool = False  # its page had new content, or led to some

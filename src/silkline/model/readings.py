@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from silkline.model.urls import Url
 
@@ -32,5 +32,5 @@ class Reading:
     is_index: bool = False  # the page mainly links to others
     frames: Sequence[Url] = ()
     has_inline_frames: bool = False
-    fields: dict[str, str | None] = field(default_factory=dict)
+    fields: dict[str, Any] = field(default_factory=dict)
     flaws: dict[str, str] = field(default_factory=dict)  # quality labels, each with its reason

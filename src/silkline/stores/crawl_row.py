@@ -78,6 +78,13 @@ class CrawlRow:
     def save_config_digests(self, config_digests: ConfigDigests) -> None:
         self._set(**config_digests._asdict())
 
+    def save_components_digest(self, digest: str) -> None:
+        self._set(components_digest=digest)
+
+    def components_digest(self) -> str | None:
+        """Return the digest of the user's Scrapy components, as they were when a worker last started."""
+        return self._connection.execute(select(crawls.c.components_digest).where(_THIS_CRAWL), self._params).scalar()
+
     def run(self) -> Run:
         statement = select(*(crawls.c[f"run_{name}"] for name in Run._fields)).where(_THIS_CRAWL)
         return Run._make(self._connection.execute(statement, self._params).one())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, select
+from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, func, insert, select, update
 
 from silkline.model.fetches import Lease
 from silkline.stores.statements import among, batch, pack, upsert
@@ -25,7 +25,7 @@ class WorkerRow(NamedTuple):
 
 
 class HeldLease(NamedTuple):
-    """A lease as it is stored. `link_id` is None for a fetch of robots.txt."""
+    """A lease as it is stored. `link_id` is None for robots.txt, and for a direct download."""
 
     token: int
     site: str
@@ -36,6 +36,7 @@ class HeldLease(NamedTuple):
 _tokens = batch(token=BigInteger)
 _ADD = insert(leases)
 _RELEASE = delete(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
+_RELEASE_CONNECTIONS = update(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
 _COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
 _HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
 _ORPHANS = select(*_HELD.selected_columns).where(
@@ -62,6 +63,11 @@ class LeaseTable:
     def release(self, tokens: Iterable[int]) -> set[int]:
         """Delete these leases, and return the tokens that were still valid. The others had been revoked."""
         return set(self._connection.execute(_RELEASE, {"batch": pack([token] for token in tokens)}).scalars().all())
+
+    def release_connections(self, tokens: Iterable[int], now: float) -> set[int]:
+        """Stop counting these leases against their sites' connections. Return the tokens that were still valid."""
+        statement = _RELEASE_CONNECTIONS.values(released_at=now)
+        return set(self._connection.execute(statement, {"batch": pack([token] for token in tokens)}).scalars().all())
 
     def held_by(self, worker: int) -> list[HeldLease]:
         held = self._connection.execute(_HELD.where(leases.c.crawl_id == self._crawl), {"worker": worker})

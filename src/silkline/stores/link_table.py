@@ -34,6 +34,7 @@ UNREACHED = "the seeds no longer lead to it"
 
 LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
+_NOT_OWN_REQUEST = links.c.request.is_(None)
 _ids, _identities = batch(id=BigInteger), batch(site=Text, key=BigInteger)
 _BY_ID = select(*LINK_COLUMNS).where(among(links.c.id, select(_ids.c.id))).order_by(links.c.id)
 _NEEDING_CREDIT = _BY_ID.where(~links.c.fruitful | links.c.is_index)
@@ -128,6 +129,16 @@ class LinkTable:
         on_site = [links.c.site == site] if site else []
         return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, FOR_NEXT_RUN, *on_site).limit(count))
 
+    def dropped(self) -> list[Link]:
+        """Return the reachable links that a Scrapy component of the user's has dropped. This scans all links."""
+        where = (links.c.state == State.SKIPPED, links.c.reason_code == ReasonCode.DROPPED, links.c.depth.is_not(None))
+        return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, *where))
+
+    def own_requests_with_edges(self) -> list[int]:
+        """Return the ids of the own requests whose callbacks added links to the crawl. This scans all links."""
+        where = (_OF_CRAWL, ~_NOT_OWN_REQUEST, exists().where(edges.c.source_id == links.c.id))
+        return list(self._connection.execute(select(links.c.id).where(*where), {"crawl": self._crawl}).scalars())
+
     def parents_of_rejected(self, site: str) -> list[int]:
         """Return the link ids of the parents of a site's rejected links."""
         where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REJECTED, links.c.parent_id.is_not(None))
@@ -184,8 +195,9 @@ class LinkTable:
             self._connection.execute(_UPDATE, rows)
 
     def reject_ready(self, site: str, reason: str) -> None:
-        """Reject all of a site's queued links, except those that wait for a retry."""
-        statement = update(links).where(*_READY_ON_SITE).values(**state_columns(State.REJECTED, reason), trap=None)
+        """Reject all of a site's queued links, except own requests and those that wait for a retry."""
+        statement = update(links).where(*_READY_ON_SITE, _NOT_OWN_REQUEST)
+        statement = statement.values(**state_columns(State.REJECTED, reason), trap=None)
         count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
 
@@ -207,7 +219,10 @@ class LinkTable:
         )
 
     def reset_routes(self) -> None:
-        """Mark every link as unreached, so that the rules can be applied again. Final fetch outcomes are kept."""
+        """Mark every link as unreached, so that the rules can be applied again.
+
+        Final fetch outcomes are kept. So are own requests, which no rule leads to.
+        """
         not_final = or_(links.c.state.in_([State.QUEUED, State.REJECTED]), links.c.retry.is_not(None))
         undecided = {
             **state_columns(State.REJECTED, UNREACHED),
@@ -217,7 +232,7 @@ class LinkTable:
             "lost": 0,
             "trap": None,
         }
-        of_crawl = update(links).where(_OF_CRAWL)
+        of_crawl = update(links).where(_OF_CRAWL, _NOT_OWN_REQUEST)
         self._connection.execute(of_crawl.where(not_final).values(undecided), {"crawl": self._crawl})
         self._connection.execute(of_crawl.values(depth=None, rules=None), {"crawl": self._crawl})
         self._sites.reset()

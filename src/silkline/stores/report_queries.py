@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, literal, or_, select, text
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, exists, func, literal, or_, select, text
 
 from silkline.model.fingerprints import Duplicate, Kind
 from silkline.model.links import State, Traffic
 from silkline.model.pages import GONE, harvest_rate
 from silkline.model.urls import Url
 from silkline.stores.example_table import ExampleOrigin
-from silkline.stores.tables import examples, fingerprints, links, pages, queues
+from silkline.stores.tables import edges, examples, fingerprints, links, pages, queues
 
 
 class LinkReport(NamedTuple):
@@ -194,13 +194,19 @@ class Reports:
         return list(self._connection.execute(statement.order_by(func.count().desc()).limit(count)))
 
     def any_seed_answered(self) -> bool:
-        """Return whether any seed was fetched with a 2xx or 304 status."""
+        """Return whether any seed was fetched with a 2xx or 304 status, and could be read."""
         answered = (
             links.c.depth == 0,
             links.c.http_status.between(200, 299) | (links.c.http_status == 304),
-            links.c.state.in_([State.STORED, State.SKIPPED]),
+            links.c.state.in_([State.STORED, State.SKIPPED]) | exists().where(edges.c.source_id == links.c.id),
         )
         return (
             self._connection.execute(select(1).where(links.c.crawl_id == self._crawl, *answered).limit(1)).first()
             is not None
         )
+
+    def seed_failures(self, count: int) -> list[tuple[str, str]]:
+        """Return the URL and the reason of the first seeds that gave no page."""
+        where = (links.c.crawl_id == self._crawl, links.c.depth == 0, links.c.state != State.REDIRECTED)
+        statement = select(links.c.url, links.c.reason).where(*where).order_by(links.c.id).limit(count)
+        return [(url, reason) for url, reason in self._connection.execute(statement)]

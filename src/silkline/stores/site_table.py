@@ -27,7 +27,8 @@ _QUEUE_COLUMNS = [field.name for field in fields(Site) if field.name in queues.c
 
 _keys = batch(site=Text, bucket=Integer)
 _OF_CRAWL = queues.c.crawl_id == bindparam("crawl")
-_BUSY = select(func.count()).where(leases.c.site == sites.c.site).scalar_subquery().label("busy")
+_connections = select(func.count()).where(leases.c.site == sites.c.site, leases.c.released_at.is_(None))
+_BUSY = _connections.scalar_subquery().label("busy")
 _JOINED = sites.join(queues, queues.c.site == sites.c.site)
 _ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_from(_JOINED).where(_OF_CRAWL)
 _IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))

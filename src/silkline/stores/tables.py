@@ -65,6 +65,7 @@ crawls = Table(
     Column("seeds_digest", Text),
     _required("seed_count", BigInteger, "0"),
     Column("search_index", Text),
+    Column("components_digest", Text),  # of the user's Scrapy components, which may have dropped pages
     _required("run_began_at", Double, "0"),
     _required("run_pages", BigInteger, "0"),
     _required("last_cursor", BigInteger, "0"),
@@ -205,8 +206,9 @@ leases = Table(
     _required("crawl_id", Integer),
     _required("worker_id", BigInteger),
     _required("site", Text),
-    Column("link_id", BigInteger),  # NULL for robots.txt
+    Column("link_id", BigInteger),  # NULL for robots.txt, and for a direct download
     _required("delay", Double),
+    Column("released_at", Double),  # when it gave up its connection, if it has
     Index("leases_site", "site"),
     Index("leases_worker", "crawl_id", "worker_id"),
 )

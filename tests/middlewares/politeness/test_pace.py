@@ -2,7 +2,7 @@
 
 import pytest
 
-from silkline.model.sites import Pace
+from silkline.model.sites import Pace, Wait
 
 
 def test_each_connection_has_its_own_delay():
@@ -15,7 +15,7 @@ def test_each_connection_has_its_own_delay():
 
 
 def test_retry_after_holds_every_connection():
-    assert Pace(held_until=50).wait(10, spare=4) == (50, "the site sent Retry-After")
+    assert Pace(held_until=50).wait(10, spare=4) == Wait(50, "the site sent Retry-After")
 
 
 def test_overload_doubles_the_slowdown_up_to_a_cap():
