@@ -6,6 +6,7 @@ import inspect
 import re
 from collections import defaultdict
 from importlib.metadata import distribution
+from itertools import groupby
 
 import pytest
 from scrapy.settings import Settings, default_settings
@@ -26,6 +27,7 @@ INTERNAL_MEMBERS = {
     "Evidence": {"latest_parents", "nearby_count", "nearby_leaning"},
     "SilklineError": {"exit_status"},
     "UsageError": {"exit_status"},
+    "FocusedSpider": {"from_crawler", "parse", "update_settings"},
     "FocusedCrawl": {"update_pre_crawler_settings"},
     "DurableScheduler": {"update_settings"},
     "Duplicates": {"update_settings"},
@@ -120,9 +122,11 @@ def test_the_signals_in_the_source_are_the_documented_ones(nodes):
 
 
 def test_the_components_have_the_documented_order():
+    keys = ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "ITEM_PIPELINES")
     for name, *cells in rows(section(SETTINGS, "### Order of components").partition("\n## ")[0]):
-        settings = Settings({"DOWNLOADER_MIDDLEWARES_BASE": {}}, "default")
+        settings = Settings({f"{key}_BASE": {} for key in keys}, "default")
         getattr(getattr(addons, name.strip("`"))(), "update_settings", install_components)(settings)
-        for key, cell in zip(("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES"), cells, strict=True):
+        for key, cell in zip(keys, cells, strict=True):
             orders = sorted(settings.getwithbase(key).values())
-            assert " to ".join(map(str, sorted({*orders[:1], *orders[-1:]}))) == cell
+            ranges = [list(run) for _, run in groupby(orders, key=lambda order: order > 1000)]
+            assert ", ".join(" to ".join(map(str, sorted({run[0], run[-1]}))) for run in ranges) == cell

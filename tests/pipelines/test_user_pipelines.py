@@ -61,7 +61,7 @@ class TestEdits:
         assert {(item["more"], item["text_hash"]) for item in scrapy_project.items()} >= {(1, a["text_hash"])}
 
     def test_they_are_no_change_and_outlive_an_edit_of_the_crawl_file(self, site, project, scrapy_project):
-        rules = {"all": {"follow": ".", "fields": {"heading": "h1"}}}
+        rules = [{"follow": ".", "fields": {"heading": {"css": "h1"}}}]
         project.write(seeds=[site.url + "/"], recrawl=SOON, rules=rules)
         scrapy_project.crawl()
         stored = project.pages()[site.url + "/a"]

@@ -57,7 +57,7 @@ def test_the_checkout_lists_its_spider(project):
 
 def test_parse_fetches_its_one_url_and_stores_nothing(web, project, scrapy_project):
     site = web.site(star(3) | {"/old": moved("/new"), "/new": page("new", linking("/0"))})
-    rules = {"all": {"follow": ".", "fields": {"sentence": "main > p"}}}
+    rules = [{"follow": ".", "fields": {"sentence": {"css": "main > p"}}}]
     project.write(
         seeds=[site.url + "/"],
         rules=rules,

@@ -1,4 +1,4 @@
-"""Runs `silkline` in a fork of a process that has done its imports. Imports take most of a small crawl's time."""
+"""Runs `silkline` or `scrapy` in a fork of a process that has done the imports, which take most of a small crawl."""
 
 import atexit
 import multiprocessing
@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import entry_points
 from pathlib import Path
 
 _LOADED_ONCE = [
@@ -17,6 +18,9 @@ _LOADED_ONCE = [
         "silkline.fetching.http_handler",
         "silkline.pipelines.dedup.detector",
     ),
+    *(f"scrapy.extensions.{name}" for name in ("feedexport", "httpcache", "remote_control", "telnet")),
+    *(f"scrapy.downloadermiddlewares.{name}" for name in ("cookies", "httpcache", "redirect", "robotstxt", "stats")),
+    *("alembic.op", "scrapy.shell", "silkline.cli.crawl"),
 ]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the command sets it too late for a numpy that is loaded
@@ -41,15 +45,15 @@ def run_forked(command, *, cwd, env, timeout):
 
 
 def _become(command, cwd, env, outputs):
-    from silkline.cli.app import main
-
+    (command_entry,) = entry_points(group="console_scripts", name=Path(command[0]).name)
+    main = command_entry.load()
     for descriptor, path in enumerate(outputs, 1):
         with path.open("wb") as file:
             os.dup2(file.fileno(), descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
-    sys.argv = command
+    sys.argv, sys.dont_write_bytecode = command, True  # tests edit a module within the second
     try:
         main()
     finally:

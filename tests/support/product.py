@@ -40,7 +40,8 @@ class Project:
         options = {"cwd": self.folder, "env": self.env, "timeout": 200, **options}
         # An interpreter reads these variables only as it starts.
         is_usual = all(os.environ.get(name) == options["env"].get(name) for name in ("PYTHONPATH", "PYTHONIOENCODING"))
-        if command[0] == str(BIN / "silkline") and is_usual and options.keys() == {"cwd", "env", "timeout"}:
+        is_forkable = command[0] in (str(BIN / "silkline"), str(BIN / "scrapy"))
+        if is_forkable and is_usual and options.keys() == {"cwd", "env", "timeout"}:
             done = run_forked(command, **options)
         else:
             done = subprocess.run(command, capture_output=True, text=True, **options)

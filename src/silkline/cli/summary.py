@@ -32,7 +32,7 @@ class Summary:
         self._pause = parts.worker.pause if self._finish_reason is FinishReason.FINISHED else None
         with parts.store.read() as transaction:
             self.run = RunSummary(parts.crawl_file, transaction, self._finish_reason, seconds)
-            self._totals, empty = self.run.totals, self.run.empty_sites
+            self._totals = self.run.totals
             fetched = sum(self._totals[state] for state in (State.STORED, State.SKIPPED, State.FAILED))
             only_seeds = fetched <= parts.seeds.count and not self._totals[State.QUEUED]
             self._rejections = transaction.reports.commonest_reasons(State.REJECTED, 3) if only_seeds else []
