@@ -14,7 +14,7 @@ from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.document import HtmlDocument
 from silkline.content.forms import field_names, fill_form, find_form
 from silkline.fetching.component import Component
-from silkline.fetching.request_meta import page_lease_of, redirect_target
+from silkline.fetching.request_meta import SUB_REQUEST, crawl_lease_of, lease_of, redirect_target
 from silkline.fetching.shutdown import Shutdown
 from silkline.fetching.store_thread import StoreThread
 from silkline.fetching.subrequests import SubRequest, SubRequests, SubResponse
@@ -41,7 +41,7 @@ _LOGIN_ERROR = re.compile(
 
 
 class LoginMiddleware(Component):
-    """Logs in before a page is requested, and ends a fetch whose response shows that the session has expired."""
+    """Logs in before a page or an own request is sent, and ends a fetch whose response shows an expired session."""
 
     def __init__(
         self, crawl_file: CrawlFile, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread
@@ -56,17 +56,34 @@ class LoginMiddleware(Component):
         }
 
     async def process_request(self, request: Request) -> None:
-        lease = page_lease_of(request)
+        lease = _link_lease_of(request)
         if lease and (session := self._sessions.get(id(self._crawl_file.policy(lease.site).login))):
             await session.ensure_logged_in(lease)
             lease.renew_login = session.record_expiry
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if (lease := page_lease_of(request)) and (login := self._crawl_file.policy(lease.site).login):
+        if (lease := _link_lease_of(request)) and (login := self._crawl_file.policy(lease.site).login):
             if is_logged_out(login, SubResponse(lease.url, response)):
                 raise lease.logged_out()
             if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
                 session.record_success()
+        return response
+
+
+class LoginRedirectMiddleware(Component):
+    """Ends an own request that is redirected to the login, before Scrapy's RedirectMiddleware can follow it there."""
+
+    def __init__(self, crawl_file: CrawlFile) -> None:
+        self._crawl_file = crawl_file
+        if not crawl_file.logins():
+            raise NotConfigured
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        lease = _link_lease_of(request)
+        login = lease and self._crawl_file.policy(lease.site).login
+        is_own_redirect = lease and not crawl_lease_of(request) and redirect_target(response, lease.url)
+        if lease and login and is_own_redirect and is_logged_out(login, SubResponse(lease.url, response)):
+            raise lease.logged_out()
         return response
 
 
@@ -191,6 +208,12 @@ def is_logged_out(login: Login, reply: SubResponse) -> bool:
         return False
     html, encoding = reply.decoded()
     return find_form(HtmlDocument(url, html[:_MAX_FORM_SEARCH_LENGTH], encoding), login.form.fields) is not None
+
+
+def _link_lease_of(request: Request) -> Lease | None:
+    """Return the lease of a request for a link, or of an own request."""
+    lease = lease_of(request)
+    return lease if lease and lease.link and SUB_REQUEST not in request.meta else None
 
 
 def _refusal_in(reply: SubResponse, what: str) -> str | None:

@@ -10,15 +10,12 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse, Response
-from scrapy.utils.asyncgen import as_async_generator
-from scrapy.utils.defer import ensure_awaitable
-from scrapy.utils.spider import iterate_spider_output
 
 from silkline.fetching.component import Component
 from silkline.fetching.component_errors import ComponentErrors
 from silkline.fetching.page_items import PageItems
-from silkline.fetching.request_meta import DUPLICATE_SCOPE, PARENT, lease_of
-from silkline.model.fetches import Fetch, Lease, Outcome
+from silkline.fetching.request_meta import lease_of, outputs_of, page_lease_of, set_parent
+from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.model.links import State
 from silkline.model.pages import Page
 from silkline.schedulers.grading.topic_judge import TopicJudge
@@ -31,7 +28,9 @@ class PageMiddleware(Component):
     """
 
     def __init__(self, crawler: Crawler, topic_judge: TopicJudge | None, component_errors: ComponentErrors) -> None:
-        self._spider: Any = crawler.spider
+        spider: Any = crawler.spider
+        self._parse_page = spider.parse_page
+        self._has_callback = not spider.parse_page.__module__.startswith("silkline.")
         self._topic_judge = topic_judge
         self._component_errors = component_errors
 
@@ -47,13 +46,12 @@ class PageMiddleware(Component):
                     yield each
 
     async def _offer(self, lease: Lease, page: Page, response: Response) -> AsyncIterator[Any]:
-        item, closing = page.record(), None
-        item |= deepcopy({key: item[key] for key in ("fields", "details", "headers")})
+        handling, item, closing = lease.handling, page.record(), None
+        item |= {"fields": dict(page.fields), "headers": dict(page.headers), "details": deepcopy(page.details)}
+        handling.dropped = "a spider middleware dropped it"  # until the pipelines get it
         try:
-            outputs = await ensure_awaitable(
-                iterate_spider_output(self._spider.parse_page(_as_read(response, page), item))
-            )
-            async for output in as_async_generator(outputs):
+            result = self._parse_page(_as_read(response, page), item) if self._has_callback else None
+            async for output in outputs_of(result):
                 if output is not item:  # the page comes once, also if the callback yields it
                     yield output
         except CloseSpider as request_to_close:
@@ -61,8 +59,9 @@ class PageMiddleware(Component):
         except Exception as error:
             self._component_errors.record(lease, error)  # a spider middleware may hide it from Scrapy
             raise
-        lease.handling.dropped = "a spider middleware dropped it"  # until the pipelines get it
-        yield item
+        if not handling.is_requested_again:
+            handling.is_page_yielded = True
+            yield item
         if closing:
             raise closing
 
@@ -74,15 +73,24 @@ class OutputMiddleware(Component):
         self._page_items = page_items
 
     async def process_spider_output(self, response: Response, result: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        lease = lease_of(response.request) if response.request else None
+        request = response.request
+        lease = lease_of(request) if request else None
         page_has_passed = False
-        async for output in result:
-            if lease and isinstance(output, Request):
-                _set_parent(output, lease, response)
-            elif lease and not page_has_passed and _is_page(output, lease):
-                page_has_passed = True
-                self._page_items.expect(output, lease.handling)
-            yield output
+        try:
+            async for output in result:
+                if request and lease and isinstance(output, Request):
+                    if page_lease_of(request) and (output.callback, output.url) == (request.callback, request.url):
+                        lease.handling.is_requested_again = True
+                        continue
+                    set_parent(output, request)
+                elif lease and not page_has_passed and _is_page(output, lease):
+                    page_has_passed = True
+                    self._page_items.expect(output, lease.handling)
+                yield output
+        except CloseSpider:
+            if lease and lease.handling.dropped and not page_has_passed:
+                lease.handling.outcome = NoPage.put_back().outcome
+            raise
 
 
 async def assess(fetch: Fetch, topic_judge: TopicJudge | None) -> Outcome:
@@ -107,12 +115,5 @@ def _is_page(item: Any, lease: Lease) -> bool:
     """A spider middleware may have copied the page. Items that came before it are the user's, whatever they hold."""
     page = lease.handling.outcome and lease.handling.outcome.page
     return bool(
-        page and lease.handling.dropped and ItemAdapter.is_item(item) and ItemAdapter(item).get("id") == page.id
+        page and lease.handling.is_page_yielded and ItemAdapter.is_item(item) and ItemAdapter(item).get("id") == page.id
     )
-
-
-def _set_parent(request: Request, parent: Lease, response: Response) -> None:
-    """The requests that stem from a changed page must not pass for duplicates of those from its last version."""
-    request.meta[PARENT] = parent
-    if scope := (str(parent.check.visited_at) if parent.check else response.meta.get(DUPLICATE_SCOPE)):
-        request.meta[DUPLICATE_SCOPE] = scope

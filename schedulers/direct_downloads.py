@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from silkline.fetching.shutdown import Shutdown
-from silkline.model.fetches import Lease, NoPage
+from silkline.model.fetches import Fetch, Lease, NoPage
 from silkline.model.links import Retry, State
 from silkline.model.urls import Url
 from silkline.rules.units import format_duration
@@ -19,6 +19,7 @@ from silkline.schedulers.frontier import Pause
 from silkline.schedulers.queues.site_access import MAX_DIRECT_WAIT_SECONDS
 
 _MAX_TRIED_PER_SITE = 8
+_CIRCULAR_SECONDS = 5.0
 _IDLE_SECONDS = 1.0  # a request that stays in the middlewares for this long may be waiting for a direct download
 
 
@@ -36,11 +37,12 @@ class DirectDownloads:
     A page that waits for one may hold its site's only connection, so such pages give up their connections early.
     """
 
-    def __init__(self, shutdown: Shutdown, wake_worker: Callable[[], None]) -> None:
+    def __init__(self, shutdown: Shutdown, wake_worker: Callable[[], None], complete: Callable[[Fetch], None]) -> None:
         self.last_granted = 0.0  # time.monotonic()
         self.were_cut_short = False  # by a stop
         self._shutdown = shutdown
         self._wake_worker = wake_worker
+        self._complete = complete
         self._waiting: dict[str, deque[WaitingDownload]] = {}  # by site
         self._replaced: set[int] = set()
         self._granted_at: dict[str, float] = {}
@@ -58,8 +60,12 @@ class DirectDownloads:
         try:
             async with self._shutdown.interruptible():
                 return await waiting.lease
+        except asyncio.CancelledError:  # by the caller, perhaps just as the lease came
+            if not waiting.lease.cancelled() and not waiting.lease.exception():
+                self._put_back(waiting.lease.result())
+            raise
         finally:
-            self.were_cut_short |= waiting.lease.cancelled()
+            self.were_cut_short |= waiting.lease.cancelled() and self._shutdown.reason is not None
 
     def sites(self) -> Set[str]:
         """Return the sites on which downloads are waiting."""
@@ -82,15 +88,15 @@ class DirectDownloads:
         heads = (each for queue in self._waiting.values() for each in islice(queue, _MAX_TRIED_PER_SITE))
         return sorted((each for each in heads if not each.lease.done()), key=lambda each: each.since)
 
-    def answer(self, tried: Sequence[WaitingDownload], answers: Sequence[Lease | Pause | NoPage]) -> list[Lease]:
-        """Pass the link store's answers to the downloads. Return the leases that no download was left to take."""
-        now, unused = time.monotonic(), []
+    def answer(self, tried: Sequence[WaitingDownload], answers: Sequence[Lease | Pause | NoPage]) -> None:
+        """Pass the link store's answers to the downloads."""
+        now = time.monotonic()
         for waiting, answer in zip(tried, answers, strict=True):
             waited = now - max(waiting.since, self._granted_at.get(waiting.url.site, 0.0))
             if isinstance(answer, Lease):
                 self.last_granted = self._granted_at[waiting.url.site] = now
                 if answer.is_direct and waiting.lease.done():
-                    unused.append(answer)
+                    self._put_back(answer)
                 elif answer.is_direct:
                     waiting.lease.set_result(answer)
             elif waiting.lease.done():
@@ -100,7 +106,19 @@ class DirectDownloads:
             elif waited > MAX_DIRECT_WAIT_SECONDS:
                 reason = f"it waited {format_duration(waited)} for {answer.reason}"
                 waiting.lease.set_exception(NoPage(State.FAILED, reason, Retry.NEXT_RUN))
-        return unused
+
+    def refuse_circular(self, leases: Iterable[Lease]) -> None:
+        """Fail the downloads that wait for a robots.txt whose own request seems to be waiting for them."""
+        long_ago = time.monotonic() - _CIRCULAR_SECONDS
+        for lease in leases:
+            if lease.is_for_robots and not (lease.is_sent or lease.is_released) and lease.granted < long_ago:
+                for waiting in self._waiting.get(lease.site, ()):
+                    if waiting.url.origin == lease.robots.origin and not waiting.lease.done():
+                        reason = "it needs robots.txt, whose request is held up by a middleware that waits for it"
+                        waiting.lease.set_exception(NoPage(State.FAILED, reason, Retry.NEXT_RUN))
+
+    def _put_back(self, lease: Lease) -> None:
+        self._complete(Fetch(lease, NoPage.put_back().outcome))
 
 
 def _is_idle(lease: Lease) -> bool:

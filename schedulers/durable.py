@@ -53,7 +53,7 @@ class DurableRequestScheduler(LeaseScheduler):
         return await fetch_robots(self._crawler, lease)
 
     def _outcome_of(self, request: Request, lease: Lease) -> Outcome:
-        return outcome_of(request, lease)
+        return lease.handling.result(outcome_of(request, lease))
 
     async def _finish(self, running: asyncio.Task[None], reason: str) -> None:
         await running

@@ -56,6 +56,7 @@ class FrontierScheduler(Component, LeaseScheduler):
         self._seeds = seeds
         self._link_requests = link_requests
         self._own_requests = OwnRequests(crawler, stored, expansion, seeds, component_errors, run_id)
+        self._component_errors = component_errors
         self._has_started = False
         # The leases bound the requests in flight. Direct downloads wait inside the downloader, and must not fill it.
         crawler.engine.downloader.total_concurrency = 0
@@ -69,7 +70,8 @@ class FrontierScheduler(Component, LeaseScheduler):
                 return
             request.callback = request.errback = None  # a callback has copied its page's request
             request.headers.clear()
-        if url and self._crawl_file.is_scratch and not request.meta.get("redirect_times"):
+        is_typed = not ("redirect_times" in request.meta or "depth" in request.meta)  # no response has led to it
+        if url and self._crawl_file.is_scratch and is_typed:
             self._seeds.trust(url.host)
         if url is None or self._crawl_file.is_scratch:  # `scrapy shell` waits for this very object
             request.meta.pop(LEASE, None)
@@ -99,8 +101,13 @@ class FrontierScheduler(Component, LeaseScheduler):
         if lease.link and lease.link.request:
             default = Outcome(State.SKIPPED, "the spider's own request, retried or redirected as another")
         else:
-            default = Outcome(State.FAILED, "a middleware kept its response from the spider", Retry.NEXT_RUN)
-        return lease.handling.result(default)
+            default = Outcome(State.FAILED, "a middleware replaced it by an unrelated request", Retry.NEXT_RUN)
+        if (outcome := lease.handling.result(default)).page:
+            self._component_errors.record_success()
+        return outcome
+
+    def _on_feed_error(self, lease: Lease, error: Exception) -> None:
+        self._component_errors.record(lease, error)
 
     def _poll(self) -> None:
         """Stop the worker when the engine stops. Scrapy sends no signal then, and would wait for every download."""

@@ -7,17 +7,18 @@ from collections import deque
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol
 
-from scrapy import Request, Spider, signals
+from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
-from scrapy.extensions.feedexport import FeedExporter
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
+from silkline.fetching.component_errors import blame
 from silkline.fetching.request_meta import LEASE, lease_of
 from silkline.fetching.shutdown import FinishReason, Shutdown
 from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.model.links import LinkCandidate, State
+from silkline.schedulers.durable_feeds import DurableFeeds
 from silkline.schedulers.stored_requests import StoredRequests
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class LeaseSource(Protocol):
     """What a scheduler uses of the worker."""
 
     is_idle: bool
+
+    def start_leasing_links(self) -> None: ...
 
     def add_link(self, candidate: LinkCandidate) -> None: ...
 
@@ -59,9 +62,7 @@ class LeaseScheduler(BaseScheduler):
         self._tasks: set[asyncio.Task[None]] = set()
         self._running: asyncio.Task[None] | None = None
         self._is_closing = False
-        if feeds := crawler.get_extension(FeedExporter):
-            self._feeds = feeds
-            crawler.signals.connect(self._flush_feeds, signals.item_scraped)
+        self._feeds = DurableFeeds(crawler, self._on_feed_error)
 
     def open(self, spider: Spider) -> None:
         self._running = asyncio.create_task(self._run(self._start, self._wake_engine))
@@ -77,6 +78,7 @@ class LeaseScheduler(BaseScheduler):
         return True
 
     def next_request(self) -> Request | None:
+        self._worker.start_leasing_links()  # the first call shows that all components are open
         self._complete_finished()
         if not self._ready:
             return None
@@ -165,11 +167,8 @@ class LeaseScheduler(BaseScheduler):
                 lease = self._started.pop(request)
                 self._complete(lease, self._outcome_of(request, lease))
 
-    def _flush_feeds(self) -> None:
-        """Write each item out at once, so that a kill loses no item of a recorded request, and tears no line."""
-        for slot in self._feeds.slots:
-            if slot.file and not slot.file.closed:
-                slot.file.flush()
+    def _on_feed_error(self, lease: Lease, error: Exception) -> None:
+        lease.handling.error = lease.handling.error or blame(error)
 
     async def _watch(self, running: asyncio.Task[None]) -> None:
         """Poll while the worker runs, and close the spider if the worker ends first, at a limit or an error."""

@@ -1,7 +1,7 @@
 """Decides what becomes of a request that the user's code makes during a focused crawl."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from scrapy import Request
@@ -10,8 +10,8 @@ from scrapy.exceptions import DownloadCancelledError, DownloadFailedError, Ignor
 from twisted.python.failure import Failure
 
 from silkline.fetching.component_errors import ComponentErrors
-from silkline.fetching.request_meta import CRAWL_REQUEST_META, DUPLICATE_SCOPE, LEASE, PARENT
-from silkline.model.fetches import Lease, Outcome
+from silkline.fetching.request_meta import CRAWL_REQUEST_META, DUPLICATE_SCOPE, LEASE, PARENT, outputs_of, set_parent
+from silkline.model.fetches import RETRY_WAITS, Lease, NoPage, Outcome
 from silkline.model.links import Edge, LinkCandidate, Retry, State
 from silkline.model.urls import Url
 from silkline.rules.expansion import Expansion
@@ -103,7 +103,9 @@ class _Errback:
         request: Request = failure.request  # type: ignore[attr-defined]
         handling, error = (lease := request.meta[LEASE]).handling, failure.value
         assert error
-        if handling.outcome and handling.outcome.state is State.QUEUED:  # it was not sent, and will be
+        if isinstance(error, NoPage):  # raised on its response: the login has expired
+            handling.outcome = error.outcome
+        if handling.outcome and _will_be_sent_again(lease, handling.outcome):
             return None
         if isinstance(error, DownloadCancelledError | DownloadFailedError):
             handling.outcome = handling.outcome or Outcome(State.FAILED, str(error), Retry.NEXT_RUN)
@@ -111,5 +113,21 @@ class _Errback:
             handling.outcome = handling.outcome or Outcome(State.SKIPPED, f"it was ignored: {error}")
         elif not (handling.outcome and handling.outcome.state is State.FAILED):
             self._component_errors.log_and_record(lease, error)
-            return self.own(failure) if self.own else None
-        return self.own(failure) if self.own else failure
+            handling.outcome = handling.result(Outcome(State.FAILED, ""))
+            if not self.own:
+                return None
+        result = self.own(failure) if self.own else failure
+        return result if isinstance(result, Failure) else _with_parent(result, request)
+
+
+def _will_be_sent_again(lease: Lease, outcome: Outcome) -> bool:
+    has_tries_left = lease.link is not None and lease.link.attempts < len(RETRY_WAITS)
+    return outcome.state is State.QUEUED or (outcome.retry is Retry.SOON and has_tries_left)
+
+
+async def _with_parent(result: Any, parent: Request) -> AsyncIterator[Any]:
+    """After a failed download, an errback's output passes no spider middleware."""
+    async for output in outputs_of(result):
+        if isinstance(output, Request):
+            set_parent(output, parent)
+        yield output

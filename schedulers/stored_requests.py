@@ -79,7 +79,8 @@ class StoredRequests:
         except ValueError as error:
             self._warn_once(request.url, "is kept in memory only, and will not outlive this process", str(error))
             self._in_memory[key] = copy = request.copy()
-            copy.meta.pop(PARENT, None)  # it holds a whole page
+            for name in (LEASE, PARENT):  # each holds a whole page
+                copy.meta.pop(name, None)
             return _IN_MEMORY
 
     def _warn_once(self, url: str, what: str, cause: str) -> None:

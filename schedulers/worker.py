@@ -47,11 +47,12 @@ class Worker:
         self._store_thread = store_thread
         self._shutdown = shutdown
         self._after_commit = after_commit
+        self._may_lease_links = False
         self._in_flight: dict[int, Lease] = {}  # by token
         self._set_aside: set[int] = set()
         self._candidates: list[LinkCandidate] = []
         self._wake_up = asyncio.Event()
-        self.direct_downloads = DirectDownloads(shutdown, self._wake_up.set)
+        self.direct_downloads = DirectDownloads(shutdown, self._wake_up.set, self.complete)
         shutdown.on_stop(self._wake_up.set)
 
     async def run(self, start: Callable[[Lease], None], on_idle: Callable[[], None], seconds: float | None) -> None:
@@ -81,6 +82,12 @@ class Worker:
     async def heartbeat(self) -> None:
         """Show other workers that this one is alive. `run` does so by itself."""
         await self._store_thread.run(self._frontier.exchange, [], 0, set(self._in_flight))
+
+    def start_leasing_links(self) -> None:
+        """Until this is called, only direct downloads are leased."""
+        if not self._may_lease_links:
+            self._may_lease_links = True
+            self._wake_up.set()
 
     def add_link(self, candidate: LinkCandidate) -> None:
         """Add a link. It is stored no later than any fetch that is completed after this call."""
@@ -168,8 +175,8 @@ class Worker:
         leases = [each for each in answers if isinstance(each, Lease)]
         self._in_flight |= {lease.token: lease for lease in leases}
         self._start_all([lease for lease in leases if lease.is_for_robots], start)
-        for unused in self.direct_downloads.answer(tried, answers):
-            self.complete(Fetch(unused, NoPage.put_back().outcome))
+        self.direct_downloads.answer(tried, answers)
+        self.direct_downloads.refuse_circular(self._in_flight.values())
         return min((each.seconds for each in answers if isinstance(each, Pause)), default=inf)
 
     def _start_all(self, leases: Sequence[Lease], start: Callable[[Lease], None]) -> None:
@@ -185,7 +192,7 @@ class Worker:
         until = time.monotonic() + _MAX_BURST_SECONDS
         while self._in_flight and time.monotonic() < until:
             await asyncio.sleep(_BURST_GAP_SECONDS)
-            if not any(lease.download and not lease.download.is_lengthy for lease in self._in_flight.values()):
+            if self.direct_downloads.sites() or not any(map(_is_being_read, self._in_flight.values())):
                 break
 
     def _fail_stuck_leases(self) -> None:
@@ -203,7 +210,8 @@ class Worker:
     def _room(self) -> int:
         """Return how many more leases may start."""
         leases = self._in_flight.values()
-        if self._shutdown.reason or any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in leases):
+        has_suspect = any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in leases)
+        if self._shutdown.reason or has_suspect or not self._may_lease_links:
             return 0
         capacity = self._frontier.me.capacity
         return max(capacity + min(len(self._set_aside), _MAX_SET_ASIDE * capacity) - len(leases), 0)
@@ -212,3 +220,7 @@ class Worker:
         if self._shutdown.reason is None or self._backlog.fetches or self._candidates:
             return False
         return not self._in_flight or time.monotonic() > self._shutdown.began_at + _STOP_SECONDS
+
+
+def _is_being_read(lease: Lease) -> bool:
+    return bool(lease.download and not (lease.download.is_lengthy or lease.is_released))

@@ -1,6 +1,10 @@
 """Makes sure that every request goes out under a lease for the URL that is really requested."""
 
+import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -10,7 +14,7 @@ from silkline.fetching.component import Component
 from silkline.fetching.request_meta import ATTEMPT, Attempt, lease_of, url_of
 from silkline.middlewares.politeness.pace import download_from_response
 from silkline.middlewares.politeness.robots import obey_robots
-from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
+from silkline.model.fetches import Download, Fetch, Lease, NoPage, Outcome
 from silkline.model.links import State
 from silkline.model.urls import Url
 
@@ -38,6 +42,8 @@ class ConnectionMiddleware(Component):
             raise NoPage(State.SKIPPED, "only http and https URLs are fetched")
         if lease is None or lease.is_sent or lease.is_released or lease.url.origin != url.origin:
             lease = await self._lease_direct(url, lease)
+            if task := asyncio.current_task():  # a download that is cancelled reaches no `process_exception`
+                task.add_done_callback(partial(self._end_if_cancelled, lease))
         request.meta[ATTEMPT] = Attempt(lease, url)
         if lease.is_direct or (lease.link and lease.url.href != url.href):  # RobotsMiddleware has judged the others
             obey_robots(lease, url, self._stats)
@@ -58,3 +64,8 @@ class ConnectionMiddleware(Component):
             if lease := lease_of(request):
                 lease.download = attempt.lease.download or lease.download
         return attempt is not None
+
+    def _end_if_cancelled(self, lease: Lease, task: asyncio.Task[Any]) -> None:
+        if task.cancelled():
+            lease.download = lease.download or Download(time.monotonic())
+            self._complete(Fetch(lease, Outcome(State.SKIPPED, "a direct download, cancelled")))

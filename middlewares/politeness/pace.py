@@ -23,7 +23,7 @@ _MAX_DIRECT_HOLD_SECONDS = 300.0
 class PaceMiddleware(Component):
     """Records a response's status, latency and Retry-After on the lease that it was sent under.
 
-    A request is requeued unsent if its site is under a Retry-After, or if its lease is stale.
+    A request is requeued unsent if its site is under a Retry-After, or if its lease is stale or released.
     """
 
     def __init__(self, shutdown: Shutdown) -> None:
@@ -39,7 +39,7 @@ class PaceMiddleware(Component):
                 raise NoPage(State.FAILED, "the site sent Retry-After", Retry.NEXT_RUN)
             async with self._shutdown.interruptible():
                 await asyncio.sleep(held_for)
-        elif not lease.is_direct and (held_for > 0 or now - lease.granted > _STALE_LEASE_SECONDS):
+        elif not lease.is_direct and (held_for > 0 or lease.is_released or now - lease.granted > _STALE_LEASE_SECONDS):
             raise NoPage.put_back()
         lease.is_sent = True
 

@@ -17,7 +17,7 @@ from silkline.model.urls import Url, parse
 
 
 class RobotsMiddleware(Component):
-    """Refuses a leased URL that robots.txt disallows, and turns a missing robots.txt into an empty 200 response."""
+    """Refuses a leased URL that robots.txt disallows."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
@@ -27,6 +27,13 @@ class RobotsMiddleware(Component):
             self._stats.inc_value("robotstxt/request_count")
         elif lease:
             obey_robots(lease, lease.url, self._stats)
+
+
+class MissingRobotsMiddleware(Component):
+    """Turns a missing robots.txt into an empty 200 response, before a middleware of the user's can object to a 404."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._stats = crawler.stats
 
     def process_response(self, request: Request, response: Response) -> Response:
         if not ((lease := lease_of(request)) and lease.is_for_robots):

@@ -161,3 +161,39 @@ def test_a_spider_middleware_can_copy_and_drop_pages_and_add_requests(web, proje
     assert project.fate(site.url + "/1") == ("skipped", "a spider middleware dropped it")
     assert errors_in(log) == [f"On {site.url}/2, the spider middleware mine.Mine raised ValueError: broken"]
     assert project.fate(site.url + "/no") == ("skipped", "robots.txt disallows it")
+
+
+def test_a_page_that_close_spider_interrupts_in_a_spider_middleware_is_put_back(web, project, scrapy_project):
+    site = web.site({"/": page("home")})
+    project.write(seeds=[site.url + "/"])
+    code = """
+        class Mine:
+            async def process_spider_output(self, response, result):
+                async for page in result:
+                    raise CloseSpider("quota")
+                    yield
+    """
+    scrapy_project.write(code, SPIDER_MIDDLEWARES={"mine.Mine": 543}).crawl()
+    assert project.fate(site.url + "/")[0] == "queued"
+
+
+def test_no_request_comes_before_the_components_are_open_and_none_sees_a_missing_robots_txt(
+    web, project, scrapy_project
+):
+    site = web.site(star(1))
+    project.write(seeds=[site.url + "/"])
+    code = """
+        import asyncio
+
+        class Slow:
+            async def open_spider(self):
+                await asyncio.sleep(0.3)
+                note("open")
+
+        class Mine:
+            def process_response(self, request, response):
+                note(response.status)
+                return response
+    """
+    scrapy_project.write(code, DOWNLOADER_MIDDLEWARES={"mine.Mine": 543}, ITEM_PIPELINES={"mine.Slow": 1}).crawl()
+    assert scrapy_project.notes() == ["open", 200, 200, 200]

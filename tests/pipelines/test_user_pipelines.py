@@ -132,6 +132,16 @@ def test_a_feed_has_every_page_in_whole_lines_after_a_kill(web, project, scrapy_
     assert len({item["url"] for item in scrapy_project.items()}) == 41
 
 
+def test_a_page_that_a_feed_cannot_write_fails(web, project, scrapy_project):
+    site = web.site({"/": page("home")})
+    project.write(seeds=[site.url + "/"])
+    code = "class Mine:\n    def process_item(self, item):\n        return {**item, 'raw': b'bytes'}"
+    scrapy_project.write(code, ITEM_PIPELINES={"mine.Mine": 1}).crawl()
+    state, reason = project.fate(site.url + "/")
+    assert (state, scrapy_project.items()) == ("failed", [])
+    assert reason.startswith("the feed exporter scrapy.exporters.JsonLinesItemExporter raised TypeError")
+
+
 class TestFilesPipeline:
     CODE = """
         class Attachments:

@@ -72,6 +72,14 @@ def test_parse_fetches_its_one_url_and_stores_nothing(web, project, scrapy_proje
     assert not [*project.folder.glob("silkline-data"), *project.folder.glob("sink.jsonl")]
 
 
+def test_parse_trusts_the_typed_host_and_none_that_a_page_names(web, project, scrapy_project):
+    private = web.site({"/": page("private")}, address=new_address(allowed=False))
+    site = web.site({"/": linking(private.url + "/")}, address=new_address(allowed=False))
+    scrapy_project.write(HEADINGS + "        yield from response.follow_all(css='a')")
+    project.execute(SCRAPY, "parse", "--spider", "headings", "--depth", "2", site.url + "/")
+    assert (site.asked(), private.hits) == (["/"], [])
+
+
 @pytest.mark.parametrize("config", [[], ["-s", "SILKLINE_CONFIG=crawl.yaml"]])
 def test_shell_fetches_as_the_crawl_would(web, project, scrapy_project, config):
     site = web.site(

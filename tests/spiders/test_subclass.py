@@ -1,5 +1,7 @@
 """A subclass of FocusedSpider, with its own items and requests."""
 
+import pytest
+
 from tests.support.local_web import Answer, linking, moved, new_address, page, robots, star
 from tests.support.product import wait_until
 from tests.support.scrapy_project import errors_in
@@ -208,3 +210,79 @@ def test_an_item_made_from_the_page_is_not_taken_for_it_and_close_spider_keeps_t
     assert [item["title"] for item in scrapy_project.items()] == ["an item", "links"]
     assert [(each["title"], each["fields"]) for each in project.pages().values()] == [("links", {"seen": "yes"})]
     assert scrapy_project.stats()["finish_reason"] == "enough"
+
+
+@pytest.mark.parametrize("delay", ["0s", "0.6s"], ids=["in flight", "waiting"])
+def test_a_direct_download_may_be_cancelled(web, project, scrapy_project, delay):
+    site = web.site(star(1) | {"/slow": Answer(delay=1)})
+    project.write(seeds=[site.url + "/"], politeness={"delay": delay, "connections": 1})
+    code = """
+        import asyncio
+
+        class Own(FocusedSpider):
+            name = "own"
+
+            async def parse_page(self, response, page):
+                try:
+                    if not page["depth"]:
+                        await asyncio.wait_for(self.crawler.engine.download_async(response.follow("/slow")), 0.3)
+                except TimeoutError:
+                    note("too slow")
+    """
+    scrapy_project.write(code).crawl("own")
+    assert (scrapy_project.notes(), len(project.pages()), site.asked().count("/")) == (["too slow"], 2, 1)
+
+
+def test_own_requests_use_the_login_which_is_never_cached(web, project, scrapy_project):
+    sessions, form = [], "<form method=post><input name=user><input name=pw type=password></form>"
+
+    def log_in(hit):
+        sessions.extend([f"sid={len(sessions)}"] * (hit.method == "POST"))
+        return Answer(page("welcome"), headers={"Set-Cookie": sessions[-1]}) if hit.method == "POST" else form
+
+    def members_only(hit):
+        has_expired = hit.path == "/second" and len(sessions) < 2
+        return moved("/login") if has_expired or hit.headers.get("cookie") not in sessions else page(hit.path)
+
+    site = web.site({"/login": log_in, **dict.fromkeys(("/", "/first", "/second"), members_only)})
+    login = {"form": {"url": site.url + "/login", "fields": {"user": "me", "pw": "s3cret"}}}
+    project.write(seeds=[site.url + "/"], politeness={"connections": 1}, sites={site.host: {"login": login}})
+    code = f"""
+        class Own(FocusedSpider):
+            name = "own"
+
+            async def start(self):
+                yield scrapy.Request("{site.url}/first", self.got)
+
+            def got(self, response):
+                note(response.css("title::text").get())
+                yield response.follow("/second", self.got)
+    """
+    scrapy_project.write(code, HTTPCACHE_ENABLED=True, HTTPCACHE_IGNORE_HTTP_CODES=[302]).crawl("own")
+    assert (scrapy_project.notes(), len(sessions)) == (["/first", "/second"], 2)
+    assert not any(b"s3cret" in file.read_bytes() for file in project.folder.glob(".scrapy/**/request_body"))
+
+
+def test_a_callback_can_have_its_page_retried_and_an_errback_can_add_links(web, project, scrapy_project):
+    answers = iter([page("empty"), page("full")])
+    site = web.site({"/": lambda hit: next(answers), "/robots.txt": robots("User-agent: *\nDisallow: /no")})
+    site.pages["/other"] = page("other")
+    project.write(seeds=[site.url + "/"], deny=["other"])
+    code = """
+        from scrapy.downloadermiddlewares.retry import get_retry_request
+
+        class Own(FocusedSpider):
+            name = "own"
+
+            def parse_page(self, response, page):
+                if page["title"] == "empty":
+                    return get_retry_request(response.request, spider=self)
+                return response.follow("/no", self.failed, errback=self.failed)
+
+            def failed(self, failure):
+                yield scrapy.Request(failure.request.url.replace("/no", "/other"))
+    """
+    scrapy_project.write(code).crawl("own")
+    project.write(seeds=[site.url + "/"])
+    scrapy_project.crawl("own")
+    assert [item["title"] for item in scrapy_project.items()] == ["full", "other"]

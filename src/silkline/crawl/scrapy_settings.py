@@ -18,9 +18,11 @@ _DOWNLOADER_MIDDLEWARES = {
     "silkline.middlewares.challenges.ChallengeMiddleware": 360,
     "silkline.middlewares.conditional.ConditionalMiddleware": 490,
     "silkline.middlewares.headers.HeaderMiddleware": 500,
-    "scrapy.downloadermiddlewares.retry.RetryMiddleware": 550,  # this and the next skip the crawl's requests
+    "scrapy.downloadermiddlewares.retry.RetryMiddleware": 550,  # for the user's requests, like Scrapy's redirects
     "silkline.middlewares.body.BodyMiddleware": 590,
     "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": 600,
+    "silkline.middlewares.login.LoginRedirectMiddleware": 610,
+    "silkline.middlewares.politeness.robots.MissingRobotsMiddleware": 840,
     "scrapy.downloadermiddlewares.stats.DownloaderStats": 850,
     "scrapy.downloadermiddlewares.httpcache.HttpCacheMiddleware": 900,
     # These come after any of the user's, so they act on the request as it is really sent.

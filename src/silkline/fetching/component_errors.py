@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _MAX_ERRORS_IN_A_ROW = 100
 _METHOD_KINDS = {
+    "export_item": "feed exporter",
     "process_item": "pipeline",
     "process_request": "downloader middleware",
     "process_response": "downloader middleware",
@@ -64,7 +65,7 @@ class ComponentErrors:
         self.record(lease, error)
 
     def record_success(self) -> None:
-        """Note that a page has passed through every component."""
+        """Note that a page has passed through every component, and the feeds."""
         self._in_a_row = 0
 
     def _on_error(self, response: Response | Failure | None, failure: Failure) -> None:

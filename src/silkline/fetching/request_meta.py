@@ -1,11 +1,15 @@
 """The keys that silkline keeps in `Request.meta`, and helpers that read requests and responses."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
 from scrapy import Request
 from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.defer import ensure_awaitable
+from scrapy.utils.spider import iterate_spider_output
 
 from silkline.model import statuses
 from silkline.model.addresses import Address
@@ -72,6 +76,16 @@ def page_lease_of(request: Request) -> Lease | None:
     return lease if lease and lease.link and SUB_REQUEST not in request.meta else None
 
 
+def set_parent(request: Request, parent: Request) -> None:
+    """Note that a callback or errback of `parent` has yielded `request`.
+
+    The requests that stem from a changed page must not pass for duplicates of those from its last version.
+    """
+    request.meta[PARENT] = lease = parent.meta[LEASE]
+    if scope := (str(lease.check.visited_at) if lease.check else parent.meta.get(DUPLICATE_SCOPE)):
+        request.meta[DUPLICATE_SCOPE] = scope
+
+
 def attempt_of(request: Request) -> Attempt:
     attempt: Attempt = request.meta[ATTEMPT]
     return attempt
@@ -88,6 +102,12 @@ def redirect_target(response: Response, base: Url) -> Url | None:
     location = response.headers.get("Location") if response.status in statuses.REDIRECT else None
     # Raw bytes are escaped as they are, in whatever encoding the server wrote them.
     return parse(quote(location, safe=bytes(range(128))), base.href) if location else None
+
+
+async def outputs_of(result: Any) -> AsyncIterator[Any]:
+    """Yield the items and requests of whatever a callback has returned."""
+    async for output in as_async_generator(await ensure_awaitable(iterate_spider_output(result))):
+        yield output
 
 
 def header_lists(response: Response) -> dict[str, list[str]]:

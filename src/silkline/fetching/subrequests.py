@@ -125,7 +125,7 @@ class SubRequests:
         for _ in range(_MAX_HOPS):
             await self.wait_after_response(page, page.delay)
             response = await self._send(
-                page, replace(page, url=subrequest.url, rules=_NO_RULES), subrequest, anonymous=False
+                page, replace(page, url=subrequest.url, rules=_NO_RULES), subrequest, anonymous=False, may_cache=False
             )
             if not (target := redirect_target(response, subrequest.url)):
                 return SubResponse(subrequest.url, response)
@@ -155,7 +155,9 @@ class SubRequests:
             self._site_ready_at[url.site] = max(start, now) + delay
         await self.wait_after_response(page, start - page.download.ended)
 
-    async def _send(self, page: Lease, lease: Lease, subrequest: SubRequest, *, anonymous: bool) -> Response:
+    async def _send(
+        self, page: Lease, lease: Lease, subrequest: SubRequest, *, anonymous: bool, may_cache: bool = True
+    ) -> Response:
         assert page.download
         page.download.is_lengthy = True
         lease.check, lease.download, lease.granted = None, None, time.monotonic()
@@ -166,7 +168,7 @@ class SubRequests:
             method=subrequest.method,
             headers={name: value for name, value in subrequest.headers.items() if name.lower() != "user-agent"},
             body=subrequest.body,
-            meta=meta | CRAWL_REQUEST_META,
+            meta=meta | CRAWL_REQUEST_META | {"dont_cache": not may_cache},
         )
         try:
             return await self._crawler.engine.download_async(request)

@@ -69,12 +69,16 @@ class Handling:
     outcome: "Outcome | None" = None
     error: str | None = None  # the first error in a component; it fails the fetch, whatever the outcome
     dropped: str | None = None  # the reason to record if the page does not reach the last pipeline
+    is_page_yielded: bool = False
+    is_requested_again: bool = False  # the user's code has yielded the link's request, to have it retried
 
     def result(self, default: "Outcome") -> "Outcome":
         """Return the outcome to record. The links of a page that failed or was dropped are still followed."""
         outcome = self.outcome or default
         if self.error and outcome.state is not State.QUEUED:
             return Outcome(State.FAILED, self.error, Retry.NEXT_RUN, outcome.edges)
+        if self.is_requested_again:
+            return Outcome(State.FAILED, "the spider asked for it again", Retry.SOON, outcome.edges)
         if self.dropped and outcome.page:
             return Outcome(State.SKIPPED, self.dropped, edges=outcome.edges, code=ReasonCode.DROPPED)
         return outcome
