@@ -19,9 +19,9 @@ _RETURN_PARAMETER = re.compile(
 )
 
 
-def is_logout_url(login: Login, url: Url) -> bool:
+def is_logout_url(login: Login | None, url: Url) -> bool:
     """Decide whether `url` logs the user out, by its wording or by a `login.logout` pattern."""
-    return _has_segment(url, _LOG_OUT) or any(found_in(each, url.href) for each in login.logout)
+    return _has_segment(url, _LOG_OUT) or any(found_in(each, url.href) for each in (login.logout if login else ()))
 
 
 def is_logout_text(anchor: str) -> bool:
@@ -40,7 +40,12 @@ def is_login_form(login: Login, url: Url) -> bool:
 
 def is_login_redirect(login: Login, target: Url) -> bool:
     """Decide whether a redirect to `target` leads to a login page, which means that the session has expired."""
-    return is_login_form(login, target) or _has_segment(target, _LOG_IN)
+    return is_login_form(login, target) or is_login_url(target)
+
+
+def is_login_url(url: Url) -> bool:
+    """Decide whether `url` is worded like that of a login page."""
+    return _has_segment(url, _LOG_IN)
 
 
 def _has_segment(url: Url, name: re.Pattern[str]) -> bool:

@@ -132,6 +132,9 @@ class LeaseScheduler(BaseScheduler):
         except NoPage as missing:
             self._complete(lease, missing.outcome)
             return
+        self._send(request, lease)
+
+    def _send(self, request: Request, lease: Lease) -> None:
         request.meta[LEASE], lease.handling.request_id = lease, id(request)
         if not self._push(request):
             self._complete(lease, Outcome(State.SKIPPED, "a request_scheduled handler dropped it"))

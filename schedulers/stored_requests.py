@@ -32,12 +32,17 @@ class StoredRequests:
         self._crawler = crawler
         self._spider = crawler.spider
         self._repeats_start_requests = repeats_start_requests
+        self._repeat_salt = secrets.token_bytes(16) if repeats_start_requests else b""
         self._start_request_counts: Counter[bytes] = Counter()
         self._in_memory: dict[int, Request] = {}
         self._warned: set[str] = set()
 
-    def candidate_for(self, request: Request, url: Url, *, depth: int, priority: int) -> LinkCandidate:
-        key = int.from_bytes(blake2b(self._identity(request), digest_size=8).digest(), signed=True)
+    def candidate_for(
+        self, request: Request, url: Url, *, depth: int, priority: int, repeat_id: bytes | None = None
+    ) -> LinkCandidate:
+        """`repeat_id` identifies a `dont_filter` request that comes again in each run, as a start request does."""
+        identity = self._repeat_salt + repeat_id if repeat_id else self._identity(request)
+        key = int.from_bytes(blake2b(identity, digest_size=8).digest(), signed=True)
         return LinkCandidate(url._replace(key=key), _SCHEDULED, depth, priority, request=self._serialize(request, key))
 
     def restore(self, lease: Lease) -> Request:

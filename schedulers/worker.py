@@ -42,6 +42,7 @@ class Worker:
         self.pause: Pause | None = None  # set while nothing is being fetched
         self.last_completion = time.monotonic()
         self.is_idle = False  # nothing is in flight or due soon, for any worker
+        self._is_held = False
         self._frontier = frontier
         self._backlog = backlog
         self._store_thread = store_thread
@@ -108,6 +109,11 @@ class Worker:
         self.last_completion = time.monotonic()
         self._wake_up.set()
         logger.debug("%s %s: %s", fetch.outcome.state, fetch.lease.url.href, fetch.outcome.reason)
+
+    def hold_queue(self, is_held: bool) -> None:
+        """Stop leasing links, or go on with it. Direct downloads are leased either way."""
+        self._is_held = is_held
+        self._wake_up.set()
 
     def oldest_request(self) -> str | None:
         """Return the URL that has been in flight for longest. Any thread may call this."""
@@ -211,7 +217,7 @@ class Worker:
         """Return how many more leases may start."""
         leases = self._in_flight.values()
         has_suspect = any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in leases)
-        if self._shutdown.reason or has_suspect or not self._may_lease_links:
+        if self._shutdown.reason or has_suspect or self._is_held or not self._may_lease_links:
             return 0
         capacity = self._frontier.me.capacity
         return max(capacity + min(len(self._set_aside), _MAX_SET_ASIDE * capacity) - len(leases), 0)

@@ -26,7 +26,7 @@ class OwnRequestMiddleware:
 
     def process_request(self, request: Request) -> None:
         lease, is_to_be_checked = lease_of(request), request.meta.get("dont_obey_robotstxt") == ROBOTS_CHECKED
-        if lease and lease.link and is_to_be_checked and (refusal := lease.robots_refusal()):
+        if lease and is_to_be_checked and (refusal := lease.robots_refusal()):
             raise IgnoreRequest(refusal.reason)  # errbacks get the same from Scrapy's robots middleware
 
     def process_response(self, request: Request, response: Response) -> Response:

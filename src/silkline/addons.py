@@ -5,6 +5,7 @@ from scrapy.settings import BaseSettings
 from silkline.fetching.component import DURABLE_SCHEDULER
 from silkline.middlewares.politeness.own_requests import OwnRequestMiddleware
 from silkline.pipelines.own_items import DuplicateItemPipeline
+from silkline.schedulers.logins.login_watcher import LoginWatcher
 
 __all__ = ["Duplicates", "DurableScheduler", "FocusedCrawl"]
 
@@ -24,6 +25,7 @@ class DurableScheduler:
         settings.set("SCHEDULER", DURABLE_SCHEDULER, "addon")
         settings.set("DOWNLOAD_DELAY_JITTER", 0, "addon")  # the scheduler has waited already
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", OwnRequestMiddleware, 970)
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LoginWatcher, 10)
 
 
 class Duplicates:

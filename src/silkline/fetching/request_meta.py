@@ -24,7 +24,7 @@ ATTEMPT = "silkline_attempt"
 """An `Attempt`, while the request is past all of the user's middlewares."""
 
 PARENT = "silkline_parent"
-"""The lease of the response whose callback yielded the request."""
+"""The lease of the response whose callback yielded the request. Under the durable scheduler, that response itself."""
 
 DUPLICATE_SCOPE = "silkline_duplicate_scope"
 """Text that is added to an own request's fingerprint, so that it duplicates only requests of the same scope."""

@@ -45,6 +45,7 @@ class ReasonCode(StrEnum):
     NOT_FOUND = "not_found"  # HTTP 404 or 410
     NO_BROWSER = "no_browser"  # the page was stored unrendered, because no browser is installed
     DROPPED = "dropped"  # by a Scrapy component of the user's; retried when those components change
+    REFUSED = "refused"  # a request of a project's own spider that may succeed after a login
     NEXT_CHECK = "next_check"  # the site has nothing to fetch until a page is due for a check
 
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     bindparam,
     delete,
     exists,
+    func,
     insert,
     or_,
     select,
@@ -138,6 +139,20 @@ class LinkTable:
         """Return the ids of the own requests whose callbacks added links to the crawl. This scans all links."""
         where = (_OF_CRAWL, ~_NOT_OWN_REQUEST, exists().where(edges.c.source_id == links.c.id))
         return list(self._connection.execute(select(links.c.id).where(*where), {"crawl": self._crawl}).scalars())
+
+    def own_requests_at_ends(self, count: int) -> list[str]:
+        """Return the JSON of the `count` oldest and the `count` newest own requests, oldest first."""
+        found: dict[int, str] = {}
+        for order in (links.c.id, links.c.id.desc()):
+            ids = select(links.c.id).where(_OF_CRAWL).order_by(order).limit(count)
+            rows = select(links.c.id, links.c.request).where(links.c.id.in_(ids), ~_NOT_OWN_REQUEST)
+            found.update((id, request) for id, request in self._connection.execute(rows, {"crawl": self._crawl}))
+        return [found[id] for id in sorted(found)]
+
+    def count_refused(self, state: State) -> int:
+        """Count the links in `state` whose last answer was a refusal. This scans all links."""
+        where = (_OF_CRAWL, links.c.state == state, links.c.reason_code == ReasonCode.REFUSED)
+        return self._connection.execute(select(func.count()).where(*where), {"crawl": self._crawl}).scalar_one()
 
     def parents_of_rejected(self, site: str) -> list[int]:
         """Return the link ids of the parents of a site's rejected links."""
