@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from silkline.rules.values import VARIABLE
 from silkline.rules.yaml_source import Location, YamlSource, scalars
 
-_URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@|://\S*[?&]password=([^&\s]+)")
+_URL_PASSWORD = re.compile(r"://[^/\s:]*:([^/\s]+)@")
+_QUERY_PASSWORD = re.compile(r"[?&](?:ssl)?password=([^&\s]+)")
 _SECRET_KEY = re.compile(r"(.*[-_])?(authorization|cookie|pass(word|wd)?|pwd|secret|token|(api|access)[-_]?key)", re.I)
 _MIN_SECRET_LENGTH = 4  # redacting a value such as "1" would only garble the log
 
@@ -73,4 +74,4 @@ def _texts(source: YamlSource) -> Iterator[tuple[Location, str]]:
 
 
 def _url_passwords(text: str) -> list[str]:
-    return [match[1] or match[2] for match in _URL_PASSWORD.finditer(text)]
+    return [*_URL_PASSWORD.findall(text), *_QUERY_PASSWORD.findall(text.partition("://")[2])]

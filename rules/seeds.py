@@ -8,7 +8,7 @@ from pathlib import Path
 
 from silkline.errors import UsageError
 from silkline.model.addresses import literal_address
-from silkline.model.urls import Url, is_plain_host, parse
+from silkline.model.urls import MAX_HOST_LENGTH, Url, has_overlong_host, is_plain_host, parse
 from silkline.rules.saved_text import open_text
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a\x00"))
@@ -34,6 +34,8 @@ def parse_seed(text: str) -> Url:
     A missing scheme defaults to https, or to http for localhost, an IP address or a port other than 443.
     """
     text = _trim(text)
+    if len(text) > MAX_HOST_LENGTH or not text.isascii():  # Punycode lengthens a name
+        _check_host_length(text if _HAS_SCHEME.match(text) else f"https://{text}")
     if _HAS_SCHEME.match(text):
         url = parse(text)
         if url is None:
@@ -52,6 +54,11 @@ def parse_seed(text: str) -> Url:
     if not is_plain_host(url.host) or re.search(r"\shttps?://", text):
         raise ValueError(f'"{text[:200]}" is not one URL. Give each seed a line of its own.')
     return url
+
+
+def _check_host_length(url: str) -> None:
+    if has_overlong_host(url):
+        raise ValueError(f"the URL's host has over {MAX_HOST_LENGTH} characters, which DNS does not allow.")
 
 
 def url_argument(text: str) -> Url:

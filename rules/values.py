@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from silkline.model.addresses import Network
+from silkline.model.postgres_urls import PASSWORD_HINT, libpq_url
 from silkline.model.urls import Url, is_plain_host, parse, proxy_url
 from silkline.rules.patterns import compile_regex
 from silkline.rules.seeds import parse_seed
@@ -131,13 +132,9 @@ def _proxy(text: str) -> str:
 
 
 def _link_store(text: str) -> str:
-    server = (
-        r"postgres(?:ql)?(?:\+psycopg)?://(?:[^/?#@]*@)?(?:\[[^]/@]*]|[^/?#@:]*)(?::\d{1,5})?(?:/[^@?#]*)?(?:\?.*)?"
-    )
-    if not re.fullmatch(rf"sqlite:///.+|{server}", text.strip()):
+    if not (re.fullmatch(r"sqlite:///.+", text.strip()) or libpq_url(text.strip())):
         raise ValueError(
-            "expected a URL such as postgresql://user:password@host/database, or sqlite:///FILE. "
-            "In a password, write @ as %40, / as %2F and # as %23."
+            f"expected a URL such as postgresql://user:password@host/database, or sqlite:///FILE. {PASSWORD_HINT}"
         )
     return text.strip()
 
@@ -147,7 +144,7 @@ def _page_store(text: str) -> str:
     if parse(url) is None or not re.fullmatch(r"https?://(?:[^/?#@]*@)?[^@?#]*", url):
         raise ValueError(
             "expected a URL such as https://user:password@host:9200, or opensearch+https://host:9200 for OpenSearch. "
-            "In a password, write @ as %40, / as %2F and # as %23."
+            + PASSWORD_HINT
         )
     return text.strip()
 

@@ -13,7 +13,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / ".venv" / "bin"
 
 # Debian packages that the slow tests use, each with a path that shows it is installed.
-TEST_PACKAGES = {"postgresql-doc-15": "usr/share/doc/postgresql-doc-*/html/index.html", "chromium": "usr/bin/chromium"}
+TEST_PACKAGES = {
+    "postgresql-doc-15": "usr/share/doc/postgresql-doc-*/html/index.html",
+    "chromium": "usr/bin/chromium",
+    "iproute2": "sbin/ip",
+}
 
 AS_ROOT = [] if os.geteuid() == 0 else ["sudo"]
 # Root's tests run OpenSearch as another user, who may be able to read neither the checkout nor root's home.

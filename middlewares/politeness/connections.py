@@ -16,7 +16,7 @@ from silkline.middlewares.politeness.pace import download_from_response
 from silkline.middlewares.politeness.robots import obey_robots
 from silkline.model.fetches import Download, Fetch, Lease, NoPage, Outcome
 from silkline.model.links import State
-from silkline.model.urls import Url
+from silkline.model.urls import MAX_HOST_LENGTH, Url, has_overlong_host
 
 
 class ConnectionMiddleware(Component):
@@ -38,6 +38,8 @@ class ConnectionMiddleware(Component):
 
     async def process_request(self, request: Request) -> None:
         lease, url = lease_of(request), url_of(request)
+        if url is None and has_overlong_host(request.url):
+            raise NoPage(State.SKIPPED, f"its host has over {MAX_HOST_LENGTH} characters")
         if url is None:
             raise NoPage(State.SKIPPED, "only http and https URLs are fetched")
         if lease is None or lease.is_sent or lease.is_released or lease.url.origin != url.origin:

@@ -5,9 +5,9 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 
-from silkline.batching import batched_by_size
 from silkline.errors import StoreError
 from silkline.fetching.shutdown import Shutdown
+from silkline.pipelines.storing.bulk_sizes import BulkSizer
 from silkline.stores.search.client import SearchUnavailable
 from silkline.stores.search.server_index import IndexResult, SearchServer
 from silkline.stores.store import Store
@@ -19,7 +19,6 @@ STALL_TIMEOUT_SECONDS, FINAL_STALL_TIMEOUT_SECONDS = 600.0, 60.0
 
 _NO_WORKER = 0  # no worker has this id, so its claims block no worker
 _PAGES_PER_BATCH = 100
-_BYTES_PER_BATCH = 5_000_000
 _MIN_WAIT_SECONDS, _MAX_WAIT_SECONDS = 0.25, 5.0
 
 
@@ -33,6 +32,7 @@ class Relay:
         self._store = store
         self._server = server
         self._worker = worker
+        self._sizer = BulkSizer()
         self._backoff_seconds = 0.0
         self.problem: str | None = None  # why pages are not getting through
         self.stalled_since: float | None = None
@@ -45,9 +45,9 @@ class Relay:
             return _MIN_WAIT_SECONDS
         receipts: list[tuple[StoredPage, IndexResult]] = []
         try:
-            pages = self._store.with_retries(lambda: self._read(claimed))
-            for batch in batched_by_size(pages, _size_of, _BYTES_PER_BATCH):
-                receipts += zip(batch, self._server.send([page.document() for page in batch]), strict=True)
+            chosen = self._sizer.choose(claimed, _PAGES_PER_BATCH)
+            for batch in self._sizer.split(self._store.with_retries(lambda: self._read(chosen))):
+                receipts += zip(batch, self._send(batch), strict=True)
             self.problem = next((f"{self._server.label}: {each.reason}" for _, each in receipts if each.retry), None)
         except SearchUnavailable as error:
             self.problem = str(error)
@@ -60,7 +60,7 @@ class Relay:
         if self.problem:
             self._backoff_seconds = min(max(2 * self._backoff_seconds, _MIN_WAIT_SECONDS), _MAX_WAIT_SECONDS)
             return self._backoff_seconds
-        return 0.0 if len(claimed) == _PAGES_PER_BATCH else _MIN_WAIT_SECONDS
+        return 0.0 if len(claimed) >= _PAGES_PER_BATCH else _MIN_WAIT_SECONDS
 
     def finish(self) -> bool:
         """Return True if every page has been accepted or refused, and in that case refresh the server's index."""
@@ -71,7 +71,7 @@ class Relay:
 
         if self._store.with_retries(unsent):
             return False
-        with suppress(SearchUnavailable):  # the server refreshes by itself within a second
+        with suppress(StoreError):  # the server refreshes by itself within a second
             self._server.refresh()
         return True
 
@@ -83,10 +83,22 @@ class Relay:
                 "The pages are safe in the link store: the next run, or `silkline resend`, sends them."
             )
 
+    def _send(self, batch: list[StoredPage]) -> list[IndexResult]:
+        """Send one request. Raise SearchUnavailable if every page in it must be sent again."""
+        try:
+            results = self._server.send([page.document() for page in batch])
+            if all(each.retry for each in results):
+                raise SearchUnavailable(f"{self._server.label}: {results[0].reason}")
+        except SearchUnavailable:
+            self._sizer.failed(batch)
+            raise
+        self._sizer.succeeded(batch)
+        return results
+
     def _claim(self) -> list[int]:
         with self._store.write() as transaction:
             transaction.outbox.release(self._worker)  # in case the last batch was interrupted
-            return transaction.outbox.claim(self._worker, _PAGES_PER_BATCH)
+            return transaction.outbox.claim(self._worker, _PAGES_PER_BATCH + len(self._sizer.set_aside))
 
     def _read(self, ids: list[int]) -> list[StoredPage]:
         with self._store.read() as transaction:
@@ -135,7 +147,3 @@ async def _keep_sending(relay: Relay, shutdown: Shutdown, thread: ThreadPool) ->
             relay.raise_if_stalled(FINAL_STALL_TIMEOUT_SECONDS if shutdown.reason else STALL_TIMEOUT_SECONDS)
     except Exception as error:
         shutdown.fail(error)
-
-
-def _size_of(stored: StoredPage) -> int:
-    return len(stored.page.text) + len(stored.page.body) // 3  # the body is sent compressed

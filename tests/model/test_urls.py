@@ -59,6 +59,23 @@ def test_an_overlong_url_is_not_parsed():
 
 
 @pytest.mark.parametrize(
+    ("host", "is_valid"),
+    [
+        ("a." * 126 + "b", True),
+        ("a." * 126 + "b.", True),
+        ("a." * 126 + "bc", False),
+        ("a" + "." * 300, False),
+        ("ü." * 40 + "b", False),
+    ],
+    ids=["253", "final dot", "254", "dots", "punycode"],
+)
+def test_a_host_is_no_longer_than_dns_allows(host, is_valid):
+    resolve = Resolver(parse("http://a.test/")).resolve
+    found = [parse(f"http://{host}:81/"), resolve(f"http://{host}/p"), resolve(f"//{host}/p")]
+    assert [url is not None for url in found] == [is_valid] * 3
+
+
+@pytest.mark.parametrize(
     ("host", "name"),
     [
         ("www.example.com", "example.com"),

@@ -49,6 +49,7 @@ class OpenSearch(ServerProcess):
             # Otherwise a nearly full disk makes every index read-only, and a small heap refuses calls at random.
             "cluster.routing.allocation.disk.threshold_enabled": False,
             "indices.breaker.total.use_real_memory": False,
+            "indexing_pressure.memory.limit": "8mb",  # a tenth of the heap by default; larger bulk requests get 429
         }
         (config / "opensearch.yml").write_text(json.dumps(settings, indent=2))
         # The stock options write logs and dumps into the installation, which is read-only.

@@ -10,12 +10,11 @@ import psycopg
 from tests.servers.process import NotInstalled, ServerProcess
 
 _ACCESS = """\
-host all guarded 127.0.0.1/32 scram-sha-256
-host all all     127.0.0.1/32 trust
+host  all guarded all scram-sha-256
+host  all all     all trust
+local all all         trust
 """
 _SETTINGS = {
-    "listen_addresses": "127.0.0.1",
-    "unix_socket_directories": "",
     "fsync": "off",  # a commit still survives an immediate stop, as the kernel keeps what was written
     "full_page_writes": "off",
     "max_connections": 200,
@@ -25,7 +24,9 @@ _SETTINGS = {
 class Postgres(ServerProcess):
     PASSWORD = "right-password"  # of the role `guarded`; the role `silkline` needs none
 
-    def __init__(self):
+    def __init__(self, address="127.0.0.1"):
+        """It listens on `address`, and on a socket in `folder`."""
+        self._address = address
         installed = [path.parent for path in Path("/usr/lib/postgresql").glob("*/bin/initdb")]
         if not installed:
             raise NotInstalled("Debian's postgresql package is not installed")
@@ -39,20 +40,30 @@ class Postgres(ServerProcess):
                 raise self._did_not_start()
             (self._data / "pg_hba.conf").write_text(_ACCESS)
             self.start()
-            self._execute(f"CREATE ROLE guarded SUPERUSER LOGIN PASSWORD '{self.PASSWORD}'")
+            self.execute(f"CREATE ROLE guarded SUPERUSER LOGIN PASSWORD '{self.PASSWORD}'")
 
-    def new_database(self) -> str:
+    def new_database(self, options="") -> str:
         """The URL of a fresh, empty database."""
-        return self._url("silkline", self._create_database())
+        return self._url("silkline", self._create_database(options))
 
     def url_with_password(self, password: str) -> str:
         """Like `new_database`, for the role that is let in only with `PASSWORD`."""
         return self._url(f"guarded:{quote(password, safe='')}", self._create_database())
 
+    def execute(self, statement):
+        with psycopg.connect(self._url("silkline", "postgres"), autocommit=True, connect_timeout=10) as connection:
+            connection.execute(statement)
+
+    def drop_connections(self, url):
+        """Ends the sessions on a database, as a restart or `idle_session_timeout` does."""
+        name = url.rpartition("/")[2]
+        self.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'")
+
     def start(self):
         """Returns once the server takes connections, on the same port as before. Does nothing if it is running."""
         if not self._process:
-            settings = [f"--{name}={value}" for name, value in {**_SETTINGS, "port": self.port}.items()]
+            places = {"listen_addresses": self._address, "port": self.port, "unix_socket_directories": self.folder}
+            settings = [f"--{name}={value}" for name, value in (_SETTINGS | places).items()]
             self._process = self._spawn(self._programs / "postgres", "-D", self._data, *settings)
             self._wait_until(self._answers, 60)
 
@@ -64,21 +75,17 @@ class Postgres(ServerProcess):
         self.stop("immediate")  # SIGKILL would leave its children and its shared memory behind
         super().close()
 
-    def _create_database(self):
+    def _create_database(self, options=""):
         name = f"test_{uuid4().hex[:12]}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         return name
 
     def _url(self, login, database):
-        return f"postgresql://{login}@127.0.0.1:{self.port}/{database}"
-
-    def _execute(self, statement):
-        with psycopg.connect(self._url("silkline", "postgres"), autocommit=True, connect_timeout=10) as connection:
-            connection.execute(statement)
+        return f"postgresql://{login}@{self._address}:{self.port}/{database}"
 
     def _answers(self):
         try:
-            self._execute("SELECT 1")
+            self.execute("SELECT 1")
         except psycopg.OperationalError:
             return False
         return True

@@ -21,6 +21,7 @@ class SearchProxy:
     """Either client can talk to `url`. The attributes under "Faults" can be set at any time."""
 
     def __init__(self, upstream, *, tls=False, prefix=""):
+        """`tls` is True, or the `trustme.CA` that is to sign its certificate."""
         # Faults
         self.down = False  # drops every connection without an answer
         self.status = None  # answers every call with this status
@@ -28,6 +29,8 @@ class SearchProxy:
         self.refuse = set()  # ids of the bulk items that get a 400
         self.credentials = None  # the Authorization value without which a call gets a 401
         self.max_bytes = None  # a longer call gets a 413
+        self.busy_above = None  # a longer call gets a 429 that does not say why
+        self.may_refresh = True
 
         self.calls = []  # method and path
         self.throttled = 0  # bulk items
@@ -39,7 +42,7 @@ class SearchProxy:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
         if tls:
-            self._serve_tls()
+            self._serve_tls(trustme.CA() if tls is True else tls)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}{prefix}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
@@ -62,6 +65,10 @@ class SearchProxy:
             return _failure(401, "security_exception", "unable to authenticate")
         if self.max_bytes and len(body) > self.max_bytes:
             return 413, b""
+        if self.busy_above is not None and len(body) > self.busy_above:
+            return _failure(429, "circuit_breaking_exception", "staged by the proxy")
+        if path.endswith("/_refresh") and not self.may_refresh:
+            return _failure(403, "security_exception", "action [indices:admin/refresh] is unauthorized for API key")
         if not path.startswith(self._prefix):
             return 404, b""
         path = path.removeprefix(self._prefix)
@@ -69,8 +76,7 @@ class SearchProxy:
             return self._bulk(method, path, headers, body)
         return self._forward(method, path, headers, body)
 
-    def _serve_tls(self):
-        authority = trustme.CA()
+    def _serve_tls(self, authority):
         self.ca_file = Path(self._folder.name) / "ca.pem"
         authority.cert_pem.write_to_path(self.ca_file)
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

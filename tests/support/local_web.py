@@ -37,6 +37,7 @@ class Hit:
     began: float
     ended: float | None = None
     status: int | None = None
+    client: str | None = None  # its address
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -46,6 +47,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         hit = Hit(self.command, self.path, {k.lower(): v for k, v in self.headers.items()}, body, time.monotonic())
+        hit.client = self.client_address[0]
         self.server.site.hits.append(hit)
         answer = self.server.site.answer(hit)
         time.sleep(answer.delay)

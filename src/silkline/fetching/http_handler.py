@@ -36,6 +36,7 @@ from silkline.model.links import Retry, State
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.units import format_duration
 from silkline.text import one_line
+from silkline.tls import verifying_context
 
 _PROXY_PASSWORD = "Proxy-Authorization"
 _MAX_HEADER_LENGTH = 65_536
@@ -197,7 +198,7 @@ async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHand
 
 @cache
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+    context = verifying_context()
     if not context.get_ca_certs():  # a system without a bundle of its own
         context.load_verify_locations(certifi.where())
     if ca_file:

@@ -13,6 +13,9 @@ from silkline.text import hash64
 MAX_URL_LENGTH = 32_768
 """A hard limit: longer URLs are ignored, regardless of `limits.url_length`."""
 
+MAX_HOST_LENGTH = 253
+"""The longest name that DNS allows, without a final dot. A URL with a longer host is invalid."""
+
 _NO_BASE = "about:blank"  # joining to it is quicker than `normalize_url`
 _MAX_CACHED_LENGTH = 512
 _SPLIT = re.compile(r"(https?://)(?:[^/@]*@)?((\[[^]]*]|[^/:]*)[^/]*)([^?#]*)(\?[^#]*)?")
@@ -52,11 +55,14 @@ class Url(NamedTuple):
 
 def parse(text: str, base: str | None = None) -> Url | None:
     """Parse `text` by WHATWG rules. Return None unless it is a valid http or https URL."""
-    try:
-        href = join_url(base or _NO_BASE, text)
-    except ValueError:
-        return None
-    return split(href) if href.startswith(("http:", "https:")) and len(href) <= MAX_URL_LENGTH else None
+    url = _parse_any_host(text, base)
+    return None if url is None or _is_too_long(url.host) else url
+
+
+def has_overlong_host(text: str) -> bool:
+    """Decide whether `parse` refuses `text` for the length of its host."""
+    url = _parse_any_host(text, None)
+    return url is not None and _is_too_long(url.host)
 
 
 def split(href: str) -> Url:
@@ -131,6 +137,18 @@ class Resolver:
         if not href or href[0] in "?#" or ":" in href:
             return parse(href, self._base.href)
         return _parse_cached(href, self._folder)
+
+
+def _parse_any_host(text: str, base: str | None) -> Url | None:
+    try:
+        href = join_url(base or _NO_BASE, text)
+    except ValueError:
+        return None
+    return split(href) if href.startswith(("http:", "https:")) and len(href) <= MAX_URL_LENGTH else None
+
+
+def _is_too_long(host: str) -> bool:
+    return len(host.removesuffix(".")) > MAX_HOST_LENGTH
 
 
 @lru_cache(maxsize=32_768)

@@ -2,17 +2,17 @@
 
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, exc, make_url, text
+from sqlalchemy import URL, Connection, create_engine, exc, text
 
-from silkline.errors import StoreError, UsageError
+from silkline.errors import StoreError
 from silkline.stores.database_errors import is_busy, translate_error
+from silkline.stores.postgres_connections import check_connections, label_of, parameters_of
 
 LOCK_TIMEOUT = 15.0  # seconds to wait for SQLite's lock
 OUTAGE_TIMEOUT = 120.0  # seconds to wait for PostgreSQL to come back
@@ -40,7 +40,6 @@ _CONNECT_ARGS: dict[str, dict[str, Any]] = {
         "keepalives_idle": 10,
         "tcp_user_timeout": 30_000,
         "application_name": "silkline",
-        "client_encoding": "utf8",
     },
 }
 _NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
@@ -50,11 +49,10 @@ _ADVISORY_LOCK = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :lock_
 class Database:
     """A connection pool for an SQLite file or a PostgreSQL database. Database errors are raised as `StoreError`."""
 
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: URL, label: str, parameters: Mapping[str, str] | None = None) -> None:
         self._backend = url.get_backend_name()
         self.embedded = self._backend == "sqlite"
-        redacted_url = url.set(drivername=self._backend, query={}).render_as_string(hide_password=True)
-        self.label = str(url.database) if self.embedded else redacted_url
+        self.label = label
         self.retry_timeout = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
         self._settings = _SETTINGS[self._backend]
@@ -62,34 +60,33 @@ class Database:
             url,
             json_serializer=partial(json.dumps, ensure_ascii=False),
             hide_parameters=True,
-            connect_args={name: value for name, value in _CONNECT_ARGS[self._backend].items() if name not in url.query},
+            connect_args={**_CONNECT_ARGS[self._backend], **(parameters or {})},
         )
+        if not self.embedded:
+            check_connections(self._engine, label)
 
     @classmethod
     def in_file(cls, path: Path) -> "Database":
         """Return the SQLite database at `path`."""
-        return cls(URL.create("sqlite", database=str(path)))
+        return cls(URL.create("sqlite", database=str(path)), str(path))
 
     @classmethod
     def on_server(cls, url: str) -> "Database":
         """Return the PostgreSQL database at `url`."""
-        if find_spec("psycopg") is None:
-            raise UsageError('A PostgreSQL store needs psycopg. Install silkline with its extra "postgresql".')
-        try:
-            return cls(make_url(url).set(drivername="postgresql+psycopg"))
-        except (exc.ArgumentError, ValueError):
-            raise UsageError("The PostgreSQL URL has a port or a parameter that cannot be read.") from None
+        parameters = parameters_of(url) | {"client_encoding": "utf8"}
+        return cls(URL.create("postgresql+psycopg"), label_of(parameters), parameters)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Open a read transaction on a consistent snapshot. It blocks no writer, so it may stay open for long."""
-        with self._connect() as connection:
-            if self.embedded:
-                connection.exec_driver_sql("BEGIN")
-                self._execute_when_unlocked(connection, "PRAGMA schema_version")
-            else:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                self.disable_idle_timeout(connection)
+        with ExitStack() as stack:
+            try:
+                connection = stack.enter_context(self._begin_read())
+            except StoreError as error:
+                # A firewall drops an idle connection in silence. The pool has now discarded all that it had.
+                if not getattr(error.__cause__, "connection_invalidated", False):
+                    raise
+                connection = stack.enter_context(self._begin_read())
             yield connection
 
     @contextmanager
@@ -157,6 +154,17 @@ class Database:
                 time.sleep(0.01)
             else:
                 return
+
+    @contextmanager
+    def _begin_read(self) -> Iterator[Connection]:
+        with self._connect() as connection:
+            if self.embedded:
+                connection.exec_driver_sql("BEGIN")
+                self._execute_when_unlocked(connection, "PRAGMA schema_version")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                self.disable_idle_timeout(connection)
+            yield connection
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:

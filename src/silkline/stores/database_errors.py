@@ -29,10 +29,7 @@ def translate_error(error: exc.DBAPIError, store: str) -> StoreError | None:
         cause = _sqlite_cause(error)
         return StoreError(f"{store} {cause}") if cause else None
     state = str(getattr(error.orig, "sqlstate", None) or "")
-    message = re.sub(
-        r"^connection failed: (connection to server .*? failed: )?(FATAL: +)?", "", str(error.orig).partition("\n")[0]
-    )
-    message = one_line(message).rstrip(".")
+    message = _postgres_message(str(error.orig))
     if state == "53100":
         return StoreError(f"{store} cannot grow: its disk is full. {_INTACT}")
     if state == "3F000":
@@ -44,6 +41,20 @@ def translate_error(error: exc.DBAPIError, store: str) -> StoreError | None:
     if state.startswith("40") or error.connection_invalidated or isinstance(error, exc.OperationalError):
         return None if state.startswith("54") else TransactionInterrupted(f"{store} cannot be reached: {message}.")
     return None
+
+
+def _postgres_message(text: str) -> str:
+    """Return an error's first line, or after failed attempts on several hosts, the cause for each."""
+    attempts = re.findall(r"^- host: '(.*?)', port: (?:'(\d+)'|\S+), hostaddr: \S+: (.*)", text, re.M)
+    causes = {host + (port and f":{port}"): _without_preamble(cause) for host, port, cause in attempts}
+    if len(causes) > 1:
+        return "; ".join(f"{address}: {cause}" for address, cause in causes.items())
+    return _without_preamble(text.partition("\n")[0])
+
+
+def _without_preamble(line: str) -> str:
+    preamble = r"^connection (failed|is bad): (connection to server .*? failed: )?(FATAL: +)?"
+    return one_line(re.sub(preamble, "", line)).rstrip(".")
 
 
 def _sqlite_code(error: exc.DBAPIError) -> str:

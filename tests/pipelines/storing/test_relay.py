@@ -117,6 +117,15 @@ def test_an_api_key_and_a_ca_file(web, project, opensearch, index):
     assert searchable(opensearch, index) == 2
 
 
+@pytest.mark.parametrize("flavour", ["", "opensearch+"], ids=["elasticsearch", "opensearch"])
+def test_a_key_that_may_not_refresh_can_crawl_resend_and_search(web, project, opensearch, proxy, index, flavour):
+    proxy.may_refresh = False
+    project.write(seeds=[web.site(star(2)).url + "/"], store={"pages": flavour + proxy.url, "index": index}).crawl()
+    assert searchable(opensearch, index) == 3
+    project.run("resend")
+    assert len(project.look("search", "sentence")) == 3
+
+
 def test_leasing_pauses_while_the_outbox_is_full(sim, proxy, index, monkeypatch):
     monkeypatch.setattr(frontier, "OUTBOX_LIMIT", 3)
     sim.search = SearchServer(proxy.url, index)

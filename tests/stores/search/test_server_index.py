@@ -17,7 +17,7 @@ import pytest
 
 from silkline.errors import StoreError, UsageError
 from silkline.model.pages import Page
-from silkline.stores.search.client import SearchUnavailable
+from silkline.stores.search.client import SearchUnavailable, exceeds_memory_limit
 from silkline.stores.search.mapping import MAPPING, MAPPING_VERSION, index_name
 from silkline.stores.search.server_index import IndexDocument, IndexResult, SearchServer
 from tests.servers import SearchProxy
@@ -132,6 +132,18 @@ def test_the_label_lacks_the_password(connect, flavour):
 )
 def test_a_malformed_url_is_refused_unquoted(connect, url):
     failure(lambda: connect(url), UsageError)
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "[all_bytes=900, coordinating_operation_bytes={}, max_coordinating_bytes=500]",
+        "[shard_operation_bytes={0}, shard_max_bytes=9] OR [node_operation_bytes={0}, node_max_primary_bytes=500]",
+        "Request contains an operation of size [{}] bytes, which exceeds the maximum allowed limit of [500] bytes",
+    ],
+)
+def test_a_429_is_final_only_if_the_request_alone_is_over_the_limit(reason):
+    assert [exceeds_memory_limit({"error": {"reason": reason.format(size)}}) for size in (500, 501)] == [False, True]
 
 
 def test_a_missing_client_names_its_extra(connect, flavour, monkeypatch):

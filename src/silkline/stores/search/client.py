@@ -1,6 +1,7 @@
 """Calls Elasticsearch or OpenSearch through its official client, and translates the errors."""
 
 import logging
+import re
 import ssl
 import warnings
 from base64 import b64encode
@@ -15,9 +16,14 @@ import certifi
 
 from silkline.errors import StoreError, UsageError
 from silkline.text import one_line
+from silkline.tls import verifying_context
 
 _TIMEOUT = 30  # seconds
 _TRANSIENT_ERRORS = ("cluster_block_exception", "index_closed_exception")
+# How a 429 from the servers' indexing pressure states the request's size, and then the limit for all requests together.
+_SIZE_AND_LIMIT = re.compile(
+    r"(?<!shard)_operation_bytes=(\d+), (?:node_)?max_\w+=(\d+)|operation of size \[(\d+)].*? limit of \[(\d+)]"
+)
 
 
 class SearchUnavailable(StoreError):
@@ -70,6 +76,8 @@ class SearchClient:
             problem = "refused the password or API key" if self._headers else "needs a password or an API key"
             return StoreError(f"{self.label} {problem}.")
         message = f"{self.label} answered {status}{f': {reason}' if reason else '.'}"
+        if status == 429 and exceeds_memory_limit(body):
+            return SearchRequestError(message, 413, kind)
         if is_transient(status, kind):
             return SearchUnavailable(message)
         if kind or status in (403, 413):
@@ -166,7 +174,7 @@ def _authorization(url: SplitResult, api_key: str | None) -> dict[str, str]:
 
 def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file or certifi.where())
+        return verifying_context(ca_file or certifi.where())
     except OSError as error:
         reason = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise UsageError(f"The CA file {ca_file} cannot be used: {reason}.") from None
@@ -185,6 +193,14 @@ def parse_error(body: object) -> tuple[str, str]:
         return "", one_line(str(error))[:300]
     kind = error.get("type", "")
     return kind, one_line(f"{kind}: {error.get('reason', '')}")[:300]
+
+
+def exceeds_memory_limit(body: object) -> bool:
+    """Return whether an error's own figures show that even an idle server would reject the request."""
+    if not (found := _SIZE_AND_LIMIT.search(str(body))):
+        return False
+    size, limit = map(int, filter(None, found.groups()))
+    return size > limit
 
 
 def is_transient(status: int, kind: str) -> bool:

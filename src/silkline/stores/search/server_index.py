@@ -1,6 +1,7 @@
 """Creates, writes and reads a crawl's index on Elasticsearch or OpenSearch."""
 
 import logging
+import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,13 +9,21 @@ from typing import Any, NamedTuple
 
 from silkline.errors import StoreError
 from silkline.stores.search import mapping
-from silkline.stores.search.client import SearchClient, SearchRequestError, SearchUnavailable, is_transient, parse_error
+from silkline.stores.search.client import (
+    SearchClient,
+    SearchRequestError,
+    SearchUnavailable,
+    exceeds_memory_limit,
+    is_transient,
+    parse_error,
+)
 from silkline.stores.search.mapping import MAPPING, MAPPING_VERSION, SETTINGS
 from silkline.text import json_line
 
 logger = logging.getLogger(__name__)
 
 _MAX_ID_BYTES = 512
+_SELF_REFRESH_SECONDS = 1.5  # the default refresh interval is 1 s
 _NO_INDEX = "index_not_found_exception"
 
 
@@ -46,6 +55,7 @@ class SearchServer:
         self.label = self._client.label
         self.index = index
         self._alias = f"{index}.write"
+        self._searchable_at = 0.0  # when the server will have refreshed what was sent, by time.monotonic()
 
     def prepare(self) -> None:
         """Create the index if it is missing, and check that this version of silkline can write to it."""
@@ -77,6 +87,7 @@ class SearchServer:
             logger.warning("The index %s is missing from %s: making it anew.", self.index, self.label)
             self.prepare()
             items = self._bulk(valid)
+        self._searchable_at = time.monotonic() + _SELF_REFRESH_SECONDS
         results = map(self._result, items)
         bad_id = IndexResult(False, False, f"the id must have 1 to {_MAX_ID_BYTES} bytes")
         return [next(results) if _is_valid_id(document.id) else bad_id for document in documents]
@@ -118,8 +129,11 @@ class SearchServer:
         return 1.0 if version.get("distribution") == "opensearch" and version["number"][:2] not in ("1.", "2.") else 2.2
 
     def refresh(self) -> None:
-        """Make every document that was sent searchable."""
-        self._client.call(lambda api: api.indices.refresh(index=self.index), unless=_NO_INDEX)
+        """Make every document that was sent searchable. Without the privilege, wait for the server's own refresh."""
+        try:
+            self._client.call(lambda api: api.indices.refresh(index=self.index), unless=_NO_INDEX)
+        except SearchRequestError:
+            time.sleep(max(self._searchable_at - time.monotonic(), 0))
 
     def close(self) -> None:
         self._client.close()
@@ -134,11 +148,14 @@ class SearchServer:
         except SearchRequestError as error:
             if error.status != 413:
                 raise
-            if len(documents) == 1:
-                return [{"status": 413, "error": f"too large for the server, at {len(lines):,} bytes"}]
-            half = len(documents) // 2
-            return self._bulk(documents[:half]) + self._bulk(documents[half:])
-        return [item["index"] for item in self._expect_list(response, "items", len(documents))]
+        else:
+            items = [item["index"] for item in self._expect_list(response, "items", len(documents))]
+            if not any(item["status"] == 429 and exceeds_memory_limit(item) for item in items):
+                return items
+        if len(documents) == 1:
+            return [{"status": 413, "error": f"too large for the server, at {len(lines):,} bytes"}]
+        half = len(documents) // 2
+        return self._bulk(documents[:half]) + self._bulk(documents[half:])
 
     def _result(self, item: dict[str, Any]) -> IndexResult:
         status = item["status"]
