@@ -1,4 +1,4 @@
-"""Workers on two hosts, one of which loses the database for longer than its leases last, but still reaches the sites."""
+"""Workers on two hosts. One loses the database for longer than its leases last, but still reaches the sites."""
 
 import math
 import threading
