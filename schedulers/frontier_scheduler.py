@@ -18,7 +18,7 @@ from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.schedulers.lease_scheduler import LeaseScheduler, LeaseSource, RunWorker
-from silkline.schedulers.own_requests_in_crawl import OwnRequests
+from silkline.schedulers.own_requests_in_crawl import OwnRequests, unwrap_errback
 from silkline.schedulers.queues.site_health import no_seed_was_fetched
 from silkline.schedulers.stored_requests import StoredRequests
 from silkline.spiders.reading.link_requests import LinkRequests
@@ -70,6 +70,7 @@ class FrontierScheduler(Component, LeaseScheduler):
                 return
             request.callback = request.errback = None  # a callback has copied its page's request
             request.headers.clear()
+        unwrap_errback(request)
         is_typed = not ("redirect_times" in request.meta or "depth" in request.meta)  # no response has led to it
         if url and self._crawl_file.is_scratch and is_typed:
             self._seeds.trust(url.host)

@@ -49,8 +49,6 @@ class OwnRequests:
         """Return the row to store for the request, or None if it has become an edge of its parent."""
         earlier: Lease | None = request.meta.get(LEASE)  # of the request that it retries, or whose `meta` it copies
         parent: Lease | None = request.meta.get(PARENT)
-        if isinstance(request.errback, _Errback):
-            request.errback = request.errback.own
         if earlier and earlier.link and not earlier.link.request:
             for key in (*CRAWL_REQUEST_META, "download_maxsize"):
                 request.meta.pop(key, None)
@@ -90,6 +88,12 @@ class OwnRequests:
                 request,
             )
         return False
+
+
+def unwrap_errback(request: Request) -> None:
+    """Give the retry, redirect or copy of a leased request the user's errback, since it does not share that lease."""
+    if isinstance(request.errback, _Errback):
+        request.errback = request.errback.own
 
 
 class _Errback:
