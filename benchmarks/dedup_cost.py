@@ -21,7 +21,7 @@ from silkline.model.links import Link, State
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import parse
 from silkline.rules.crawl_file import CrawlFile
-from silkline.spiders.reading.html_pages import PageReader
+from silkline.spiders.reading.reader_options import page_reader_for
 from silkline.stores.database import Database
 from silkline.stores.store import Store
 
@@ -37,13 +37,13 @@ def detect(store: Store, readings: Sequence[Reading]) -> tuple[float, float]:
 
 def on_real_sites(folders: Sequence[Path], store: Store, scratch: Path) -> None:
     (scratch / "crawl.yaml").write_text("seeds: [http://site0.test/]")
-    reader, sites, began = PageReader(CrawlFile(scratch / "crawl.yaml")), [], time.process_time()
+    crawl_file, sites, began = CrawlFile(scratch / "crawl.yaml"), [], time.process_time()
     for number, folder in enumerate(folders):
         sites.append([])
         for path in sorted(folder.rglob("*.html")):
             link = Link(0, parse(f"http://site{number}.test/{path.relative_to(folder)}"), State.FETCHING, 0)
             try:
-                outcome = reader.read(link, {"content-type": ["text/html"]}, path.read_bytes())
+                outcome = page_reader_for(crawl_file, link).read({"content-type": ["text/html"]}, path.read_bytes())
             except NoPage:
                 continue
             sites[-1] += [outcome.reading] if outcome.reading else []

@@ -21,6 +21,7 @@ from silkline.pipelines.storing.indexing import Indexer
 from silkline.pipelines.storing.relay import Relay
 from silkline.reports.searching import Searcher
 from silkline.rules.crawl_file import CrawlFile
+from silkline.stores.page_table import NewPage
 from silkline.stores.store import Store
 from tests.simulation import page_at
 from tests.support.product import Project
@@ -43,7 +44,7 @@ def add_pages(store: Store, numbers: range) -> None:
         for url, title in zip(urls, titles, strict=True):
             text = drawn(random, WORDS_A_PAGE)
             headings = [(2, " ".join(text[start : start + 3])) for start in (0, 150, 300)]
-            pages.append((ids[url.key], page_at(url, title=title, text=" ".join(text), headings=headings), None))
+            pages.append(NewPage(ids[url.key], page_at(url, title=title, text=" ".join(text), headings=headings), None))
             edges[ids[url.key]] = [Edge(urls[n], titles[n]) for n in set(random.integers(len(urls), size=LINKS_A_PAGE))]
         transaction.edges.replace(edges, ids)
         transaction.pages.save(pages)

@@ -14,7 +14,7 @@ from silkline.model.links import Edge, Link, State
 from silkline.model.urls import split
 from silkline.plugins import PageText
 from silkline.rules.crawl_file import CrawlFile
-from silkline.spiders.reading.html_pages import PageReader
+from silkline.spiders.reading.reader_options import page_reader_for
 
 ORIGIN = "https://encyclopedia.example"
 NOT_PROSE = re.compile(r"Schools Wikipedia Selection|Related subjects|Retrieved from|GNU Free|^#copyright|^\s*\*")
@@ -40,7 +40,7 @@ class Encyclopedia:
         with tempfile.TemporaryDirectory() as folder:
             crawl_file = Path(folder, "crawl.yaml")
             crawl_file.write_text(f"seeds: [{ORIGIN}/]")
-            self._reader = PageReader(CrawlFile(crawl_file))
+            self._crawl_file = CrawlFile(crawl_file)
 
     def in_category(self, category: str) -> list[str]:
         prefix = f"subject.{category}"
@@ -50,7 +50,7 @@ class Encyclopedia:
         if href not in self._readings:
             url, html = split(href), self._html(self.articles[href])
             headers = {"content-type": ["text/html; charset=utf-8"]}
-            outcome = self._reader.read(Link(0, url, State.FETCHING, 0), headers, html.encode())
+            outcome = page_reader_for(self._crawl_file, Link(0, url, State.FETCHING, 0)).read(headers, html.encode())
             page = PageText(url=href, title=outcome.page.title, text=outcome.page.text, language=outcome.page.language)
             self._readings[href] = Reading(page, list(outcome.edges), nearby_words(HtmlDocument(url, html)))
         return self._readings[href]

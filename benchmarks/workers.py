@@ -1,4 +1,4 @@
-"""The partition schemes side by side, and throughput from 1 to 8 workers, on PostgreSQL and slow sites.
+"""The partition schemes side by side, on PostgreSQL and slow sites.
 
 Usage: python -m benchmarks.workers
 """
@@ -18,7 +18,7 @@ from tests.support.local_web import Answer, Web, page
 from tests.support.product import Project, wait_until
 
 CAPACITY = 4
-LATENCY = 0.5  # so a worker can do eight pages a second, and two cores can feed eight workers
+LATENCY = 0.5  # so a worker can do eight pages a second
 SECONDS = 8
 LAYOUTS = {"200 sites": (200, 1), "4 sites": (4, 8), "1 site": (1, 32)}  # sites, and connections to each
 SCHEMES = {
@@ -85,12 +85,7 @@ def run(postgres: Postgres, workers: int, scheme: object, site_count: int, conne
 
 def main() -> None:
     with Postgres() as postgres:
-        print("workers  pages/s  against one  (handoff, 200 sites)")
-        rates = {}
-        for workers in (1, 2, 4, 8):
-            rates[workers] = run(postgres, workers, "handoff", *LAYOUTS["200 sites"]).pages_a_second
-            print(f"{workers:7}  {rates[workers]:7.1f}  {rates[workers] / rates[1]:11.2f}", flush=True)
-        print(f"\n{'4 workers on':13}{'scheme':24}pages/s  idle workers  statements a URL")
+        print(f"{'4 workers on':13}{'scheme':24}pages/s  idle workers  statements a URL")
         for layout, shape in LAYOUTS.items():
             for name, scheme in SCHEMES.items():
                 rate, idle, statements = run(postgres, 4, scheme, *shape)

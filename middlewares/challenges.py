@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from silkline.content.challenge_pages import CAPTCHA, challenge_by_status, is_captcha_redirect
+from silkline.content.challenge_pages import CAPTCHA, challenge_in_response, is_captcha_redirect
 from silkline.errors import describe
 from silkline.fetching.component import Component
 from silkline.fetching.request_meta import header_lists, page_lease_of, redirect_target
@@ -19,6 +19,7 @@ from silkline.fetching.shutdown import Shutdown
 from silkline.model import statuses
 from silkline.model.fetches import Fetch, NoPage
 from silkline.model.urls import site_name
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.plugin_loader import Loaded
 from silkline.signals import PausedSite, site_paused
 from silkline.threads import ThreadPool
@@ -77,18 +78,19 @@ class ChallengeMiddleware(Component):
     Challenges served with status 200 are detected later, when the page is parsed.
     """
 
-    def __init__(self, crawler: Crawler, alerts: Alerts) -> None:
+    def __init__(self, crawler: Crawler, alerts: Alerts, readers: ReaderPool) -> None:
         self._crawler = crawler
+        self._readers = readers
         alerts.connect(self._send_signal)
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         lease, status = page_lease_of(request), response.status
         if status in statuses.CONTENT or lease is None:
             return response
         target = redirect_target(response, lease.url) if status in statuses.TEMPORARY_REDIRECT else None
         if target and is_captcha_redirect(lease.url, target):
             raise NoPage.challenged(CAPTCHA)
-        if challenge := challenge_by_status(status, header_lists(response), response.body):
+        if challenge := await challenge_in_response(self._readers, status, header_lists(response), response.body):
             raise NoPage.challenged(challenge)
         return response
 

@@ -10,9 +10,8 @@ from scrapy import Request
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from silkline.content.challenge_pages import challenge_by_status
-from silkline.content.document import HtmlDocument
-from silkline.content.forms import field_names, fill_form, find_form
+from silkline.content.challenge_pages import challenge_in_response
+from silkline.content.forms import has_form, read_login_page, text_unless_form
 from silkline.fetching.component import Component
 from silkline.fetching.request_meta import SUB_REQUEST, crawl_lease_of, lease_of, redirect_target
 from silkline.fetching.shutdown import Shutdown
@@ -22,6 +21,7 @@ from silkline.model import statuses
 from silkline.model.fetches import Barrier, Download, Lease, NoPage
 from silkline.model.links import Retry, State
 from silkline.model.urls import Url, enclosing_domains, site_name
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.account_links import is_login_redirect
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.login_schema import FormLogin, Login
@@ -44,13 +44,19 @@ class LoginMiddleware(Component):
     """Logs in before a page or an own request is sent, and ends a fetch whose response shows an expired session."""
 
     def __init__(
-        self, crawl_file: CrawlFile, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread
+        self,
+        crawl_file: CrawlFile,
+        subrequests: SubRequests,
+        shutdown: Shutdown,
+        store_thread: StoreThread,
+        readers: ReaderPool,
     ) -> None:
+        self._readers = readers
         self._crawl_file = crawl_file
         if not (logins := crawl_file.logins()):
             raise NotConfigured
         self._sessions = {
-            id(login): FormSession(subrequests, shutdown, store_thread, domain, login.form)
+            id(login): FormSession(subrequests, shutdown, store_thread, readers, domain, login.form)
             for domain, login in logins.items()
             if login.form
         }
@@ -61,9 +67,9 @@ class LoginMiddleware(Component):
             await session.ensure_logged_in(lease)
             lease.renew_login = session.record_expiry
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         if (lease := _link_lease_of(request)) and (login := self._crawl_file.policy(lease.site).login):
-            if is_logged_out(login, SubResponse(lease.url, response)):
+            if await is_logged_out(self._readers, login, SubResponse(lease.url, response)):
                 raise lease.logged_out()
             if (session := self._sessions.get(id(login))) and response.status < HTTPStatus.BAD_REQUEST:
                 session.record_success()
@@ -73,16 +79,19 @@ class LoginMiddleware(Component):
 class LoginRedirectMiddleware(Component):
     """Ends an own request that is redirected to the login, before Scrapy's RedirectMiddleware can follow it there."""
 
-    def __init__(self, crawl_file: CrawlFile) -> None:
+    def __init__(self, crawl_file: CrawlFile, readers: ReaderPool) -> None:
         self._crawl_file = crawl_file
+        self._readers = readers
         if not crawl_file.logins():
             raise NotConfigured
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    async def process_response(self, request: Request, response: Response) -> Response:
         lease = _link_lease_of(request)
         login = lease and self._crawl_file.policy(lease.site).login
         is_own_redirect = lease and not crawl_lease_of(request) and redirect_target(response, lease.url)
-        if lease and login and is_own_redirect and is_logged_out(login, SubResponse(lease.url, response)):
+        if not (lease and login and is_own_redirect):
+            return response
+        if await is_logged_out(self._readers, login, SubResponse(lease.url, response)):
             raise lease.logged_out()
         return response
 
@@ -91,8 +100,15 @@ class FormSession:
     """One worker's view of a form login. The cookies are in the link store, so all workers share the session."""
 
     def __init__(
-        self, subrequests: SubRequests, shutdown: Shutdown, store_thread: StoreThread, domain: str, form: FormLogin
+        self,
+        subrequests: SubRequests,
+        shutdown: Shutdown,
+        store_thread: StoreThread,
+        readers: ReaderPool,
+        domain: str,
+        form: FormLogin,
     ) -> None:
+        self._readers = readers
         self._shutdown = shutdown
         self._store_thread = store_thread
         self._subrequests = subrequests
@@ -146,16 +162,16 @@ class FormSession:
         """Fill in and submit the login form. Return the reason for a permanent failure, or None on success."""
         fields, had_cookies = self._form.fields, bool(lease.cookies)
         reply = await self._fetch(lease, SubRequest(self._form.url))
-        if refusal := _refusal_in(reply, f"its login page, {self._form.url.href},"):
+        if refusal := await self._refusal_in(reply, f"its login page, {self._form.url.href},"):
             return refusal
         html, encoding = reply.decoded()
-        document = HtmlDocument(reply.url, html, encoding)
-        if (form := find_form(document, fields)) is None:
-            if had_cookies and not document.tree.css_first('input[type="password" i]'):
+        page = await self._readers.run(read_login_page, reply.url, html, encoding, dict(fields))
+        if page.submission is None:
+            if had_cookies and not page.asks_for_password:
                 return None  # the session of an earlier run, or of another worker, is still valid
-            found = ", ".join(dict.fromkeys(field_names(document.tree.root))) if document.tree.root else ""
-            return f"its login page has no form with {', '.join(fields)}; it has {one_line(found)[:200] or 'no field'}"
-        action, body = fill_form(document, form, fields, encoding)
+            found = one_line(", ".join(page.field_names))[:200]
+            return f"its login page has no form with {', '.join(fields)}; it has {found or 'no field'}"
+        action, body = page.submission
         if action is None or not self._may_receive_password(action):
             return f"its login form would send the password to {action.origin if action else 'a script'}"
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Origin": reply.url.origin}
@@ -167,26 +183,28 @@ class FormSession:
             return f"its login was sent {_MAX_FAILED_POSTS} times, and gave no page"
         self._posts += 1
         reply = await self._fetch(lease, filled)
-        document = HtmlDocument(reply.url, *reply.decoded())
-        if find_form(document, self._form.fields) is not None:
+        text = await self._readers.run(text_unless_form, reply.url, reply.decoded()[0], list(self._form.fields))
+        if text is None:
             return "its login was refused: the form came back"
-        text = " ".join(block.text for block in document.blocks())
         if len(text) < _MAX_ERROR_PAGE_LENGTH and _LOGIN_ERROR.search(text):
             return "its login was refused: the answer speaks of a wrong password"
-        return _refusal_in(reply, "its login")
+        return await self._refusal_in(reply, "its login")
 
     async def _fetch(self, lease: Lease, subrequest: SubRequest) -> SubResponse:
         """Send one request of the login. Raise NoPage on a transient failure."""
         reply = await self._subrequests.log_in(lease, subrequest)
-        status, headers = reply.response.status, reply.headers
+        status = reply.response.status
         is_throttled = subrequest.method == "POST" and status == HTTPStatus.TOO_MANY_REQUESTS  # as after failed logins
-        if (
-            statuses.is_transient(status)
-            and not is_throttled
-            and not challenge_by_status(status, headers, reply.response.body)
-        ):
+        if statuses.is_transient(status) and not is_throttled and not await self._challenge_in(reply):
             raise NoPage(State.FAILED, f"its login page answered HTTP {status}", Retry.SOON)
         return reply
+
+    async def _refusal_in(self, reply: SubResponse, what: str) -> str | None:
+        status, challenge = reply.response.status, await self._challenge_in(reply)
+        return f"{what} answered with {challenge or f'HTTP {status}'}" if challenge or status >= 400 else None
+
+    async def _challenge_in(self, reply: SubResponse) -> str | None:
+        return await challenge_in_response(self._readers, reply.response.status, reply.headers, reply.response.body)
 
     def _may_receive_password(self, url: Url) -> bool:
         """Decide whether the password may be sent to `url`: within the login's domain, and with no TLS downgrade."""
@@ -195,7 +213,7 @@ class FormSession:
         return is_in_domain and (url.has_tls or not login_url.has_tls)
 
 
-def is_logged_out(login: Login, reply: SubResponse) -> bool:
+async def is_logged_out(readers: ReaderPool, login: Login, reply: SubResponse) -> bool:
     """Detect an expired session: a redirect to the login, a 401, the `expired` text, or the login form."""
     url, response = reply
     if target := redirect_target(response, url):
@@ -206,17 +224,10 @@ def is_logged_out(login: Login, reply: SubResponse) -> bool:
         return True
     if not login.form or not all(name.encode() in response.body for name in login.form.fields):
         return False
-    html, encoding = reply.decoded()
-    return find_form(HtmlDocument(url, html[:_MAX_FORM_SEARCH_LENGTH], encoding), login.form.fields) is not None
+    return await readers.run(has_form, url, reply.decoded()[0][:_MAX_FORM_SEARCH_LENGTH], list(login.form.fields))
 
 
 def _link_lease_of(request: Request) -> Lease | None:
     """Return the lease of a request for a link, or of an own request."""
     lease = lease_of(request)
     return lease if lease and lease.link and SUB_REQUEST not in request.meta else None
-
-
-def _refusal_in(reply: SubResponse, what: str) -> str | None:
-    status = reply.response.status
-    challenge = challenge_by_status(status, reply.headers, reply.response.body)
-    return f"{what} answered with {challenge or f'HTTP {status}'}" if challenge or status >= 400 else None

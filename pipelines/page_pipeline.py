@@ -83,6 +83,7 @@ def _apply(item: Any, outcome: Outcome) -> None:
         return
     title, text = one_line(_as_text("title", title)), printable(_as_text("text", text))
     apply_edits(page, outcome.reading, title=title, text=text, fields=_as_json(fields))
+    outcome.fingerprint = None  # a reader process made it from the page as it was
     if "text_hash" in values:
         values["text_hash"] = page.text_hash
 

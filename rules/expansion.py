@@ -1,6 +1,7 @@
 """Link expansion: decides which discovered links enter the frontier, and records the reason."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -37,6 +38,8 @@ _LISTING_RELATIONS = {
 _SAME_DEPTH_RELATIONS = (Relation.REDIRECT, Relation.PART)
 _DAY_SECONDS = 86_400
 
+FilterVerdicts = dict[FoundLink, Verdict | None]
+
 
 class Scope:
     """The sites that a crawl may enter. `entries` is the crawl file's `scope`: "seeds", "web" or site keys."""
@@ -66,7 +69,9 @@ class Expansion:
     ) -> None:
         self.scope = Scope(crawl_file.options.scope)
         self._crawl_file = crawl_file
+        self.has_filters = bool(filters)
         self._filters = filters
+        self._filter_lock = threading.Lock()  # committing and settling have a thread each, and a plugin needs no lock
         self._sources = crawl_file.options.links_from
         self._clock = clock
         self._examples = {url.key for url in example_urls(crawl_file)}
@@ -85,8 +90,8 @@ class Expansion:
         """Judge the URL of a topic example, which is exempt from the scope but does not widen it."""
         return self._url_refusal(url) or Verdict(True, "an example of the topic")
 
-    def judge(self, source: Link, edge: Edge) -> Verdict:
-        """Judge the link `edge`, found on the page `source`."""
+    def judge(self, source: Link, edge: Edge, filtered: FilterVerdicts | None = None) -> Verdict:
+        """Judge the link `edge`, found on the page `source`. The link filters' answers are kept in `filtered`."""
         url, depth = edge.url, depth_through(source, edge)
         seed_moved = depth == 0 and self.scope.follows_seeds and edge.relation is Relation.REDIRECT
         example_moved = edge.relation is Relation.REDIRECT and not self._examples.isdisjoint(
@@ -107,7 +112,11 @@ class Expansion:
             found = FoundLink(
                 url=url.href, text=edge.text, parent_url=source.url.href, depth=depth, redirected=redirected
             )
-            return self._filter_refusal(found) or verdict
+            filtered = {} if filtered is None else filtered
+            if found not in filtered:
+                with self._filter_lock:
+                    filtered[found] = self._filter_refusal(found)
+            return filtered[found] or verdict
         return verdict
 
     def age_refusal(self, edge: Edge) -> Verdict | None:

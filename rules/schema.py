@@ -249,6 +249,7 @@ class CrawlOptions(SiteOptions):
     store: Stores = Field(default_factory=Stores)
     partition: Partition = Field(default_factory=Partition)
     weight: float = Field(default=1.0, ge=0.001, le=1000)
+    reader_processes: int | None = Field(default=None, ge=1, le=256)
     scrapy: dict[values.SettingName, values.SettingValue] = Field(default={}, repr=False)
 
     @model_validator(mode="after")

@@ -1,34 +1,31 @@
 """A worker's blocking operations on the link store."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence, Set
+from math import inf
 from typing import NamedTuple
 
 from silkline.fetching.shutdown import FinishReason
 from silkline.model.fetches import Fetch, Lease, NoPage
-from silkline.model.links import LinkCandidate
 from silkline.model.sites import Wait
 from silkline.model.urls import Url, site_name
+from silkline.recording import Batch, Step, update_sites
 from silkline.schedulers.cluster import liveness
 from silkline.schedulers.cluster.heartbeat import HEARTBEAT_SECONDS, Heartbeat
 from silkline.schedulers.cluster.ownership import Ownership
-from silkline.schedulers.discovery.routes import Discovery
-from silkline.schedulers.grading.model_updater import ModelUpdater
 from silkline.schedulers.progress_samples import ProgressSampler
 from silkline.schedulers.queues.leasing import LeaseBatch, Leaser
 from silkline.schedulers.queues.site_access import SiteAccess
-from silkline.schedulers.standings import StandingsUpdater
+from silkline.schedulers.upkeep import Upkeep
 from silkline.stores.crawl_row import ConfigDigests
-from silkline.stores.site_table import SiteFilter
+from silkline.stores.lease_table import WorkerRow
+from silkline.stores.site_rows import SiteFilter
 from silkline.stores.store import Store, Transaction
 
 HORIZON_SECONDS = 60.0
 """A run ends when nothing is due within this many seconds."""
 
-OUTBOX_LIMIT = 2000
-"""Leasing pauses while this many pages are waiting for the search server."""
-
+_SITES_PER_BATCH = 32
 _MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.01, 0.2  # other workers' commits do not wake this one
 
 
@@ -40,7 +37,7 @@ class Pause(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """The result of one `Frontier.exchange`: the new leases, and what the worker should do next."""
+    """The result of one `Frontier.lease`: the new leases, and what the worker should do next."""
 
     leases: list[Lease]
     pause: Pause | None = None  # None when nothing is waiting for this worker
@@ -49,32 +46,28 @@ class Turn(NamedTuple):
 
 
 class Frontier:
-    """Joins a crawl, records fetches, leases links and writes heartbeats. Every method blocks; one thread calls all."""
+    """Joins a crawl, updates the sites of ended fetches, and leases links. All methods block, in one thread."""
 
     def __init__(
         self,
         store: Store,
         ownership: Ownership,
+        heartbeat: Heartbeat,
+        upkeep: Upkeep,
         access: SiteAccess,
         leaser: Leaser,
-        discovery: Discovery,
-        record: Callable[[Sequence[Fetch]], None],
-        model_updater: ModelUpdater,
-        standings_updater: StandingsUpdater,
+        site_steps: Sequence[Step],
     ) -> None:
         self.me = ownership.me
         self._store = store
         self._ownership = ownership
+        self._heartbeat = heartbeat
+        self._upkeep = upkeep
         self._access = access
         self._leaser = leaser
-        self._discovery = discovery
-        self._record = record
-        self._model_updater = model_updater
-        self._standings_updater = standings_updater
-        self._sampler = ProgressSampler(store)
-        self._fetch_count = 0
+        self._site_steps = site_steps
+        self._known_workers: Sequence[WorkerRow] = ()
         self._poll_seconds = _MIN_POLL_SECONDS
-        self._outbox_is_full = False
 
     @property
     def watches(self) -> bool:
@@ -94,50 +87,50 @@ class Frontier:
         `prepare` runs first, in the same transaction. It is told whether no other worker is alive.
         """
 
+        def may_settle() -> bool:
+            with self._store.read() as transaction:
+                is_refused = transaction.crawl.config_digests().search_index not in (None, digests.search_index)
+                is_attended = any(liveness.is_alive(each, transaction.now) for each in transaction.leases.workers())
+                return bool(transaction.unsettled.count(1)) and not (is_refused or is_attended)
+
         def join() -> float:
             with self._store.write(exclusive=True) as transaction:
-                is_alone = not liveness.remove_dead_workers(transaction)
-                self._standings_updater.check_for_ranking(transaction)
+                if is_alone := not liveness.remove_dead_workers(transaction):
+                    transaction.sites.apply_all_deltas()
                 prepare(transaction, is_alone)
                 self._leaser.run = run = transaction.crawl.run()
                 now = transaction.now + time.monotonic() - transaction.began  # an edit can take minutes to apply
                 transaction.leases.save_heartbeat(self.me._replace(heartbeat_at=now))
                 return transaction.now - run.began_at
 
+        while self._store.with_retries(self._store.database.end_stalled_transactions):
+            time.sleep(HEARTBEAT_SECONDS)
+        if self._store.with_retries(may_settle):  # first, so that an edit applies to what a killed run has left too
+            self._upkeep.load_models()
+            self._upkeep.settle_all()
         age = self._store.with_retries(join)
         self._store.database.keep_temp_files_in_memory()
-        self._heartbeat = Heartbeat(self._store, self.me, digests)
+        self._heartbeat.config_digests = digests
+        self._store.with_retries(self._heartbeat.beat)
+        self._upkeep.load_models()
         return age
 
-    def add(self, candidates: Sequence[LinkCandidate]) -> None:
-        """Add links in a transaction of their own."""
+    def lease(self, ended: Sequence[Fetch], room: int, held: Set[int], reserved: Set[str] = frozenset()) -> Turn:
+        """Update the sites of the `ended` fetches, then lease up to `room` links, but none on the `reserved` sites.
 
-        def add() -> None:
-            with self._store.write() as transaction:
-                self._discovery.add(transaction, candidates)
-
-        self._store.with_retries(add)
-
-    def exchange(
-        self,
-        fetches: Sequence[Fetch],
-        room: int,
-        held: Set[int],
-        answered: Sequence[Lease] = (),
-        reserved: Set[str] = frozenset(),
-    ) -> Turn:
-        """Record `fetches`, then lease up to `room` links, but none on the `reserved` sites.
-
-        `held` has the tokens of the leases that the worker keeps. Of those, the `answered` already have their
-        responses, and use no connection.
+        `held` has the tokens of all this worker's leases. A fetch whose site is locked keeps `is_site_updated` False.
         """
-        self._fetch_count += sum(fetch.ends_lease for fetch in fetches)
-        free = Counter(lease.site for lease in answered if not lease.is_released)
 
-        def exchange() -> Turn:
-            return self._exchange(fetches, held, LeaseBatch(room, idle=not held, answered=free, reserved=reserved))
+        def lease() -> Turn:
+            self._follow_heartbeat(held)
+            pending = [fetch for fetch in ended if not fetch.is_site_updated]
+            return self._lease(pending, LeaseBatch(0 if backlog else room, idle=not held, reserved=reserved))
 
-        return self._store.with_retries(exchange)
+        backlog = self._upkeep.backlog
+        turn = self._store.with_retries(lease)
+        if not all(fetch.is_site_updated for fetch in ended):
+            return turn._replace(sleep=_MIN_POLL_SECONDS)
+        return turn._replace(pause=Pause(HEARTBEAT_SECONDS, backlog)) if backlog and room > 0 else turn
 
     def lease_direct(self, urls: Sequence[Url], room: int) -> list[Lease | Pause | NoPage]:
         """Return, for each URL of a direct download, a lease, how long to wait for one, or a refusal.
@@ -156,42 +149,82 @@ class Frontier:
         """Unregister this worker, and requeue its remaining leases."""
 
         def leave() -> None:
-            self._model_updater.sync_weights(len(self._ownership.workers))
             with self._store.write() as transaction:
                 liveness.remove_worker(transaction, self.me.id, died=False)
+                if not transaction.leases.workers():
+                    transaction.sites.apply_all_deltas()
                 transaction.sites.save()
-                self._sampler.take(transaction, leaving=True)
+                ProgressSampler(self._store).take(transaction, leaving=True)
 
         self._store.with_retries(leave)
 
-    def _exchange(self, fetches: Sequence[Fetch], held: Set[int], batch: LeaseBatch) -> Turn:
-        self._model_updater.prepare_for(fetches)
-        self._record(fetches)
-        if time.monotonic() >= self._heartbeat.due_at or self._store.outage:
-            self._send_heartbeat(held)
-        self._sampler.take_if_due()
-        if batch.room <= 0:
+    def _lease(self, ended: Sequence[Fetch], batch: LeaseBatch) -> Turn:
+        if not ended and batch.room <= 0:
             return Turn([])
-        if self._outbox_is_full:
-            return Turn([], Pause(HEARTBEAT_SECONDS, "the search server to catch up"))
-        with self._store.write() as transaction:
-            if self._ownership.hands_off:
-                self._ownership.update(transaction.leases.all_workers())  # their load changes constantly
-            self._leaser.fill(transaction, batch)
+        pause: Pause | None = None
+        with self._store.write(pipelined=True) as transaction:
+            ended, valid = self._open_sites(transaction, ended, batch)
+            update_sites(self._site_steps, transaction, Batch([each for each in ended if each.lease.token in valid]))
+            if batch.room > 0:
+                self._leaser.fill(transaction, batch)
             if batch.halt:
-                pause: Pause | None = Pause(batch.halt.until - transaction.now, batch.halt.reason)
-            else:
-                pause = _next_pause(transaction, self._ownership.site_filter(transaction.now))
+                pause = Pause(batch.halt.until - transaction.now, batch.halt.reason)
+            elif not batch.is_closed:
+                pause = self._next_pause(transaction, self._ownership.site_filter(transaction.now))
+        for fetch in ended:
+            fetch.is_site_updated = True
         if batch.at_page_limit or batch.harvest_has_fallen:
-            return Turn(
-                [], finish_reason=FinishReason.PAGE_LIMIT if batch.at_page_limit else FinishReason.HARVEST_LIMIT
-            )
-        if not (held or batch.leases or self.watches) and (pause is None or pause.seconds > HORIZON_SECONDS):
+            reason = FinishReason.PAGE_LIMIT if batch.at_page_limit else FinishReason.HARVEST_LIMIT
+            return Turn([], finish_reason=reason)
+        may_be_over = batch.idle and batch.room > 0 and not (batch.leases or self.watches)
+        if may_be_over and (pause is None or pause.seconds > HORIZON_SECONDS):
             is_over, last_pause = self._is_over(pause if batch.halt else None)
             if is_over:
                 return Turn([], last_pause, finish_reason=FinishReason.FINISHED)
         spare_in = batch.spare_at - transaction.now - (time.monotonic() - transaction.began)
-        return Turn(batch.leases, pause, min(self._sleep_seconds(pause, batch, fetched=bool(fetches)), spare_in))
+        return Turn(batch.leases, pause, min(self._sleep_seconds(pause, batch, fetched=bool(ended)), spare_in))
+
+    def _open_sites(
+        self, transaction: Transaction, ended: Sequence[Fetch], batch: LeaseBatch
+    ) -> tuple[list[Fetch], set[int]]:
+        """Open the free sites among those of `ended` and those that are ready.
+
+        Return the fetches whose sites were free, and the tokens of those whose leases this worker still had.
+        """
+        # With other workers, take few sites, since each one is locked.
+        count = _SITES_PER_BATCH if self._ownership.is_alone else min(batch.room + 2, _SITES_PER_BATCH)
+        locked = transaction.sites.lock_for_leasing(
+            {key for fetch in ended for key in (fetch.lease.site, fetch.lease.queue_site)},
+            count if batch.room > 0 else 0,
+            self._ownership.site_filter(transaction.now),
+            all_deltas=batch.idle,
+        )
+        ended = [fetch for fetch in ended if {fetch.lease.site, fetch.lease.queue_site} <= locked]
+        # First, so that the sites are read with these connections free.
+        valid = transaction.leases.release_connections([fetch.lease.token for fetch in ended], transaction.now)
+        transaction.leases.remove([fetch.lease.token for fetch in ended if not fetch.keeps_lease])
+        transaction.sites.load(locked)
+        return ended, valid
+
+    def _follow_heartbeat(self, held: Set[int]) -> None:
+        """After each heartbeat, recompute this worker's share, and take back the leases that nobody knows of."""
+        if (workers := self._heartbeat.alive) is self._known_workers:
+            return
+        # A commit can succeed just as its connection breaks, leaving leases that this worker never received.
+        with self._store.write(pipelined=True) as transaction:
+            leases = transaction.leases.held_by_or_orphaned(self.me.id)
+            strays = [lease for lease, is_orphaned in leases if is_orphaned or lease.token not in held]
+            liveness.reclaim_leases(transaction, strays, died=False)
+        self._ownership.update(workers)
+        self._known_workers = workers
+
+    def _next_pause(self, transaction: Transaction, only: SiteFilter | None) -> Pause | None:
+        next_due = transaction.links.next_due()
+        self._leaser.expect_due_link(next_due[1].until if next_due else inf)
+        if not (waits := [each for each in (transaction.sites.next_wait(only), next_due) if each]):
+            return None
+        site, wait = min(waits, key=lambda each: each[1].until)
+        return Pause(wait.until - transaction.now, f"{site_name(site)}: {wait.reason}")
 
     def _is_over(self, halt: Pause | None) -> tuple[bool, Pause | None]:
         """Return whether the run is over, and the next pause.
@@ -199,12 +232,15 @@ class Frontier:
         Both are read from one snapshot, so that work passing from one worker to another is not missed.
         """
         with self._store.read() as transaction:
-            pause = halt or _next_pause(transaction, None)
-            return not transaction.leases.count() and (pause is None or pause.seconds > HORIZON_SECONDS), pause
+            pause = halt or self._next_pause(transaction, None)
+            has_work = transaction.leases.count() or transaction.unsettled.count(1) or transaction.sites.has_deltas()
+            return not has_work and (pause is None or pause.seconds > HORIZON_SECONDS), pause
 
     def _sleep_seconds(self, pause: Pause | None, batch: LeaseBatch, *, fetched: bool) -> float:
         seconds = min(pause.seconds, HEARTBEAT_SECONDS) if pause else HEARTBEAT_SECONDS
-        if self.works_alone:
+        if batch.is_closed and not batch.halt:  # the next fetch to end wakes the worker
+            return HEARTBEAT_SECONDS
+        if self.works_alone and (seconds > 0 or self._store.database.embedded):
             return seconds
         self._poll_seconds = (
             _MIN_POLL_SECONDS if fetched or batch.leases else min(1.5 * self._poll_seconds, _MAX_POLL_SECONDS)
@@ -213,19 +249,3 @@ class Frontier:
             return min(seconds, self._poll_seconds)
         # The sites that are ready are locked, or wait for other workers.
         return min(self._poll_seconds, 3 * _MIN_POLL_SECONDS)
-
-    def _send_heartbeat(self, held: Set[int]) -> None:
-        self._ownership.update(self._heartbeat.beat(held, self._fetch_count))
-        self._model_updater.catch_up(len(self._ownership.workers))
-        self._standings_updater.catch_up(is_leader=self.me.id == min(self._ownership.workers))
-        if self._store.search:
-            with self._store.read() as transaction:
-                self._outbox_is_full = transaction.outbox.count_unsent(OUTBOX_LIMIT) >= OUTBOX_LIMIT
-
-
-def _next_pause(transaction: Transaction, only: SiteFilter | None) -> Pause | None:
-    waits = [each for each in (transaction.sites.next_wait(only), transaction.links.next_due()) if each]
-    if not waits:
-        return None
-    site, wait = min(waits, key=lambda each: each[1].until)
-    return Pause(wait.until - transaction.now, f"{site_name(site)}: {wait.reason}")

@@ -92,14 +92,13 @@ class FrontierScheduler(Component, LeaseScheduler):
         return True
 
     def _request_for(self, lease: Lease) -> Request:
-        is_own = lease.link and lease.link.request
-        return self._own_requests.restore(lease) if is_own else self._link_requests.request_for(lease)
+        return self._own_requests.restore(lease) if lease.is_own_request else self._link_requests.request_for(lease)
 
     async def _fetch_robots(self, lease: Lease) -> Outcome:
         return await self._link_requests.fetch_robots(lease)
 
     def _outcome_of(self, request: Request, lease: Lease) -> Outcome:
-        if lease.link and lease.link.request:
+        if lease.is_own_request:
             default = Outcome(State.SKIPPED, "the spider's own request, retried or redirected as another")
         else:
             default = Outcome(State.FAILED, "a middleware replaced it by an unrelated request", Retry.NEXT_RUN)

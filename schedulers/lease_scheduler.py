@@ -154,7 +154,7 @@ class LeaseScheduler(BaseScheduler):
         self._complete(lease, await self._fetch_robots(lease))
 
     def _complete(self, lease: Lease, outcome: Outcome) -> None:
-        if lease.link and lease.link.request:
+        if lease.is_own_request:
             self._stored.finish(lease, outcome)
         self._worker.complete(Fetch(lease, outcome))
 

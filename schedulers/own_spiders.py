@@ -79,7 +79,7 @@ def outcome_of(request: Request, lease: Lease, step: RouteStep, logins: LoginTra
 def sample_requests(store: Store, spider: Spider) -> list[Request]:
     """Return the oldest and the newest of the stored requests. Those that cannot be restored are reported later."""
     with store.read() as transaction:
-        stored = transaction.links.own_requests_at_ends(_SAMPLE_SIZE)
+        stored = transaction.link_scans.own_requests_at_ends(_SAMPLE_SIZE)
     requests = []
     for text in stored:
         with suppress(Exception):
@@ -111,7 +111,7 @@ def log_remaining_requests(store: Store, pause: Pause | None) -> None:
 
 def _count_refused(store: Store, state: State) -> int:
     with store.read() as transaction:
-        return transaction.links.count_refused(state)
+        return transaction.link_scans.count_refused(state)
 
 
 def _counts(store: Store) -> tuple[int, int]:

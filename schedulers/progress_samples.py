@@ -21,7 +21,7 @@ class ProgressSampler:
 
     def take_if_due(self) -> None:
         if time.monotonic() >= self._due_at:
-            with self._store.write() as transaction:
+            with self._store.write(pipelined=True) as transaction:
                 self.take(transaction)
             self._due_at = time.monotonic() + self._interval
 

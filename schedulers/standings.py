@@ -57,13 +57,11 @@ class StandingsUpdater:
         self._standings.exist = progress.ranked_at is not None
         return progress.taken_up_to is not None
 
-    def catch_up(self, *, is_leader: bool) -> None:
-        """Apply the ranking for a limited time; a large crawl takes many calls. Only the leader does, to limit load."""
-        with self._store.read() as transaction:
-            is_behind = self.check_for_ranking(transaction) and is_leader
-        until = time.monotonic() + _SECONDS_PER_TURN
+    def catch_up(self) -> None:
+        """Apply the ranking for a limited time; a large crawl takes many calls."""
+        is_behind, until = True, time.monotonic() + _SECONDS_PER_TURN
         while is_behind and time.monotonic() < until:
-            with self._store.write() as transaction:
+            with self._store.write(drafts=True) as transaction:
                 is_behind = self._apply_batch(transaction)
 
     def _apply_batch(self, transaction: Transaction) -> bool:
@@ -72,8 +70,8 @@ class StandingsUpdater:
         if progress.taken_up_to is None:
             return False
         ids = transaction.ranks.ids_after(progress.taken_up_to, _LINKS_PER_BATCH)
-        transaction.sites.open(link.url.site for link in transaction.links.by_id(ids).values())
-        links = transaction.links.by_id(ids).values()  # again, now that no other worker can change them
+        links = transaction.links.by_id(ids).values()
+        transaction.sites.open(link.url.site for link in links)
         self._regrade(transaction, [link for link in links if link.state is State.QUEUED])
         self._replan(transaction, [link for link in links if link.state is State.STORED])
         is_more = len(ids) == _LINKS_PER_BATCH

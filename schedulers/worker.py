@@ -1,4 +1,4 @@
-"""The worker's loop: it records the fetches that have ended, leases more links, and starts them."""
+"""The worker's loop: it leases links, starts them, and has the fetches that have ended committed."""
 
 import asyncio
 import logging
@@ -15,6 +15,8 @@ from silkline.model.fetches import Fetch, Lease, NoPage, Outcome
 from silkline.model.links import LinkCandidate, Retry, State
 from silkline.rules.units import format_duration
 from silkline.schedulers.backlog import Backlog
+from silkline.schedulers.cluster.heartbeat import Heartbeat
+from silkline.schedulers.committer import Committer
 from silkline.schedulers.direct_downloads import DirectDownloads
 from silkline.schedulers.frontier import Frontier, Pause
 from silkline.schedulers.queues.leasing import TRIED_ALONE_AFTER
@@ -24,6 +26,7 @@ logger = logging.getLogger(__name__)
 STUCK_SECONDS = 300.0
 
 _MAX_SET_ASIDE = 4  # times the capacity
+_MAX_UNCOMMITTED = 40  # or the capacity. Each would be fetched again after a crash
 _STOP_SECONDS = 0.8  # after a stop, fetches that are still in flight by then are abandoned
 _BURST_GAP_SECONDS, _MAX_BURST_SECONDS = 0.002, 0.25
 
@@ -34,24 +37,26 @@ class Worker:
     def __init__(
         self,
         frontier: Frontier,
+        heartbeat: Heartbeat,
         backlog: Backlog,
+        committer: Committer,
         store_thread: StoreThread,
         shutdown: Shutdown,
-        after_commit: Callable[[Sequence[Fetch]], None],
     ) -> None:
         self.pause: Pause | None = None  # set while nothing is being fetched
         self.last_completion = time.monotonic()
         self.is_idle = False  # nothing is in flight or due soon, for any worker
         self._is_held = False
+        self.is_backed_up: Callable[[], bool] = lambda: False  # while true, nothing more is leased
         self._frontier = frontier
+        self._heartbeat = heartbeat
         self._backlog = backlog
         self._store_thread = store_thread
         self._shutdown = shutdown
-        self._after_commit = after_commit
+        self._committer = committer
         self._may_lease_links = False
         self._in_flight: dict[int, Lease] = {}  # by token
         self._set_aside: set[int] = set()
-        self._candidates: list[LinkCandidate] = []
         self._wake_up = asyncio.Event()
         self.direct_downloads = DirectDownloads(shutdown, self._wake_up.set, self.complete)
         shutdown.on_stop(self._wake_up.set)
@@ -80,9 +85,9 @@ class Worker:
         yield
         await self._store_thread.run(self._frontier.leave)
 
-    async def heartbeat(self) -> None:
-        """Show other workers that this one is alive. `run` does so by itself."""
-        await self._store_thread.run(self._frontier.exchange, [], 0, set(self._in_flight))
+    def wake(self) -> None:
+        """Take a turn soon, since the store may have something new to lease."""
+        self._wake_up.set()
 
     def start_leasing_links(self) -> None:
         """Until this is called, only direct downloads are leased."""
@@ -92,7 +97,7 @@ class Worker:
 
     def add_link(self, candidate: LinkCandidate) -> None:
         """Add a link. It is stored no later than any fetch that is completed after this call."""
-        self._candidates.append(candidate)
+        self._committer.add_link(candidate)
         self.is_idle = False
         self._wake_up.set()
 
@@ -105,6 +110,7 @@ class Worker:
         if fetch.lease.link and self.direct_downloads.were_cut_short:  # its item may lack its files
             fetch = Fetch(fetch.lease, NoPage.put_back().outcome)
         self._backlog.add(fetch)
+        self._heartbeat.fetches += 1
         self.is_idle = False
         self.last_completion = time.monotonic()
         self._wake_up.set()
@@ -138,22 +144,25 @@ class Worker:
         if reserved := self.direct_downloads.sites():
             for lease in self.direct_downloads.in_the_way(self._in_flight.values()):
                 self._release_connection(lease)
-        if self._shutdown.reason or reserved or not self._frontier.works_alone:
+        if self._shutdown.reason:
             self._backlog.mark_due()
-        fetches, answered = self._backlog.take_if_due(), [fetch.lease for fetch in self._backlog.fetches]
-        candidates, self._candidates = self._candidates, []
-        # With no await in between: a lease that is neither recorded nor held would be taken back.
-        room, held = self._room(), {*self._in_flight, *(lease.token for lease in answered)}
-        if candidates:
-            await self._store_thread.run(self._frontier.add, candidates)
-        turn = await self._store_thread.run(self._frontier.exchange, fetches, room, held, answered, reserved)
-        if answered and not turn.leases:  # their links may be all that there is to fetch
-            self._backlog.mark_due()
-        self._after_commit(fetches)
+        await self._committer.before_leasing(self._backlog)
+        # With no await in between: a lease that is not held would be taken back.
+        ended, room = self._backlog.fetches, self._room()
+        held = {*self._in_flight, *(fetch.lease.token for fetch in (*ended, *self._committer.fetches))}
+        was_committing = self._committer.is_busy
+        turn = await self._store_thread.run(self._frontier.lease, ended, room, held, reserved)
+        if not turn.leases:  # their links may be all that there is to fetch
+            is_starved = room > 0 and (turn.pause is None or turn.pause.seconds > self._backlog.seconds_left())
+            self._backlog.mark_due(only_without_delay=not is_starved)
+        self._committer.after_leasing(self._backlog, self._wake_up.set)
+        if held and not (turn.leases or self._in_flight or self._backlog or self._committer.is_busy):
+            self._wake_up.set()  # the run may be over
         if self._shutdown.reason is None:  # otherwise `Frontier.leave` puts these back
             self._start_all(turn.leases, start)
             self.pause = None if self._in_flight else turn.pause
-        self.is_idle = turn.finish_reason is FinishReason.FINISHED and not (self._candidates or reserved)
+        has_work = was_committing or self._committer.is_busy or bool(reserved)
+        self.is_idle = turn.finish_reason is FinishReason.FINISHED and not has_work
         if turn.finish_reason and turn.finish_reason is not FinishReason.FINISHED:
             self._shutdown.stop(turn.finish_reason)
         if reserved and self._shutdown.reason is None:
@@ -162,8 +171,11 @@ class Worker:
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            seconds = seconds if self._shutdown.reason is None else 0.05 * bool(self._in_flight)
-            async with asyncio.timeout(min(seconds, self._backlog.seconds_left())):
+            if self._shutdown.reason:
+                seconds = (
+                    0.05 if self._in_flight or self._committer.is_busy else min(seconds, 0.01 * len(self._backlog))
+                )
+            async with asyncio.timeout(min(seconds, self._committer.seconds_until_due(self._backlog))):
                 await self._wake_up.wait()
         await self._wait_for_burst()
 
@@ -216,14 +228,18 @@ class Worker:
     def _room(self) -> int:
         """Return how many more leases may start."""
         leases = self._in_flight.values()
-        has_suspect = any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in leases)
+        ended = [fetch.lease for fetch in (*self._backlog.fetches, *self._committer.fetches)]
+        has_suspect = any(lease.link and lease.link.lost >= TRIED_ALONE_AFTER for lease in (*leases, *ended))
         if self._shutdown.reason or has_suspect or self._is_held or not self._may_lease_links:
             return 0
         capacity = self._frontier.me.capacity
-        return max(capacity + min(len(self._set_aside), _MAX_SET_ASIDE * capacity) - len(leases), 0)
+        if self.is_backed_up() or len(self._backlog) >= max(capacity, _MAX_UNCOMMITTED):
+            return 0
+        in_use = len(leases) + sum(lease.is_own_request for lease in ended)  # a crash would repeat their callbacks
+        return max(capacity + min(len(self._set_aside), _MAX_SET_ASIDE * capacity) - in_use, 0)
 
     def _is_over(self) -> bool:
-        if self._shutdown.reason is None or self._backlog.fetches or self._candidates:
+        if self._shutdown.reason is None or self._backlog or self._committer.is_busy:
             return False
         return not self._in_flight or time.monotonic() > self._shutdown.began_at + _STOP_SECONDS
 

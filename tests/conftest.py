@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from silkline.readers.reader_pool import ReaderPool
 from silkline.stores.database import Database
 from tests.servers import NotInstalled, OpenSearch, Postgres, SearchProxy
 from tests.simulation import Simulation
@@ -51,6 +52,13 @@ def module_project(tmp_path_factory):
     """For one crawl that the tests of a module share."""
     with closing(Project(tmp_path_factory.mktemp("project"))) as project:
         yield project
+
+
+@pytest.fixture(scope="module")
+def readers():
+    """A pool whose readers have little memory."""
+    with closing(ReaderPool(memory=500_000_000)) as readers:
+        yield readers
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from silkline.pipelines.storing.sinks import SinkPipeline
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.schedulers.cluster import liveness
-from silkline.spiders.reading.html_pages import PageReader
+from silkline.spiders.reading.reader_options import page_reader_for
 from silkline.stores import versions
 from silkline.stores.store import Store
 from silkline.stores.tables import links, metadata
@@ -67,6 +67,7 @@ class Simulation:
 
     def restart(self, **options):
         if self.frontier:
+            self.parts[self.frontier].upkeep.finish()
             self.frontier.leave()
             del self.held[self.frontier]
         self.frontier, self.fetched = None, []
@@ -74,16 +75,32 @@ class Simulation:
         return self
 
     def turn(self, frontier=None, room=64, fetches=()):
-        held = self.held[frontier or self.frontier]
-        held -= {fetch.lease.token for fetch in fetches}
-        turn = (frontier or self.frontier).exchange(fetches, room, held)
+        """Record and settle the fetches, then lease. A heartbeat comes with each real second."""
+        frontier = frontier or self.frontier
+        parts, held = self.parts[frontier], self.held[frontier]
+        if fetches:
+            self.commit(fetches, frontier)
+            parts.upkeep.settle_all()
+        if time.monotonic() >= parts.upkeep.due_at:
+            parts.heartbeat.beat()
+        parts.upkeep.take_turn()
+        turn = frontier.lease([], room, held)
         held |= {lease.token for lease in turn.leases}
         return turn
+
+    def commit(self, fetches, frontier=None):
+        """Update the fetches' sites and commit them. On PostgreSQL that leaves them unsettled."""
+        frontier = frontier or self.frontier
+        parts, held = self.parts[frontier], self.held[frontier]
+        frontier.lease([each for each in fetches if not (self.database.embedded and each.lease.link)], 0, held)
+        parts.heartbeat.fetches += len(fetches)
+        parts.commit([], [fetch for fetch in fetches if fetch.lease.link])
+        held -= {fetch.lease.token for fetch in fetches}
 
     def beat(self):
         """Let every worker write its heartbeat and see the others."""
         for frontier in [*self.held] * 2:
-            frontier._heartbeat.due_at = 0
+            self.parts[frontier].upkeep.due_at = 0
             self.turn(frontier, room=0)
 
     def lease(self, frontier=None, room=64):
@@ -98,14 +115,18 @@ class Simulation:
                 return leases
 
     def answer(self, leases, frontier=None, outcome=None, **download):
+        self.turn(frontier, 0, self.fetches_of(leases, frontier, outcome, **download))
+
+    def fetches_of(self, leases, frontier=None, outcome=None, **download):
+        """The leases' fetches, as they leave the pipelines."""
+        frontier = frontier or self.frontier
         fetches = [Fetch(lease, outcome or self._outcome(lease)) for lease in leases]
         for lease in leases:
             lease.is_sent = True
             lease.download = Download(time.monotonic(), **{"status": 200, **download})
         if fetches:
-            frontier = frontier or self.frontier
             _LOOP.run_until_complete(run_pipelines(self.parts[frontier], self._pipelines[frontier], fetches))
-        self.turn(frontier, 0, fetches)
+        return fetches
 
     def run(self, most=10_000):
         """Fetch until nothing is due within a minute. Gives the paths fetched since the last restart."""
@@ -161,7 +182,7 @@ class Simulation:
         return Outcome(State.STORED, "stored", edges=edges, page=page_at(lease.url))
 
     def _read(self, lease, html):
-        return PageReader(self.crawl_file).read(lease.link, {"content-type": ["text/html"]}, html.encode())
+        return page_reader_for(self.crawl_file, lease.link).read({"content-type": ["text/html"]}, html.encode())
 
 
 def pipelines_of(parts):

@@ -3,19 +3,17 @@
 import logging
 from contextlib import suppress
 
-from silkline.content.challenge_pages import challenge_in_page
-from silkline.content.cloaking import MIN_TEXT_BYTES, all_text, is_cloaked, missing_share
-from silkline.content.document import HtmlDocument
-from silkline.content.markup import CostlyMarkup
+from silkline.content.cloaking import MIN_TEXT_BYTES, is_cloaked, missing_share
 from silkline.content.shells import text_size
 from silkline.fetching.subrequests import SubRequest, SubRequests
 from silkline.middlewares.rendering.browser import Browser, SetAside
-from silkline.middlewares.rendering.snapshots import RenderFailed, Snapshot, assemble
+from silkline.middlewares.rendering.snapshots import RenderFailed, Snapshot, text_of_html, text_unless_challenge
 from silkline.model import statuses
 from silkline.model.fetches import Lease, NoPage
 from silkline.model.readings import Reading
 from silkline.model.urls import Url, are_related_sites, site_name
-from silkline.threads import ThreadPool
+from silkline.readers.job_errors import ReaderFailure
+from silkline.readers.reader_pool import ReaderPool
 
 logger = logging.getLogger(__name__)
 
@@ -30,11 +28,11 @@ def is_sampled(url: Url, share: float) -> bool:
 class CloakingCheck:
     """Fetches a page again as a browser, and compares the result with what the crawler got."""
 
-    def __init__(self, browser: Browser, requests: SubRequests, threads: ThreadPool, set_aside: SetAside) -> None:
+    def __init__(self, browser: Browser, requests: SubRequests, readers: ReaderPool, set_aside: SetAside) -> None:
         self._set_aside = set_aside
         self._browser = browser
         self._requests = requests
-        self._threads = threads
+        self._readers = readers
 
     async def reason(self, lease: Lease, crawled: Reading) -> str | None:
         """Return why the page is cloaked, or None if it is not or the evidence is unclear.
@@ -53,7 +51,7 @@ class CloakingCheck:
             reason = f"a browser is sent on to {site_name(target.site)}"
         # A failed request to the page's own site could explain any missing text.
         elif result.snapshot and not any(are_related_sites(url, lease.url) for url in result.failed_requests):
-            text = await self._threads.run(self._text_of, result.snapshot)
+            text = await self._text_of(result.snapshot)
             if len(text.encode()) < MIN_TEXT_BYTES or not is_cloaked(crawled, text):
                 return None
             reason = f"a browser is not shown {missing_share(crawled, text):.0%} of its text"
@@ -61,14 +59,12 @@ class CloakingCheck:
             return None
         return reason if await self._is_reproducible(lease, crawled) else None
 
-    def _text_of(self, snapshot: Snapshot) -> str:
+    async def _text_of(self, snapshot: Snapshot) -> str:
         """Return the snapshot's text. Return "" if it is too costly to parse, or is a CAPTCHA and not the page."""
         try:
-            document = HtmlDocument(snapshot.url, assemble(snapshot, "", "").html)
-        except CostlyMarkup:
+            return await self._readers.run(text_unless_challenge, snapshot)
+        except ReaderFailure:
             return ""
-        links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
-        return "" if challenge_in_page(document.html, text, links) else text
 
     async def _is_reproducible(self, lease: Lease, crawled: Reading) -> bool:
         """Fetch the page again as the crawler, and decide whether it still has the same text.
@@ -78,7 +74,7 @@ class CloakingCheck:
         await self._wait_for_delay(lease)
         with suppress(NoPage):
             fetched = await self._requests.fetch(lease, SubRequest(lease.url), paced=False, may_follow=lambda _: False)
-            text = await self._threads.run(lambda: all_text(HtmlDocument(lease.url, *fetched.decoded())))
+            text = await self._readers.run(text_of_html, lease.url, fetched.decoded()[0])
             return fetched.response.status in statuses.CONTENT and not is_cloaked(crawled, text)
         return False
 

@@ -9,8 +9,6 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from silkline.content.cloaking import all_text
-from silkline.content.document import HtmlDocument
 from silkline.content.media_types import is_html
 from silkline.content.shells import ShellGuess, adds_text, guess_shell, has_scripts, text_size
 from silkline.errors import SilklineError
@@ -28,13 +26,14 @@ from silkline.middlewares.rendering.snapshots import (
     RenderFailed,
     RenderResult,
     ServedDocument,
-    Snapshot,
     assemble,
+    text_of_html,
 )
 from silkline.model.fetches import RETRY_WAITS, Fetch, Lease, NoPage, Outcome
 from silkline.model.links import Edge, ReasonCode, Relation, Retry, State
 from silkline.model.readings import Reading
 from silkline.model.urls import Url
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.account_links import is_login_redirect
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.expansion import Expansion
@@ -64,6 +63,7 @@ class RenderingMiddleware(Component):
         crawl_file: CrawlFile,
         expansion: Expansion,
         reader: ResponseReader,
+        readers: ReaderPool,
         subrequests: SubRequests,
         shutdown: Shutdown,
         store_thread: StoreThread,
@@ -72,12 +72,12 @@ class RenderingMiddleware(Component):
         self._crawl_file = crawl_file
         self._expansion = expansion
         self._reader = reader
-        self._threads = reader.threads
+        self._readers = readers
         self._shutdown = shutdown
         self._store_thread = store_thread
         self._browser = Browser(crawler, crawl_file, expansion, subrequests, shutdown, set_aside)
         self._history = RenderHistory(store_thread)
-        self._cloaking = CloakingCheck(self._browser, subrequests, reader.threads, set_aside)
+        self._cloaking = CloakingCheck(self._browser, subrequests, readers, set_aside)
         self._unrendered = 0
         self._has_summary = is_run_by_cli(crawler)
         crawler.signals.connect(self._close, signals.spider_closed)
@@ -147,15 +147,15 @@ class RenderingMiddleware(Component):
                 raise NoPage(State.FAILED, f"could not be rendered: {problem}", Retry.NEXT_RUN, plain.edges) from None
             await self._record_gain(lease, guess, cause, plain, plain)
             return _unrendered(plain, str(problem))
-        self._raise_if_logged_out(lease, result)
+        await self._raise_if_logged_out(lease, result)
         if result.navigated_to:
             return await self._follow_navigation(lease, plain, result.navigated_to, guess, cause)
         assert result.snapshot
         token = self._crawl_file.policy(lease.site).token
-        assembled = await self._threads.run(assemble, result.snapshot, token, cause.value)
+        assembled = await self._readers.run(assemble, result.snapshot, token, cause.value)
         rendered = await self._reader.read_assembled(lease, served.headers, assembled)
         before, after = plain.reading or _EMPTY_READING, rendered.reading or _EMPTY_READING
-        added_text = await self._threads.run(adds_text, before, after)
+        added_text = await self._readers.run(adds_text, before, after)
         if (guess is not ShellGuess.FULL and not added_text) or (guess is ShellGuess.BLANK and _is_nearly_empty(after)):
             _raise_if_retryable(lease, result, guess)
         if guess is ShellGuess.BLANK:
@@ -176,13 +176,16 @@ class RenderingMiddleware(Component):
             return replace(plain, reason=f"{plain.reason}; rendering it added nothing{_failed_requests_note(result)}")
         return replace(rendered, reason=f"{rendered.reason}; rendered because {cause}{_failed_requests_note(result)}")
 
-    def _raise_if_logged_out(self, lease: Lease, result: RenderResult) -> None:
+    async def _raise_if_logged_out(self, lease: Lease, result: RenderResult) -> None:
         """Raise NoPage if the rendered page shows that the login session has expired.
 
         A shell is served with or without a session, so only the results of its scripts can show that.
         """
         if login := self._crawl_file.policy(lease.site).login:
-            has_expiry_text = login.expired and result.snapshot and login.expired in _visible_text(result.snapshot)
+            has_expiry_text = False
+            if login.expired and (snapshot := result.snapshot):
+                text = await self._readers.run(text_of_html, snapshot.url, snapshot.html)
+                has_expiry_text = login.expired in one_line(text)
             if (
                 has_expiry_text
                 or result.was_unauthorised
@@ -271,11 +274,6 @@ def _is_nearly_empty(reading: Reading) -> bool:
     return text_size(reading) < _MAX_ERROR_MESSAGE_BYTES
 
 
-def _visible_text(snapshot: Snapshot) -> str:
-    """Return the snapshot's text without its scripts, which contain every message that they could display."""
-    return one_line(all_text(HtmlDocument(snapshot.url, snapshot.html)))
-
-
 def _failed_requests_note(result: RenderResult) -> str:
     """Return a suffix for the outcome's reason that describes the page's failed requests, if any."""
     if not result.failed_requests:
@@ -297,5 +295,6 @@ def _label_as_cloaked(outcome: Outcome, reason: str) -> None:
     assert outcome.reading
     outcome.page.details = outcome.page.details | {"cloaking": reason}
     outcome.page.labels.append("cloaking")
+    outcome.fingerprint = None  # a labelled page is never an original
     outcome.reading.flaws["cloaking"] = reason
     outcome.reason += f"; cloaking: {reason}"

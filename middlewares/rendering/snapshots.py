@@ -1,14 +1,15 @@
-"""The input, results and errors of rendering a page."""
+"""The input, results and errors of rendering a page, and the reader pool's jobs on snapshots."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from silkline.content.challenge_pages import challenge_in_page
+from silkline.content.cloaking import all_text
 from silkline.content.document import HtmlDocument
-from silkline.content.frames import frame_fragment, frame_urls, has_inline_frames, stitch_frames
-from silkline.content.markup import CostlyMarkup
+from silkline.content.frames import frame_fragment, frame_urls, has_inline_frames, may_be_stitched, stitch_frames
 from silkline.model.fetches import Outcome
 from silkline.model.urls import Url
-from silkline.spiders.reading.frame_fetcher import may_be_stitched
+from silkline.readers.job_errors import CostlyMarkup
 from silkline.spiders.reading.html_pages import AssembledPage
 
 
@@ -63,6 +64,18 @@ def assemble(snapshot: Snapshot, token: str, cause: str) -> AssembledPage:
         if (fragments := _frame_fragments(document, snapshot, token, frames)) or has_inline_frames(document):
             html = stitch_frames(document, fragments)
     return AssembledPage(html, {"rendered": True, "rendered_because": cause, **({"frames": frames} if frames else {})})
+
+
+def text_of_html(url: Url, html: str) -> str:
+    """Return all the text of a page without its scripts, which contain every message that they could display."""
+    return all_text(HtmlDocument(url, html))
+
+
+def text_unless_challenge(snapshot: Snapshot) -> str:
+    """Return all the text of a snapshot and its frames, or "" if it is a CAPTCHA and not the page."""
+    document = HtmlDocument(snapshot.url, assemble(snapshot, "", "").html)
+    links, text = len(document.edges(nofollow=False)), " ".join(all_text(document).split())
+    return "" if challenge_in_page(document.html, text, links) else text
 
 
 def _frame_fragments(document: HtmlDocument, snapshot: Snapshot, token: str, stitched: list[str]) -> dict[int, str]:

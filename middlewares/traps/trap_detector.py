@@ -1,6 +1,6 @@
 """Finds traps by counting what each fetch yields against its URL patterns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from silkline.middlewares.traps.trap_filter import TrapFilter
@@ -39,20 +39,32 @@ class LinkJudge(Protocol):
 def load_ancestors(transaction: Transaction, batch: Batch) -> None:
     """Load the pages that led to the fetched links. They earn credit for what those links yield."""
     found: dict[int, Link] = {}
-    links = [fetch.lease.link for fetch in batch.fetches if fetch.lease.link]
+    links = [result.link for result in batch.results]
     for _ in range(_CREDITED_HOPS):
         if not (ids := {link.parent_id for link in links if link.parent_id and link.parent_id not in found}):
             break
         parents = transaction.links.needing_credit(ids)
         found |= {link.id: link for link in parents}
         links = [link for link in parents if not link.fruitful]
+    transaction.sites.open(link.url.site for link in found.values())
     batch.ancestors = found
+
+
+def release_late_holds(transaction: Transaction, batch: Batch) -> None:
+    """Release the links that a commit held back for a trap just as that trap was cleared."""
+    for trap in {trap for result in batch.results for trap in result.traps}:
+        if (stats := transaction.pattern_stats.by_id(trap)) and not stats.is_trap:
+            transaction.sites.open([stats.key.site])
+            transaction.held.release(stats.key)
 
 
 class TrapDetector:
     """Updates the statistics of URL patterns from first fetches, and holds back or releases links to match."""
 
-    def __init__(self, rules: TrapRules, trap_filter: TrapFilter, judge: LinkJudge) -> None:
+    def __init__(
+        self, rules: TrapRules, trap_filter: TrapFilter, judge: LinkJudge, on_sweep: Callable[[], None]
+    ) -> None:
+        self._on_sweep = on_sweep
         self._rules = rules
         self._filter = trap_filter
         self._judge = judge
@@ -92,6 +104,7 @@ class TrapDetector:
         """Filter a site's queued links. Return True if any changed."""
         changed, parents = self._filter.sweep(transaction, site)
         if changed:
+            self._on_sweep()
             self._judge.forget_known_links()
             self._judge.judge_again(transaction, parents)
         return bool(changed)

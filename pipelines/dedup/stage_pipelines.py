@@ -1,5 +1,6 @@
 """The three stages of duplicate detection. Each pipeline adds its part to a page's fingerprint.
 
+A page that a reader process has fingerprinted, and that nothing has changed since, passes as it is.
 The verdict is left to verdicts.py, in the transaction that stores the page, so that no two workers miss each other.
 """
 
@@ -27,6 +28,8 @@ class _StagePipeline(PagePipeline):
     async def process_page(self, handling: Handling, item: Any) -> None:
         outcome = handling.outcome
         if outcome and outcome.page and outcome.reading and not outcome.page.labels:
+            if outcome.fingerprint and self._stages.issubset(outcome.fingerprint.stages):
+                return
             arguments = outcome.reading, self._stages, outcome.fingerprint
             if len(outcome.page.text) <= _MAX_CHARACTERS_ON_LOOP:
                 outcome.fingerprint = build_fingerprint(*arguments)

@@ -76,5 +76,7 @@ def build_fingerprint(reading: Reading, stages: Iterable[Kind], base: Fingerprin
     """Run `stages` on a text and return its fingerprint. Pass `base` to extend an existing fingerprint."""
     fingerprint = base or fingerprint_of(reading)
     for kind in stages:
-        STAGES[kind](fingerprint, reading)
+        if kind not in fingerprint.stages:
+            STAGES[kind](fingerprint, reading)
+            fingerprint.stages += (kind,)
     return fingerprint

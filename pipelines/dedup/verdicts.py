@@ -11,6 +11,7 @@ from silkline.model.pages import Page, is_off_topic
 from silkline.model.urls import enclosing_domains, split
 from silkline.recording import Batch
 from silkline.rules.schema import Dedup
+from silkline.stores.page_table import NewPage
 from silkline.stores.store import Transaction
 from silkline.stores.stored_pages import DuplicateMark, StoredPage
 
@@ -27,7 +28,7 @@ class FingerprintedPage(NamedTuple):
 def judge_duplicates(options: Dedup, transaction: Transaction, batch: Batch) -> None:
     """Give each page of the batch its verdict, and note the earlier pages whose verdict that changes.
 
-    The crawl's row must be locked. Workers therefore take turns here, and the second of two copies finds the first.
+    One worker at a time settles, so the second of two copies finds the first.
     """
     results = [(each, each.outcome.page) for each in batch.results if each.outcome.page]
     gone = [each.link for each in batch.results if each.is_gone]
@@ -56,7 +57,7 @@ def judge_stored_pages(
     changed = []
     for (link, page, _), stored in zip(pages, as_stored, strict=True):
         if page != stored.page:
-            changed.append((link.id, page, copies.pop(page.url)))
+            changed.append(NewPage(link.id, page, copies.pop(page.url)))
         elif copies[page.url] == stored.copy:
             del copies[page.url]
     transaction.pages.save(changed)

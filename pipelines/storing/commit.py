@@ -2,39 +2,43 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from silkline.batching import batched_by_size
 from silkline.errors import StoreError, describe
 from silkline.model.fetches import Fetch, Outcome
 from silkline.model.links import Retry, State
-from silkline.recording import Batch, Step
+from silkline.recording import Batch, Phase
+from silkline.stores.page_table import NewPage
 from silkline.stores.store import Store, Transaction
+from silkline.stores.stored_pages import compress
 
 logger = logging.getLogger(__name__)
 
-_MAX_EDGES_PER_BATCH = 5000  # each takes a kilobyte while it is being judged
+MAX_EDGES_PER_BATCH = 5000  # each takes a kilobyte while it is being judged
 
 
 class Recorder:
-    """Runs `steps` on batches of fetches. `after_rollback` drops what the steps have cached about the store."""
+    """Commits batches of fetches. `prepare` does for each batch the slow work that needs no transaction."""
 
-    def __init__(
-        self,
-        store: Store,
-        steps: Sequence[Step],
-        after_commit: Callable[[Batch], None],
-        after_rollback: Callable[[Transaction], None],
-    ) -> None:
-        self._after_commit = after_commit
+    def __init__(self, store: Store, phase: Phase, prepare: Callable[[Sequence[Fetch]], None]) -> None:
         self._store = store
-        self._steps = steps
-        self._after_rollback = after_rollback
-        self._was_rolled_back = False
+        self._phase = phase
+        self._prepare = prepare
 
     def record(self, fetches: Sequence[Fetch]) -> None:
         """Commit the fetches. One that cannot be stored fails alone, and the others are kept."""
-        for batch in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), _MAX_EDGES_PER_BATCH):
+        for outcome in (fetch.outcome for fetch in fetches):
+            if outcome.page and outcome.packed_body is None:
+                outcome.packed_body = compress(outcome.page.body)
+        for batch in batched_by_size(fetches, lambda fetch: len(fetch.outcome.edges), MAX_EDGES_PER_BATCH):
+            self._store.with_retries(partial(self._prepare, batch))
             self._commit_or_split(batch)
+
+    def add(self, add_links: Callable[[Transaction], None]) -> None:
+        """Add links in a transaction of their own, which shares the steps' caches."""
+        self._phase.run(self._store, add_links)
 
     def _commit_or_split(self, fetches: Sequence[Fetch]) -> None:
         try:
@@ -50,24 +54,18 @@ class Recorder:
             logger.debug("Could not store %s", lease.url.href, exc_info=True)
             if lease.download:
                 lease.download.cookies_set = []
-            outcome = Outcome(State.FAILED, f"could not be stored: {describe(error)}", Retry.NEXT_RUN)
-            self._commit([Fetch(lease, outcome)])
+            self._commit([replace(fetches[0], outcome=unstorable(error))])
 
     def _commit(self, fetches: Sequence[Fetch]) -> None:
-        # The server may have aborted the last attempt as idle because link filters were slow.
-        with self._store.write(may_pause=self._store.outage is not None) as transaction:
-            if self._was_rolled_back:
-                self._after_rollback(transaction)
-            self._was_rolled_back = True  # until the commit
-            batch = Batch(fetches)
-            for step in self._steps:
-                step(transaction, batch)
-        self._was_rolled_back = False
-        self._after_commit(batch)
+        self._phase.run(self._store, lambda _: Batch(fetches))
+
+
+def unstorable(error: Exception) -> Outcome:
+    return Outcome(State.FAILED, f"could not be stored: {describe(error)}", Retry.NEXT_RUN)
 
 
 def lock_crawl(transaction: Transaction, batch: Batch) -> None:
-    """Count the batch's pages on the crawl's row, which locks it. From here until the commit, other workers wait."""
+    """Count the batch's pages on the crawl's row, which locks it until the commit."""
     if batch.results:
         stored = [each for each in batch.results if each.outcome.state is State.STORED]
         batch.last_cursor = transaction.crawl.count_pages(len(stored), sum(not each.is_first for each in stored))
@@ -75,7 +73,11 @@ def lock_crawl(transaction: Transaction, batch: Batch) -> None:
 
 def save_pages(transaction: Transaction, batch: Batch) -> None:
     """Write new and changed pages, mark removed ones as gone, and relabel the earlier pages with a new verdict."""
-    pages = [(each.link.id, each.outcome.page, each.copy) for each in batch.results if each.outcome.page]
+    pages = [
+        NewPage(each.link.id, each.outcome.page, each.copy, each.unsettled_id or each.outcome.packed_body)
+        for each in batch.results
+        if each.outcome.page
+    ]
     gone = [each.link.id for each in batch.results if each.is_gone]
     if pages or gone:
         transaction.pages.save(pages)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from silkline.errors import StoreError
@@ -119,9 +119,7 @@ class Relay:
 
 
 @asynccontextmanager
-async def relaying(
-    relay: Relay | None, shutdown: Shutdown, heartbeat: Callable[[], Awaitable[None]]
-) -> AsyncIterator[None]:
+async def relaying(relay: Relay | None, shutdown: Shutdown) -> AsyncIterator[None]:
     """Send pages in the background during a run, and empty the outbox at its end so that all can be searched."""
     if relay is None:
         yield
@@ -131,7 +129,6 @@ async def relaying(
     try:
         yield
         while not (shutdown.interrupt.is_set() or shutdown.error):
-            await heartbeat()
             if await thread.run(relay.finish):
                 break
             await asyncio.sleep(0.1)

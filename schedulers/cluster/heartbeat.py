@@ -1,7 +1,6 @@
-"""Writes a worker's heartbeat, and removes workers that have died."""
+"""Writes a worker's heartbeat, and finds out which other workers are alive."""
 
 import time
-from collections.abc import Set
 
 from silkline.errors import SilklineError
 from silkline.model.fetches import SILENT_SECONDS
@@ -15,35 +14,55 @@ _OUTAGE_GAP_SECONDS = 5.0
 
 
 class Heartbeat:
-    """Shows the other workers that this one is alive, and reclaims the leases of those that are not."""
+    """Shows the other workers that this one is alive. It has a thread of its own, and locks only this worker's row."""
 
-    def __init__(self, store: Store, me: WorkerRow, config_digests: ConfigDigests) -> None:
+    def __init__(self, store: Store, me: WorkerRow) -> None:
+        self.config_digests: ConfigDigests | None = None  # as this worker joined
+        self.fetches = 0
+        self.alive: list[WorkerRow] = [me]  # of every crawl in the database; a new list at each beat
+        self._dead: list[WorkerRow] = []
         self._store = store
         self._me = me
-        self._config_digests = config_digests
         self._last = time.monotonic()
         self._grace_until = 0.0
-        self.due_at = 0.0
 
-    def beat(self, held: Set[int], fetches: int) -> list[WorkerRow]:
-        """Write a heartbeat, and return the live workers of every crawl. `held` are this worker's lease tokens."""
-        with self._store.write() as transaction:
+    @property
+    def worker_ids(self) -> set[int]:
+        """The ids of this crawl's live workers."""
+        return {self._me.id, *(worker.id for worker in self.alive if worker.crawl_id == self._me.crawl_id)}
+
+    @property
+    def is_leader(self) -> bool:
+        """Whether this worker does the work that one is enough for. Two may believe so for a moment."""
+        return self._me.id == min(self.worker_ids)
+
+    def beat(self) -> None:
+        with self._store.write(pipelined=True) as transaction:
             workers, now = transaction.leases.all_workers(), transaction.now
             was_removed = all(worker.id != self._me.id for worker in workers)
-            if was_removed and transaction.crawl.config_digests() != self._config_digests:
+            if was_removed and transaction.crawl.config_digests() != self.config_digests:
                 raise SilklineError("This worker was away, and the crawl has gone on with an edited crawl file.")
-            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now, fetches=fetches))
-            # A commit can succeed just as its connection breaks, leaving leases that this worker never received.
-            strays = [lease for lease in transaction.leases.held_by(self._me.id) if lease.token not in held]
-            liveness.reclaim_leases(transaction, strays + transaction.leases.orphans(), died=False)
+            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now, fetches=self.fetches))
         if time.monotonic() - self._last > _OUTAGE_GAP_SECONDS:  # a database outage stops the others' heartbeats too
             self._grace_until = time.monotonic() + SILENT_SECONDS
-        in_grace = time.monotonic() < self._grace_until
         others = (worker for worker in workers if worker.id != self._me.id)
-        dead = [worker for worker in others if not liveness.is_alive(worker, now, ignore_heartbeat=in_grace)]
+        self._dead = [each for each in others if not liveness.is_alive(each, now, ignore_heartbeat=self._is_in_grace)]
+        if self._dead:
+            self._store.database.end_stalled_transactions()
+        self.alive = [worker for worker in workers if worker not in self._dead]
+        self._last = time.monotonic()
+
+    def remove_dead_workers(self) -> bool:
+        """Reclaim the leases of the workers that the last beat found dead. Return True if there were any.
+
+        This waits for locks, so it is not for the heartbeat's thread.
+        """
+        dead = self._dead
         for crawl in {worker.crawl_id for worker in dead}:  # other crawls' too: they may hold a site's connections
             with Store(self._store.database, crawl).write() as transaction:
-                liveness.remove_dead_workers(transaction, ignore_heartbeat=in_grace)
-        self._last = time.monotonic()
-        self.due_at = self._last + HEARTBEAT_SECONDS
-        return [worker for worker in workers if worker not in dead]
+                liveness.remove_dead_workers(transaction, ignore_heartbeat=self._is_in_grace)
+        return bool(dead)
+
+    @property
+    def _is_in_grace(self) -> bool:
+        return time.monotonic() < self._grace_until

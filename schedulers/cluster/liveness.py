@@ -69,9 +69,10 @@ def reclaim_leases(transaction: Transaction, held: list[HeldLease], *, died: boo
     transaction.sites.open(lease.site for lease in held)
     for lease in held:
         site = transaction.sites[lease.site]
-        site.start_delay(transaction.now, lease.delay)  # when the response ended is unknown
+        if lease.released_at is None:
+            site.start_delay(transaction.now, lease.delay)  # when the response ended is unknown
         site.ready_at = transaction.now
-    for link in transaction.links.by_id(lease.link_id for lease in held if lease.link_id).values():
+    for link in transaction.links.lock(lease.link_id for lease in held if lease.link_id).values():
         if link.state is not State.FETCHING:
             _reclaim_check(transaction, link, died=died)
         elif died and link.lost + 1 >= _MAX_LOST_LEASES:

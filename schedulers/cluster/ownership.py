@@ -7,7 +7,7 @@ from silkline.model.partition import rank_workers, site_bucket, url_bucket
 from silkline.model.sites import Site
 from silkline.rules.schema import Partition
 from silkline.stores.lease_table import WorkerRow
-from silkline.stores.site_table import SiteFilter
+from silkline.stores.site_rows import SiteFilter
 
 _NEGLECT_SECONDS = 0.5  # a site that has been ready this long without its owner serving it is open to others
 _LOOKAHEAD_PER_WORKER = 8

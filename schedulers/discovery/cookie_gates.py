@@ -13,9 +13,9 @@ from silkline.stores.store import Transaction
 def follow_redirects_back(expansion: Expansion, transaction: Transaction, batch: Batch) -> None:
     """Queue again the links that the batch's redirects lead back to."""
     for result in batch.results:
-        link, edges, download = result.link, result.outcome.edges, result.lease.download
+        link, edges = result.link, result.outcome.edges
         if result.outcome.state is State.REDIRECTED and expansion.judge(link, edges[0]).accepted:
-            _follow_back(transaction, link, edges[0], set_cookies=bool(download and download.cookies_set))
+            _follow_back(transaction, link, edges[0], set_cookies=result.set_cookies)
 
 
 def reopen_cookie_gates(transaction: Transaction, batch: Batch) -> None:
@@ -42,7 +42,7 @@ def _follow_back(transaction: Transaction, link: Link, edge: Edge, *, set_cookie
 def _open_gate(transaction: Transaction, gate: Link, site: str) -> None:
     """Mark a gate, and requeue every link that redirected to it: it leads back to one, but its cookie serves all."""
     transaction.links.apply([transitions.update(gate, retry=Retry.AS_GATE)])
-    for link in transaction.links.redirected_on(site, to=gate):
+    for link in transaction.link_scans.redirected_on(site, to=gate):
         _requeue(transaction, link, (*link.via, link.url.key, gate.url.key), link.url.href, None)
 
 

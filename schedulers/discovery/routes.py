@@ -8,9 +8,9 @@ from typing import NamedTuple
 from silkline.batching import batched
 from silkline.model.links import MEDIA, Edge, Link, LinkCandidate, Relation, Retry, State
 from silkline.model.urls import Url
-from silkline.recording import Batch, LinkHook
+from silkline.recording import LinkHook
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.expansion import Expansion, depth_through
+from silkline.rules.expansion import Expansion, FilterVerdicts, depth_through
 from silkline.schedulers.discovery.age_limit import AgeLimit
 from silkline.stores import transitions
 from silkline.stores.store import Transaction
@@ -26,6 +26,20 @@ class _CachedLink(NamedTuple):
     depth: int | None  # None while it is rejected
 
 
+class Findings(NamedTuple):
+    """What following some edges has led to, by the id of their source."""
+
+    new_links: dict[int, list[int]]  # the ids of the links that are newly queued
+    traps: dict[int, set[int]]  # the ids of the traps that hold its links back
+
+    def add(self, candidates: Mapping[int, LinkCandidate], new_ids: Mapping[int, int]) -> None:
+        for key, (_, verdict, _, _, parent_id, _, _) in candidates.items():
+            if verdict.trap:
+                self.traps[parent_id or 0].add(verdict.trap)
+            if key in new_ids and verdict.accepted and verdict.kind != MEDIA:
+                self.new_links[parent_id or 0].append(new_ids[key])
+
+
 class Discovery:
     """Keeps every link on the best route to it: accepted before rejected, then the lowest depth.
 
@@ -38,7 +52,7 @@ class Discovery:
     ) -> None:
         """`updates_known_links` says that a later step changes the known links that a fetched page points to."""
         self._hooks = hooks
-        self._updates_known_links = updates_known_links
+        self.updates_known_links = updates_known_links
         self._keeps_grades = crawl_file.options.order in ("graded", "pagerank")
         self._expansion = expansion
         self._depth_weight = -2 if crawl_file.options.order == "depth" else 2
@@ -47,15 +61,25 @@ class Discovery:
         self._cache: dict[int, _CachedLink] = {}  # a cache; pages mostly repeat their site's links
         self._redirected_seeds: deque[int] = deque()  # replayed before all others, since they widen the scope
         self._to_replay: deque[int] = deque()
-        self._newly_queued: dict[int, list[int]] | None = None
+        self._brought_into_scope: set[str] = set()
+        self._findings: Findings | None = None
+        self._filtered: FilterVerdicts | None = None
 
     def reload(self, transaction: Transaction) -> None:
-        """Clear the state cached from the store, after a rollback or an edit has invalidated it."""
+        """Clear the state cached from the store, after an edit has invalidated it."""
+        self._expansion.scope.seed_sites.clear()
+        self.undo(transaction)
+
+    def undo(self, transaction: Transaction) -> None:
+        """Forget what was rolled back. The scope is shared, and keeps what another discovery is adding to it."""
         self._cache.clear()
         self._redirected_seeds.clear()
         self._to_replay.clear()
-        scope = self._expansion.scope
-        scope.seed_sites = transaction.sites.seeded() if scope.follows_seeds else set()
+        if (scope := self._expansion.scope).follows_seeds:
+            seeded = transaction.sites.seeded()
+            scope.seed_sites -= self._brought_into_scope - seeded
+            scope.seed_sites |= seeded
+        self._brought_into_scope.clear()
 
     def add_seeds(self, transaction: Transaction, seeds: Iterator[Url]) -> None:
         seed_priority = -1 if self._keeps_grades else 0
@@ -82,10 +106,9 @@ class Discovery:
             unique.setdefault(candidate.url.key, candidate)
         self._merge(transaction, unique, {})
 
-    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, list[int]]:
-        """Store and judge the edges of fetched links. Return, by source id, the ids of the links newly queued."""
-        queued: dict[int, list[int]] = defaultdict(list)
-        self._newly_queued = queued
+    def follow(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> Findings:
+        """Store and judge the edges of fetched links."""
+        self._findings = findings = Findings(defaultdict(list), defaultdict(set))
         # Redirected seeds go first: they widen the scope in which the others are judged.
         redirected_seeds = {source: edges for source, edges in found.items() if _is_redirected_seed(source, edges)}
         ids = self._judge(transaction, redirected_seeds)
@@ -94,17 +117,24 @@ class Discovery:
         )
         transaction.edges.replace({source.id: edges for source, edges in found.items()}, ids)
         self._replay(transaction)
-        self._newly_queued = None
-        return queued
+        self._findings = None
+        return findings
 
-    def follow_edges(self, transaction: Transaction, batch: Batch) -> None:
-        """Store the edges of the fetched links, and queue or reject their targets."""
-        own_requests = ((each.lease.link, each.outcome.edges) for each in batch.fetches)
-        found = {link: edges for link, edges in own_requests if link and link.request and edges}
-        found |= {each.link: each.outcome.edges for each in batch.results if each.outcome.replaces_edges}
-        new_links = self.follow(transaction, found)
-        for result in batch.results:
-            result.new_links = new_links.get(result.link.id, ())
+    def run_filters(self, found: Iterable[tuple[Link, Sequence[Edge]]]) -> None:
+        """Ask the link filters about these edges now, so that they need not run while the transaction holds locks."""
+        self._filtered = {}
+        accepted_at: dict[int, int] = {}  # depths, by key
+        for source, edges in found if self._expansion.has_filters else ():
+            for edge in edges if source.depth is not None else ():
+                key, depth = edge.url.key, depth_through(source, edge)
+                is_known = self._has_route(key, depth) or accepted_at.get(key, depth + 1) <= depth
+                if not is_known and self._expansion.judge(source, edge, self._filtered).accepted:
+                    accepted_at[key] = depth
+
+    def may_change(self, edge: Edge) -> bool:
+        """Return False if recording the edge will leave its target, and so its site, as it is."""
+        known = self._cache.get(edge.url.key)
+        return known is None or edge.modified is not None or (self.updates_known_links and known.depth is not None)
 
     def forget_known_links(self) -> None:
         self._cache.clear()
@@ -114,19 +144,9 @@ class Discovery:
         self._to_replay.extend(sources)
         self._replay(transaction)
 
-    def lock_sites(self, transaction: Transaction, batch: Batch) -> None:
-        """Open every site that recording the batch may change. One call takes the locks in order, without deadlock."""
-        keys = {key for fetch in batch.fetches for key in (fetch.lease.site, fetch.lease.queue_site)}
-        keys |= {link.url.site for link in batch.ancestors.values()}
-        keys |= {edge.url.site for fetch in batch.fetches for edge in fetch.outcome.edges if self._may_change(edge)}
-        transaction.sites.open(keys)
-        scope = self._expansion.scope
-        if scope.follows_seeds:  # another worker may have followed a seed there
-            scope.seed_sites.update(key for key in keys if transaction.sites[key].seeded)
-
-    def _may_change(self, edge: Edge) -> bool:
-        known = self._cache.get(edge.url.key)
-        return known is None or edge.modified is not None or (self._updates_known_links and known.depth is not None)
+    def _has_route(self, key: int, depth: int) -> bool:
+        known = self._cache.get(key)
+        return known is not None and known.depth is not None and known.depth <= depth
 
     def _judge(self, transaction: Transaction, found: Mapping[Link, Sequence[Edge]]) -> dict[int, int]:
         """Judge the edges, with the age limit if there is one. Return the id of each target, by its key."""
@@ -152,7 +172,7 @@ class Discovery:
                 earlier = candidates.get(key)
                 if earlier and earlier.verdict.accepted and earlier.depth <= depth:
                     continue
-                verdict = self._expansion.judge(source, edge)
+                verdict = self._expansion.judge(source, edge, self._filtered)
                 if verdict.accepted or not (known or earlier):
                     redirected = edge.relation is Relation.REDIRECT
                     via = (*source.via, source.url.key) if redirected else ()
@@ -180,12 +200,12 @@ class Discovery:
         for candidate in candidates.values():
             if candidate.depth == 0 and candidate.verdict.accepted:
                 self._bring_into_scope(transaction, candidate.url.site)
-        transaction.links.apply(filter(None, [self._improve(link, candidates[key]) for key, link in existing.items()]))
         ids = transaction.links.add([candidate for key, candidate in candidates.items() if key not in existing])
-        if self._newly_queued is not None:
-            for key, id in ids.items():
-                if candidates[key].verdict.accepted and candidates[key].verdict.kind != MEDIA:
-                    self._newly_queued[candidates[key].parent_id or 0].append(id)
+        if taken := [each.url for key, each in candidates.items() if key not in ids and key not in existing]:
+            existing |= transaction.links.by_url(taken)  # another worker has just added them
+        self._improve_all(transaction, existing.values(), candidates)
+        if self._findings:
+            self._findings.add(candidates, ids)
         ids |= {key: link.id for key, link in existing.items()}
         if len(self._cache) > _MAX_CACHED_LINKS:
             self._cache.clear()
@@ -194,16 +214,17 @@ class Discovery:
         self._merge(transaction, added, sources)
         return ids
 
-    def _improve(self, link: Link, candidate: LinkCandidate) -> LinkChange | None:
-        """Return the change that a candidate makes to a known link, if it is a better route."""
-        if link.retry is Retry.WHEN_MODIFIED and candidate.parent_id:
-            return None
+    def _improve_all(
+        self, transaction: Transaction, known: Iterable[Link], candidates: Mapping[int, LinkCandidate]
+    ) -> None:
+        """Reroute the known links to which the candidates are better routes."""
+        links = transaction.links.current([link for link in known if _is_better(candidates[link.url.key], link)])
+        routes = ((link, candidates[link.url.key]) for link in links)
+        transaction.links.apply([self._improve(link, each) for link, each in routes if _is_better(each, link)])
+
+    def _improve(self, link: Link, candidate: LinkCandidate) -> LinkChange:
         if link.state is State.REJECTED:
-            is_newly_held = candidate.verdict.trap and not link.trap
-            needs_update = candidate.verdict.accepted or is_newly_held or link.depth is None
-            return transitions.rejudge(link, candidate) if needs_update else None
-        if not candidate.verdict.accepted or (link.depth is not None and link.depth <= candidate.depth):
-            return None
+            return transitions.rejudge(link, candidate)
         if link.state is State.REDIRECTED and candidate.depth == 0:
             self._redirected_seeds.append(link.id)
         elif link.state is not State.QUEUED and (link.depth is None or candidate.depth == 0 or self._has_depth_limit):
@@ -216,8 +237,9 @@ class Discovery:
         site.seeded = True
         if scope.follows_seeds and key not in scope.seed_sites:
             scope.seed_sites.add(key)
+            self._brought_into_scope.add(key)
             if site.counts[State.REJECTED]:
-                self._to_replay.extend(transaction.links.parents_of_rejected(key))
+                self._to_replay.extend(transaction.link_scans.parents_of_rejected(key))
 
     def _replay(self, transaction: Transaction) -> None:
         while waiting := self._redirected_seeds or self._to_replay:
@@ -225,6 +247,16 @@ class Discovery:
             sources = [link for link in transaction.links.by_id(ids).values() if link.depth is not None]
             edges = transaction.edges.outgoing(source.id for source in sources)
             self._judge(transaction, {source: edges[source.id] for source in sources})
+
+
+def _is_better(candidate: LinkCandidate, link: Link) -> bool:
+    """Return True if the candidate is a better route to a known link, or tells more of why it is rejected."""
+    if link.retry is Retry.WHEN_MODIFIED and candidate.parent_id:
+        return False
+    if link.state is State.REJECTED:
+        is_newly_held = bool(candidate.verdict.trap and not link.trap)
+        return candidate.verdict.accepted or is_newly_held or link.depth is None
+    return candidate.verdict.accepted and (link.depth is None or candidate.depth < link.depth)
 
 
 def _is_redirected_seed(source: Link, edges: Sequence[Edge]) -> bool:

@@ -9,6 +9,7 @@ from random import Random
 from typing import NamedTuple
 
 from silkline.model.links import Edge, Link, ReasonCode, Relation, State
+from silkline.model.sites import Site
 from silkline.model.url_patterns import pattern_keys
 from silkline.plugins import Evidence, PageText
 from silkline.recording import Batch, FetchResult
@@ -81,9 +82,9 @@ class LinkLearner:
         self._save_values(transaction, examples)
         if self.uses_parents:
             self.propagate(transaction, examples)
-        for key, count in Counter(example.link.url.site for example in first_fetches).items():
-            if self._is_time_to_regrade(sum(transaction.sites[key].requests.values()), count):
-                self.grader.regrade_site(transaction, key)
+        counts = Counter(example.link.url.site for example in first_fetches)
+        due = [key for key, count in counts.items() if self._is_time_to_regrade(transaction.sites[key], count)]
+        self.grader.regrade_sites(transaction, due)
 
     def propagate(
         self, transaction: Transaction, examples: Sequence[TrainingExample], *, include_fetched: bool = False
@@ -194,8 +195,9 @@ class LinkLearner:
             transaction.pattern_stats.changing(pattern_keys(link.url)[0]).value += value - (link.value or 0)
         return [(link, value) for link, value in changed if link.depth]
 
-    def _is_time_to_regrade(self, requests: int, new_requests: int) -> bool:
+    def _is_time_to_regrade(self, site: Site, new_requests: int) -> bool:
         """Decide whether to regrade a site. Pattern counts change fast only at first, so their interval grows."""
+        requests = sum(site.requests.values())
         interval = (
             _REGRADE_INTERVAL
             if self._keeps_evidence

@@ -1,9 +1,10 @@
 """Keeps a worker's classifier and link model in sync with the store."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from silkline.model.fetches import Fetch
+from silkline.model.fetches import Outcome
+from silkline.model.links import Link
 from silkline.schedulers.grading.learning import LinkLearner
 from silkline.stores.store import Store
 
@@ -18,19 +19,20 @@ class ModelUpdater:
         self._learner = learner
         self._sync_at = 0.0
 
-    def prepare_for(self, fetches: Sequence[Fetch]) -> None:
-        """Store the topic examples among `fetches`, and refit if due.
+    def prepare_for(self, fetched: Iterable[tuple[Link | None, Outcome]]) -> None:
+        """Store the topic examples among these fetches, and refit if due.
 
-        Call this before recording the fetches, so that a seed's links are graded by a model that has seen the seed.
+        Call this before settling the fetches, so that a seed's links are graded by a model that has seen the seed.
         """
         if judge := self._learner.judge:
-            pages = [
-                (f.lease.link, f.outcome.page, f.outcome.reading) for f in fetches if f.lease.link and f.outcome.page
-            ]
+            pages = [(link, outcome.page, outcome.reading) for link, outcome in fetched if link and outcome.page]
             if examples := judge.examples_among(pages):
                 with self._store.write() as transaction:
                     judge.save_examples(transaction, examples)
             if judge.needs_refit:
+                if not self._store.database.embedded:  # other workers settle nothing, so their samples never grow
+                    with self._store.write() as transaction:
+                        transaction.examples.announce_change()
                 self._refit()
 
     def catch_up(self, workers: int) -> None:
@@ -44,10 +46,10 @@ class ModelUpdater:
                 self.sync_weights(workers)
 
     def sync_weights(self, workers: int) -> None:
-        """Merge this worker's link model with the stored one."""
+        """Merge this worker's link model with the stored one. On PostgreSQL only the worker that settles learns."""
         if self._learner.judge:
             with self._store.write() as transaction:
-                self._learner.sync_weights(transaction, workers)
+                self._learner.sync_weights(transaction, workers if self._store.database.embedded else 1)
             self._sync_at = time.monotonic() + _SYNC_INTERVAL_SECONDS
 
     def _refit(self) -> None:

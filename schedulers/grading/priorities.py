@@ -1,5 +1,6 @@
 """Sets each waiting link's priority in its site's queue, according to the crawl file's `order`."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import log2
 from random import Random
@@ -19,6 +20,7 @@ from silkline.stores.store import Transaction
 from silkline.stores.transitions import LinkChange
 
 _REGRADED_BEST = _REGRADED_OTHERS = 100
+_BEFORE_ALL = -(2**31)
 _PRIORITIES_PER_HALVING = 1024
 _WAITING = (State.QUEUED, State.REJECTED)
 
@@ -74,12 +76,14 @@ class LinkGrader:
                 changes[index] |= transitions.update(links[index], priority=priority)
         return changes
 
-    def regrade_site(self, transaction: Transaction, site: str) -> None:
-        """Regrade a site's best links, and a run of links from a random place in its queue."""
-        if self._order == "graded":
-            best = transaction.links.best(site, _REGRADED_BEST)
-            start = start_within(self._random.randrange(LEVELS), self._random)
-            others = transaction.links.best(site, _REGRADED_OTHERS, start) if len(best) == _REGRADED_BEST else []
+    def regrade_sites(self, transaction: Transaction, sites: Sequence[str]) -> None:
+        """Regrade each site's best links, and a run of links from a random place in its queue."""
+        if self._order == "graded" and sites:
+            best = transaction.links.best_of_sites(dict.fromkeys(sites, _BEFORE_ALL), _REGRADED_BEST)
+            counts = Counter(link.url.site for link in best)
+            starts = {site: start_within(self._random.randrange(LEVELS), self._random) for site in sites}
+            with_more = {site: start for site, start in starts.items() if counts[site] == _REGRADED_BEST}
+            others = transaction.links.best_of_sites(with_more, _REGRADED_OTHERS)
             self.regrade_links(transaction, list(dict.fromkeys(best + others)))
 
     def regrade_links(self, transaction: Transaction, links: Sequence[Link]) -> None:

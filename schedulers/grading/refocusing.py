@@ -1,13 +1,14 @@
 """Applies an edited topic, or corrections to it, to the stored pages and links, without fetching anything."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from silkline.batching import batched
-from silkline.content.document import HtmlDocument
-from silkline.content.markup import CostlyMarkup
+from silkline.content.document import language_of_html
 from silkline.model.pages import GONE, ON_TOPIC
 from silkline.model.readings import Reading
+from silkline.readers.job_errors import ReaderFailure
+from silkline.readers.reader_pool import ReaderPool
 from silkline.schedulers.grading.learning import LinkLearner, TrainingExample
 from silkline.schedulers.grading.topic_judge import TopicJudge, text_of
 from silkline.stores import transitions
@@ -21,7 +22,7 @@ _MIN_RELEVANCE_CHANGE = 0.1  # a write gives the page a new export cursor, so sm
 def refocus(transaction: Transaction, learner: LinkLearner) -> None:
     """Refit the classifier, then recompute every stored page's relevance and every link's evidence."""
     judge = learner.judge
-    transaction.links.clear_evidence()
+    transaction.link_scans.clear_evidence()
     transaction.examples.keep_only_corrections()
     if judge:
         judge.fit_from_store(transaction)
@@ -29,15 +30,21 @@ def refocus(transaction: Transaction, learner: LinkLearner) -> None:
             judge.save_examples(transaction, judge.examples_among((each.link, each.page, None) for each in chunk))
         judge.fit_from_store(transaction)
         _draw_sample(transaction, judge)
+    with closing(ReaderPool()) as readers:
+        _judge_again(transaction, learner, readers)
+    transaction.sites.count_harvest()
+
+
+def _judge_again(transaction: Transaction, learner: LinkLearner, readers: ReaderPool) -> None:
+    judge = learner.judge
     for chunk in _chunks(transaction, bodies=bool(judge and judge.topic.places)):
-        relevances = [judge.judge(each.link, each.page, _reading(each)) if judge else None for each in chunk]
+        relevances = [judge.judge(each.link, each.page, _reading(each, readers)) if judge else None for each in chunk]
         transaction.pages.set_relevance(
             [pair for pair in zip(chunk, relevances, strict=True) if _relevance_changed(*pair)]
         )
         if learner.uses_parents:
             _propagate_values(transaction, learner, chunk, relevances)
         transaction.sites.close()
-    transaction.sites.count_harvest()
 
 
 def _draw_sample(transaction: Transaction, judge: TopicJudge) -> None:
@@ -71,13 +78,13 @@ def _relevance_changed(stored: StoredPage, relevance: float | None) -> bool:
     return (old >= ON_TOPIC) != (relevance >= ON_TOPIC) or abs(old - relevance) >= _MIN_RELEVANCE_CHANGE
 
 
-def _reading(stored: StoredPage) -> Reading | None:
+def _reading(stored: StoredPage, readers: ReaderPool) -> Reading | None:
     """Recover a page's full language tag from its body, since the stored language lacks the country."""
     if not stored.page.body:
         return None
     tag = stored.page.headers.get("content-language")
-    with suppress(CostlyMarkup):
-        tag = HtmlDocument(stored.link.url, stored.page.html).declared_language() or tag
+    with suppress(ReaderFailure):
+        tag = readers.call(language_of_html, stored.link.url, stored.page.html) or tag
     return Reading(blocks=(), language_tag=tag or "", is_index=stored.link.is_index)
 
 

@@ -32,7 +32,7 @@ def text_of(page: Page, reading: Reading | None = None) -> PageText:
 class TopicJudge:
     """Holds a topic's examples, corrections, page sample and classifier.
 
-    Any thread may call `judge` and `relevance`. The other methods are for the store's thread.
+    Any thread may call `judge` and `relevance`. The other methods are for the thread that settles.
     """
 
     def __init__(self, crawl_file: CrawlFile, options: TopicOptions) -> None:
@@ -107,7 +107,7 @@ class TopicJudge:
         return bool(has_more_examples) or self._sample.needs_refit
 
     def has_new_corrections(self, transaction: Transaction) -> bool:
-        """Return True if a correction was made since the last fit. Other workers' examples wait for a refit."""
+        """Return True if a correction was made, or the worker that settles has refitted, since the last fit."""
         return transaction.examples.version() != self._version
 
     def fit(self, version: int, stored: Sequence[Example]) -> list[int]:

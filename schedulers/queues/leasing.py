@@ -1,7 +1,6 @@
 """Chooses what to fetch next: a site that is ready, then its best link."""
 
-from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import dataclass, field
 from math import inf
 from random import Random
@@ -22,8 +21,9 @@ from silkline.stores.store import Transaction
 TRIED_ALONE_AFTER = 3
 """A link with this many lost leases is fetched alone, so that another crash can be blamed on it."""
 
-_SITES_PER_BATCH = 32
+_UNFETCHED = (State.QUEUED, State.FETCHING)
 _DUE_LINKS_PER_BATCH = 500
+_DUE_POLL_SECONDS = 0.25  # for links that other workers have made due
 _EXAMPLES_TIMEOUT_SECONDS = 30.0
 _TURN_TIMEOUT_SECONDS = 0.5  # how long to wait for another crawl to take its turn
 
@@ -34,7 +34,6 @@ class LeaseBatch:
 
     room: int  # the maximum number of leases to grant
     idle: bool  # the worker holds no earlier lease
-    answered: Counter[str] = field(default_factory=Counter)  # per site, held leases whose connections are free
     reserved: Set[str] = frozenset()  # the sites on which direct downloads are waiting, and go first
     leases: list[Lease] = field(default_factory=list)
     halt: Wait | None = None  # a wait that applies to every site
@@ -71,16 +70,25 @@ class Leaser:
         self.run = Run(0.0, 0, 0, watches=False, harvest="")
         has_levels = crawl_file.options.order == "graded" and crawl_file.options.seeds  # own spiders set priorities
         self._random = random if has_levels else None
+        self._due_link_at = 0.0
+
+    def expect_due_link(self, due_at: float) -> None:
+        self._due_link_at = min(self._due_link_at, due_at)
 
     def fill(self, transaction: Transaction, batch: LeaseBatch) -> None:
-        """Lease links from the ready sites into `batch`, and store the leases."""
-        _wake_due_links(transaction)
+        """Lease links from the open sites that are ready into `batch`, and store the leases."""
+        if transaction.now >= self._due_link_at:
+            self._due_link_at = transaction.now + _DUE_POLL_SECONDS
+            _wake_due_links(transaction)
         self._apply_stops(transaction, batch)
         self._await_examples(transaction)
         if batch.halt:
             return
-        for site in self._ready_sites(transaction, batch):
-            if not batch.is_closed and site.ready_at is not None:
+        sites = transaction.sites.ready(self._ownership.site_filter(transaction.now))
+        likely = [site.key for site in sites[: batch.room + 2] if site.counts[State.QUEUED] and not site.blocked_by]
+        transaction.links.claim_best(likely, self._head_length("", batch))
+        for site in sites:
+            if not batch.is_closed:
                 self._serve(transaction, site, batch)
         if self.run.watches and self._crawl_file.options.recrawl.budget:
             self._spend_spare_budget(transaction, batch)
@@ -91,26 +99,21 @@ class Leaser:
         )
         self._access.grant(transaction, batch.leases)
 
-    def _ready_sites(self, transaction: Transaction, batch: LeaseBatch) -> Iterable[Site]:
-        # With other workers, read few sites, since each one read is locked.
-        count = _SITES_PER_BATCH if self._ownership.is_alone else min(batch.room + 2, _SITES_PER_BATCH)
-        ready = transaction.sites.ready(transaction.now, count, self._ownership.site_filter(transaction.now))
-        sites = {site.key: site for site in ready}
-        transaction.sites.open(batch.answered)
-        for key, answered in batch.answered.items():
-            site = sites.setdefault(key, transaction.sites[key])
-            site.busy, site.ready_at = site.busy - answered, transaction.now
-        return sites.values()
+    def _head_length(self, site: str, batch: LeaseBatch) -> int:
+        """Return how many of a site's links to read: one more than can start, to learn what the next must wait for."""
+        return min(self._crawl_file.policy(site).politeness.connections, batch.room) + 1 + self._ownership.lookahead()
 
     def _apply_stops(self, transaction: Transaction, batch: LeaseBatch) -> None:
         stop_after, soon = self._crawl_file.options.stop_after, transaction.now + BUSY_POLL_SECONDS
         if stop_after.harvest_rate and len((run := transaction.crawl.run()).harvest) >= HARVEST_WINDOW:
             batch.harvest_has_fallen = (run.harvest_rate or 0) < stop_after.harvest_rate
             batch.halt = Wait(soon, "stop_after.harvest_rate") if batch.harvest_has_fallen else None
-        if stop_after.pages:
-            stored = transaction.crawl.lock_run_pages()
+        if stop_after.pages and not transaction.try_lock("stop_after.pages"):
+            batch.halt = Wait(transaction.now + SHORT_POLL_SECONDS, "another worker")
+        elif stop_after.pages:
+            stored, pending = transaction.crawl.run_progress()
             batch.at_page_limit = stored >= stop_after.pages
-            batch.room = min(batch.room, stop_after.pages - stored - transaction.leases.count())
+            batch.room = min(batch.room, stop_after.pages - stored - pending)
             if batch.room <= 0:
                 batch.halt = Wait(soon, "the last pages of stop_after.pages")
 
@@ -122,7 +125,7 @@ class Leaser:
         if self._awaited_examples and transaction.now < self.run.began_at + _EXAMPLES_TIMEOUT_SECONDS:
             links = transaction.links.by_url(self._awaited_examples).values()
             redirects = transaction.edges.outgoing(link.id for link in links if link.state is State.REDIRECTED)
-            self._awaited_examples = {link.url for link in links if link.state in (State.QUEUED, State.FETCHING)}
+            self._awaited_examples = {link.url for link in links if not _is_settled(link, link.id in redirects)}
             self._awaited_examples |= {edges[0].url for edges in redirects.values()}
         else:
             self._awaited_examples = set()
@@ -152,11 +155,9 @@ class Leaser:
         ):
             transaction.links.reject_ready(site.key, f"the site has reached limits.pages_per_site ({max_pages})")
         turn_wait = Wait(site.ready_at or now, "its turn")  # the site keeps its place until it is served
-        # Read one link more than can start, to learn whether the site must wait, and for what.
-        count = min(policy.politeness.connections, batch.room) + 1
-        queues = self._load_queues(transaction, site, count + self._ownership.lookahead())
+        queues = self._load_queues(transaction, site, self._head_length(site.key, batch))
         all_claimable = queues.keep(self._ownership.may_take)
-        while entry := queues.peek():
+        while entry := queues.peek_claimed():
             link = entry.link
             if self._awaited_examples and all(link.url.key != url.key for url in self._awaited_examples):
                 return Wait(now + SHORT_POLL_SECONDS, "the topic's examples")
@@ -171,9 +172,14 @@ class Leaser:
             if lease.link is None:
                 return Wait(now + BUSY_POLL_SECONDS, "robots.txt")
             queues.serve(entry)
+        if queues.has_locked_links:
+            return Wait(now + SHORT_POLL_SECONDS, "another worker")
         if not all_claimable:
             site.handed_to = None  # a link that was handed off too often goes to the owner
             return Wait(now, "another worker")
+        return self._wait_for_next_check(queues)
+
+    def _wait_for_next_check(self, queues: TrafficQueues) -> Wait | None:
         if queues.next_check is not None and (self.run.watches or queues.next_check <= self.run.began_at):
             return Wait(queues.next_check, "its next check", ReasonCode.NEXT_CHECK)
         return None
@@ -182,6 +188,11 @@ class Leaser:
         """Return what keeps the lease from starting. The crawl-wide rate limit halts the whole batch instead."""
         if site.key in batch.reserved:
             return Wait(transaction.now + BUSY_POLL_SECONDS, "a pipeline's downloads")
+        max_pages, is_new_page = self._crawl_file.policy(site.key).limits.pages_per_site, lease.link and not lease.check
+        if max_pages and is_new_page and not lease.is_own_request:
+            pending = site.counts[State.FETCHING] + sum(each.site == site.key for each in batch.leases)
+            if pending and site.counts[State.STORED] + pending >= max_pages:
+                return Wait(transaction.now + SHORT_POLL_SECONDS, "its answers")
         if wait := self._access.wait(transaction, site, lease) or self._wait_for_other_crawls(transaction, site):
             return wait
         wait = self._access.rate_wait(transaction, site)
@@ -217,11 +228,15 @@ class Leaser:
         return Wait(now + SHORT_POLL_SECONDS, "another crawl's turn") if goes_first else None
 
 
+def _is_settled(example: Link, has_edges: bool) -> bool:
+    if example.state is State.REDIRECTED:
+        return has_edges
+    return example.value is not None if example.state is State.STORED else example.state not in _UNFETCHED
+
+
 def _wake_due_links(transaction: Transaction) -> None:
     if due := transaction.links.due(_DUE_LINKS_PER_BATCH):
-        transaction.sites.open(link.url.site for link in due)
-        # Another worker may have woken some while this one waited for their sites.
-        ids = {link.id for link in due}
-        transaction.links.apply(
-            transitions.requeue(link) for link in transaction.links.due(_DUE_LINKS_PER_BATCH) if link.id in ids
-        )
+        transaction.sites.open_if_free(link.url.site for link in due)
+        # Another worker may have woken some before their sites were locked.
+        still_due = transaction.links.due(_DUE_LINKS_PER_BATCH)
+        transaction.links.apply(transitions.requeue(link) for link in still_due if link.url.site in transaction.sites)

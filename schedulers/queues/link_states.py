@@ -15,9 +15,7 @@ _LAST_PRIORITY = 2**30
 
 def release_leases(transaction: Transaction, batch: Batch) -> None:
     """End the batch's leases. Drop any fetch whose lease was taken from this worker: another will repeat it."""
-    continuing = [fetch.lease.token for fetch in batch.fetches if not fetch.ends_lease]
-    held = transaction.leases.release_connections(continuing, transaction.now) if continuing else set()
-    held |= transaction.leases.release(fetch.lease.token for fetch in batch.fetches if fetch.ends_lease)
+    held = transaction.leases.release(fetch.lease.token for fetch in batch.fetches)
     batch.fetches = [fetch for fetch in batch.fetches if fetch.lease.token in held]
     batch.inconclusive = [fetch for fetch in batch.fetches if fetch.is_inconclusive]
 
@@ -41,7 +39,7 @@ class LinkStates:
         ]
         inconclusive = {fetch.lease.token for fetch in batch.inconclusive}
         fetches = {f.lease.link.id: f for f in batch.fetches if f.lease.link and f.lease.token not in inconclusive}
-        links = transaction.links.by_id(fetches)  # read again: a shorter route may have been found during the fetch
+        links = transaction.links.lock(fetches)  # read again: a shorter route may have been found during the fetch
         results = []
         for id, fetch in fetches.items():
             link, outcome = links[id], fetch.outcome
@@ -49,7 +47,8 @@ class LinkStates:
                 outcome = Outcome(State.FAILED, f"more than {MAX_REDIRECTS} redirects in a row")
             changes.append(self._transition(transaction, link, Fetch(fetch.lease, outcome)))
             if outcome.state is not State.QUEUED and not link.request:
-                results.append(FetchResult(link, fetch.lease, outcome))
+                set_cookies = bool(fetch.lease.download and fetch.lease.download.cookies_set)
+                results.append(FetchResult(link, outcome, fetch.lease.traffic, set_cookies))
         transaction.links.apply(changes)
         batch.results = results
 

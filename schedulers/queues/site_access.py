@@ -82,8 +82,6 @@ class SiteAccess:
         if not lease.is_for_robots and lease.rules is None and not lease.robots.settled:
             return Wait(lease.robots.expires_at, f"another try after: {lease.robots.problem}")
         connections = 1 if lease.is_for_robots or crawl_delay else policy.politeness.connections
-        if (max_pages := policy.limits.pages_per_site) and not lease.check:
-            connections = min(connections, max(max_pages - site.counts[State.STORED], 1))
         if target_site.busy >= connections:
             is_shared = self._ownership.other_crawls or (lease.is_direct and not self._ownership.is_alone)
             return Wait(now + (SHORT_POLL_SECONDS if is_shared else BUSY_POLL_SECONDS), "its answers")

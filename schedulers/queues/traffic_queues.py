@@ -36,6 +36,7 @@ class TrafficQueues:
         self._mix = TrafficMix(*map(dict, site.mix))
         self._queues: dict[Traffic, deque[QueueEntry]] = {traffic: deque() for traffic in Traffic}
         self._not_loaded = dict.fromkeys(Traffic, 0)  # entries that wait in the store behind each queue
+        self.has_locked_links = False
         self.next_check = site.check_at  # when the earliest check that is not loaded is due
 
     def add_links(self, count: int, random: Random | None) -> None:
@@ -77,13 +78,21 @@ class TrafficQueues:
         self._queues = {traffic: deque(c for c in queue if wanted(c.link)) for traffic, queue in self._queues.items()}
         return before == sum(map(len, self._queues.values()))
 
-    def peek(self) -> QueueEntry | None:
-        """Return the next entry of the traffic type whose turn it is, without removing it."""
-        traffic = self._mix.pick(self._backlogs(), self._bounds)
-        return self._queues[traffic][0] if traffic else None
+    def peek_claimed(self) -> QueueEntry | None:
+        """Return the next entry of the traffic type whose turn it is, without removing it.
+
+        Links that another worker has locked are passed over.
+        """
+        while traffic := self._mix.pick(self._backlogs(), self._bounds):
+            entry = self._queues[traffic][0]
+            if entry.check or self._transaction.links.claim(entry.link):
+                return entry
+            self._queues[traffic].popleft()
+            self.has_locked_links = True
+        return None
 
     def serve(self, entry: QueueEntry) -> None:
-        """Remove the entry that `peek` returned, and charge its traffic type for the request."""
+        """Remove the entry that `peek_claimed` returned, and charge its traffic type for the request."""
         self._mix.charge(entry.traffic, self._backlogs(), self._bounds)
         self._queues[entry.traffic].popleft()
         self._site.mix = [dict(self._mix.credits), self._mix.yields]
@@ -102,7 +111,8 @@ def bring_check_forward(transaction: Transaction, min_interval: float, bounds: B
     for check in transaction.checks.upcoming(now, _UPCOMING_CHECKS_PER_BATCH):
         if check.visited_at > now - min_interval or check.failures or not bounds[check.traffic].maximum:
             continue
-        site = transaction.sites.open_if_free(check.site)
+        transaction.sites.open_if_free([check.site])
+        site = transaction.sites.get(check.site)
         if site is None or site.blocked_by or (site.waits_for and not site.waits_only_for_check):
             continue
         # Another worker may have taken it before the site was locked.
@@ -113,14 +123,18 @@ def bring_check_forward(transaction: Transaction, min_interval: float, bounds: B
     return None
 
 
-def record_traffic_yields(transaction: Transaction, batch: Batch) -> None:
-    """Count each request under its traffic type, and update that type's yield, which affects its share."""
+def record_failed_checks(transaction: Transaction, batch: Batch) -> None:
+    """Count each inconclusive check as a request of its traffic type that yielded nothing."""
     for fetch in batch.inconclusive:
         if fetch.outcome.state is not State.QUEUED:
             _record_yield(transaction.sites[fetch.lease.site], fetch.lease.traffic, 0.0)
+
+
+def record_traffic_yields(transaction: Transaction, batch: Batch) -> None:
+    """Count each request under its traffic type, and update that type's yield, which affects its share."""
     for result in batch.results_to_learn_from():
         value = result.value if result.is_first else float(bool(result.change or result.new_links))
-        _record_yield(transaction.sites[result.link.url.site], result.lease.traffic, value)
+        _record_yield(transaction.sites[result.link.url.site], result.traffic, value)
 
 
 def _record_yield(site: Site, traffic: Traffic, value: float) -> None:

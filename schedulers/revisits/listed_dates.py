@@ -47,5 +47,5 @@ def bring_visits_forward(transaction: Transaction, changed: Sequence[Edge], min_
         check.due_at = check.visited_at + min_interval
         transaction.sites[check.site].expect_check(check.due_at)
         transaction.sites[check.site].wake(transaction.now)
-    transaction.checks.save(stale)
+    transaction.checks.reschedule(stale)
     return bool(stale)

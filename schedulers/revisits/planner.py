@@ -90,16 +90,17 @@ class RevisitPlanner:
         links = [link for link in links if link.id in checks]
         patterns = [pattern_keys(link.url)[0] for link in links]
         transaction.pattern_stats.open(patterns)
-        transaction.crawl.lock_run_pages()
+        transaction.crawl.lock()
         calculator, crawl = self._calculator(transaction), CrawlHistory(*transaction.crawl.history())
         for link, pattern_key, standing in zip(links, patterns, self._standings.of(transaction, links), strict=True):
             check, importance = checks[link.id], _importance(link.value or 0.0, standing)
             page, pattern = PageHistory(*check.history), PatternChanges(*transaction.pattern_stats[pattern_key].history)
             check.due_at = check.visited_at + calculator.recompute(link.url.href, page, pattern, crawl, importance)
             check.history = _as_list(page)
+            transaction.sites[check.site].expect_check(check.due_at)
             transaction.sites[check.site].wake(transaction.now)
         transaction.crawl.save_history(_as_list(crawl))
-        self._save(transaction, list(checks.values()))
+        transaction.checks.reschedule(checks.values())
 
     def postpone_checks(self, transaction: Transaction, batch: Batch) -> None:
         """Reschedule the inconclusive checks, with exponential backoff for those that failed."""

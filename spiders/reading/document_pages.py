@@ -9,8 +9,8 @@ from itertools import chain
 from typing import Any
 
 from silkline.content.dates import day_in_path, parse_date
-from silkline.content.document import MAX_LINK_BYTES, MAX_LINKS, HtmlDocument
-from silkline.content.fields import read_fields
+from silkline.content.document import MAX_LINK_BYTES, MAX_LINKS
+from silkline.content.fields import fields_in_html
 from silkline.content.hidden_text import HiddenContent
 from silkline.content.language import page_language
 from silkline.content.media_types import file_name
@@ -18,17 +18,20 @@ from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_in_text
 from silkline.decoding import detect_encoding
 from silkline.documents.as_html import blocks_as_html, page_blocks
-from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
+from silkline.documents.reader_calls import read_document
 from silkline.model.fetches import NoPage, Outcome
 from silkline.model.links import Edge, Link, Relation, Retry, State
 from silkline.model.pages import PAGE_KIND_KEYS, Page
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import Resolver, Url, split
 from silkline.plugins import DocumentFile, DocumentReader, DocumentText, UnreadableDocument
+from silkline.readers.job_errors import ReaderAborted, ReaderRaised
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.expansion import fields_for
 from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
+from silkline.spiders.reading.reader_options import selectors_for
+from silkline.stores.stored_pages import compress
 from silkline.text import one_line
 
 logger = logging.getLogger(__name__)
@@ -42,12 +45,12 @@ _HEADLINE_SEARCH_BLOCKS = 5  # the headline must be among this many leading bloc
 
 
 class DocumentPages:
-    """Builds pages from documents. Its methods block while a document reader runs in a subprocess."""
+    """Builds pages from documents. Its methods block while a document reader runs in a reader process."""
 
-    def __init__(self, crawl_file: CrawlFile, formats: Formats, processes: ReaderPool) -> None:
+    def __init__(self, crawl_file: CrawlFile, formats: Formats, readers: ReaderPool) -> None:
         self._crawl_file = crawl_file
         self._formats = formats
-        self._processes = processes
+        self._readers = readers
 
     def read(
         self, link: Link, headers: dict[str, str], body: bytes, content_type: str, directives: set[str]
@@ -79,7 +82,7 @@ class DocumentPages:
             **contents,
         )
         reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
-        return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading)
+        return Outcome(State.STORED, reason, edges=edges, page=page, reading=reading, packed_body=compress(body))
 
     def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
         """Re-extract a stored document. If no reader can read it, re-evaluate its stored text instead."""
@@ -99,14 +102,16 @@ class DocumentPages:
     def _run_reader(self, reader: Loaded[DocumentReader], file: DocumentFile) -> DocumentText:
         assert reader.build
         try:
-            return self._processes.read(reader.build, file)
+            return read_document(self._readers, reader.build, file)
         except UnreadableDocument as reason:
             raise NoPage(State.SKIPPED, f"the document reader {reader.name} could not read it: {reason}") from None
         except ReaderAborted as error:
-            raise NoPage(State.FAILED, f"the document reader {reader.name} {error}", Retry.ON_EDIT) from None
+            raise NoPage(State.FAILED, f"the document reader {reader.name} {error.cause}", Retry.ON_EDIT) from None
         except ReaderRaised as error:
             raise NoPage(
-                State.FAILED, reader.record_described_failure("document reader", file.url, str(error)), Retry.NEXT_RUN
+                State.FAILED,
+                reader.record_described_failure("document reader", file.url, error.description),
+                Retry.NEXT_RUN,
             ) from None
 
     def _contents(
@@ -119,8 +124,9 @@ class DocumentPages:
         headline = min(opening, key=lambda block: block.level).text[:_MAX_TITLE_LENGTH] if opening else ""
         title = "" if _PLACEHOLDER_TITLE.fullmatch(read.title) else read.title
         title = title or headline or title_from_file_name(link.url, headers)
-        selectors = fields_for(self._crawl_file.policy(link.url.site), link)
-        fields = read_fields(HtmlDocument(link.url, blocks_as_html(title, read.blocks)), selectors) if selectors else {}
+        fields = {}
+        if selectors := selectors_for(self._crawl_file, link):
+            fields = self._readers.call(fields_in_html, link.url, blocks_as_html(title, read.blocks), selectors)
         language, day = read.language or headers.get("content-language", ""), day_in_path(link.url.path)
         is_index = link.kind == "index"
         flaws = quality_labels(

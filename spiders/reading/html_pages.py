@@ -8,33 +8,29 @@ from typing import Any, NamedTuple
 from silkline.content.challenge_pages import challenge_in_page
 from silkline.content.directives import parse_refresh
 from silkline.content.document import MAX_LINKS, HtmlDocument, emphasised_phrases, phrases_in_text
-from silkline.content.fields import read_fields
+from silkline.content.embedded import embedded_media
+from silkline.content.fields import Selector, read_fields
 from silkline.content.frames import frame_urls, has_inline_frames
 from silkline.content.hidden_text import find_hidden_content
 from silkline.content.implicit_links import feed_urls, script_redirect
 from silkline.content.language import page_language
-from silkline.content.listings import ListingTooLarge, is_gzipped, read_listing
+from silkline.content.listings import ListingTooLarge, is_gzipped, read_listing, starts_as_listing
+from silkline.content.markup import MAX_CHEAP_BYTES
 from silkline.content.media_types import HTML, is_html, media_type
 from silkline.content.nearby import nearby_words
 from silkline.content.quality import quality_labels
 from silkline.content.text_links import urls_in_html_text
 from silkline.decoding import decode_html
-from silkline.model.fetches import NoPage, NotRead, Outcome
+from silkline.model.fetches import NoPage, Outcome
 from silkline.model.links import MEDIA, Edge, Link, Relation, Retry, State
 from silkline.model.pages import Page, kept_headers
 from silkline.model.readings import Block, Reading
 from silkline.model.urls import Url, split
-from silkline.rules.crawl_file import CrawlFile
-from silkline.rules.expansion import fields_for
-from silkline.rules.units import format_size
-from silkline.spiders.reading.media_files import media_edges
 
 Headers = dict[str, list[str]]  # names in lower case
 
 _MAX_REDIRECT_REFRESH_SECONDS = 5  # a page with a longer refresh is meant to be read
 _MIN_INDEX_LINK_DENSITY = 0.5
-_MAX_QUICK_BYTES = 300_000
-_MAX_QUICK_TAGS = 12_000  # with deep nesting, parse time is quadratic in the number of tags
 
 
 class AssembledPage(NamedTuple):
@@ -44,57 +40,63 @@ class AssembledPage(NamedTuple):
     details: dict[str, Any]
 
 
-class PageReader:
-    """Parses HTML pages, sitemaps and feeds into outcomes."""
+class PageReader(NamedTuple):
+    """Parses one link's HTML page, sitemap or feed into an outcome. Its methods are jobs for the reader pool."""
 
-    def __init__(self, crawl_file: CrawlFile) -> None:
-        self._crawl_file = crawl_file
-        self._precise = crawl_file.options.extraction == "precise"
-        options = crawl_file.options
-        self._needs_nearby = options.order == "graded" and bool(options.topic or options.plugins.link_scorer)
-        self._has_fields = any(rule.fields for policy in crawl_file.policies() for rule in policy.rules.values())
+    link: Link
+    token: str  # the crawler's name in robots directives
+    max_bytes: int  # of an unpacked listing
+    selectors: dict[str, Selector]
+    media: tuple[str, ...]  # the kinds that the crawl keeps
+    is_precise: bool
+    needs_nearby: bool
 
     def is_quick(self, body: bytes) -> bool:
         """Decide whether `read` will be so fast that running it in a thread would cost more than it saves."""
-        return not (
-            self._precise
-            or self._has_fields
-            or len(body) > _MAX_QUICK_BYTES
-            or body.count(b"<") > _MAX_QUICK_TAGS
-            or is_gzipped(body)
-        )
+        return not (self.is_precise or self.selectors or len(body) > MAX_CHEAP_BYTES or is_gzipped(body))
 
-    def read(self, link: Link, headers: Headers, body: bytes) -> Outcome:
-        """Parse a response. Raise NotRead for other content types, and NoPage for a redirect or a challenge."""
+    def may_read(self, headers: Headers, body: bytes) -> bool:
+        """Decide from its first bytes whether a response could be a page or a listing."""
         content_type = headers.get("content-type", [""])[-1]
-        if listing := self._read_listing(link, headers, body):
+        return (self.link.kind != MEDIA and is_html(content_type, body)) or starts_as_listing(content_type, body)
+
+    def read(self, headers: Headers, body: bytes) -> Outcome | None:
+        """Parse a response. Return None for other content types. Raise NoPage for a redirect or a challenge."""
+        content_type = headers.get("content-type", [""])[-1]
+        if listing := self._read_listing(headers, body):
             return listing
-        if link.kind == MEDIA or not is_html(content_type, body):
-            raise NotRead(media_type(content_type))
-        return self._read_html(link, headers, body, *decode_html(body, content_type), details={})
+        if self.link.kind == MEDIA or not is_html(content_type, body):
+            return None
+        return self._read_html(headers, body, *decode_html(body, content_type), details={})
 
-    def read_assembled(self, link: Link, headers: Headers, assembled: AssembledPage) -> Outcome:
-        """Parse a page that was rendered or has its frames stitched in."""
-        return self._read_html(link, headers, assembled.html.encode(), assembled.html, "utf-8", assembled.details)
+    def read_assembled(self, headers: Headers, body: bytes, details: dict[str, Any]) -> Outcome:
+        """Parse the UTF-8 of a page that was rendered or has its frames stitched in."""
+        return self._read_html(headers, body, body.decode(), "utf-8", details)
 
-    def _read_listing(self, link: Link, headers: Headers, body: bytes) -> Outcome | None:
-        max_bytes = self._crawl_file.policy(link.url.site).limits.body
+    def media_in(self, page: Page) -> list[Edge]:
+        """Return the edges to a stored page's media."""
+        document = HtmlDocument(self.link.url, page.html, page.encoding)
+        return self._media_edges(document, document.directives(self.token, [page.headers.get("x-robots-tag", "")]))
+
+    def _media_edges(self, document: HtmlDocument, directives: set[str]) -> list[Edge]:
+        kinds = set(self.media) - ({"images"} if "noimageindex" in directives else set())
+        return embedded_media(document, kinds) if kinds and directives.isdisjoint(("noindex", "nofollow")) else []
+
+    def _read_listing(self, headers: Headers, body: bytes) -> Outcome | None:
         try:
-            listed = read_listing(link.url, headers.get("content-type", [""])[-1], body, max_bytes)
+            listed = read_listing(self.link.url, headers.get("content-type", [""])[-1], body, self.max_bytes)
         except ListingTooLarge:
-            raise too_large(max_bytes) from None
+            raise too_large(self.max_bytes) from None
         if listed is None:
             return None
         reason = f"a {listed.kind}, read for its links{' as far as a listing may go' * listed.is_truncated}"
         validators = {name: headers.get(name, [""])[-1] for name in ("etag", "last-modified")}
         return Outcome(State.SKIPPED, reason, edges=listed.edges, headers=validators, listing=listed.kind)
 
-    def _read_html(
-        self, link: Link, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]
-    ) -> Outcome:
-        content_type = headers.get("content-type", [""])[-1]
+    def _read_html(self, headers: Headers, body: bytes, html: str, encoding: str, details: dict[str, Any]) -> Outcome:
+        link, content_type = self.link, headers.get("content-type", [""])[-1]
         document = HtmlDocument(link.url, html, encoding)
-        directives = document.directives(self._crawl_file.policy(link.url.site).token, headers.get("x-robots-tag", ()))
+        directives = document.directives(self.token, headers.get("x-robots-tag", ()))
         nofollow = "nofollow" in directives
         edges, refresh_urls = (
             document.edges(nofollow=nofollow),
@@ -108,9 +110,9 @@ class PageReader:
         if "noindex" in directives:
             _raise_if_challenge(document, "", edges)
             return Outcome(State.SKIPPED, "the page says noindex", edges=_with_feeds(edges, feeds))
-        media = media_edges(self._crawl_file, document, directives)
+        media = self._media_edges(document, directives)
         language = ", ".join(headers.get("content-language", ()))
-        contents, reading = self._contents(link, document, language, edges)
+        contents, reading = self._contents(document, language, edges)
         _raise_if_challenge(document, contents["text"], edges)
         reading.frames, reading.has_inline_frames = frames, inline
         page = Page(
@@ -129,12 +131,12 @@ class PageReader:
         reason = "; ".join(["fetched and stored", *(f"{label}: {why}" for label, why in reading.flaws.items())])
         return Outcome(State.STORED, reason, edges=_with_feeds(edges, feeds) + media, page=page, reading=reading)
 
-    def read_again(self, link: Link, page: Page) -> tuple[Page, Reading]:
+    def read_again(self, page: Page) -> tuple[Page, Reading]:
         """Re-extract a stored page under the current crawl file."""
-        document = HtmlDocument(link.url, page.html, page.encoding)
+        document = HtmlDocument(self.link.url, page.html, page.encoding)
         language = page.headers.get("content-language", "")
         contents, reading = self._contents(
-            link, document, language, [Edge(split(href), text) for href, text in page.links.items()]
+            document, language, [Edge(split(href), text) for href, text in page.links.items()]
         )
         if reason := page.details.get("cloaking"):  # only a fetch can detect cloaking, so keep the label
             reading.flaws["cloaking"] = reason
@@ -142,18 +144,17 @@ class PageReader:
         return replace(page, **contents), reading
 
     def _contents(
-        self, link: Link, document: HtmlDocument, header_language: str, edges: list[Edge]
+        self, document: HtmlDocument, header_language: str, edges: list[Edge]
     ) -> tuple[dict[str, Any], Reading]:
         """Return the content fields of the `Page`, and the `Reading`."""
-        selectors = fields_for(self._crawl_file.policy(link.url.site), link) if self._has_fields else {}
-        fields = read_fields(document, selectors)
+        link, fields = self.link, read_fields(document, self.selectors)
         language, published_at = document.declared_language() or header_language, document.published_at()
         headline, canonical = document.headline(), document.canonical()
-        concealed, nearby = find_hidden_content(document), nearby_words(document) if self._needs_nearby else {}
+        concealed, nearby = find_hidden_content(document), nearby_words(document) if self.needs_nearby else {}
         emphasis = emphasised_phrases(document)
         blocks = document.blocks()
         is_index = link.kind == "index" if link.kind else _is_list_of_links(blocks)
-        if self._precise:
+        if self.is_precise:
             from silkline.content.precise import precise_text
 
             blocks = precise_text(document.html, blocks)
@@ -197,6 +198,8 @@ class PageReader:
 
 def too_large(max_bytes: int) -> NoPage:
     """Return the exception for a body that exceeds `limits.body`."""
+    from silkline.rules.units import format_size  # it loads pydantic, which a reader process does without
+
     return NoPage(State.SKIPPED, f"its body is larger than limits.body ({format_size(max_bytes)})", Retry.ON_EDIT)
 
 

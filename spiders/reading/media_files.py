@@ -7,27 +7,21 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from silkline.content.document import HtmlDocument
-from silkline.content.embedded import embedded_media
 from silkline.content.media_types import extension_for
 from silkline.documents.media_reader import MediaReader
-from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
+from silkline.documents.reader_calls import read_document
 from silkline.errors import StoreError
 from silkline.model.fetches import Outcome
-from silkline.model.links import Edge, Link, Relation, State
+from silkline.model.links import Link, Relation, State
 from silkline.model.pages import Page
 from silkline.plugins import DocumentFile
+from silkline.readers.job_errors import ReaderAborted, ReaderRaised
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.crawl_file import CrawlFile
 from silkline.spiders.reading.document_pages import title_from_file_name
 from silkline.stores.store import Transaction
 
 logger = logging.getLogger(__name__)
-
-
-def media_edges(crawl_file: CrawlFile, document: HtmlDocument, directives: set[str]) -> list[Edge]:
-    """Return edges to the page's embedded media, as far as the crawl file and the robots directives allow."""
-    kinds = set(crawl_file.options.media) - ({"images"} if "noimageindex" in directives else set())
-    return embedded_media(document, kinds) if kinds and directives.isdisjoint(("noindex", "nofollow")) else []
 
 
 def media_context(transaction: Transaction, link: Link) -> dict[str, str]:
@@ -43,11 +37,11 @@ def media_context(transaction: Transaction, link: Link) -> dict[str, str]:
 
 
 class MediaFiles:
-    """Saves media files and builds their pages. It blocks on disk writes and on a measuring subprocess."""
+    """Saves media files and builds their pages. It blocks on disk writes and on the reader that measures it."""
 
-    def __init__(self, crawl_file: CrawlFile, processes: ReaderPool) -> None:
+    def __init__(self, crawl_file: CrawlFile, readers: ReaderPool) -> None:
         self._crawl_file = crawl_file
-        self._processes = processes
+        self._readers = readers
 
     def store(
         self, link: Link, headers: dict[str, str], body: bytes, content_type: str, context: dict[str, str]
@@ -81,9 +75,10 @@ class MediaFiles:
 
     def _measure(self, file: DocumentFile) -> dict[str, Any]:
         try:
-            return dict(self._processes.read(MediaReader, file).details)
+            return dict(read_document(self._readers, MediaReader, file).details)
         except (ReaderAborted, ReaderRaised) as problem:
-            logger.warning("%s is stored without its dimensions. Measuring it: %s", file.url, problem)
+            cause = problem.cause if isinstance(problem, ReaderAborted) else problem.description
+            logger.warning("%s is stored without its dimensions. Measuring it: %s", file.url, cause)
             return {}
 
 

@@ -1,7 +1,8 @@
 """What a feature offers to take part in recording: a step, or a link hook.
 
-A batch of fetches is recorded in one transaction. crawl/assembly.py lists the steps and the hooks in order.
-Features do not call each other: a step reads what earlier steps have left in the `Batch`.
+Fetches are recorded in batches, in three phases: their sites are updated, they are committed, and they are settled.
+crawl/assembly.py lists the steps of each phase, and the hooks, in order. Features do not call each other: a step
+reads what earlier steps have left in the `Batch`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -9,12 +10,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from silkline.model.checks import ChangeKind, Check
-from silkline.model.fetches import Fetch, Lease, Outcome
+from silkline.model.fetches import Fetch, Outcome
 from silkline.model.fingerprints import Kind
-from silkline.model.links import MEDIA, Link, LinkCandidate
+from silkline.model.links import MEDIA, Link, LinkCandidate, Traffic
 from silkline.model.urls import Url
 from silkline.plugins import PageText
-from silkline.stores.store import Transaction
+from silkline.stores.store import Store, Transaction
 from silkline.stores.stored_pages import DuplicateMark
 
 
@@ -23,10 +24,16 @@ class FetchResult:
     """A link that was fetched, and what the steps have found out about it so far."""
 
     link: Link  # as it was just before its new state was written
-    lease: Lease
     outcome: Outcome
+    traffic: Traffic
+    set_cookies: bool = False  # its response did
+    unsettled_id: int | None = None  # its row, if it was committed in an earlier transaction
     # Set by discovery.
+    are_edges_followed: bool = False
     new_links: Sequence[int] = ()  # the ids of the accepted links that the crawl did not know
+    # Why a commit rejected some of its links. Settling checks that another worker has not just changed that.
+    sites_out_of_scope: Sequence[str] = ()
+    traps: Sequence[int] = ()
     # Set by change detection.
     check: Check | None = None  # None on the link's first fetch
     change: ChangeKind | None = None
@@ -71,7 +78,7 @@ class FetchResult:
 class Batch:
     """The fetches of one transaction."""
 
-    fetches: Sequence[Fetch]
+    fetches: Sequence[Fetch] = ()  # none when settling has a transaction of its own
     inconclusive: Sequence[Fetch] = ()  # those of `fetches` that are checks and showed nothing about their page
     ancestors: Mapping[int, Link] = field(default_factory=dict)  # by id: the pages that led to the fetched links
     results: Sequence[FetchResult] = ()  # without robots.txt, inconclusive checks and links that were put back
@@ -92,6 +99,46 @@ class Batch:
 
 Step = Callable[[Transaction, Batch], None]
 """One part of recording a batch. If the transaction is retried, every step runs again on a new `Batch`."""
+
+
+def update_sites(steps: Sequence[Step], transaction: Transaction, batch: Batch) -> None:
+    """Run the site steps on those of the batch's fetches that have not had them. Their sites must be locked."""
+    if fetches := [fetch for fetch in batch.fetches if not fetch.is_site_updated]:
+        for step in steps:
+            step(transaction, Batch(fetches))
+
+
+class Phase:
+    """Steps of recording that share a transaction. `after_rollback` drops what they have cached about the store."""
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        after_commit: Callable[[Batch], None],
+        after_rollback: Callable[[Transaction], None],
+    ) -> None:
+        self._steps = steps
+        self._after_commit = after_commit
+        self._after_rollback = after_rollback
+        self._was_rolled_back = False
+
+    def run(self, store: Store, make_batch: Callable[[Transaction], Batch | None]) -> bool:
+        """Run the steps on a batch and commit, with retries. Return False if `make_batch` gave none."""
+        if batch := store.with_retries(lambda: self._attempt(store, make_batch)):
+            self._after_commit(batch)
+        return batch is not None
+
+    def _attempt(self, store: Store, make_batch: Callable[[Transaction], Batch | None]) -> Batch | None:
+        # The server may have aborted the last attempt as idle, because a plugin was slow.
+        with store.write(drafts=True, may_pause=self._was_rolled_back) as transaction:
+            if self._was_rolled_back:
+                self._after_rollback(transaction)
+            self._was_rolled_back = True  # until the commit
+            if batch := make_batch(transaction):
+                for step in self._steps:
+                    step(transaction, batch)
+        self._was_rolled_back = False
+        return batch
 
 
 class HookResult(NamedTuple):

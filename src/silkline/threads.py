@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
@@ -21,6 +22,7 @@ class ThreadPool:
         self._name = name
         self._size = size
         self._started = 0
+        self._began: dict[int, float] = {}  # the running jobs, by thread
         self._idle = threading.Semaphore(0)
         self._jobs: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...]] | None] = SimpleQueue()
 
@@ -32,6 +34,10 @@ class ThreadPool:
             threading.Thread(target=self._work, name=self._name, daemon=True).start()
         return asyncio.wrap_future(future)
 
+    def longest_job_seconds(self) -> float:
+        """Return for how long the oldest of the running jobs has run."""
+        return max((time.monotonic() - began for began in self._began.copy().values()), default=0.0)
+
     def close(self) -> None:
         """Let the threads exit after the queued jobs, without waiting for them."""
         for _ in range(self._started):
@@ -41,11 +47,13 @@ class ThreadPool:
         while job := self._jobs.get():
             future, function, arguments = job
             if future.set_running_or_notify_cancel():
+                self._began[threading.get_ident()] = time.monotonic()
                 try:
                     future.set_result(function(*arguments))
                 except Exception as error:
                     future.set_exception(error)
                 except BaseException as error:  # sys.exit() in a plugin, or a panic in a Rust library
                     future.set_exception(RuntimeError(repr(error)))
+                del self._began[threading.get_ident()]
             del job, future, function, arguments
             self._idle.release()

@@ -33,9 +33,13 @@ def test_of_two_spellings_the_one_without_tracking_is_kept():
     assert (edge.url.href, edge.text) == ("http://a.test/x", "First")
 
 
-def test_a_long_base_url_limits_the_number_of_links():
+def count_edges(html):
+    return len(document(html).edges(nofollow=False))
+
+
+def test_a_long_base_url_limits_the_number_of_links(readers):
     html = f'<base href="/{"b" * 30_000}/">' + "".join(f"<a href={n}></a>" for n in range(3000))
-    assert len(document(html).edges(nofollow=False)) == 167
+    assert readers.call(count_edges, html) == 167
 
 
 @pytest.mark.parametrize(

@@ -1,33 +1,32 @@
-"""HTML past the limits of docs/limits.md is refused or cut, in a process that has little memory."""
+"""HTML past the limits of docs/limits.md is refused or cut, in a reader that has little memory."""
 
+import asyncio
 import sys
 
 import pytest
 
-from silkline.content.challenge_pages import challenge_by_status
+from silkline.content.challenge_pages import challenge_in_response
 from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
-from silkline.content.frames import stitch_frames
-from silkline.content.markup import CostlyMarkup, parse_html
-from silkline.content.markup_costs import is_surely_cheap
+from silkline.content.frames import stitched_html
+from silkline.content.markup import is_surely_cheap, parse_html
 from silkline.model.urls import parse
+from silkline.readers.job_errors import CostlyMarkup
 from tests.support.local_web import article
-from tests.support.oversized_input import LEFT_OPEN, TOO_COSTLY, capped_process
+from tests.support.oversized_input import LEFT_OPEN, TOO_COSTLY
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
 
 URL = parse("http://a.test/")
 
 
-@pytest.fixture(scope="module")
-def capped():
-    with capped_process() as call:
-        yield call
+def parse_only(html):
+    parse_html(html)
 
 
-def refusal_of(html):
+def refusal_of(readers, html):
     try:
-        parse_html(html)
+        readers.call(parse_only, html)
     except CostlyMarkup as refusal:
         return str(refusal)
     return None
@@ -48,19 +47,19 @@ COSTLY = {
 
 
 @pytest.mark.parametrize("name", COSTLY)
-def test_html_that_is_too_costly_to_parse_is_refused(capped, name):
-    assert capped(refusal_of, COSTLY[name]) == TOO_COSTLY
+def test_html_that_is_too_costly_to_parse_is_refused(readers, name):
+    assert refusal_of(readers, COSTLY[name]) == TOO_COSTLY
 
 
-def test_a_large_page_does_not_raise_the_memory_limit_for_the_next(capped):
-    assert capped(refusal_of, "<table>" + "<tr><td class=number>1</td><td><a href=/a>2</a></td></tr>" * 80_000) is None
+def test_a_large_page_does_not_raise_the_memory_limit_for_the_next(readers):
+    assert refusal_of(readers, "<table>" + "<tr><td class=number>1</td><td><a href=/a>2</a></td></tr>" * 80_000) is None
     left_open = "<p>" + "".join(f"<b id={n}>" for n in range(300)) + "<p>x" * 700
-    assert capped(refusal_of, left_open) == TOO_COSTLY
+    assert refusal_of(readers, left_open) == TOO_COSTLY
 
 
-def test_a_costly_frame_is_left_out_of_its_page():
-    document = HtmlDocument(URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>')
-    assert [block.text for block in HtmlDocument(URL, stitch_frames(document, {})).blocks()] == ["Kept"]
+def test_a_costly_frame_is_left_out_of_its_page(readers):
+    stitched = readers.call(stitched_html, URL, f'<p>Kept</p><iframe srcdoc="{LEFT_OPEN}"></iframe>', "utf-8", {})
+    assert [block.text for block in HtmlDocument(URL, stitched).blocks()] == ["Kept"]
 
 
 def test_a_costly_example_is_refused_by_name(project):
@@ -69,28 +68,28 @@ def test_a_costly_example_is_refused_by_name(project):
     assert f"example.html: {TOO_COSTLY}" in project.run("check", status=2).stderr
 
 
-def test_nesting_is_bounded(capped):
-    assert capped(refusal_of, "<span>" * 10_001) == "its HTML nests more than 10,000 elements deep"
-    assert capped(refusal_of, "<span>" * 9_000 + "<br>" * 2000) is None
+def test_nesting_is_bounded(readers):
+    assert refusal_of(readers, "<span>" * 10_001) == "its HTML nests more than 10,000 elements deep"
+    assert refusal_of(readers, "<span>" * 9_000 + "<br>" * 2000) is None
 
 
-def test_a_tag_with_very_many_attributes_is_test_parsed():
+def test_a_tag_with_very_many_attributes_needs_a_reader():
     assert not is_surely_cheap(("<div " + " ".join(f"a{n}" for n in range(40_000)) + ">").encode())
 
 
-def test_large_and_untidy_pages_are_read_whole(capped):
+def test_large_and_untidy_pages_are_read_whole(readers):
     rows = "<table>" + "<tr><td>1</td><td><a href=/a>2</a></td></tr>" * 20_000
     untidy = "".join(f"<font size={n % 7}><p>Line {n}" for n in range(500))
-    assert [capped(refusal_of, html) for html in (rows, untidy)] == [None, None]
+    assert [refusal_of(readers, html) for html in (rows, untidy)] == [None, None]
 
 
-def test_an_ordinary_page_is_not_test_parsed():
+def test_an_ordinary_page_needs_no_reader():
     inline = '<code class="a"><span title="b > c">d</span></code> <i class=e></i> <em id="f"><a href="/">g</a></em>'
-    assert is_surely_cheap(article("Tidy", after=f"<p><b>Bold</b> {inline}" * 200).encode())
+    assert is_surely_cheap(article("Tidy", after=f"<p><b>Bold</b> {inline}" * 50).encode())
 
 
-def test_an_error_page_of_costly_html_is_judged_by_its_status(capped):
-    assert capped(challenge_by_status, 503, {}, LEFT_OPEN.encode()) is None
+def test_an_error_page_of_costly_html_is_judged_by_its_status(readers):
+    assert asyncio.run(challenge_in_response(readers, 503, {}, LEFT_OPEN.encode())) is None
 
 
 def counts_in(html):
@@ -99,9 +98,9 @@ def counts_in(html):
     return len(edges), len(edges[0].text), len(document.title), len(embedded_media(document, ["images"]))
 
 
-def test_links_anchor_text_title_and_media_are_capped(capped):
+def test_links_anchor_text_title_and_media_are_capped(readers):
     links = "".join(f"<a href=/{n}></a>" for n in range(51_000)) + "".join(f"<img src=/{n}>" for n in range(1100))
-    assert capped(counts_in, f"<title>{'t' * 9000}</title><a href=/a>{'a' * 9000}</a>{links}") == (
+    assert readers.call(counts_in, f"<title>{'t' * 9000}</title><a href=/a>{'a' * 9000}</a>{links}") == (
         50_000,
         200,
         1000,

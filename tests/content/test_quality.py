@@ -33,7 +33,11 @@ def test_a_short_text_is_not_a_placeholder():
     ],
     ids=range(9),
 )
-def test_odd_pages_take_little_time(title, body):
+def test_odd_pages_take_little_time(readers, title, body):
+    assert readers.call(seconds_to_label, body, title) < 2
+
+
+def seconds_to_label(body, title):
     started = time.process_time()
     labels_of(body, title)
-    assert time.process_time() - started < 2
+    return time.process_time() - started

@@ -1,5 +1,6 @@
 """Pages and documents as Markdown."""
 
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -10,9 +11,15 @@ from silkline import Page
 from silkline.content.document import HtmlDocument
 from silkline.documents.as_markdown import page_as_markdown
 from silkline.model.urls import split
+from silkline.readers.reader_pool import ReaderPool
 from tests.support.local_web import paragraphs
 
 LEAD = paragraphs("lead", 1)[0]
+
+
+def as_markdown(page):
+    with closing(ReaderPool()) as readers:
+        return page_as_markdown(page, readers)
 
 
 def stored(lines, headings=(), *, body=b"", content_type="text/html", details=None):
@@ -41,7 +48,7 @@ def markdown_of(html):
     html = f"<nav><ul><li>One</li></ul></nav><main><p>{LEAD}</p>{html}</main>"
     blocks = HtmlDocument(split("http://example.com/"), html).blocks()
     headings = [(block.level, block.text) for block in blocks if block.level]
-    markdown = page_as_markdown(stored([block.text for block in blocks], headings, body=html.encode()))
+    markdown = as_markdown(stored([block.text for block in blocks], headings, body=html.encode()))
     return markdown.removeprefix(f"{LEAD}\n\n").removesuffix("\n")
 
 
@@ -74,14 +81,14 @@ def test_a_sites_text_stays_text_in_markdown():
     lines = ["<script>a</script>", "![x](http://e.com/x) [y]: z", "# no", "1. no", "- no", "> no", "---", "===", "+"]
     lines += ["*a* _b_ `c` ~~d~~ snake_case &amp; \\", "a | b", "--- | ---", "    indented", "```", "C# #"]
     page = stored([*lines, "<b>Head</b> #"], [(2, "<b>Head</b> #")])
-    html = MarkdownIt().enable(["table", "strikethrough"]).render(page_as_markdown(page))
+    html = MarkdownIt().enable(["table", "strikethrough"]).render(as_markdown(page))
     elements = [(node.tag, node.text()) for node in LexborHTMLParser(html).css("body *")]
     assert elements == [*(("p", line.strip()) for line in lines), ("h2", "<b>Head</b> #")]
 
 
 def test_markdown_keeps_the_shape_of_a_document():
     word = stored(["Fees", "• Rope", "• Oars", "2. Pay", "a\tb", "c\t"], [(1, "Fees")], details={"reader": "docx"})
-    assert page_as_markdown(word) == "# Fees\n\n- Rope\n- Oars\n\n2. Pay\n\n| a | b |\n| --- | --- |\n| c |  |\n"
+    assert as_markdown(word) == "# Fees\n\n- Rope\n- Oars\n\n2. Pay\n\n| a | b |\n| --- | --- |\n| c |  |\n"
     source = b"* *One*\n\n~~~py\nx = 1\n~~~"
     notes = stored(["One", "x = 1"], body=source, content_type="text/markdown", details={"reader": "text"})
-    assert page_as_markdown(notes) == "- One\n\n```py\nx = 1\n```\n"
+    assert as_markdown(notes) == "- One\n\n```py\nx = 1\n```\n"

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from silkline.analytics.access_logs.log_files import DamagedLog, read_log
@@ -17,8 +16,7 @@ from silkline.content.challenge_pages import challenge_by_status
 from silkline.content.document import HtmlDocument
 from silkline.content.embedded import embedded_media
 from silkline.content.listings import read_listing
-from silkline.content.markup import parse_html
-from silkline.content.markup_costs import is_surely_cheap
+from silkline.content.markup import is_surely_cheap, parse_html
 from silkline.content.plain_text import read_plain_text
 from silkline.decoding import decode_html
 from silkline.documents.as_markdown import page_as_markdown
@@ -29,21 +27,25 @@ from silkline.documents.text_reader import TextReader
 from silkline.errors import UsageError
 from silkline.model import url_patterns, urls
 from silkline.model.fetches import NoPage
+from silkline.model.links import Link, State
 from silkline.model.pages import iso_time
 from silkline.model.robots_txt import MAX_CRAWL_DELAY, RobotsRules
 from silkline.pipelines.dedup.stages import build_fingerprint
 from silkline.plugins import DocumentFile, UnreadableDocument
+from silkline.readers.job_errors import NeedsReader
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules import units
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.saved_sessions import read_browser_state
 from silkline.rules.seeds import read_seed_file
 from silkline.search.query import parse_query
-from silkline.spiders.reading.html_pages import PageReader
+from silkline.spiders.reading.reader_options import page_reader_for
 from silkline.text import printable
 from tests.fuzz import samples
 from tests.support import sample_files as files
 
 URL = urls.parse("http://a.test/2024/05/page?a=1")
+READERS = ReaderPool()
 
 
 class Target(NamedTuple):
@@ -97,19 +99,19 @@ def _read_document(reader, content_type, body):
 
 @of_bytes(samples.HTML)
 def html(body, folder):
-    crawl_file, link = _crawl_file(folder), SimpleNamespace(url=URL, kind=None, depth=0)
+    crawl_file, link = _crawl_file(folder), Link(0, URL, State.FETCHING, 0)
     with suppress(NoPage):
-        outcome = PageReader(crawl_file).read(link, {"content-type": ["text/html"]}, body)
+        outcome = READERS.call(page_reader_for(crawl_file, link).read, {"content-type": ["text/html"]}, body)
         if page := outcome.page:
-            assert_printable(page.title, page.text, page_as_markdown(page), *page.links, *page.links.values())
+            assert_printable(page.title, page.text, page_as_markdown(page, READERS), *page.links, *page.links.values())
             assert_printable(outcome.reason, page.language or "", *(text for _, text in page.headings))
             build_fingerprint(outcome.reading, crawl_file.options.dedup.stages)
 
 
 @of_text(samples.HTML)
 def html_parts(text):
-    challenge_by_status(403, {}, text.encode())
-    with suppress(NoPage):
+    with suppress(NoPage, NeedsReader):
+        challenge_by_status(403, {}, text.encode())
         document = HtmlDocument(URL, text)
         embedded_media(document, ["images", "audio", "video"])
         if form := forms.find_form(document, ["user"]):

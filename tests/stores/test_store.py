@@ -12,6 +12,7 @@ from silkline.model.fetches import Outcome
 from silkline.model.links import State
 from silkline.stores import versions
 from silkline.stores.database import Database
+from silkline.stores.page_table import NewPage
 from silkline.stores.store import Store
 from tests.simulation import page_at
 
@@ -35,7 +36,7 @@ def test_a_changed_page_gets_a_later_cursor(sim):
     sim.restart().run()
     first, last = sim.stored()
     with sim.store.write() as transaction:
-        transaction.pages.save([(first.link.id, replace(first.page, text="new"), None)])
+        transaction.pages.save([NewPage(first.link.id, replace(first.page, text="new"), None)])
     assert [stored.page.text for stored in sim.stored(after=last.cursor)] == ["new"]
 
 
@@ -43,7 +44,7 @@ def test_a_page_that_gains_a_label_is_gone_in_an_incremental_export(sim):
     sim.restart().run()
     [first] = sim.stored()
     with sim.store.write() as transaction:
-        transaction.pages.save([(first.link.id, replace(first.page, labels=["empty"]), None)])
+        transaction.pages.save([NewPage(first.link.id, replace(first.page, labels=["empty"]), None)])
         since_start, since_first = (
             list(transaction.pages.after(n, include_hidden=False, bodies=False)) for n in (0, first.cursor)
         )

@@ -20,7 +20,8 @@ _LOADED_ONCE = [
     ),
     *(f"scrapy.extensions.{name}" for name in ("feedexport", "httpcache", "remote_control", "telnet")),
     *(f"scrapy.downloadermiddlewares.{name}" for name in ("cookies", "httpcache", "redirect", "robotstxt", "stats")),
-    *("alembic.op", "scrapy.shell", "silkline.cli.crawl"),
+    *(f"silkline.{name}" for name in ("schedulers.frontier_scheduler", "middlewares.rendering.middleware")),
+    *("alembic.op", "uvloop", "scrapy.shell", "silkline.cli.crawl"),
 ]
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the command sets it too late for a numpy that is loaded

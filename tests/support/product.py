@@ -108,7 +108,8 @@ class Project:
 
 
 def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.005)
+        time.sleep(pause)
+        pause = min(1.05 * pause, 0.02)

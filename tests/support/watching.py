@@ -7,7 +7,8 @@ def watch(sim, seconds, frontiers=None):
     while sim.now < end:
         sleeps = []
         for frontier in frontiers or [sim.frontier]:
-            frontier._heartbeat.due_at = 0 if frontiers else frontier._heartbeat.due_at
+            if frontiers:
+                sim.parts[frontier].upkeep.due_at = 0
             turn = sim.turn(frontier)
             assert turn.finish_reason is None
             leases += [(sim.now, lease) for lease in turn.leases if lease.link]

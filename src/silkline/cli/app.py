@@ -102,7 +102,7 @@ def crawl(
 
         if helper:
             assert capacity  # the first worker passes its own
-            run_helper(Path(target), capacity=capacity, verbose=verbose)
+            run_helper(Path(target), workers=workers, capacity=capacity, verbose=verbose)
         elif for_library:
             from silkline.cli.library_child import run_for_library
 

@@ -41,11 +41,11 @@ def run_crawl(path: Path, *, workers: int, capacity: int | None, watch: bool, ve
     summary.print_next_steps()
 
 
-def run_helper(path: Path, *, capacity: int, verbose: bool) -> None:
+def run_helper(path: Path, *, workers: int, capacity: int, verbose: bool) -> None:
     """Run one of the extra worker processes of `--workers`. Only the first worker prints progress and a summary."""
     crawl_file, interrupt = crawl_file_from_parent(path), parent_gone()
     _set_up_logging(verbose)
-    parts = CrawlParts(crawl_file, capacity, as_helper=True, interrupt=interrupt)
+    parts = CrawlParts(crawl_file, capacity, as_helper=True, workers=workers, interrupt=interrupt)
     if interrupt.is_set():
         parts.frontier.leave()
     else:
@@ -70,8 +70,8 @@ def crawl(
     capacity = capacity or settings.getint("CONCURRENT_REQUESTS") or UNLIMITED_CAPACITY
     if workers > 1:
         require_shareable_outputs(crawl_file)
-    parts = CrawlParts(crawl_file, capacity, watch=watch, interrupt=interrupt)
-    options = ["--capacity", str(capacity), *(["--verbose"] if verbose else [])]
+    parts = CrawlParts(crawl_file, capacity, watch=watch, workers=workers, interrupt=interrupt)
+    options = ["--workers", str(workers), "--capacity", str(capacity), *(["--verbose"] if verbose else [])]
     try:
         with (
             ProgressDisplay(parts).shown(),

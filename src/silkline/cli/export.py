@@ -9,6 +9,7 @@ from typing import BinaryIO, cast
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import counted, err
 from silkline.cli.output_file import is_crawl_owned, open_output
+from silkline.cli.unsettled import unsettled_note
 from silkline.errors import UsageError
 from silkline.export.records import (
     check_cursor,
@@ -39,6 +40,8 @@ def export_pages(
     gzip = name.endswith(".gz")
     with closing(store), store.read() as transaction:
         check_cursor(transaction, after)
+        if note := unsettled_note(crawl_file, transaction):
+            err.print(note)
         with open_output(output) as raw, _gzipped(raw, gzip and format != "warc") as file:
             if format == "warc":
                 from silkline.export.warc import write_warc

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from silkline.cli.arguments import existing_store
 from silkline.cli.output import ago, command, counted, out, print_json, print_table
+from silkline.cli.unsettled import unsettled_note
 from silkline.model.links import State, Traffic
 from silkline.model.sites import Site
 from silkline.model.urls import site_name
@@ -46,6 +47,8 @@ def show_status(path: Path, *, only_workers: bool, as_json: bool) -> None:
         if not only_workers:
             _print_status(crawl_file, transaction, running=bool(workers))
             _print_traps(transaction)
+            if note := unsettled_note(crawl_file, transaction):
+                out.print(f"\n{note}")
             _print_outbox(crawl_file, transaction)
 
 

@@ -5,12 +5,16 @@ A contact form with a CAPTCHA and an article about CAPTCHAs are ordinary pages. 
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from silkline.content.markup import CostlyMarkup, parse_html
+from silkline.content.markup import parse_html
 from silkline.decoding import decode_html
 from silkline.model.urls import Url
+from silkline.readers.job_errors import CostlyMarkup, ReaderFailure
 from silkline.text import one_line
+
+if TYPE_CHECKING:
+    from silkline.readers.reader_pool import ReaderPool
 
 CAPTCHA, BLOCK_PAGE = "a CAPTCHA", "a block page"
 
@@ -53,6 +57,16 @@ class _PageSignals(NamedTuple):
     is_nearly_empty: bool
     shows_widget: bool
     is_brief: bool  # little text, and no form field unrelated to the challenge
+
+
+async def challenge_in_response(
+    readers: "ReaderPool", status: int, headers: Mapping[str, Sequence[str]], body: bytes
+) -> str | None:
+    """Run `challenge_by_status` in the pool. A body that cannot be read leaves the outcome to the status code."""
+    try:
+        return await readers.run(challenge_by_status, status, headers, body[:_SEARCHED_BYTES], is_quick=True)
+    except ReaderFailure:
+        return None
 
 
 def challenge_by_status(status: int, headers: Mapping[str, Sequence[str]], body: bytes) -> str | None:

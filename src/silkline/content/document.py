@@ -149,6 +149,17 @@ class HtmlDocument:
             yield day.isoformat()
 
 
+def language_of_html(url: Url, html: str) -> str:
+    """Return a page's declared language. This is a job for the reader pool."""
+    return HtmlDocument(url, html).declared_language()
+
+
+def lines_of_html(url: Url, html: str) -> tuple[str, list[str]]:
+    """Return a page's title and the lines of its main text. This is a job for the reader pool."""
+    document = HtmlDocument(url, html)
+    return document.title, [block.text for block in document.blocks()]
+
+
 def _is_in_content(node: LexborNode) -> bool:
     return any(each.tag in ("main", "article") for each in self_and_ancestors(node))
 

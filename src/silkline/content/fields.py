@@ -4,29 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from html import unescape
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
-import regex
-
+from silkline.content.document import HtmlDocument
+from silkline.model.urls import Url
 from silkline.text import one_line
 
 if TYPE_CHECKING:
-    from silkline.content.document import HtmlDocument
+    from regex import Match
 
 _REGEX_TIMEOUT_SECONDS = 1.0
 
 
-class Selector(Protocol):
+class Selector(NamedTuple):
     """The selector of one field. Exactly one of `css`, `xpath` and `regex` is set."""
 
-    @property
-    def css(self) -> str | None: ...
-    @property
-    def xpath(self) -> str | None: ...
-    @property
-    def regex(self) -> str | None: ...
-    @property
-    def attr(self) -> str | None: ...
+    css: str | None = None
+    xpath: str | None = None
+    regex: str | None = None
+    attr: str | None = None
 
 
 def read_fields(document: HtmlDocument, selectors: Mapping[str, Selector]) -> dict[str, str | None]:
@@ -42,6 +38,11 @@ def read_fields(document: HtmlDocument, selectors: Mapping[str, Selector]) -> di
             found = _by_regex(document, name, selector.regex or "")
         fields[name] = None if found is None else one_line(found)
     return fields
+
+
+def fields_in_html(url: Url, html: str, selectors: Mapping[str, Selector]) -> dict[str, str | None]:
+    """Like `read_fields`, as a job for the reader pool."""
+    return read_fields(HtmlDocument(url, html), selectors)
 
 
 def _by_css(document: HtmlDocument, css: str, attr: str | None) -> str | None:
@@ -73,6 +74,8 @@ def _by_xpath(tree: object, xpath: str) -> str | None:
 
 def _by_regex(document: HtmlDocument, name: str, pattern: str) -> str | None:
     """Search the HTML source, then the plain text, where no tags separate the words."""
+    import regex
+
     try:
         if found := regex.search(pattern, document.html, timeout=_REGEX_TIMEOUT_SECONDS):
             return unescape(_captured(found))
@@ -82,5 +85,5 @@ def _by_regex(document: HtmlDocument, name: str, pattern: str) -> str | None:
     return _captured(found) if found else None
 
 
-def _captured(match: regex.Match[str]) -> str:
+def _captured(match: Match[str]) -> str:
     return next((group for group in match.groups() if group is not None), match[0])

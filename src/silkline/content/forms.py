@@ -19,6 +19,35 @@ class FormSubmission(NamedTuple):
     body: bytes
 
 
+class LoginPage(NamedTuple):
+    """What a login page offers."""
+
+    submission: FormSubmission | None  # None if no form has the login's fields
+    asks_for_password: bool
+    field_names: list[str]
+
+
+def read_login_page(url: Url, html: str, encoding: str, values: Mapping[str, str]) -> LoginPage:
+    """Find the form for `values`, and fill it in. This and the next two are jobs for the reader pool."""
+    document = HtmlDocument(url, html, encoding)
+    form, root = find_form(document, values), document.tree.root
+    return LoginPage(
+        None if form is None else fill_form(document, form, values, encoding),
+        document.tree.css_first('input[type="password" i]') is not None,
+        list(dict.fromkeys(field_names(root))) if root else [],
+    )
+
+
+def has_form(url: Url, html: str, names: Collection[str]) -> bool:
+    return find_form(HtmlDocument(url, html), names) is not None
+
+
+def text_unless_form(url: Url, html: str, names: Collection[str]) -> str | None:
+    """Return a page's main text, or None if the page has a form with all these fields."""
+    document = HtmlDocument(url, html)
+    return " ".join(block.text for block in document.blocks()) if find_form(document, names) is None else None
+
+
 def find_form(document: HtmlDocument, names: Collection[str]) -> LexborNode | None:
     """Return the form that has all these fields, if any.
 

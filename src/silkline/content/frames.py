@@ -4,12 +4,18 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 from html import escape
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from silkline.content.directives import parse_refresh
 from silkline.content.document import HtmlDocument
-from silkline.content.markup import CostlyMarkup
+from silkline.content.implicit_links import script_redirect
+from silkline.decoding import decode_html
+from silkline.model.fetches import NoPage
+from silkline.model.links import State
 from silkline.model.urls import Url
+from silkline.readers.job_errors import CostlyMarkup
 
 MAX_FRAMES = 10
 """Per page, counting all nesting levels."""
@@ -18,6 +24,44 @@ MAX_FRAME_DEPTH = 3
 
 _HIDDEN_STYLE = re.compile(r"display:none|visibility:hidden|(?:^|;)(?:width|height):[01](?:px)?(?:;|$|!)")
 _CHARSET = 'meta[charset], meta[http-equiv="content-type" i]'
+
+
+class ServedFrame(NamedTuple):
+    """A frame as its site sent it. Its methods are jobs for the reader pool."""
+
+    url: Url
+    headers: dict[str, list[str]]
+    body: bytes
+
+    def inner_urls(self, token: str) -> list[Url]:
+        """Return the URLs of the frame's own frames. Raise NoPage if the frame does not belong in its page."""
+        document = self._document()
+        if not may_be_stitched(self._directives(document, token)):
+            raise NoPage(State.SKIPPED, "it says noindex")
+        refreshes = "refresh" in self.headers or any(map(parse_refresh, document.metas.get("refresh", ())))
+        if refreshes or script_redirect(document):
+            raise NoPage(State.SKIPPED, "it leads on to another URL")
+        return frame_urls(document)
+
+    def fragment(self, token: str, frame_html: Mapping[int, str]) -> str:
+        document = self._document()
+        return frame_fragment(document, frame_html, nofollow="nofollow" in self._directives(document, token))
+
+    def _document(self) -> HtmlDocument:
+        return HtmlDocument(self.url, *decode_html(self.body, self.headers.get("content-type", [""])[-1]))
+
+    def _directives(self, document: HtmlDocument, token: str) -> set[str]:
+        return document.directives(token, self.headers.get("x-robots-tag", ()))
+
+
+def may_be_stitched(directives: set[str]) -> bool:
+    """Decide whether a frame's robots directives allow its content in the parent page."""
+    return "noindex" not in directives or "indexifembedded" in directives
+
+
+def stitched_html(url: Url, html: str, encoding: str, frame_html: Mapping[int, str]) -> str:
+    """Like `stitch_frames`, as a job for the reader pool."""
+    return stitch_frames(HtmlDocument(url, html, encoding), frame_html)
 
 
 def frame_urls(document: HtmlDocument) -> list[Url]:

@@ -58,17 +58,21 @@ def is_gzipped(body: bytes) -> bool:
     return body.startswith(_GZIP_MAGIC)
 
 
+def starts_as_listing(content_type: str, body: bytes) -> bool:
+    """Decide whether the body's first lines are those of a sitemap or a feed."""
+    start = _start_of(content_type, body)
+    return bool(_ROOT.match(start)) or (not start.startswith("<") and _is_list_of_urls(start.splitlines()[:20]))
+
+
 def read_listing(url: Url, content_type: str, body: bytes, max_bytes: int) -> ParsedListing | None:
     """Parse a sitemap or feed; return None if the body is neither.
 
     The format is detected from the content, because servers often declare the wrong type. Raises ListingTooLarge if the
     body decompresses to more than `max_bytes`.
     """
-    sniffed = _gunzip(body, _SNIFFED_BYTES) if is_gzipped(body) else body[:_SNIFFED_BYTES]
-    start = decode_html(sniffed, content_type)[0]
-    root = _ROOT.match(start)
-    if not root and (start.startswith("<") or not _is_list_of_urls(start.splitlines()[:20])):
+    if not starts_as_listing(content_type, body):
         return None
+    root = _ROOT.match(_start_of(content_type, body))
     if is_gzipped(body) and len(body := _gunzip(body, max_bytes + 1)) > max_bytes:
         raise ListingTooLarge
     text = decode_html(body, content_type)[0]
@@ -79,6 +83,10 @@ def read_listing(url: Url, content_type: str, body: bytes, max_bytes: int) -> Pa
         return None
     urls = (parse(line) for line in map(str.strip, lines) if _URL_LINE.fullmatch(line))
     return _collect_edges(Listing.SITEMAP, url, (Edge(each, relation=Relation.ENTRY) for each in urls if each))
+
+
+def _start_of(content_type: str, body: bytes) -> str:
+    return decode_html(_gunzip(body, _SNIFFED_BYTES) if is_gzipped(body) else body[:_SNIFFED_BYTES], content_type)[0]
 
 
 def _gunzip(body: bytes, limit: int) -> bytes:

@@ -1,109 +1,70 @@
 """HTML parsing with limits on time and memory.
 
-A parse cannot be interrupted, so HTML that is not clearly cheap is first test-parsed in a subprocess, which dies if it
-exceeds the limits.
+A parse cannot be interrupted, so HTML that is not surely cheap is parsed only in a reader process.
 """
 
-import atexit
-import os
-import signal
-import subprocess
-import sys
-import threading
-from contextlib import suppress
-from pathlib import Path
+import re
 
-import psutil
-import selectolax
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 
-from silkline.content import trial_parse
-from silkline.content.markup_costs import MAX_TAGS, is_surely_cheap
-from silkline.model.fetches import NoPage
-from silkline.model.links import State
+from silkline.readers.confinement import confined
+from silkline.readers.job_errors import CostlyMarkup
 
-MAX_DEPTH = MAX_TAGS
+MAX_DEPTH = 10_000
+MAX_CHEAP_BYTES = 150_000  # time is quadratic in the attributes of a tag
+
+_MAX_COPIED_BYTES = 250_000_000
+_MEMORY_PER_TAG_BYTE = 100
+_UNUSUALLY_DEEP = "*>" * 100 + ":first-child"  # quicker to rule out than measuring the depth is
 # Ordinary pages need about 10 bytes of memory and 10 ns per byte of HTML.
 _BASE_MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 40_000_000, 50, 250_000_000
 _BASE_SECONDS, _SECONDS_PER_BYTE = 1.0, 200e-9
-# Otherwise glibc releases memory after each page, and reallocating it takes as long as the parse.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "20000000", "MALLOC_MMAP_THRESHOLD_": "4000000"}
-_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)  # a service manager sends these to every process
-
-
-class CostlyMarkup(NoPage):
-    """The HTML is too deeply nested, or would take too much time or memory to parse."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(State.SKIPPED, reason)
+# A formatting element's start tag with attributes, delimited as the HTML standard does it. "_" stands for white space.
+_FORMATTING_TAG = re.compile(
+    rb"""<(?:(a)|b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[_/])
+    ((?:[_/]*+[^_/>][^_/>=]*+(?:[_]*+=[_]*+(?:"[^"]*+"?|'[^']*+'?|[^_>]*+))?)*+)""".replace(b"_", rb"\t\n\f\r\x20"),
+    re.I | re.X,
+)
 
 
 def parse_html(html: str) -> LexborHTMLParser:
-    """Parse HTML, or raise CostlyMarkup. May block while a subprocess test-parses the HTML."""
+    """Parse HTML, or raise CostlyMarkup. Call this only in a job of a `ReaderPool`, which handles NeedsReader."""
     source = html.encode(errors="ignore")
-    if not is_surely_cheap(source):
-        _TRIAL_PARSER.run(source)
-    return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    if is_surely_cheap(source):
+        return LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    memory = min(_BASE_MEMORY + _MEMORY_PER_BYTE * len(source), _MAX_MEMORY)
+    try:
+        with confined(memory, _BASE_SECONDS + _SECONDS_PER_BYTE * len(source)):
+            tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+            may_be_too_deep = source.count(b"<") > MAX_DEPTH and tree.css_first(_UNUSUALLY_DEEP)
+    except (MemoryError, SelectolaxError):
+        raise CostlyMarkup from None
+    if may_be_too_deep and _depth_of(tree) > MAX_DEPTH:
+        raise CostlyMarkup(f"its HTML nests more than {MAX_DEPTH:,} elements deep")
+    return tree
 
 
-class _TrialParser:
-    """Runs test parses, one at a time, in a subprocess that starts on demand and exits when its stdin closes."""
+def is_surely_cheap(source: bytes) -> bool:
+    """Decide whether the HTML is so small that no arrangement of it could be costly to parse.
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._child: subprocess.Popen[bytes] | None = None
-
-    def run(self, source: bytes) -> None:
-        memory = min(_BASE_MEMORY + _MEMORY_PER_BYTE * len(source), _MAX_MEMORY)
-        depth = MAX_DEPTH if source.count(b"<") > MAX_TAGS else 0  # checking depth adds half to the parse time
-        request = trial_parse.REQUEST.pack(len(source), depth, memory, _BASE_SECONDS + _SECONDS_PER_BYTE * len(source))
-        with self._lock:
-            child = self._child if self._child and self._child.poll() is None else self._start()
-            if not (reply := self._exchange(request, source)):
-                status = child.wait()
-                self.close()
-                if -status in _STOP_SIGNALS:
-                    raise OSError("the process that tries out HTML was stopped")
-                raise CostlyMarkup("its HTML would take too much time or memory to parse")
-            if (
-                psutil.Process(child.pid).memory_info().rss > _BASE_MEMORY
-            ):  # the next page could reuse this, evading its limit
-                self.close()
-        if reply == trial_parse.TOO_DEEP:
-            raise CostlyMarkup(f"its HTML nests more than {MAX_DEPTH:,} elements deep")
-
-    def close(self) -> None:
-        if child := self._child:
-            self._child = None
-            with suppress(OSError), child:  # leaving the block closes the pipes and waits
-                child.kill()
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        self.close()
-        libraries = Path(selectolax.__file__).parents[1]
-        self._child = child = subprocess.Popen(
-            [sys.executable, "-P", "-S", trial_parse.__file__, libraries],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | _KEEP_FREED_MEMORY,
-            start_new_session=True,  # so that Ctrl-C is not mistaken for an exceeded limit
-        )
-        if not self._exchange():
-            self.close()
-            raise OSError("the process that tries out HTML did not start")
-        return child
-
-    def _exchange(self, *parts: bytes) -> bytes:
-        """Send `parts` and return the one-byte reply, or b"" if the subprocess has died."""
-        assert self._child
-        assert self._child.stdin
-        assert self._child.stdout
-        with suppress(BrokenPipeError):
-            self._child.stdin.writelines(parts)
-            self._child.stdin.flush()
-        return self._child.stdout.read(1)
+    At each tag the parser may copy the text so far, and every formatting element that is still open, with its
+    attributes. Of those it keeps one <a> and three of any that are identical, so only tags with attributes add up.
+    Every "<" counts as a tag, even in a script or a comment, so that nothing can be hidden there.
+    """
+    if len(source) > MAX_CHEAP_BYTES:
+        return False
+    spare = (_MAX_COPIED_BYTES // (source.count(b"<") + 1) - len(source)) // _MEMORY_PER_TAG_BYTE
+    if spare < 0 or spare >= len(source):
+        return spare >= 0
+    tags = _FORMATTING_TAG.findall(source)
+    if b"<" in b"".join([attributes for _, attributes in tags]):  # it may begin a tag that the search passed over
+        return False
+    longest_link = max([len(attributes) for is_link, attributes in tags if is_link], default=0)
+    return longest_link + sum([len(b"<b>") + len(attributes) for is_link, attributes in tags if not is_link]) <= spare
 
 
-_TRIAL_PARSER = _TrialParser()
-atexit.register(_TRIAL_PARSER.close)
+def _depth_of(tree: LexborHTMLParser) -> int:
+    depth, level = 0, [tree.root] if tree.root else []
+    while level := [child for node in level for child in node.iter()]:
+        depth += 1
+    return depth

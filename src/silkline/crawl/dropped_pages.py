@@ -33,10 +33,10 @@ def offer_dropped_pages_again(store: Store, digest: str) -> None:
         with store.write() as transaction:
             if transaction.crawl.components_digest() == digest:
                 return 0
-            dropped = transaction.links.dropped()
+            dropped = transaction.link_scans.dropped()
             transaction.sites.open(link.url.site for link in dropped)
             # Another worker may have requeued them while this one waited for their sites.
-            dropped = list(set(dropped).intersection(transaction.links.dropped())) if dropped else []
+            dropped = list(set(dropped).intersection(transaction.link_scans.dropped())) if dropped else []
             transaction.links.apply(map(transitions.requeue, dropped))
             transaction.crawl.save_components_digest(digest)
             return len(dropped)

@@ -2,13 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 
 from silkline.batching import batched
-from silkline.content.document import HtmlDocument
-from silkline.content.markup import CostlyMarkup
-from silkline.documents.processes import ReaderPool
 from silkline.errors import SilklineError, UsageError, describe
 from silkline.middlewares.rendering.installation import remedy
 from silkline.model.checks import digest_of
@@ -16,19 +13,19 @@ from silkline.model.page_edits import keep_edits
 from silkline.model.pages import GONE
 from silkline.pipelines.dedup.verdicts import FingerprintedPage, judge_stored_pages
 from silkline.plugins import LinkFilter
+from silkline.readers.job_errors import ReaderFailure
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.account_links import is_login_redirect
 from silkline.rules.crawl_file import CrawlFile
 from silkline.rules.examples import example_urls
 from silkline.rules.formats import Formats
 from silkline.rules.plugin_loader import Loaded
-from silkline.rules.schema import Dedup
 from silkline.rules.seed_survey import SeedSurvey
 from silkline.schedulers.discovery.routes import Discovery
 from silkline.schedulers.grading.learning import LinkLearner
 from silkline.schedulers.grading.refocusing import refocus
 from silkline.spiders.reading.document_pages import DocumentPages
-from silkline.spiders.reading.html_pages import PageReader
-from silkline.spiders.reading.media_files import media_edges
+from silkline.spiders.reading.reader_options import page_reader_for
 from silkline.stores import transitions
 from silkline.stores.crawl_row import ConfigDigests
 from silkline.stores.store import Store, Transaction
@@ -110,19 +107,20 @@ def apply_crawl_file(
     is_edit = old.judging_digest is not None
     reading_changed = is_edit and new.reading_digest != old.reading_digest
     if reading_changed:
-        transaction.links.drop_media_edges()
+        transaction.link_scans.drop_media_edges()
     if new.judging_digest == old.judging_digest and seeds.starts_with(old.seed_count, old.seeds_digest):
         discovery.add_seeds(transaction, islice(crawl_file.seeds(), old.seed_count, None))
     else:
         if is_edit:
             logger.info("The crawl file has changed: judging the known links again.")
-            transaction.links.reset_routes()
+            transaction.link_scans.reset_routes()
             discovery.reload(transaction)
         discovery.add_seeds(transaction, crawl_file.seeds())
-        discovery.judge_again(transaction, transaction.links.own_requests_with_edges() if is_edit else ())
+        discovery.judge_again(transaction, transaction.link_scans.own_requests_with_edges() if is_edit else ())
     discovery.add_examples(transaction, example_urls(crawl_file))
     if reading_changed:
-        _find_media_in_stored_pages(transaction, crawl_file, discovery)
+        with closing(ReaderPool()) as readers:
+            _find_media_in_stored_pages(transaction, crawl_file, discovery, readers)
     if new.access_digest != old.access_digest:  # only then: the site may since have renewed its cookies
         transaction.cookies.update(crawl_file.saved_cookies(), [])
     if is_edit:
@@ -136,7 +134,7 @@ def _apply_changes(
     """Redo the work that depends on each changed digest."""
     transaction.ranks.republish()
     if new.access_digest != old.access_digest:
-        transaction.links.retry_refused_next_run()
+        transaction.link_scans.retry_refused_next_run()
         _retry_logins(transaction, crawl_file)
         transaction.checks.clear_validators()
     if new.reading_digest != old.reading_digest:
@@ -161,7 +159,7 @@ def _retry_logins(transaction: Transaction, crawl_file: CrawlFile) -> None:
         if login := crawl_file.policy(key).login:
             transaction.sites.open([key])
             transaction.sites[key].resume(transaction.now)
-            moved = transaction.links.redirected_on(key)
+            moved = transaction.link_scans.redirected_on(key)
             edges = transaction.edges.outgoing(link.id for link in moved)
             to_login = (link for link in moved if any(is_login_redirect(login, edge.url) for edge in edges[link.id]))
             transaction.links.apply(map(transitions.requeue, to_login))
@@ -175,14 +173,14 @@ def _refocus(transaction: Transaction, crawl_file: CrawlFile, learner: LinkLearn
 
 
 def _read_pages_again(transaction: Transaction, crawl_file: CrawlFile) -> None:
-    with closing(ReaderPool()) as processes:
-        documents = DocumentPages(crawl_file, Formats(crawl_file), processes)
-        _read_stored_pages(transaction, PageReader(crawl_file), documents, crawl_file.options.dedup)
+    with closing(ReaderPool()) as readers:
+        _read_stored_pages(transaction, crawl_file, readers)
 
 
-def _read_stored_pages(transaction: Transaction, reader: PageReader, documents: DocumentPages, dedup: Dedup) -> None:
+def _read_stored_pages(transaction: Transaction, crawl_file: CrawlFile, readers: ReaderPool) -> None:
     from silkline.pipelines.dedup.stages import build_fingerprint
 
+    documents, dedup = DocumentPages(crawl_file, Formats(crawl_file), readers), crawl_file.options.dedup
     transaction.fingerprints.clear_verdicts()
     stored_pages = transaction.pages.after(0, include_hidden=True, bodies=True)
     for chunk in batched(stored_pages, _PAGES_PER_BATCH):
@@ -192,7 +190,10 @@ def _read_stored_pages(transaction: Transaction, reader: PageReader, documents: 
                 pages.append(FingerprintedPage(stored.link, stored.page, None))
                 continue
             try:
-                page, reading = (documents if stored.page.is_document else reader).read_again(stored.link, stored.page)
+                if stored.page.is_document:
+                    page, reading = documents.read_again(stored.link, stored.page)
+                else:
+                    page, reading = readers.call(page_reader_for(crawl_file, stored.link).read_again, stored.page)
             except Exception as error:
                 logger.warning("%s stays as it was read before: %s", stored.page.url, describe(error))
                 page, reading = stored.page, None
@@ -204,20 +205,17 @@ def _read_stored_pages(transaction: Transaction, reader: PageReader, documents: 
         judge_stored_pages(transaction, pages, chunk, dedup)
 
 
-def _find_media_in_stored_pages(transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery) -> None:
+def _find_media_in_stored_pages(
+    transaction: Transaction, crawl_file: CrawlFile, discovery: Discovery, readers: ReaderPool
+) -> None:
     """Rebuild the edges to media from the stored pages, after an edit has dropped them."""
     stored = transaction.pages.after(0, include_hidden=True, bodies=True) if crawl_file.options.media else ()
     for chunk in batched(stored, _PAGES_PER_BATCH):
         edges, found = transaction.edges.outgoing(each.link.id for each in chunk), {}
         for link, page in ((each.link, each.page) for each in chunk):
             if page.html and link.depth is not None and GONE not in page.labels:
-                try:
-                    document = HtmlDocument(link.url, page.html, page.encoding)
-                except CostlyMarkup:  # it was just within the limit when it was fetched
-                    continue
-                token = crawl_file.policy(link.url.site).token
-                directives = document.directives(token, [page.headers.get("x-robots-tag", "")])
-                if media := media_edges(crawl_file, document, directives):
-                    found[link] = [*edges[link.id], *media]
+                with suppress(ReaderFailure):  # it was just within the limits when it was fetched
+                    if media := readers.call(page_reader_for(crawl_file, link).media_in, page):
+                        found[link] = [*edges[link.id], *media]
         discovery.follow(transaction, found)
         transaction.sites.close()

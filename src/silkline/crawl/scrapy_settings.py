@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, default_settings
 
 DEFAULT_CAPACITY = 64
 """The maximum number of requests in flight, unless `--capacity` or CONCURRENT_REQUESTS sets it."""
@@ -91,4 +91,7 @@ def install_components(settings: BaseSettings) -> None:
         settings.set(name, value, priority)
     for name, value in _DEFAULTS.items():
         settings.set(name, value, "addon")
+    # Without the error of Scrapy's own handler, which is never raised here and takes half a second to import.
+    retried = [each for each in default_settings.RETRY_EXCEPTIONS if ".handlers.http11." not in str(each)]
+    settings.set("RETRY_EXCEPTIONS", retried, "command")
     settings.set("FEED_EXPORTERS_BASE", {**settings["FEED_EXPORTERS_BASE"], "csv": _CSV_EXPORTER}, "spider")

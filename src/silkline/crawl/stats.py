@@ -12,7 +12,7 @@ from silkline.stores.store import Store
 
 
 class CrawlStats:
-    """Counts what this worker commits. The store's thread counts, and the event loop publishes."""
+    """Counts what this worker commits and settles. The store's threads count, and the event loop publishes."""
 
     def __init__(self) -> None:
         self._collector: StatsCollector | None = None
@@ -21,12 +21,22 @@ class CrawlStats:
     def publish_to(self, collector: StatsCollector) -> None:
         self._collector = collector
 
-    def count(self, batch: Batch) -> None:
+    def count_committed(self, batch: Batch) -> None:
         if self._collector:
-            counts = Counter(key for result in batch.results for key in _keys_of(result))
+            counts = Counter(key for result in batch.results for key in _committed_keys(result))
             counts["checks/failed"] += sum(each.outcome.state is not State.QUEUED for each in batch.inconclusive)
             counts["sites/paused"] += sum(each.outcome.paused_its_site for each in batch.fetches)
             self._unpublished.append(+counts)
+
+    def count_settled(self, batch: Batch) -> None:
+        if self._collector:
+            changes = (f"pages/{each.change}" for each in batch.results if each.change)
+            copies = (f"duplicates/{each.copy.kind}" for each in batch.results if each.copy)
+            self._unpublished.append(Counter([*changes, *copies]))
+
+    def count_both(self, batch: Batch) -> None:
+        self.count_committed(batch)
+        self.count_settled(batch)
 
     def publish(self) -> None:
         while self._collector and self._unpublished:
@@ -41,14 +51,10 @@ class CrawlStats:
                     self._collector.set_value(f"silkline/links/{state}", count)
 
 
-def _keys_of(result: FetchResult) -> Iterator[str]:
+def _committed_keys(result: FetchResult) -> Iterator[str]:
     outcome = result.outcome
     yield f"fetches/{outcome.state}"
-    if result.change:
-        yield f"pages/{result.change}"
-    elif outcome.state is State.STORED and not outcome.page:
+    if outcome.state is State.STORED and not outcome.page:
         yield "pages/unchanged"
-    if result.copy:
-        yield f"duplicates/{result.copy.kind}"
     if outcome.page:
         yield from (f"labels/{label}" for label in with_topic_label(outcome.page.labels, outcome.page.relevance))

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from silkline.content.markup import CostlyMarkup, parse_html
+from silkline.content.markup import parse_html
 from silkline.content.media_types import MARKDOWN
 from silkline.documents.as_html import page_as_html, page_blocks, without_marker
 from silkline.documents.text_reader import markdown_as_html
 from silkline.model.pages import Page
+from silkline.readers.job_errors import ReaderFailure
+from silkline.readers.reader_pool import ReaderPool
 from silkline.text import one_line, printable
 
 _BLOCK_TAGS = frozenset(
@@ -74,8 +76,20 @@ class _LineContext(NamedTuple):
     language: str = ""
 
 
-def page_as_markdown(page: Page) -> str:
-    blocks, contexts, position = list(page_blocks(page)), _line_contexts(page), 0
+def page_as_markdown(page: Page, readers: ReaderPool) -> str:
+    """Convert a page. If its HTML is too costly to parse, as in a Markdown file it can be, only headings are marked."""
+    try:
+        return readers.call(_with_structure, page)
+    except ReaderFailure:
+        return _as_markdown(page, {})
+
+
+def _with_structure(page: Page) -> str:
+    return _as_markdown(page, _line_contexts(page))
+
+
+def _as_markdown(page: Page, contexts: dict[str, deque[_LineContext]]) -> str:
+    blocks, position = list(page_blocks(page)), 0
     found: list[tuple[_LineContext, str]] = []
     while position < len(blocks):
         text, level = blocks[position]
@@ -103,10 +117,7 @@ def _line_contexts(page: Page) -> dict[str, deque[_LineContext]]:
         html = markdown_as_html(page.body.decode(page.encoding, "replace").removeprefix("\ufeff"))
     else:
         html = page_as_html(page) or ""
-    try:
-        tree = parse_html(html)
-    except CostlyMarkup:  # Markdown can hold any HTML
-        return {}
+    tree = parse_html(html)
     contexts = defaultdict[str, deque[_LineContext]](deque)
     tree.strip_tags([*_TEXTLESS_TAGS, "nav"])  # menu items often duplicate lines of the text
     for line_break in tree.css("pre br"):

@@ -5,10 +5,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any, BinaryIO
 
 from silkline.errors import UsageError
 from silkline.model.pages import Page
+from silkline.readers.reader_pool import ReaderPool
 from silkline.rules.crawl_file import CrawlFile
 from silkline.stores.store import Transaction
 from silkline.text import csv_cell, json_line
@@ -42,8 +44,9 @@ def exported_records(
     `hidden_too` includes duplicates, junk, off-topic and gone pages. `html` and `markdown` add keys of those names.
     """
     keys = rendition_keys(html=html, markdown=markdown)
-    for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=bool(keys)):
-        yield stored.record(include_hidden=hidden_too) | _renditions(stored.page, keys)
+    with closing(ReaderPool()) as readers:
+        for stored in transaction.pages.after(after, include_hidden=hidden_too, bodies=bool(keys)):
+            yield stored.record(include_hidden=hidden_too) | _renditions(stored.page, keys, readers)
 
 
 def rendition_keys(*, html: bool, markdown: bool) -> list[str]:
@@ -81,10 +84,10 @@ def write_csv(file: BinaryIO, records: Iterable[dict[str, Any]], columns: Sequen
         writer.writerow(csv_cell(cells.get(column)) for column in columns)
 
 
-def _renditions(page: Page, keys: list[str]) -> dict[str, str | None]:
+def _renditions(page: Page, keys: list[str], readers: ReaderPool) -> dict[str, str | None]:
     if not keys:
         return {}
     from silkline.documents.as_html import page_as_html
     from silkline.documents.as_markdown import page_as_markdown
 
-    return {key: page_as_html(page) if key == "html" else page_as_markdown(page) for key in keys}
+    return {key: page_as_html(page) if key == "html" else page_as_markdown(page, readers) for key in keys}

@@ -56,7 +56,7 @@ class Download:
     overloaded: bool = False  # the site reported overload, or timed out
     retry_after: float = 0.0  # seconds, from the Retry-After header
     connect_time: float | None = None  # None if a connection was reused
-    is_lengthy: bool = False  # the fetch continues with sub-requests, rendering or a document reader
+    is_lengthy: bool = False  # the fetch continues with sub-requests, rendering or a long wait for a reader
     cookies_set: list[Cookie] = field(default_factory=list, repr=False)
     cookies_removed: list[Cookie] = field(default_factory=list, repr=False)
 
@@ -109,6 +109,10 @@ class Lease:
     @property
     def site(self) -> str:
         return self.url.site
+
+    @property
+    def is_own_request(self) -> bool:
+        return bool(self.link and self.link.request)
 
     @property
     def is_for_robots(self) -> bool:
@@ -169,11 +173,12 @@ class Outcome:
     headers: dict[str, str] = field(default_factory=dict, repr=False)  # of a listing, or of an unchanged page
     reading: Reading | None = field(default=None, repr=False)  # the page's parsed content
     fingerprint: Fingerprint | None = field(default=None, repr=False)
+    packed_body: bytes | None = field(default=None, repr=False)  # the page's body, compressed as it is stored
     listing: Listing | None = None  # set if the response was a sitemap or a feed
     barrier: Barrier | None = None
     code: ReasonCode | None = None  # the stable code for `reason`
     ended_early: bool = False  # an exception ended the fetch before the response was fully read
-    _digest: int | None = field(default=None, init=False, repr=False)
+    digest: int | None = field(default=None, init=False, repr=False)  # see `page_digest`
     # These two are set while the outcome is being recorded.
     paused_its_site: bool = False
     dates_made_page_due: bool = False  # this listing's modification dates made a page due for a check
@@ -194,9 +199,9 @@ class Outcome:
         It is fixed at the first call, so that what a pipeline then makes of the page is never taken for a change.
         """
         assert self.page
-        if self._digest is None:
-            self._digest = digest_of(self.page, self.reading)
-        return self._digest
+        if self.digest is None:
+            self.digest = digest_of(self.page, self.reading)
+        return self.digest
 
     @classmethod
     def of_error(cls, error: BaseException, lease: Lease) -> "Outcome":
@@ -219,6 +224,12 @@ class Fetch:
     lease: Lease
     outcome: Outcome
     ends_lease: bool = True  # False if only the lease's connection is given up
+    is_site_updated: bool = False  # its site's pace and health are recorded, and its connection is free
+
+    @property
+    def keeps_lease(self) -> bool:
+        """Whether the lease lasts beyond the update of its site: until its link's commit, or its real end."""
+        return self.lease.link is not None or not self.ends_lease
 
     @property
     def is_inconclusive(self) -> bool:
@@ -237,6 +248,13 @@ class NoPage(Exception):
     def __init__(self, state: State, reason: str, retry: Retry | None = None, edges: list[Edge] | None = None) -> None:
         super().__init__(reason)
         self.outcome = Outcome(state, reason, retry, edges or [], ended_early=True)
+
+    @staticmethod
+    def with_outcome(outcome: Outcome) -> "NoPage":
+        """Rebuild an exception that was raised in another process."""
+        refusal = NoPage(outcome.state, outcome.reason)
+        refusal.outcome = outcome
+        return refusal
 
     @classmethod
     def redirect(cls, how: str, target: Url) -> "NoPage":

@@ -39,6 +39,7 @@ class Fingerprint:
     names: list[bytes] = field(default_factory=list, repr=False)  # the words of the headline and fields; not stored
 
     # Added by the stages: `digest` by exact, `bands` by near, and the rest by partial.
+    stages: tuple[Kind, ...] = ()  # those that have run; not stored
     digest: int | None = None
     bands: list[int] = field(default_factory=list)
     layers: NDArray[Any] | None = None  # each paragraph's depth in the tree

@@ -77,31 +77,32 @@ class Site:
     """One crawl's state for a site: its link counts, schedule and health."""
 
     key: str  # see `site_key`
-    pace: Pace
-    busy: int  # leases in flight, over all crawls
-    counts: dict[State, int]  # links in each state
-    ready_at: float | None  # when the scheduler next considers the site; None if nothing is scheduled
-    waits_for: str | None  # the reason for waiting until `ready_at`
-    wait_code: str | None  # the ReasonCode of `waits_for`
-    handed_to: int | None  # the worker that fetches the site in place of its owner
-    next_turn: float  # this crawl's next turn, in the virtual time of `pace.turn`
-    seeded: bool  # the site has a seed
-    delay: float | None  # the base delay applied after the last request
-    failures: int  # consecutive links that got no response, or an "unavailable" status
-    paused_until: float  # the end of the automatic pause of a site that seems to be down
-    last_success: float | None  # time of the last successful fetch
-    last_new_page: float | None  # time when a new page was last stored
-    problem: str | None  # the latest site-wide failure, for status reports
-    has_traps: bool  # one of its URL patterns is a trap, or yields mostly junk
-    junk_share: float  # a moving average over its recent pages
-    check_at: float | None  # no check is due before this time
-    harvested: int  # on-topic pages; without a topic, pages with new content and no quality label
-    has_fresh: bool  # links newly found on a hub may be queued
-    mix: list[dict[str, float]]  # the credits and yields of its TrafficMix; replace the list, never mutate it
-    requests: dict[str, int]  # counts by traffic type; replace the dict, never mutate it
-    media: int  # stored media files, which the harvest rate excludes
-    challenges: int  # bot challenges since its last real page
-    blocked_by: str | None  # why the site is paused until the operator resumes it
+    pace: Pace = field(default_factory=Pace)
+    busy: int = 0  # connections in use, over all crawls
+    counts: dict[State, int] = field(default_factory=lambda: dict.fromkeys(State, 0))  # links in each state
+    ready_at: float | None = None  # when the scheduler next considers the site; None if nothing is scheduled
+    waits_for: str | None = None  # the reason for waiting until `ready_at`
+    wait_code: str | None = None  # the ReasonCode of `waits_for`
+    handed_to: int | None = None  # the worker that fetches the site in place of its owner
+    next_turn: float = 0.0  # this crawl's next turn, in the virtual time of `pace.turn`
+    seeded: bool = False  # the site has a seed
+    delay: float | None = None  # the base delay applied after the last request
+    failures: int = 0  # consecutive links that got no response, or an "unavailable" status
+    paused_until: float = 0.0  # the end of the automatic pause of a site that seems to be down
+    last_success: float | None = None  # time of the last successful fetch
+    last_new_page: float | None = None  # time when a new page was last stored
+    problem: str | None = None  # the latest site-wide failure, for status reports
+    has_traps: bool = False  # one of its URL patterns is a trap, or yields mostly junk
+    junk_share: float = 0.0  # a moving average over its recent pages
+    check_at: float | None = None  # no check is due before this time
+    harvested: int = 0  # on-topic pages; without a topic, pages with new content and no quality label
+    has_fresh: bool = False  # links newly found on a hub may be queued
+    # Replace these two, and never mutate them.
+    mix: list[dict[str, float]] = field(default_factory=list)  # the credits and yields of its TrafficMix
+    requests: dict[str, int] = field(default_factory=dict)  # counts by traffic type
+    media: int = 0  # stored media files, which the harvest rate excludes
+    challenges: int = 0  # bot challenges since its last real page
+    blocked_by: str | None = None  # why the site is paused until the operator resumes it
 
     @property
     def gives_junk(self) -> bool:

@@ -52,14 +52,14 @@ def _explain_link(crawl_file: CrawlFile, transaction: Transaction, url: Url, lin
         "fetched_at": link.fetched_at and iso_time(link.fetched_at),
         "next_visit": _next_visit(transaction, url, link),
         **explain_grade(crawl_file, transaction, row),
-        **_explain_page(transaction, url, link),
+        **_explain_page(transaction, url, row.id, link),
         **_explain_trap(transaction, link),
     }
 
 
-def _explain_page(transaction: Transaction, url: Url, link: LinkReport) -> dict[str, Any]:
+def _explain_page(transaction: Transaction, url: Url, link_id: int, link: LinkReport) -> dict[str, Any]:
     if link.labels is None:
-        return {}
+        return {"waits_for": "a worker to settle it"} if transaction.unsettled.has_link(link_id) else {}
     labels = with_topic_label(link.labels, link.relevance)
     record = {
         "labels": labels,

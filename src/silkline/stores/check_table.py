@@ -20,7 +20,8 @@ _EARLIEST = _ALL.where(_OF_CRAWL, checks.c.due_at.is_not(None)).order_by(checks.
 _NEXT_ON_SITE = _EARLIEST.where(checks.c.site == bindparam("site"), checks.c.traffic == bindparam("traffic"))
 _UPCOMING = _EARLIEST.where(NOT_A_HUB, checks.c.due_at > bindparam("now"))
 _SET_DUE = update(checks).where(_HAS_ID).values(due_at=bindparam("when"))
-_SET_DIGEST = update(checks).where(checks.c.link_id == bindparam("link"))
+_UPDATE = update(checks).where(checks.c.link_id == bindparam("link"))
+_RESCHEDULE = _UPDATE.where(checks.c.due_at.is_not(None))
 _SAVE = upsert(checks)
 
 
@@ -55,13 +56,18 @@ class CheckTable:
     def set_digests(self, digests: dict[int, int]) -> None:
         """Set the digests of checks, given by link id."""
         if digests:
-            self._connection.execute(_SET_DIGEST, [{"link": id, "digest": digest} for id, digest in digests.items()])
+            self._connection.execute(_UPDATE, [{"link": id, "digest": digest} for id, digest in digests.items()])
 
     def save(self, page_checks: Iterable[Check]) -> None:
         if rows := [
             {"crawl_id": self._crawl, **{name: getattr(each, name) for name in _COLUMNS}} for each in page_checks
         ]:
             self._connection.execute(_SAVE(self._connection), rows)
+
+    def reschedule(self, page_checks: Iterable[Check]) -> None:
+        """Write the due times and histories of checks, unless they have been leased since they were read."""
+        if rows := [{"link": each.link_id, "due_at": each.due_at, "history": each.history} for each in page_checks]:
+            self._connection.execute(_RESCHEDULE, rows)
 
     def clamp_intervals(self, min_interval: float, max_interval: float) -> None:
         """Clamp every page's revisit interval to new bounds, and schedule the pages that have no next visit.

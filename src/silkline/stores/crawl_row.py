@@ -6,22 +6,25 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Text, bindparam, case, func, select, update
 
 from silkline.stores.statements import for_dialect
-from silkline.stores.tables import crawls
+from silkline.stores.tables import crawls, leases, unsettled
 
 HARVEST_WINDOW = 100
 
 _ADD = for_dialect(lambda insert: insert(crawls).on_conflict_do_nothing())
 _THIS_CRAWL = crawls.c.id == bindparam("crawl")
-_UPDATE = update(crawls).where(_THIS_CRAWL).returning(crawls.c.last_cursor)
+_SET = update(crawls).where(_THIS_CRAWL)
+_UPDATE = _SET.returning(crawls.c.last_cursor)
 _ALLOCATE_CURSORS = _UPDATE.values(last_cursor=crawls.c.last_cursor + bindparam("count"))
 _COUNT_PAGES = _UPDATE.values(
     run_pages=crawls.c.run_pages + bindparam("count"), run_checks=crawls.c.run_checks + bindparam("checks")
 )
 _harvest = crawls.c.run_harvest + bindparam("hits", type_=Text)
 _excess = func.length(_harvest) - HARVEST_WINDOW
-_RECORD_HARVEST = _UPDATE.values(run_harvest=func.substr(_harvest, case((_excess > 0, _excess + 1), else_=1)))
+_RECORD_HARVEST = _SET.values(run_harvest=func.substr(_harvest, case((_excess > 0, _excess + 1), else_=1)))
 _HISTORY = select(crawls.c.history).where(_THIS_CRAWL)
-_LOCK_RUN_PAGES = select(crawls.c.run_pages).where(_THIS_CRAWL).with_for_update()
+_LOCK = select(crawls.c.id).where(_THIS_CRAWL).with_for_update()
+_pending = (select(func.count()).where(table.c.crawl_id == crawls.c.id) for table in (leases, unsettled))
+_RUN_PROGRESS = select(crawls.c.run_pages, *(count.scalar_subquery() for count in _pending)).where(_THIS_CRAWL)
 
 
 class ConfigDigests(NamedTuple):
@@ -111,11 +114,15 @@ class CrawlRow:
         return list(self._connection.execute(_HISTORY, self._params).scalar_one())
 
     def save_history(self, history: list[float]) -> None:
-        self._connection.execute(_UPDATE, self._params | {"history": history}).close()
+        self._connection.execute(_SET, self._params | {"history": history}).close()
 
-    def lock_run_pages(self) -> int:
-        """Lock the row and return this run's page count. No other worker can store a page until the commit."""
-        return int(self._connection.execute(_LOCK_RUN_PAGES, self._params).scalar_one())
+    def lock(self) -> None:
+        self._connection.execute(_LOCK, self._params).close()
+
+    def run_progress(self) -> tuple[int, int]:
+        """Return this run's count of pages, and the fetches that may still add to it: those leased or unsettled."""
+        pages, leased, committed = self._connection.execute(_RUN_PROGRESS, self._params).one()
+        return pages, leased + committed
 
     def count_pages(self, count: int, checks: int) -> int:
         """Add to this run's page and check counts, lock the row until the commit, and return the last cursor."""

@@ -1,9 +1,10 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import json
+import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from sqlalchemy import URL, Connection, create_engine, exc, text
 
 from silkline.errors import StoreError
 from silkline.stores.database_errors import is_busy, translate_error
+from silkline.stores.pipelining import enable_pipelining, end_stalled_transactions, pipelined_transaction
 from silkline.stores.postgres_connections import check_connections, label_of, parameters_of
 
 LOCK_TIMEOUT = 15.0  # seconds to wait for SQLite's lock
@@ -20,13 +22,14 @@ SCHEMA = "silkline"
 """On PostgreSQL the tables are kept in this schema, separate from the rest of the database."""
 
 _LOCK_POLL_SECONDS = 0.2  # short, so that a stop is noticed while another program holds the lock
+_LOCK_GAP_SECONDS = 0.75  # a lock that is met again after longer than this is taken for a new one
+_IDLE_SECONDS = 15  # a frozen worker must not keep its locks
 _SETTINGS = {
     # With NORMAL a commit survives a crash. A power cut can undo the last few, whose pages are then fetched again.
     "sqlite": ["PRAGMA synchronous = NORMAL", "PRAGMA cache_size = -32000", "PRAGMA wal_autocheckpoint = 20000"],
     "postgresql": [
         f"SET search_path = {SCHEMA}",
-        # A frozen worker must not keep its locks.
-        "SET idle_in_transaction_session_timeout = '15s'",
+        f"SET idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s'",
         # Every query has an index. Plans are prepared while the tables are tiny, and must still suit large ones.
         *(f"SET enable_{method} = off" for method in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
         "SET jit = off",
@@ -43,6 +46,7 @@ _CONNECT_ARGS: dict[str, dict[str, Any]] = {
     },
 }
 _NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
+_TRY_LOCK = text("SELECT pg_try_advisory_xact_lock(hashtext('silkline ' || :purpose), :crawl)")
 _ADVISORY_LOCK = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :lock_id)")
 
 
@@ -55,6 +59,7 @@ class Database:
         self.label = label
         self.retry_timeout = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
+        self._locked_since = 0.0
         self._settings = _SETTINGS[self._backend]
         self._engine = create_engine(
             url,
@@ -62,7 +67,10 @@ class Database:
             hide_parameters=True,
             connect_args={**_CONNECT_ARGS[self._backend], **(parameters or {})},
         )
+        # This process's threads queue up here, where they cannot be taken for another program that holds the lock.
+        self._write_lock = threading.RLock() if self.embedded else nullcontext()
         if not self.embedded:
+            enable_pipelining(self._engine)
             check_connections(self._engine, label)
 
     @classmethod
@@ -90,15 +98,17 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, *, pipelined: bool = False) -> Iterator[Connection]:
         """Open a write transaction, and commit it unless the block raises.
 
-        SQLite admits one writer at a time. On PostgreSQL writers lock rows.
+        SQLite admits one writer at a time. On PostgreSQL writers lock rows, and a `pipelined` one saves round
+        trips: see pipelining.py.
         """
-        with self._connect() as connection:
+        with self._write_lock, self._connect() as connection:
             if self.embedded:
                 self._execute_when_unlocked(connection, "BEGIN IMMEDIATE")
-            yield connection
+            with pipelined_transaction(connection) if pipelined and not self.embedded else nullcontext():
+                yield connection
             connection.commit()
 
     def lock_exclusively(self, connection: Connection, lock_id: int) -> None:
@@ -110,10 +120,21 @@ class Database:
             self.disable_idle_timeout(connection)
             connection.execute(_ADVISORY_LOCK, {"lock_id": lock_id})
 
+    def try_lock(self, connection: Connection, purpose: str, crawl: int) -> bool:
+        """Take a crawl's advisory lock for `purpose` until the transaction ends. Return False if it is taken."""
+        return self.embedded or bool(connection.execute(_TRY_LOCK, {"purpose": purpose, "crawl": crawl}).scalar())
+
     def disable_idle_timeout(self, connection: Connection) -> None:
         """Let this transaction stay idle for any time without PostgreSQL ending it."""
         if not self.embedded:
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+    def end_stalled_transactions(self) -> bool:
+        """Free the locks of frozen workers that PostgreSQL will not free itself. Return True if there may be more."""
+        if self.embedded:
+            return False
+        with self._connect() as connection:
+            return end_stalled_transactions(connection, _IDLE_SECONDS)
 
     def now(self, connection: Connection) -> float:
         """Return the time on the database's clock, which all workers share."""
@@ -138,19 +159,28 @@ class Database:
             with self._connect() as connection:
                 self._execute_when_unlocked(connection, "PRAGMA journal_mode = WAL")
 
+    @property
+    def is_locked_out(self) -> bool:
+        """Whether another program has held SQLite's lock for `retry_timeout`. All threads share that wait."""
+        is_locked = time.monotonic() - self.locked_at <= _LOCK_GAP_SECONDS
+        return is_locked and self.locked_at - self._locked_since > self.retry_timeout
+
     def close(self) -> None:
         self._engine.dispose()
 
     def _execute_when_unlocked(self, connection: Connection, statement: str) -> None:
         """Execute a statement, retrying for up to `retry_timeout` while SQLite is locked."""
-        began = time.monotonic()
         while True:
             try:
                 connection.exec_driver_sql(statement).close()
             except exc.OperationalError as error:
-                if not is_busy(error) or time.monotonic() - began > self.retry_timeout:
+                if not is_busy(error):
                     raise
+                if time.monotonic() - self.locked_at > _LOCK_GAP_SECONDS:
+                    self._locked_since = time.monotonic()
                 self.locked_at = time.monotonic()
+                if self.is_locked_out:
+                    raise
                 time.sleep(0.01)
             else:
                 return

@@ -54,7 +54,7 @@ class ExampleTable:
         for example in sorted(new_examples):
             row = {"crawl_id": self._crawl, **example._asdict()}
             if example.source is ExampleOrigin.CORRECTION:
-                self._increment_version()
+                self.announce_change()
             elif (
                 example.source is ExampleOrigin.SAMPLE
                 and self._connection.execute(select(1).where(self._of_crawl, examples.c.key == example.key)).first()
@@ -77,6 +77,7 @@ class ExampleTable:
     def save_model(self, weights: bytes) -> None:
         self._connection.execute(_SAVE_MODEL(self._connection), {"crawl_id": self._crawl, "weights": weights})
 
-    def _increment_version(self) -> None:
+    def announce_change(self) -> None:
+        """Make every worker fit its classifier again."""
         statement = update(crawls).values(examples_version=crawls.c.examples_version + 1)
         self._connection.execute(statement.where(crawls.c.id == self._crawl))

@@ -41,7 +41,7 @@ _SAVE_PHRASES = upsert(phrases)
 class FingerprintIndex:
     """The duplicate index within one transaction: read in batches, changed in memory, and written by `save`.
 
-    Writers lock the crawl's row first: see the lock order in `Transaction`.
+    One transaction at a time writes to it: see the lock order in `Transaction`.
     """
 
     def __init__(self, connection: Connection, crawl: int) -> None:

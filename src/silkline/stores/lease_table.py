@@ -21,7 +21,7 @@ class WorkerRow(NamedTuple):
     capacity: int  # the maximum number of concurrent leases
     heartbeat_at: float = 0.0
     fetches: int = 0  # since the worker joined
-    load: int = 0  # the number of leases held; computed, not stored
+    load: int = 0  # the number of leases whose connections are in use; computed, not stored
 
 
 class HeldLease(NamedTuple):
@@ -31,18 +31,23 @@ class HeldLease(NamedTuple):
     site: str
     link_id: int | None
     delay: float
+    released_at: float | None = None
 
 
 _tokens = batch(token=BigInteger)
 _ADD = insert(leases)
-_RELEASE = delete(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
-_RELEASE_CONNECTIONS = update(leases).where(among(leases.c.token, select(_tokens.c.token))).returning(leases.c.token)
+_HAS_TOKEN = among(leases.c.token, select(_tokens.c.token))
+_REMOVE = delete(leases).where(_HAS_TOKEN)
+_RELEASE = _REMOVE.returning(leases.c.token)
+_RELEASE_CONNECTIONS = update(leases).where(_HAS_TOKEN).values(released_at=bindparam("now")).returning(leases.c.token)
 _COUNT = select(func.count()).where(leases.c.crawl_id == bindparam("crawl"))
 _HELD = select(*(leases.c[name] for name in HeldLease._fields)).where(leases.c.worker_id == bindparam("worker"))
-_ORPHANS = select(*_HELD.selected_columns).where(
-    leases.c.crawl_id == bindparam("crawl"), ~exists().where(workers.c.id == leases.c.worker_id)
+_IS_ORPHANED = ~exists().where(workers.c.id == leases.c.worker_id)
+_HELD_OR_ORPHANED = select(*_HELD.selected_columns, leases.c.worker_id != bindparam("worker")).where(
+    leases.c.crawl_id == bindparam("crawl"), (leases.c.worker_id == bindparam("worker")) | _IS_ORPHANED
 )
 _LOAD = select(func.count()).where(leases.c.crawl_id == workers.c.crawl_id, leases.c.worker_id == workers.c.id)
+_LOAD = _LOAD.where(leases.c.released_at.is_(None))
 _WORKERS = select(*(workers.c[name] for name in WorkerRow._fields[:-1]), _LOAD.scalar_subquery()).order_by(workers.c.id)
 _SAVE_WORKER = upsert(workers)
 
@@ -64,21 +69,27 @@ class LeaseTable:
         """Delete these leases, and return the tokens that were still valid. The others had been revoked."""
         return set(self._connection.execute(_RELEASE, {"batch": pack([token] for token in tokens)}).scalars().all())
 
-    def release_connections(self, tokens: Iterable[int], now: float) -> set[int]:
+    def release_connections(self, tokens: Sequence[int], now: float) -> set[int]:
         """Stop counting these leases against their sites' connections. Return the tokens that were still valid."""
-        statement = _RELEASE_CONNECTIONS.values(released_at=now)
-        return set(self._connection.execute(statement, {"batch": pack([token] for token in tokens)}).scalars().all())
+        params = {"batch": pack([each] for each in tokens), "now": now}
+        return set(self._connection.execute(_RELEASE_CONNECTIONS, params).scalars().all()) if tokens else set()
+
+    def remove(self, tokens: Sequence[int]) -> None:
+        """Like `release`, where it does not matter which were still valid."""
+        if tokens:
+            self._connection.execute(_REMOVE, {"batch": pack([each] for each in tokens)})
 
     def held_by(self, worker: int) -> list[HeldLease]:
         held = self._connection.execute(_HELD.where(leases.c.crawl_id == self._crawl), {"worker": worker})
         return list(map(HeldLease._make, held))
 
-    def orphans(self) -> list[HeldLease]:
-        """Return the leases that have no worker row.
+    def held_by_or_orphaned(self, worker: int) -> list[tuple[HeldLease, bool]]:
+        """Return a worker's leases, and those that have no worker row, each with whether it is one of the latter.
 
         A frozen worker can be removed, and then wake up and take such leases.
         """
-        return list(map(HeldLease._make, self._connection.execute(_ORPHANS, {"crawl": self._crawl})))
+        rows = self._connection.execute(_HELD_OR_ORPHANED, {"crawl": self._crawl, "worker": worker})
+        return [(HeldLease._make(row[:-1]), bool(row[-1])) for row in rows]
 
     def count(self) -> int:
         return self._connection.execute(_COUNT, {"crawl": self._crawl}).scalar_one()

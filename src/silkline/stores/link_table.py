@@ -1,6 +1,6 @@
 """The frontier's links: every URL that a crawl has seen, with its state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -13,25 +13,23 @@ from sqlalchemy import (
     Row,
     Text,
     bindparam,
-    delete,
-    exists,
     func,
     insert,
-    or_,
+    literal_column,
     select,
+    true,
     update,
 )
 
-from silkline.model.links import Link, LinkCandidate, ReasonCode, Relation, Retry, State
+from silkline.model.links import Link, LinkCandidate, ReasonCode, Retry, State
 from silkline.model.sites import Wait
 from silkline.model.urls import Url, split
 from silkline.stores import transitions
+from silkline.stores.pipelining import NEEDS_ROWCOUNT
 from silkline.stores.site_table import SiteTable
-from silkline.stores.statements import among, batch, pack
-from silkline.stores.tables import FOR_NEXT_RUN, FRESH, READY, edges, links
+from silkline.stores.statements import among, batch, for_dialect, pack
+from silkline.stores.tables import FOR_NEXT_RUN, FRESH, READY, links
 from silkline.stores.transitions import LinkChange, route_columns, state_columns
-
-UNREACHED = "the seeds no longer lead to it"
 
 LINK_COLUMNS = [links.c[name] for name in (*Link._fields, "key")]
 _OF_CRAWL = links.c.crawl_id == bindparam("crawl")
@@ -61,30 +59,103 @@ _ADD = (
     )
     .returning(links.c.key, links.c.id)
 )
+# Ids follow the order in which links were found. Rows are inserted in one order for all, so as not to deadlock.
+_numbered = select(func.nextval(literal_column("'links_id_seq'")).label("id"), _new).subquery()
+_ADD_UNLESS_KNOWN = for_dialect(
+    lambda insert: (
+        insert(links)
+        .from_select(
+            ["crawl_id", "first_seen", *_numbered.c.keys()],
+            select(bindparam("crawl", type_=Integer), bindparam("now", type_=Double), _numbered).order_by(
+                _numbered.c.site, _numbered.c.key
+            ),
+            include_defaults=False,
+        )
+        .on_conflict_do_nothing()
+        .returning(links.c.key, links.c.id)
+    )
+)
+_LOCK = _BY_ID.with_for_update()
 _UPDATE = update(links).where(links.c.id == bindparam("link"))
 _READY_ON_SITE = (_OF_CRAWL, links.c.site == bindparam("site_key"), READY)
 _BEST = select(*LINK_COLUMNS).where(*_READY_ON_SITE).order_by(links.c.priority, links.c.id).limit(bindparam("count"))
 _BEST_FROM = _BEST.where(links.c.priority >= bindparam("start"))
 _FRESH = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.site == bindparam("site_key"), FRESH).order_by(links.c.id)
 _FRESH = _FRESH.limit(bindparam("count"))
+_sites = batch(site=Text)
+_same = links.alias("same")
+# Locks the link if no other worker has, without hiding it if one has.
+_locked = select(_same.c.id).where(_same.c.id == links.c.id, _same.c.state == State.QUEUED)
+_IS_FREE = _locked.with_for_update(skip_locked=True).scalar_subquery().is_not(None).label("is_free")
+_head = select(*LINK_COLUMNS, _IS_FREE).where(_OF_CRAWL, links.c.site == _sites.c.site, READY)
+_heads = _head.order_by(links.c.priority, links.c.id).limit(bindparam("count")).lateral()
+_HEADS = select(_heads).select_from(_sites.join(_heads, true()))
+_starts = batch(site=Text, start=Integer)
+_run = select(*LINK_COLUMNS).where(
+    _OF_CRAWL, links.c.site == _starts.c.site, READY, links.c.priority >= _starts.c.start
+)
+_runs = _run.order_by(links.c.priority, links.c.id).limit(bindparam("count")).lateral()
+_RUNS = select(_runs).select_from(_starts.join(_runs, true()))
+_CLAIM = select(links.c.id).where(among(links.c.id, select(_ids.c.id)), READY).with_for_update(skip_locked=True)
 _DUE = select(*LINK_COLUMNS).where(_OF_CRAWL, links.c.due_at <= bindparam("now")).order_by(links.c.due_at)
 _DUE = _DUE.limit(bindparam("count"))
 _NEXT_DUE = select(links.c.site, links.c.due_at, links.c.reason).where(_OF_CRAWL, links.c.due_at.is_not(None))
 _NEXT_DUE = _NEXT_DUE.order_by(links.c.due_at).limit(1)
 
 
+_LEARNT_COLUMNS = frozenset({"priority", "value", "is_index", "fruitful", "fresh", "evidence", "cash"})
+_MAX_REMEMBERED_LOCKS = 100_000
+
+
 class LinkTable:
     """Reads and writes the `links` table, and keeps each site's counts of link states up to date.
 
-    Writers open the link's site first: see the lock order in `Transaction`.
+    Writers open the link's site first. For row locks, see `Transaction`. With `defers_attributes`, what is learnt
+    about links is written by `save`, so that their rows are not locked while models and plugins run.
     """
 
-    def __init__(self, connection: Connection, crawl: int, now: float, sites: SiteTable) -> None:
+    def __init__(
+        self, connection: Connection, crawl: int, now: float, sites: SiteTable, *, defers_attributes: bool
+    ) -> None:
         self._connection = connection
         self._crawl = crawl
         self._now = now
         self._sites = sites
-        self._may_sort = True
+        self._defers_attributes = defers_attributes
+        self._locks_rows = self._may_sort = connection.dialect.name == "postgresql"
+        self._locked: set[int] = set()
+        self._deferred: dict[int, dict[str, Any]] = {}
+        self._heads: dict[tuple[str, int], list[Link]] = {}
+        self._locked_by_others: set[int] = set()
+
+    def lock(self, ids: Iterable[int]) -> dict[int, Link]:
+        """Like `by_id`, and keep other workers from changing the links until the commit."""
+        found = {link.id: link for link in self._select(_LOCK, batch=pack([each] for each in ids))}
+        if len(self._locked) > _MAX_REMEMBERED_LOCKS:
+            self._locked.clear()
+        self._locked.update(found)
+        return found
+
+    def current(self, stale: Sequence[Link]) -> Iterable[Link]:
+        """Return links that this transaction has read, as they are once it has locked them."""
+        return self.lock(link.id for link in stale).values() if stale and self._locks_rows else stale
+
+    def claim_best(self, sites: Sequence[str], count: int) -> None:
+        """Read `best(site, count)` for these sites in one statement, and lock those links unless they are locked."""
+        if self._locks_rows and sites:
+            self._forbid_sorting()
+            self._heads |= {(site, count): [] for site in sites}
+            params = {"crawl": self._crawl, "count": count, "batch": pack([site] for site in sites)}
+            for row in self._connection.execute(_HEADS, params).all():
+                self._heads[(link := link_from(row)).url.site, count].append(link)
+                (self._locked if row.is_free else self._locked_by_others).add(link.id)
+
+    def claim(self, link: Link) -> bool:
+        """Lock a queued link, to lease it. Return False, without waiting, if another worker is changing it."""
+        if self._locks_rows and link.id not in self._locked and link.id not in self._locked_by_others:
+            is_free = self._connection.execute(_CLAIM, {"batch": pack([[link.id]])}).first()
+            (self._locked if is_free else self._locked_by_others).add(link.id)
+        return link.id not in self._locked_by_others
 
     def by_id(self, ids: Iterable[int]) -> dict[int, Link]:
         return {link.id: link for link in self._select(_BY_ID, batch=pack([each] for each in ids))}
@@ -104,11 +175,17 @@ class LinkTable:
 
     def best(self, site: str, count: int, start: int | None = None) -> list[Link]:
         """Return the first `count` links in a site's queue, optionally starting at the priority `start`."""
-        if self._may_sort and self._connection.dialect.name == "postgresql":
-            # With stale statistics the planner would read a site's whole queue and sort it, and keep that plan.
-            self._connection.exec_driver_sql("SET LOCAL enable_sort = off")
-            self._may_sort = False
+        if start is None and (site, count) in self._heads:
+            return self._heads.pop((site, count))
+        self._forbid_sorting()
         return self._select(_BEST if start is None else _BEST_FROM, site_key=site, count=count, start=start)
+
+    def best_of_sites(self, starts: Mapping[str, int], count: int) -> list[Link]:
+        """Return `best` for each of these sites from its priority. On PostgreSQL it is one statement."""
+        if not (self._locks_rows and starts):
+            return [link for site, start in starts.items() for link in self.best(site, count, start)]
+        self._forbid_sorting()
+        return self._select(_RUNS, batch=pack(starts.items()), count=count)
 
     def fresh(self, site: str, count: int) -> list[Link]:
         """Return a site's ready links that were marked by `mark_fresh`, oldest first."""
@@ -117,6 +194,7 @@ class LinkTable:
     def mark_fresh(self, ids: Sequence[int]) -> None:
         """Mark links as newly found on a hub page."""
         fresh = self.by_id(ids).values() if ids else ()
+        self._sites.open(link.url.site for link in fresh)
         self.apply(transitions.update(link, fresh=True) for link in fresh)
         for link in fresh:
             self._sites[link.url.site].has_fresh = True
@@ -130,127 +208,58 @@ class LinkTable:
         on_site = [links.c.site == site] if site else []
         return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, FOR_NEXT_RUN, *on_site).limit(count))
 
-    def dropped(self) -> list[Link]:
-        """Return the reachable links that a Scrapy component of the user's has dropped. This scans all links."""
-        where = (links.c.state == State.SKIPPED, links.c.reason_code == ReasonCode.DROPPED, links.c.depth.is_not(None))
-        return self._select(select(*LINK_COLUMNS).where(_OF_CRAWL, *where))
-
-    def own_requests_with_edges(self) -> list[int]:
-        """Return the ids of the own requests whose callbacks added links to the crawl. This scans all links."""
-        where = (_OF_CRAWL, ~_NOT_OWN_REQUEST, exists().where(edges.c.source_id == links.c.id))
-        return list(self._connection.execute(select(links.c.id).where(*where), {"crawl": self._crawl}).scalars())
-
-    def own_requests_at_ends(self, count: int) -> list[str]:
-        """Return the JSON of the `count` oldest and the `count` newest own requests, oldest first."""
-        found: dict[int, str] = {}
-        for order in (links.c.id, links.c.id.desc()):
-            ids = select(links.c.id).where(_OF_CRAWL).order_by(order).limit(count)
-            rows = select(links.c.id, links.c.request).where(links.c.id.in_(ids), ~_NOT_OWN_REQUEST)
-            found.update((id, request) for id, request in self._connection.execute(rows, {"crawl": self._crawl}))
-        return [found[id] for id in sorted(found)]
-
-    def count_refused(self, state: State) -> int:
-        """Count the links in `state` whose last answer was a refusal. This scans all links."""
-        where = (_OF_CRAWL, links.c.state == state, links.c.reason_code == ReasonCode.REFUSED)
-        return self._connection.execute(select(func.count()).where(*where), {"crawl": self._crawl}).scalar_one()
-
-    def parents_of_rejected(self, site: str) -> list[int]:
-        """Return the link ids of the parents of a site's rejected links."""
-        where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REJECTED, links.c.parent_id.is_not(None))
-        parents = self._connection.execute(select(links.c.parent_id).distinct().where(*where), {"crawl": self._crawl})
-        return list(parents.scalars())
-
-    def redirected_on(self, site: str, to: Link | None = None) -> list[Link]:
-        """Return a site's reachable redirected links, optionally only those that redirect to `to`.
-
-        This scans all of the site's links, so call it rarely.
-        """
-        to_target = [exists().where(edges.c.source_id == links.c.id, edges.c.target_id == to.id)] if to else []
-        where = (_OF_CRAWL, links.c.site == site, links.c.state == State.REDIRECTED, links.c.depth.is_not(None))
-        return self._select(select(*LINK_COLUMNS).where(*where, *to_target))
-
     def next_due(self) -> tuple[str, Wait] | None:
         """Return the site of the link with the earliest `due_at` and the wait for that link, or None."""
         row = self._connection.execute(_NEXT_DUE, {"crawl": self._crawl}).first()
         return (row.site, Wait(row.due_at, f"another try after: {row.reason}")) if row else None
 
     def add(self, candidates: Sequence[LinkCandidate]) -> dict[int, int]:
-        """Insert links that do not exist yet, in order, and return their ids by URL key."""
+        """Insert links in order, and return their ids by URL key. Skip any that another worker has just added."""
         if not candidates:
             return {}
         rows = []
         for candidate in candidates:
-            url, state = candidate.url, candidate.state
-            self._update_counts(url.site, None, state, ready=candidate.verdict.accepted)
+            url, route = candidate.url, _route_values(route_columns(candidate))
             rows.append(
-                (
-                    url.site,
-                    url.key,
-                    url.href,
-                    state,
-                    candidate.verdict.reason,
-                    candidate.request,
-                    *_route_values(route_columns(candidate)),
-                )
+                (url.site, url.key, url.href, candidate.state, candidate.verdict.reason, candidate.request, *route)
             )
-        added = self._connection.execute(_ADD, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
-        return dict(added.all())
+        statement = _ADD_UNLESS_KNOWN(self._connection) if self._locks_rows else _ADD
+        added = self._connection.execute(statement, {"crawl": self._crawl, "now": self._now, "batch": pack(rows)})
+        ids: dict[int, int] = dict(added.all())
+        for candidate in candidates:
+            if candidate.url.key in ids:
+                self._update_counts(candidate.url.site, None, candidate.state, ready=candidate.verdict.accepted)
+        return ids
 
     def apply(self, changes: Iterable[LinkChange]) -> None:
-        """Write changes made by `transitions`, and update their sites' counts."""
-        by_columns: dict[tuple[str, ...], list[dict[str, Any]]] = {}
-        for link, columns in changes:
+        """Write changes made by `transitions`, and update their sites' counts.
+
+        A change of state is dropped if another worker has changed that link's state since it was read.
+        """
+        rows = []
+        for link, columns in self._still_possible(changes):
             if state := columns.get("state"):
                 self._update_counts(
                     link.url.site, link.state, state, ready=state is State.QUEUED and not columns.get("due_at")
                 )
-            if columns:
-                by_columns.setdefault(tuple(columns), []).append({"link": link.id, **columns})
-        for rows in by_columns.values():
-            self._connection.execute(_UPDATE, rows)
+            if self._defers_attributes and columns.keys() <= _LEARNT_COLUMNS:
+                self._deferred.setdefault(link.id, {}).update(columns)
+            else:
+                rows.append((link.id, self._deferred.pop(link.id, {}) | columns if self._deferred else columns))
+        self._update(rows)
+
+    def save(self) -> None:
+        """Write the deferred changes."""
+        self._update(sorted(self._deferred.items()))
+        self._deferred.clear()
 
     def reject_ready(self, site: str, reason: str) -> None:
         """Reject all of a site's queued links, except own requests and those that wait for a retry."""
         statement = update(links).where(*_READY_ON_SITE, _NOT_OWN_REQUEST)
         statement = statement.values(**state_columns(State.REJECTED, reason), trap=None)
-        count = self._connection.execute(statement, {"crawl": self._crawl, "site_key": site}).rowcount
+        params = {"crawl": self._crawl, "site_key": site}
+        count = self._connection.execute(statement, params, execution_options=NEEDS_ROWCOUNT).rowcount
         self._sites[site].move(State.QUEUED, State.REJECTED, count)
-
-    def retry_refused_next_run(self) -> None:
-        """Mark for a retry the links whose outcome an edit of the crawl file may change."""
-        unread = (links.c.state == State.SKIPPED) & (links.c.reason_code == ReasonCode.TYPE_NOT_READ)
-        refused = update(links).where(_OF_CRAWL, links.c.retry.in_([Retry.ON_EDIT, Retry.NEW_ROBOTS]) | unread)
-        self._connection.execute(refused.values(retry=Retry.NEXT_RUN), {"crawl": self._crawl})
-
-    def drop_media_edges(self) -> None:
-        sources = select(links.c.id).where(_OF_CRAWL)
-        statement = delete(edges).where(edges.c.source_id.in_(sources), edges.c.relation == Relation.MEDIA)
-        self._connection.execute(statement, {"crawl": self._crawl})
-
-    def clear_evidence(self) -> None:
-        """Clear the evidence and the PageRank cash of every link."""
-        self._connection.execute(
-            update(links).where(_OF_CRAWL).values(evidence=None, cash=None), {"crawl": self._crawl}
-        )
-
-    def reset_routes(self) -> None:
-        """Mark every link as unreached, so that the rules can be applied again.
-
-        Final fetch outcomes are kept. So are own requests, which no rule leads to.
-        """
-        not_final = or_(links.c.state.in_([State.QUEUED, State.REJECTED]), links.c.retry.is_not(None))
-        undecided = {
-            **state_columns(State.REJECTED, UNREACHED),
-            "retry": None,
-            "due_at": None,
-            "attempts": 0,
-            "lost": 0,
-            "trap": None,
-        }
-        of_crawl = update(links).where(_OF_CRAWL, _NOT_OWN_REQUEST)
-        self._connection.execute(of_crawl.where(not_final).values(undecided), {"crawl": self._crawl})
-        self._connection.execute(of_crawl.values(depth=None, rules=None), {"crawl": self._crawl})
-        self._sites.reset()
 
     def _update_counts(self, key: str, old: State | None, new: State, *, ready: bool) -> None:
         site = self._sites[key]
@@ -258,10 +267,33 @@ class LinkTable:
         if ready:
             site.wake(self._now)
 
+    def _still_possible(self, changes: Iterable[LinkChange]) -> Iterable[LinkChange]:
+        if not self._locks_rows:
+            return changes
+        changes = list(changes)
+        unchecked = {link.id for link, columns in changes if "state" in columns and link.id not in self._locked}
+        now = self.lock(unchecked) if unchecked else {}
+        return [each for each in changes if each.link.id not in now or now[each.link.id].state is each.link.state]
+
+    def _update(self, changes: Iterable[tuple[int, dict[str, Any]]]) -> None:
+        by_columns: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        for id, columns in changes:
+            if columns:
+                by_columns.setdefault(tuple(columns), []).append({"link": id, **columns})
+        for rows in by_columns.values():
+            self._connection.execute(_UPDATE, rows)
+
+    def _forbid_sorting(self) -> None:
+        """With stale statistics, PostgreSQL would read a site's whole queue and sort it, and keep that plan."""
+        if self._may_sort:
+            self._connection.exec_driver_sql("SET LOCAL enable_sort = off")
+            self._may_sort = False
+
     def _select(self, statement: Executable, **parameters: Any) -> list[Link]:
-        return [
-            link_from(row) for row in self._connection.execute(statement, {"crawl": self._crawl, **parameters}).all()
-        ]
+        found = map(link_from, self._connection.execute(statement, {"crawl": self._crawl, **parameters}).all())
+        if self._deferred:
+            return [link._replace(**self._deferred[link.id]) if link.id in self._deferred else link for link in found]
+        return list(found)
 
 
 def link_from(row: Row[*tuple[Any, ...]]) -> Link:

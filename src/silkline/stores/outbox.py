@@ -49,6 +49,7 @@ class Outbox:
 
     def add_all_pages(self) -> None:
         stored = select(pages.c.link_id, literal(self._crawl), pages.c.cursor).where(pages.c.crawl_id == self._crawl)
+        stored = stored.where(~exists().where(outbox.c.link_id == pages.c.link_id))
         self._connection.execute(insert(outbox).from_select(["link_id", "crawl_id", "cursor"], stored))
 
     def claim(self, worker: int, count: int) -> list[int]:

@@ -4,7 +4,7 @@ from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, Row, Select, bindparam, select, update
 
@@ -19,7 +19,7 @@ from silkline.stores.outbox import Outbox
 from silkline.stores.search.server_index import SearchServer
 from silkline.stores.statements import among, listed, pack, upsert
 from silkline.stores.stored_pages import DuplicateMark, StoredPage, compress, decompress
-from silkline.stores.tables import links, pages
+from silkline.stores.tables import links, pages, unsettled
 
 _PAGES_PER_BATCH = 100
 _VERBATIM_FIELDS = (
@@ -37,12 +37,23 @@ _VERBATIM_FIELDS = (
     "emphasis",
 )
 _SAVE = upsert(pages, keep=["first_cursor"])
+_unsettled_body = select(unsettled.c.body).where(unsettled.c.id == bindparam("unsettled_id")).scalar_subquery()
+_SAVE_UNSETTLED = upsert(pages, keep=["first_cursor"], body=_unsettled_body)
 _LABELS = select(pages.c.link_id, links.c.key, pages.c.labels, pages.c.relevance).join_from(
     pages, links, links.c.id == pages.c.link_id
 )
 _LABELS = _LABELS.where(among(pages.c.link_id, link_ids))
 _TEXTS = select(pages.c.link_id, pages.c.text, pages.c.packed_text).where(among(pages.c.link_id, listed(BigInteger)))
 _UPDATE = update(pages).where(pages.c.link_id == bindparam("link"))
+
+
+class NewPage(NamedTuple):
+    """A page to store, with its verdict."""
+
+    link_id: int
+    page: Page
+    copy: DuplicateMark | None
+    body: bytes | int | None = None  # already compressed, or the id of the `unsettled` row that has it
 
 
 class PageTable:
@@ -54,17 +65,20 @@ class PageTable:
         self._crawl = crawl
         self._now = now
 
-    def save(self, batch: Sequence[tuple[int, Page, DuplicateMark | None]]) -> None:
+    def save(self, batch: Sequence[NewPage]) -> None:
         """Store each page under its link's id, with a new cursor."""
         if not batch:
             return
-        rows = [
-            self._row(link_id, page) | _visibility_columns(page.labels, page.relevance, copy)
-            for link_id, page, copy in batch
-        ]
-        for row, cursor in zip(rows, self._allocate_cursors([link_id for link_id, _, _ in batch]), strict=True):
-            row["cursor"] = row["first_cursor"] = cursor
-        self._connection.execute(_SAVE(self._connection), rows)
+        rows: dict[bool, list[dict[str, Any]]] = {True: [], False: []}
+        for new, cursor in zip(batch, self._allocate_cursors([each.link_id for each in batch]), strict=True):
+            page, is_unsettled = new.page, isinstance(new.body, int)
+            row = self._row(new.link_id, page) | _visibility_columns(page.labels, page.relevance, new.copy)
+            row |= {"unsettled_id": new.body} if is_unsettled else {"body": new.body or compress(page.body)}
+            rows[is_unsettled].append(row | {"cursor": cursor, "first_cursor": cursor})
+        if rows[False]:
+            self._connection.execute(_SAVE(self._connection), rows[False])
+        if rows[True]:
+            self._connection.execute(_SAVE_UNSETTLED(self._connection), rows[True])
 
     def relabel(self, copies: Mapping[str, DuplicateMark | None]) -> None:
         """Set or clear the duplicate marks of pages, given by URL."""
@@ -169,7 +183,6 @@ class PageTable:
             "depth": page.depth,
             "headings": page.headings,
             "text_hash": page.text_hash,
-            "body": compress(page.body),
             "fetched_at": page.fetched_at.timestamp(),
             "changed_at": self._now,
         }

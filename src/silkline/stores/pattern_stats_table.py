@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, Connection, Row, bindparam, func, select, upd
 from silkline.model.links import Link, State
 from silkline.model.url_patterns import PatternKey, PatternStats
 from silkline.stores.link_table import LINK_COLUMNS, link_from
+from silkline.stores.pipelining import NEEDS_ROWCOUNT
 from silkline.stores.site_table import SiteTable
 from silkline.stores.statements import among, listed, pack, upsert
 from silkline.stores.tables import HELD, links, pattern_stats
@@ -29,6 +30,7 @@ _RELEASE = (
     update(links)
     .where(*_HELD_BY)
     .values(**state_columns(State.QUEUED, "its URL pattern has proved to be no trap"), trap=None, due_at=None)
+    .execution_options(**NEEDS_ROWCOUNT)
 )
 _OLDEST_HELD = select(links.c.id).where(*_HELD_BY).order_by(links.c.id).limit(bindparam("count"))
 _NEWEST_HELD = select(*LINK_COLUMNS).where(*_HELD_BY).order_by(links.c.id.desc()).limit(bindparam("count"))

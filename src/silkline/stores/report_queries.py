@@ -9,6 +9,7 @@ from silkline.model.links import State, Traffic
 from silkline.model.pages import GONE, harvest_rate
 from silkline.model.urls import Url
 from silkline.stores.example_table import ExampleOrigin
+from silkline.stores.site_delta_table import SiteDeltaTable
 from silkline.stores.tables import edges, examples, fingerprints, links, pages, queues
 
 
@@ -105,9 +106,9 @@ class Reports:
     def totals(self) -> dict[State, int]:
         """Count the crawl's links in each state."""
         sums = select(*(func.sum(queues.c[state.value]) for state in State)).where(queues.c.crawl_id == self._crawl)
-        return {
-            state: int(total or 0) for state, total in zip(State, self._connection.execute(sums).one(), strict=True)
-        }
+        pending = SiteDeltaTable(self._connection, self._crawl).count_changes()
+        totals = zip(State, self._connection.execute(sums).one(), strict=True)
+        return {state: int(total or 0) + pending[state] for state, total in totals}
 
     def crawl_totals(self) -> CrawlTotals:
         row = self._connection.execute(_TOTALS, {"crawl": self._crawl}).one()

@@ -1,66 +1,33 @@
 """Per-site state: the pacing that all crawls share, and this crawl's queue for the site."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import fields
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Set
+from math import inf
+from typing import Any
 
-from sqlalchemy import Connection, Integer, Result, Row, Select, Text, bindparam, case, func, or_, select, true, update
+from sqlalchemy import (
+    Connection,
+    Executable,
+    Result,
+    Row,
+    case,
+    func,
+    select,
+    update,
+)
 
 from silkline.model.links import State
 from silkline.model.pages import ON_TOPIC
 from silkline.model.partition import site_bucket
-from silkline.model.sites import Pace, Site, Wait
-from silkline.stores.statements import among, batch, for_dialect, pack
-from silkline.stores.tables import leases, links, pages, queues, sites
+from silkline.model.site_deltas import apply_delta, as_draft, delta_between
+from silkline.model.sites import Site, Wait
+from silkline.stores import site_rows
+from silkline.stores.site_delta_table import DELTAS_OF_QUEUE, SiteDeltaTable, parse_deltas
+from silkline.stores.site_rows import SiteFilter
+from silkline.stores.statements import among, pack
+from silkline.stores.tables import links, pages, queues
 
-
-class SiteFilter(NamedTuple):
-    """Selects the sites that one worker may claim. A site need match only one of the fields."""
-
-    buckets: str  # one character for each bucket: "1" if the worker owns it, else "0"
-    worker: int  # matches the sites that were handed to this worker
-    overdue_before: float  # matches any site that became ready before this time
-
-
-_PACE_COLUMNS = [field.name for field in fields(Pace)]
-_QUEUE_COLUMNS = [field.name for field in fields(Site) if field.name in queues.c]
-
-_keys = batch(site=Text, bucket=Integer)
-_OF_CRAWL = queues.c.crawl_id == bindparam("crawl")
-_connections = select(func.count()).where(leases.c.site == sites.c.site, leases.c.released_at.is_(None))
-_BUSY = _connections.scalar_subquery().label("busy")
-_JOINED = sites.join(queues, queues.c.site == sites.c.site)
-_ALL = select(queues, *(sites.c[name] for name in _PACE_COLUMNS), _BUSY).select_from(_JOINED).where(_OF_CRAWL)
-_IN_USE = or_(*(queues.c[state.value] > 0 for state in State if state is not State.REJECTED))
-_BY_KEY = _ALL.where(among(queues.c.site, select(_keys.c.site)))
-_LOCK = select(sites.c.site).where(among(sites.c.site, select(_keys.c.site))).order_by(sites.c.site).with_for_update()
-_TRY_LOCK = select(sites.c.site).where(sites.c.site == bindparam("key")).with_for_update(skip_locked=True)
-_ADD_SITES = for_dialect(
-    lambda insert: (
-        insert(sites).from_select(["site"], select(_keys.c.site).where(true()), False).on_conflict_do_nothing()
-    )
-)
-_new_queues = select(bindparam("crawl", type_=Integer), _keys).where(true())
-_ADD_QUEUES = for_dialect(
-    lambda insert: (
-        insert(queues).from_select(["crawl_id", "site", "bucket"], _new_queues, False).on_conflict_do_nothing()
-    )
-)
-_CLAIMABLE = or_(
-    queues.c.handed_to.is_(None) & (func.substr(bindparam("buckets", type_=Text), queues.c.bucket + 1, 1) == "1"),
-    queues.c.handed_to == bindparam("worker"),
-    queues.c.ready_at < bindparam("overdue_before"),
-)
-_READY = _ALL.where(queues.c.ready_at <= bindparam("now")).order_by(queues.c.ready_at).limit(bindparam("count"))
-_LOCK_READY = _READY.with_only_columns(queues.c.site).with_for_update(of=sites, skip_locked=True)
-_NEXT = select(queues.c.site, queues.c.ready_at, queues.c.waits_for).where(_OF_CRAWL, queues.c.ready_at.is_not(None))
-_NEXT = _NEXT.order_by(queues.c.ready_at).limit(1)
-_FILTERED = {statement: statement.where(_CLAIMABLE) for statement in (_READY, _LOCK_READY, _NEXT)}
-_OTHER_CRAWLS_TURN = select(func.min(queues.c.next_turn)).where(
-    queues.c.site == bindparam("key"), ~_OF_CRAWL, queues.c.ready_at.between(bindparam("since"), bindparam("until"))
-)
-_SAVE_PACE = update(sites).where(sites.c.site == bindparam("key"))
-_SAVE_QUEUE = update(queues).where(_OF_CRAWL, queues.c.site == bindparam("key"))
+_FEW_LINKS = 16  # a site with no more queued may run dry, so the deltas that wake it are applied at once
+_DELTA_SECONDS = 2.0
 
 
 class SiteTable:
@@ -70,14 +37,21 @@ class SiteTable:
 
     On PostgreSQL, opening a site locks its row: see the lock order in `Transaction`. The site is then read by a
     separate statement, which sees everything that the lock's previous holder committed.
+    With `as_drafts`, nothing is locked, and `save` stores the changes as deltas.
     """
 
-    def __init__(self, connection: Connection, crawl: int) -> None:
+    def __init__(self, connection: Connection, crawl: int, now: float, *, as_drafts: bool) -> None:
         self._connection = connection
         self._crawl = crawl
-        self._locks_rows = connection.dialect.name != "sqlite"
+        self._now = now
+        self._as_drafts = as_drafts
+        self._locks_rows = connection.dialect.name != "sqlite" and not as_drafts
+        self._deltas = SiteDeltaTable(connection, crawl)
         self._open: dict[str, Site] = {}
         self._stored_columns: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {}
+        self._applied_deltas: list[int] = []
+        self._originals: dict[str, Site] = {}  # of the drafts
+        self._without_rows: set[str] = set()
 
     def __getitem__(self, key: str) -> Site:
         return self._open[key]
@@ -85,76 +59,114 @@ class SiteTable:
     def __contains__(self, key: str) -> bool:
         return key in self._open
 
-    def open(self, keys: Iterable[str]) -> None:
-        """Lock and load these sites, inserting any that are new."""
-        if missing := self._read({key for key in keys if key not in self._open}):
-            params = self._key_params(missing)
-            self._connection.execute(_ADD_SITES(self._connection), params)
-            self._connection.execute(_ADD_QUEUES(self._connection), params)
-            self._read(missing)
-
-    def open_if_free(self, key: str) -> Site | None:
-        """Open an existing site without waiting. Return None if another worker has it locked."""
-        if key in self._open or not self._locks_rows or self._connection.execute(_TRY_LOCK, {"key": key}).first():
-            self.open([key])
+    def get(self, key: str) -> Site | None:
         return self._open.get(key)
 
-    def ready(self, now: float, count: int, only: SiteFilter | None) -> list[Site]:
-        """Open up to `count` sites that may have a link to fetch, longest waiting first. Skip locked sites."""
+    def open(self, keys: Iterable[str]) -> None:
+        """Lock and load these sites, inserting any that are new."""
+        missing = self._read({key for key in keys if key not in self._open})
+        if self._as_drafts:  # their rows are inserted last, so that no other worker waits for them
+            self._without_rows |= missing
+            for key in missing:
+                self._originals[key] = site = Site(key)
+                self._open[key] = as_draft(site)
+        elif missing:
+            self._insert(missing)
+            self._read(missing)
+
+    def open_if_free(self, keys: Iterable[str]) -> None:
+        """Open those of these existing sites that no other worker has locked."""
+        if wanted := [key for key in keys if key not in self._open]:
+            params = self._key_params(wanted)
+            self.load(
+                self._connection.execute(site_rows.TRY_LOCK, params).scalars().all() if self._locks_rows else wanted
+            )
+
+    def lock_for_leasing(self, keys: Set[str], count: int, only: SiteFilter | None, *, all_deltas: bool) -> set[str]:
+        """Lock sites without waiting, and return the keys of those that were free. `load` opens them.
+
+        They are `keys`, up to `count` sites that may have a link to fetch, longest waiting first, and the sites whose
+        deltas are due. With `all_deltas`, none is left for later.
+        """
+        params = {"now": self._now, "count": count}
         if not self._locks_rows:
-            return self._cache(self._filtered(_READY, only, now=now, count=count))
-        keys = list(self._filtered(_LOCK_READY, only, now=now, count=count).scalars())
+            return {*keys, *(self._filtered(site_rows.READY, only, **params).scalars() if count else ())}
+        params |= {"deltas_due_by": inf if all_deltas else self._now, **self._key_params(keys)}
+        return set(self._filtered(site_rows.LOCK_FOR_LEASING, only, **params).scalars())
+
+    def load(self, keys: Collection[str]) -> None:
+        """Open sites that this transaction has locked."""
         if keys:
-            self._cache(self._connection.execute(_BY_KEY, self._key_params(keys)))
-        return [self._open[key] for key in keys]
+            self._cache(self._connection.execute(site_rows.BY_KEY, self._key_params(keys)))
+
+    def ready(self, only: SiteFilter | None) -> list[Site]:
+        """Return the open sites that may have a link to fetch, longest waiting first."""
+        ready = (site for site in self._open.values() if site.ready_at is not None and site.ready_at <= self._now)
+        return sorted((site for site in ready if not only or only.matches(site)), key=lambda site: site.ready_at or 0)
+
+    def has_deltas(self) -> bool:
+        return self._connection.dialect.name != "sqlite" and bool(self._deltas.sites(limit=1))
+
+    def apply_all_deltas(self) -> None:
+        """Bring every site's row up to date, before a statement that reads or writes many."""
+        self.open(self._deltas.sites())
+        self.close()
 
     def other_crawls_turn(self, site: Site, since: float, until: float) -> float | None:
         """Return the earliest turn among the other crawls whose queue for the site is ready between these times."""
         window = {"crawl": self._crawl, "key": site.key, "since": since, "until": until}
-        return self._connection.execute(_OTHER_CRAWLS_TURN, window).scalar()
+        return self._connection.execute(site_rows.OTHER_CRAWLS_TURN, window).scalar()
 
     def next_wait(self, only: SiteFilter | None) -> tuple[str, Wait] | None:
         """Return the key of the site that will be ready first and its wait, or None."""
-        row = self._filtered(_NEXT, only).first()
+        row = self._filtered(site_rows.NEXT, only).first()
         return (row.site, Wait(row.ready_at, row.waits_for or "its turn")) if row else None
 
     def in_use(self) -> Iterator[Site]:
         """Iterate over the sites with any link that was not rejected. For reports: changes are not saved."""
-        return map(
-            _site_from, self._connection.execute(_ALL.where(_IN_USE).order_by(queues.c.site), {"crawl": self._crawl})
-        )
+        statement = site_rows.ALL.where(site_rows.IN_USE | DELTAS_OF_QUEUE.is_not(None)).order_by(queues.c.site)
+        found = map(site_rows.site_from, self._connection.execute(statement, {"crawl": self._crawl}))
+        return (site for site in found if sum(site.counts.values()) > site.counts[State.REJECTED])
 
     def without_pages(self, limit: int) -> tuple[int, list[Site]]:
         """Return how many sites were tried and yielded no page, and the first `limit` of them, for reports."""
         finished = (queues.c.failed + queues.c.skipped > 0) & (queues.c.queued + queues.c.fetching == 0)
         tried = queues.c.problem.is_not(None) | finished
-        empty = _ALL.where(tried, queues.c.stored == 0)
+        empty = site_rows.ALL.where(tried, queues.c.stored == 0)
         count = self._connection.execute(select(func.count()).select_from(empty.subquery()), {"crawl": self._crawl})
         first = self._connection.execute(empty.order_by(queues.c.site).limit(limit), {"crawl": self._crawl})
-        return count.scalar_one(), list(map(_site_from, first))
+        return count.scalar_one(), list(map(site_rows.site_from, first))
 
     def blocked(self) -> list[Site]:
         """Return the sites that are paused until the operator resumes them, for reports."""
         self.save()
-        statement = _ALL.where(queues.c.blocked_by.is_not(None)).order_by(queues.c.site)
-        return list(map(_site_from, self._connection.execute(statement, {"crawl": self._crawl})))
+        statement = site_rows.ALL.where(queues.c.blocked_by.is_not(None)).order_by(queues.c.site)
+        return list(map(site_rows.site_from, self._connection.execute(statement, {"crawl": self._crawl})))
 
     def exists(self, key: str) -> bool:
-        return self._connection.execute(_BY_KEY, self._key_params([key])).first() is not None
+        return self._connection.execute(site_rows.BY_KEY, self._key_params([key])).first() is not None
 
     def peek(self, key: str) -> Site:
         """Read an existing site without locking it, for reports."""
-        return _site_from(self._connection.execute(_ALL.where(queues.c.site == key), {"crawl": self._crawl}).one())
+        return site_rows.site_from(
+            self._connection.execute(site_rows.ALL.where(queues.c.site == key), {"crawl": self._crawl}).one()
+        )
 
     def seeded(self) -> set[str]:
         """Return the keys of the sites that have seeds."""
         self.save()
-        statement = select(queues.c.site).where(_OF_CRAWL, queues.c.seeded)
-        return set(self._connection.execute(statement, {"crawl": self._crawl}).scalars())
+        return set(self._connection.execute(site_rows.SEEDED, {"crawl": self._crawl}).scalars())
+
+    def seeded_among(self, keys: Iterable[str]) -> set[str]:
+        """Return those of these sites that have seeds."""
+        statement = site_rows.SEEDED.where(among(queues.c.site, select(site_rows.SITE_KEYS.c.site)))
+        return set(self._connection.execute(statement, self._key_params(keys)).scalars())
 
     def count_with_checks(self) -> int:
         """Count the sites that have pages to check, up to 10,000."""
-        capped = select(queues.c.site).where(_OF_CRAWL, queues.c.check_at.is_not(None)).limit(10_000).subquery()
+        capped = (
+            select(queues.c.site).where(site_rows.OF_CRAWL, queues.c.check_at.is_not(None)).limit(10_000).subquery()
+        )
         return self._connection.execute(select(func.count()).select_from(capped), {"crawl": self._crawl}).scalar_one()
 
     def clear_pauses(self, now: float, *, watch: bool) -> None:
@@ -162,7 +174,9 @@ class SiteTable:
         self.close()
         has_work = (queues.c.queued > 0) | (queues.c.check_at.is_not(None) if watch else queues.c.check_at <= now)
         ready_at = case((has_work, now))
-        statement = update(queues).where(_OF_CRAWL, has_work | (queues.c.failures > 0) | queues.c.ready_at.is_not(None))
+        statement = update(queues).where(
+            site_rows.OF_CRAWL, has_work | (queues.c.failures > 0) | queues.c.ready_at.is_not(None)
+        )
         self._connection.execute(
             statement.values(ready_at=ready_at, failures=0, paused_until=0, handed_to=None), {"crawl": self._crawl}
         )
@@ -174,7 +188,9 @@ class SiteTable:
         by_topic = select(pages.c.relevance).where(pages.c.link_id == links.c.id).scalar_subquery()
         value = func.coalesce(by_topic, case((links.c.is_index, 0.0), else_=links.c.value))
         counted = select(func.count()).where(*of_site, value >= ON_TOPIC).scalar_subquery()
-        self._connection.execute(update(queues).where(_OF_CRAWL).values(harvested=counted), {"crawl": self._crawl})
+        self._connection.execute(
+            update(queues).where(site_rows.OF_CRAWL).values(harvested=counted), {"crawl": self._crawl}
+        )
 
     def reset(self) -> None:
         """Recount each site's links, and clear its `seeded` flag and its waiting state."""
@@ -186,22 +202,27 @@ class SiteTable:
         }
         statement = (
             update(queues)
-            .where(_OF_CRAWL)
+            .where(site_rows.OF_CRAWL)
             .values(seeded=False, ready_at=None, waits_for=None, wait_code=None, **counts)
         )
         self._connection.execute(statement, {"crawl": self._crawl})
 
     def save(self) -> None:
         """Write the open sites that have changed."""
+        if self._as_drafts:
+            self._save_drafts()
+            return
+        self._deltas.remove(self._applied_deltas)
+        self._applied_deltas = []
         paces, queue_rows = [], []
         for key, site in self._open.items():
-            (old_pace, old_queue), (pace, queue) = self._stored_columns[key], _columns(site)
+            (old_pace, old_queue), (pace, queue) = self._stored_columns[key], site_rows.columns_of(site)
             self._stored_columns[key] = pace, queue
             if pace != old_pace:
                 paces.append({"key": key, **pace})
             if queue != old_queue:
                 queue_rows.append({"crawl": self._crawl, "key": key, **queue})
-        for statement, rows in ((_SAVE_PACE, paces), (_SAVE_QUEUE, queue_rows)):
+        for statement, rows in ((site_rows.SAVE_PACE, paces), (site_rows.SAVE_QUEUE, queue_rows)):
             if rows:
                 self._connection.execute(statement, rows)
 
@@ -210,13 +231,30 @@ class SiteTable:
         self.save()
         self._open.clear()
         self._stored_columns.clear()
+        self._originals.clear()
 
-    def _filtered(
-        self, statement: Select[*tuple[Any, ...]], only: SiteFilter | None, **params: Any
-    ) -> Result[*tuple[Any, ...]]:
+    def _save_drafts(self) -> None:
+        deltas = {}
+        for key, site in self._originals.items():
+            if delta := delta_between(site, self._open[key], self._now):
+                is_urgent = "wake" in delta and (site.counts[State.QUEUED] <= _FEW_LINKS or site.ready_at is None)
+                deltas[key] = self._now + (0 if is_urgent else _DELTA_SECONDS), delta
+                apply_delta(site, delta)
+                self._open[key] = as_draft(site)
+        if new := self._without_rows.intersection(deltas):
+            self._insert(new)
+            self._without_rows -= new
+        self._deltas.add(deltas)
+
+    def _insert(self, keys: Iterable[str]) -> None:
+        params = self._key_params(keys)
+        self._connection.execute(site_rows.ADD_SITES(self._connection), params)
+        self._connection.execute(site_rows.ADD_QUEUES(self._connection), params)
+
+    def _filtered(self, statement: Executable, only: SiteFilter | None, **params: Any) -> Result[*tuple[Any, ...]]:
         self.save()
         params |= {"crawl": self._crawl, **(only._asdict() if only else {})}
-        return self._connection.execute(_FILTERED[statement] if only else statement, params)
+        return self._connection.execute(site_rows.FILTERED[statement] if only else statement, params)
 
     def _key_params(self, keys: Iterable[str]) -> dict[str, Any]:
         return {"crawl": self._crawl, "batch": pack((key, site_bucket(key)) for key in sorted(keys))}
@@ -225,33 +263,21 @@ class SiteTable:
         """Lock and load these sites, and return the keys that have no row yet."""
         if keys:
             params = self._key_params(keys)
-            locked = set(self._connection.execute(_LOCK, params).scalars()) if self._locks_rows else keys
-            self._cache(row for row in self._connection.execute(_BY_KEY, params) if row.site in locked)
+            locked = set(self._connection.execute(site_rows.LOCK, params).scalars()) if self._locks_rows else keys
+            self._cache(row for row in self._connection.execute(site_rows.BY_KEY, params) if row.site in locked)
         return {key for key in keys if key not in self._open}
 
-    def _cache(self, rows: Iterable[Row[*tuple[Any, ...]]]) -> list[Site]:
-        """Add rows to the open sites and return their sites. A site that is already open keeps its changes."""
-        cached = []
+    def _cache(self, rows: Iterable[Row[*tuple[Any, ...]]]) -> None:
+        """Add rows to the open sites. A site that is already open keeps its changes."""
         for row in rows:
-            if row.site not in self._open:
-                self._open[row.site] = _site_from(row)
-                self._stored_columns[row.site] = _columns(self._open[row.site])
-            cached.append(self._open[row.site])
-        return cached
-
-
-def _site_from(row: Row[*tuple[Any, ...]]) -> Site:
-    columns = row._asdict()
-    return Site(
-        key=columns["site"],
-        pace=Pace(*(columns[name] for name in _PACE_COLUMNS)),
-        busy=columns["busy"],
-        counts={state: columns[state] for state in State},
-        **{name: columns[name] for name in _QUEUE_COLUMNS},
-    )
-
-
-def _columns(site: Site) -> tuple[dict[str, Any], dict[str, Any]]:
-    pace = {name: getattr(site.pace, name) for name in _PACE_COLUMNS} | {"free_at": list(site.pace.free_at)}
-    queue = {name: getattr(site, name) for name in _QUEUE_COLUMNS}
-    return pace, queue | {state.value: count for state, count in site.counts.items()}
+            if (key := row.site) in self._open:
+                continue
+            if self._as_drafts:
+                self._originals[key] = site = site_rows.site_from(row)
+                self._open[key] = as_draft(site)
+                continue
+            self._open[key] = site = site_rows.stored_site(row)
+            self._stored_columns[key] = site_rows.columns_of(site)
+            for id, delta in parse_deltas(row.deltas):
+                apply_delta(site, delta)
+                self._applied_deltas.append(id)

@@ -46,11 +46,14 @@ def for_dialect(build: Callable[[Callable[[Table], Insert]], _Statement]) -> Cal
     return lambda connection: built(dialect_insert(connection))
 
 
-def upsert(table: Table, keep: Sequence[str] = ()) -> Callable[[Connection], Insert]:
-    """Build an INSERT that overwrites any row with the same primary key, except for the `keep` columns."""
+def upsert(table: Table, keep: Sequence[str] = (), **values: ColumnElement[Any]) -> Callable[[Connection], Insert]:
+    """Build an INSERT that overwrites any row with the same primary key, except for the `keep` columns.
+
+    `values` are expressions for the columns that are not given as parameters.
+    """
 
     def build(insert: Callable[[Table], Insert]) -> Insert:
-        statement = insert(table)
+        statement = insert(table).values(values) if values else insert(table)
         names = [column.name for column in table.c if not column.primary_key and column.name not in keep]
         others = {name: statement.excluded[name] for name in names}
         return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)

@@ -23,6 +23,7 @@ from silkline.stores.edge_table import EdgeTable
 from silkline.stores.example_table import ExampleTable
 from silkline.stores.fingerprint_index import FingerprintIndex
 from silkline.stores.lease_table import LeaseTable
+from silkline.stores.link_scans import LinkScans
 from silkline.stores.link_table import LinkTable
 from silkline.stores.outbox import Outbox
 from silkline.stores.page_table import PageTable
@@ -36,6 +37,7 @@ from silkline.stores.robots_table import RobotsTable
 from silkline.stores.sample_log import SampleLog
 from silkline.stores.search.server_index import SearchServer
 from silkline.stores.site_table import SiteTable
+from silkline.stores.unsettled_table import UnsettledTable
 from silkline.stores.versions import migrate, stored_revision
 
 if TYPE_CHECKING:
@@ -50,31 +52,36 @@ _Result = TypeVar("_Result")
 class Transaction:
     """The tables of one crawl, at one moment on the database's clock.
 
-    Lock order. On SQLite one transaction writes at a time. On PostgreSQL a writer takes row locks in this order:
+    Lock order. On SQLite one transaction writes at a time. On PostgreSQL there are three kinds of writer:
 
-    1. The crawl's advisory lock, for rare and long work: `Store.write(exclusive=True)`.
+    - Leasing locks sites and links, and skips any that are locked. A site's row guards its pace and its schedule.
+    - Committing and settling lock no site: they change drafts of the sites, which are stored as deltas. They lock the
+      links that they change. Settling also holds an advisory lock, which guards the pages, the duplicate index, the
+      pattern statistics and the change rates, and then the crawl's row, which orders export cursors.
+    - Rare work, such as an edit or a command, waits for its locks, in this order:
+
+    1. The crawl's advisory lock, for long work: `Store.write(exclusive=True)`.
     2. Workers' rows, then the leases being released: `leases.remove_worker`, `leases.release`.
-    3. Sites, sorted by key and in one call where possible: `sites.open`. A site's row guards its pace, queues, links,
-       checks and pattern statistics. Leasing skips locked sites (`sites.ready`, `sites.open_if_free`).
-    4. The clocks of `limits.rate`: `rates`.
-    5. The crawl's row: `crawl.count_pages`, `crawl.allocate_cursors`. It orders export cursors, and guards the
-       duplicate index and the change rates.
+    3. Sites, sorted by key and in one call where possible: `sites.open`.
+    4. Links, sorted by id; new ones sorted by identity. `links.apply` drops a change of state that comes too late.
+    5. The crawl's row.
 
-    Some writers must take a lock out of order: one finds a further site while it follows redirects, or leases under
-    `stop_after.pages`, which reads the crawl's row first. PostgreSQL then breaks any deadlock, and
+    A transaction that locks links in several statements can meet a deadlock. PostgreSQL then breaks it, and
     `Store.with_retries` repeats the transaction.
     """
 
-    def __init__(self, store: Store, connection: Connection, crawl: int) -> None:
+    def __init__(self, store: Store, connection: Connection, crawl: int, *, drafts: bool = False) -> None:
         self.now = now = store.database.now(connection)
         self.began = time.monotonic()  # the same moment on this process's clock
         self.crawl = CrawlRow(connection, crawl)
-        self.sites = SiteTable(connection, crawl)
-        self.links = LinkTable(connection, crawl, now, self.sites)
+        self.sites = SiteTable(connection, crawl, now, as_drafts=drafts)
+        self.links = LinkTable(connection, crawl, now, self.sites, defers_attributes=drafts)
+        self.link_scans = LinkScans(connection, crawl, self.sites)
         self.held = HeldLinks(connection, crawl, now, self.sites)
         self.pattern_stats = PatternStatsTable(connection, crawl)
         self.edges = EdgeTable(connection)
         self.pages = PageTable(connection, crawl, now, store.search)
+        self.unsettled = UnsettledTable(connection, crawl)
         self.fingerprints = FingerprintIndex(connection, crawl)
         self.checks = CheckTable(connection, crawl)
         self.changes = ChangeLog(connection, crawl, now)
@@ -90,7 +97,11 @@ class Transaction:
         self.proximities = ProximityTable(connection)
         self.samples = SampleLog(connection, crawl)
         self.reports = Reports(connection, crawl)
-        self._connection, self._crawl = connection, crawl
+        self._database, self._connection, self._crawl = store.database, connection, crawl
+
+    def try_lock(self, purpose: str) -> bool:
+        """Take the crawl's advisory lock for `purpose`, unless another transaction has it."""
+        return self._database.try_lock(self._connection, purpose, self._crawl)
 
     def link_behind_redirects(self, url: Url) -> Link | None:
         """Follow stored redirects from `url` and return the final link, or None if it is unknown or they never end."""
@@ -158,18 +169,22 @@ class Store:
             yield Transaction(self, connection, self.crawl)
 
     @contextmanager
-    def write(self, *, exclusive: bool = False, may_pause: bool = False) -> Iterator[Transaction]:
+    def write(
+        self, *, exclusive: bool = False, may_pause: bool = False, pipelined: bool = False, drafts: bool = False
+    ) -> Iterator[Transaction]:
         """Open a write transaction, and commit it unless the block raises.
 
         A crawl's `exclusive` transactions run one at a time. These, and those with `may_pause`, may stay idle for long.
+        On PostgreSQL, a `pipelined` one raises a write's error late, and one with `drafts` also locks no site.
         """
-        with self.database.write() as connection:
+        with self.database.write(pipelined=(pipelined or drafts) and not may_pause) as connection:
             if exclusive:
                 self.database.lock_exclusively(connection, self.crawl)
             elif may_pause:
                 self.database.disable_idle_timeout(connection)
-            transaction = Transaction(self, connection, self.crawl)
+            transaction = Transaction(self, connection, self.crawl, drafts=drafts and not self.database.embedded)
             yield transaction
+            transaction.links.save()
             transaction.sites.save()
             transaction.pattern_stats.save()
 
@@ -180,7 +195,7 @@ class Store:
             try:
                 result = work()
             except TransactionInterrupted as error:
-                if time.monotonic() - began > self.database.retry_timeout:
+                if time.monotonic() - began > self.database.retry_timeout or self.database.is_locked_out:
                     raise
                 self.outage = error
                 time.sleep(delay)

@@ -142,6 +142,20 @@ queues = Table(
     _partial_index("queues_ready", "crawl_id", "ready_at", where="ready_at IS NOT NULL"),
 )
 
+# Changes to `queues` by transactions that did not lock the site. Whoever next locks it applies and deletes them.
+site_deltas = Table(
+    "site_deltas",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    _required("crawl_id", Integer),
+    _required("site", Text),
+    _required("bucket", Integer),
+    _required("due_at", Double),  # when the site's owner is to apply it, if nobody has
+    _required("delta", Text),  # JSON; see model/site_deltas.py
+    Index("site_deltas_site", "crawl_id", "site"),
+    Index("site_deltas_due", "crawl_id", "due_at"),
+)
+
 links = Table(
     "links",
     metadata,
@@ -211,6 +225,18 @@ leases = Table(
     Column("released_at", Double),  # when it gave up its connection, if it has
     Index("leases_site", "site"),
     Index("leases_worker", "crawl_id", "worker_id"),
+)
+
+# On PostgreSQL: the fetches that are committed, and wait to be settled.
+unsettled = Table(
+    "unsettled",
+    metadata,
+    Column("id", RowId, primary_key=True),
+    _required("crawl_id", Integer),
+    _required("link_id", BigInteger),
+    _required("result", LargeBinary),  # see pipelines/storing/packed_results.py
+    Column("body", LargeBinary),  # as in `pages`
+    Index("unsettled_order", "crawl_id", "id"),
 )
 
 pages = Table(

@@ -12,7 +12,7 @@ from silkline.stores.store import Store
 _ROWS_PER_BATCH = dict.fromkeys([tables.pages, tables.robots_files, tables.fingerprints, tables.phrases], 100)
 _LINK_ID_COLUMNS = ("parent_id", "source_id", "target_id", "link_id")
 _SHARED_TABLES = (tables.sites, tables.robots_files)  # with other crawls, so existing rows are kept
-_WORKER_TABLES = (tables.workers, tables.leases, tables.proximities)
+_WORKER_TABLES = (tables.workers, tables.leases, tables.proximities, tables.site_deltas, tables.unsettled)
 _CRAWL_TABLES = [
     table for table in tables.metadata.tables.values() if table not in (tables.crawls, *_SHARED_TABLES, *_WORKER_TABLES)
 ]

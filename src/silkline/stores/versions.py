@@ -11,7 +11,7 @@ from silkline.errors import StoreError
 from silkline.stores.database import SCHEMA, Database
 from silkline.stores.tables import metadata
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009")
 """Every revision in migrations/versions, oldest first. Listed so that a current store opens without Alembic."""
 
 VERSION_TABLE = "silkline_version"

@@ -159,7 +159,7 @@ def test_a_crawl_that_was_never_ranked_does_not_look_for_ranks(sim):
     statements = []
     sim.web = {"/": link_list("/a", "/b"), "/a": article("A"), "/b": article("B")}
     sim.restart(order="graded", watch=True, **BUDGET).beat()
-    sim.frontier._heartbeat.due_at = float("inf")
+    sim.parts[sim.frontier].upkeep.due_at = float("inf")
     event.listen(sim.database._engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     assert len(watch(sim, 8)) > 3
     assert [each for each in statements if "rank" in each] == []

@@ -87,7 +87,11 @@ def with_stories(sim, trap):
 
 
 @pytest.mark.parametrize("trap", TRAPS)
-@pytest.mark.parametrize("order", ["breadth", "graded"])
+@pytest.mark.parametrize(
+    ("database", "order"),
+    [("sqlite", "breadth"), ("sqlite", "graded"), pytest.param("postgresql", "graded", marks=pytest.mark.slow)],
+    indirect=["database"],
+)
 def test_a_trap_is_cut_off_and_every_real_page_is_fetched(sim, trap, order):
     with_stories(sim, trap)
     fetched = sim.restart(order=order).run(most=300)

@@ -6,6 +6,7 @@ import pytest
 
 from silkline.pipelines.storing import relay as relay_module
 from silkline.pipelines.storing.relay import Relay
+from silkline.stores.page_table import NewPage
 from silkline.stores.search.server_index import SearchServer
 from tests.servers import SearchProxy
 
@@ -30,7 +31,7 @@ def outbox(request, sqlite_sim, proxy):
         for stored, size in zip(sim.stored(), sizes, strict=True):
             stored.page.text = "silk " * (size // 5)
             with sim.store.write() as transaction:
-                transaction.pages.save([(stored.link.id, stored.page, None)])
+                transaction.pages.save([NewPage(stored.link.id, stored.page, None)])
         proxy.calls.clear()
         return Relay(sim.store, sim.search)
 

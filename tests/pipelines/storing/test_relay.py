@@ -7,7 +7,8 @@ import pytest
 
 from silkline.model.urls import parse
 from silkline.pipelines.storing.relay import Relay
-from silkline.schedulers import frontier
+from silkline.schedulers import upkeep
+from silkline.stores.page_table import NewPage
 from silkline.stores.search.server_index import SearchServer
 from tests.servers import SearchProxy
 from tests.support.local_web import article, link_list, page, paragraphs, star, tree
@@ -127,7 +128,7 @@ def test_a_key_that_may_not_refresh_can_crawl_resend_and_search(web, project, op
 
 
 def test_leasing_pauses_while_the_outbox_is_full(sim, proxy, index, monkeypatch):
-    monkeypatch.setattr(frontier, "OUTBOX_LIMIT", 3)
+    monkeypatch.setattr(upkeep, "OUTBOX_LIMIT", 3)
     sim.search = SearchServer(proxy.url, index)
     sim.search.prepare()
     sim.restart(seeds=[f"http://a.test/{n}" for n in range(9)]).run(most=3)
@@ -159,7 +160,7 @@ def test_a_page_that_changes_while_it_is_being_sent_is_sent_again(sim, proxy, in
         monkeypatch.undo()
         stored.page.text, sim.now = "newer", sim.now + 1
         with sim.store.write() as transaction:
-            transaction.pages.save([(stored.link.id, stored.page, None)])
+            transaction.pages.save([NewPage(stored.link.id, stored.page, None)])
         return send(documents)
 
     monkeypatch.setattr(server, "send", send_and_change)

@@ -46,6 +46,6 @@ def test_a_worker_that_missed_an_edit_does_not_come_back(sim):
     frozen = sim.join()
     sim.now += 30
     sim.restart(limits={"depth": 0})
-    frozen._heartbeat.due_at = 0
+    sim.parts[frozen].upkeep.due_at = 0
     with pytest.raises(SilklineError, match="edited crawl file"):
         sim.turn(frozen)

@@ -64,6 +64,7 @@ def test_an_overloaded_owner_hands_off(sim, max_handoffs, total):
     )
     for worker in workers * 2:
         sim.lease(worker, room=2 - len(sim.held[worker]))
+        sim.beat()
     assert sum(map(len, sim.held.values())) == total
 
 

@@ -44,7 +44,7 @@ def test_it_costs_no_page_and_no_other_link(web, project, scrapy_project, postgr
     assert project.pages().keys() == {site.url + path for path in ("/", "/other", "/listed")}
     assert [each["site"] for each in project.status()] == [site.host]
     assert project.fate(site.url + "/moved") == ("failed", "HTTP 302 Found")
-    assert ["253 characters" in each for each in scrapy_project.notes()] == [True, True]
+    assert ["253 characters" in each for each in scrapy_project.notes()] == [True, True], scrapy_project.notes()
 
 
 @pytest.mark.parametrize("seed", [URL, HOST])

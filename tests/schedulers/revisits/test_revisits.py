@@ -186,7 +186,11 @@ def test_a_hub_is_found_and_its_links_overtake_a_backlog(sim):
     assert Counter(lease.traffic for _, lease in leases)[Traffic.COVERAGE_GET] > 40
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(
+    ("database", "workers"),
+    [("sqlite", 1), pytest.param("postgresql", 2, marks=pytest.mark.slow)],
+    indirect=["database"],
+)
 def test_a_budget_is_spent_mostly_on_what_changes_and_that_is_remembered(sim, workers):
     paths = [f"/item/{n}" for n in range(12)]
     sim.web = {"/": paths}

@@ -1,67 +1,44 @@
-"""The subprocess side of `ReaderPool`.
-
-Replies are JSON, not pickle, so that a reader compromised by a file cannot run code in the worker.
-"""
+"""Calls a document reader in a reader process, and makes its result safe to store."""
 
 import json
-import math
-import os
 import pickle
-import signal
-import sys
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from typing import Any
 
-from silkline.errors import describe
-from silkline.plugins import DocumentFile, DocumentReader, DocumentText, UnreadableDocument
+from silkline.plugins import DocumentFile, DocumentReader, DocumentText, TextBlock, UnreadableDocument
+from silkline.readers.reader_pool import ReaderPool
 from silkline.text import one_line, printable
 
+DOCUMENT_SECONDS = 30.0
 MAX_CHARACTERS = 5_000_000
 MAX_BLOCKS = 100_000
 MAX_LINKS = 50_000
 _MAX_DETAILS_LENGTH = 100_000
 _MAX_TITLE_LENGTH = 1000
 _MAX_ANCHOR_LENGTH = 200
-_ALARM_GRACE_SECONDS = 5
 
 
-def serve() -> None:
-    """Answer read requests from stdin until it closes."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # keep a reader's prints out of the replies
-    with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):  # the worker has exited
-        while True:
-            sys.path[:], pickled_factory, file, seconds, memory = pickle.load(requests)
-            _set_limits(math.ceil(seconds) + _ALARM_GRACE_SECONDS, memory)
-            reply = _reply(pickled_factory, file)
-            _set_limits(0, memory)
-            print(reply, file=replies, flush=True)
-    os._exit(0)  # without waiting for a reader's threads
+def read_document(
+    readers: ReaderPool, build: Callable[[], DocumentReader], file: DocumentFile, seconds: float = DOCUMENT_SECONDS
+) -> DocumentText:
+    """Read `file` with the reader that `build` returns, and block until it has finished.
+
+    Raise UnreadableDocument, ReaderAborted or ReaderRaised.
+    """
+    reply = json.loads(readers.call_in_reader(_read, pickle.dumps(build), file, seconds=seconds))
+    if "unreadable" in reply:
+        raise UnreadableDocument(reply["unreadable"])
+    return DocumentText(**reply | {"blocks": [TextBlock(*block) for block in reply["blocks"]]})
 
 
-def _set_limits(seconds: int, memory: int) -> None:
-    """Set the memory limit and an alarm. The worker enforces the timeout; the alarm covers a killed worker."""
-    if sys.platform != "win32":
-        import resource
-
-        signal.alarm(seconds)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError, OSError):  # the system's hard limit is lower
-            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
-
-
-def _reply(pickled_factory: bytes, file: DocumentFile) -> str:
+def _read(pickled_factory: bytes, file: DocumentFile) -> str:
+    """Return the result as JSON, which turns a plugin's own types into plain values."""
     try:
-        return json.dumps({"text": _sanitise_text(_reader(pickled_factory).read(file))})
+        return json.dumps(_sanitise_text(_reader(pickled_factory).read(file)))
     except UnreadableDocument as reason:
         return json.dumps({"unreadable": one_line(str(reason))[:300]})
-    except MemoryError:
-        return '{"out_of_memory": true}'
-    except BaseException as error:
-        return json.dumps({"raised": describe(error)})
 
 
 @cache

@@ -8,7 +8,9 @@ from functools import partial
 import pytest
 
 from silkline import DocumentFile, DocumentText, TextBlock
-from silkline.documents.processes import ReaderAborted, ReaderPool, ReaderRaised
+from silkline.documents.reader_calls import read_document
+from silkline.readers.job_errors import ReaderAborted, ReaderRaised
+from silkline.readers.reader_pool import ReaderPool
 from tests.support.local_web import linking, page
 from tests.support.product import ROOT, wait_until
 from tests.support.sample_files import served
@@ -39,20 +41,22 @@ class FaultyReader:
 
 
 def test_a_reader_that_hangs_crashes_or_exhausts_memory_fails_one_file():
-    def ask(body, processes):
-        return processes.read(partial(FaultyReader, "quiet"), DocumentFile(url="", content_type="", body=body))
+    processes = ReaderPool()
+
+    def ask(body, seconds=30):
+        file = DocumentFile(url="", content_type="", body=body)
+        return read_document(processes, partial(FaultyReader, "quiet"), file, seconds)
 
     with pytest.raises(ReaderAborted, match=r"took more than 0\.5s"):
-        ask(b"hang", ReaderPool(seconds=0.5))
-    processes = ReaderPool()
+        ask(b"hang", seconds=0.5)
     for body, error, reason in [
         (b"crash", ReaderAborted, r"crashed .*signal 11"),
         (b"allocate", ReaderAborted, "more than 1000MB"),
         (b"raise", ReaderRaised, "KeyError: 'oops'"),
     ]:
         with pytest.raises(error, match=reason):
-            ask(body, processes)
-    long, first, second = (ask(body, processes) for body in (b"long", b"", b""))
+            ask(body)
+    long, first, second = (ask(body) for body in (b"long", b"", b""))
     assert (sum(len(block.text) for block in long.blocks), long.details) == (5_000_000, {"truncated": True})
     assert (first.blocks, first.details) == ([("quiet", 6)], second.details)
     processes.close()
