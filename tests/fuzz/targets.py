@@ -127,7 +127,9 @@ def html_parts(text):
 @of_text(samples.FORMATTING)
 def markup_costs(text):
     """If the tags of HTML that passes for cheap piled up, the last paragraph would have a copy of each."""
-    source = "<div>" + "".join(text[:300].replace("N", str(n)) for n in range(100)) + "</div>" * 200 + "<p id=last>x"
+    padding = "<br>" * 3500  # a smaller page can afford a pile of 100 tags
+    pile = "".join(text[:300].replace("N", str(n)) for n in range(100))
+    source = padding + "<div>" + pile + "</div>" * 200 + "<p id=last>x"
     if is_surely_cheap(source.encode()) and (last := parse_html(source).css_first("#last")):
         assert len(last.css("*")) < 50
 

@@ -33,7 +33,7 @@ INTERNAL_MEMBERS = {
     "Duplicates": {"update_settings"},
 }
 # Given to Scrapy where there is no project whose settings they could change.
-INTERNAL_SETTINGS = {"SILKLINE_CLI"}
+INTERNAL_SETTINGS = {"SILKLINE_CLI", "RETRY_EXCEPTIONS"}  # the second is only trimmed, and keeps Scrapy's meaning
 
 
 def promised(module):
