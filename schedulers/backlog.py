@@ -19,8 +19,9 @@ class Backlog:
     page may wait briefly in any case. Buffered fetches keep their leases, so after a crash they are fetched again.
     """
 
-    def __init__(self, crawl_file: CrawlFile) -> None:
+    def __init__(self, crawl_file: CrawlFile, *, is_embedded: bool) -> None:
         options = crawl_file.options
+        self._page_wait = _WAIT_SECONDS if is_embedded else _MAX_WAIT_SECONDS  # a server's transactions cost more
         self._is_order_strict = options.order not in ("graded", "breadth")
         self._is_focused = bool(options.topic or options.plugins.link_scorer)
         self._crawl_file = crawl_file
@@ -81,4 +82,4 @@ class Backlog:
         would_misguide = self._is_focused and len(self._fetches) >= self._count // _PAGES_PER_UNSEEN_PAGE
         if not is_plain or self._is_order_strict or would_misguide:
             return during_delay
-        return max(during_delay, _WAIT_SECONDS)
+        return max(during_delay, self._page_wait)

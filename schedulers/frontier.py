@@ -26,6 +26,7 @@ HORIZON_SECONDS = 60.0
 """A run ends when nothing is due within this many seconds."""
 
 _SITES_PER_BATCH = 32
+_STRAYS_SECONDS = 10.0  # between a busy worker's looks for stray leases; an idle one looks at each heartbeat
 _MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.01, 0.2  # other workers' commits do not wake this one
 
 
@@ -68,6 +69,7 @@ class Frontier:
         self._site_steps = site_steps
         self._known_workers: Sequence[WorkerRow] = ()
         self._poll_seconds = _MIN_POLL_SECONDS
+        self._strays_due_at = 0.0
 
     @property
     def watches(self) -> bool:
@@ -99,7 +101,7 @@ class Frontier:
                     transaction.sites.apply_all_deltas()
                 prepare(transaction, is_alone)
                 self._leaser.run = run = transaction.crawl.run()
-                now = transaction.now + time.monotonic() - transaction.began  # an edit can take minutes to apply
+                now = transaction.now + transaction.elapsed  # an edit can take minutes to apply
                 transaction.leases.save_heartbeat(self.me._replace(heartbeat_at=now))
                 return transaction.now - run.began_at
 
@@ -122,6 +124,8 @@ class Frontier:
         """
 
         def lease() -> Turn:
+            if room > 0:
+                self._heartbeat.beat_if_overdue()
             self._follow_heartbeat(held)
             pending = [fetch for fetch in ended if not fetch.is_site_updated]
             return self._lease(pending, LeaseBatch(0 if backlog else room, idle=not held, reserved=reserved))
@@ -181,7 +185,7 @@ class Frontier:
             is_over, last_pause = self._is_over(pause if batch.halt else None)
             if is_over:
                 return Turn([], last_pause, finish_reason=FinishReason.FINISHED)
-        spare_in = batch.spare_at - transaction.now - (time.monotonic() - transaction.began)
+        spare_in = batch.spare_at - transaction.now - transaction.elapsed
         return Turn(batch.leases, pause, min(self._sleep_seconds(pause, batch, fetched=bool(ended)), spare_in))
 
     def _open_sites(
@@ -207,16 +211,21 @@ class Frontier:
         return ended, valid
 
     def _follow_heartbeat(self, held: Set[int]) -> None:
-        """After each heartbeat, recompute this worker's share, and take back the leases that nobody knows of."""
+        """After each heartbeat, recompute this worker's share."""
         if (workers := self._heartbeat.alive) is self._known_workers:
             return
-        # A commit can succeed just as its connection breaks, leaving leases that this worker never received.
+        if not held or time.monotonic() >= self._strays_due_at:
+            self._reclaim_strays(held)
+        self._ownership.update(workers)
+        self._known_workers = workers
+
+    def _reclaim_strays(self, held: Set[int]) -> None:
+        """Take back the leases that nobody knows of. A commit can succeed just as its connection breaks."""
         with self._store.write(pipelined=True) as transaction:
             leases = transaction.leases.held_by_or_orphaned(self.me.id)
             strays = [lease for lease, is_orphaned in leases if is_orphaned or lease.token not in held]
             liveness.reclaim_leases(transaction, strays, died=False)
-        self._ownership.update(workers)
-        self._known_workers = workers
+        self._strays_due_at = time.monotonic() + _STRAYS_SECONDS
 
     def _next_pause(self, transaction: Transaction, only: SiteFilter | None) -> Pause | None:
         next_due = transaction.links.next_due()

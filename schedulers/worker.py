@@ -152,8 +152,8 @@ class Worker:
         held = {*self._in_flight, *(fetch.lease.token for fetch in (*ended, *self._committer.fetches))}
         was_committing = self._committer.is_busy
         turn = await self._store_thread.run(self._frontier.lease, ended, room, held, reserved)
-        if not turn.leases:  # their links may be all that there is to fetch
-            is_starved = room > 0 and (turn.pause is None or turn.pause.seconds > self._backlog.seconds_left())
+        if room > 0 and not turn.leases:  # their links may be all that there is to fetch
+            is_starved = turn.pause is None or turn.pause.seconds > self._backlog.seconds_left()
             self._backlog.mark_due(only_without_delay=not is_starved)
         self._committer.after_leasing(self._backlog, self._wake_up.set)
         if held and not (turn.leases or self._in_flight or self._backlog or self._committer.is_busy):

@@ -42,7 +42,8 @@ class Heartbeat:
             was_removed = all(worker.id != self._me.id for worker in workers)
             if was_removed and transaction.crawl.config_digests() != self.config_digests:
                 raise SilklineError("This worker was away, and the crawl has gone on with an edited crawl file.")
-            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now, fetches=self.fetches))
+            beat_at, waited = time.monotonic(), transaction.elapsed  # an outage may have held up the query
+            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now + waited, fetches=self.fetches))
         if time.monotonic() - self._last > _OUTAGE_GAP_SECONDS:  # a database outage stops the others' heartbeats too
             self._grace_until = time.monotonic() + SILENT_SECONDS
         others = (worker for worker in workers if worker.id != self._me.id)
@@ -50,7 +51,12 @@ class Heartbeat:
         if self._dead:
             self._store.database.end_stalled_transactions()
         self.alive = [worker for worker in workers if worker not in self._dead]
-        self._last = time.monotonic()
+        self._last = beat_at
+
+    def beat_if_overdue(self) -> None:
+        """Rejoin after an outage or a freeze, since the others take back the leases of a worker that has no row."""
+        if time.monotonic() - self._last > SILENT_SECONDS / 2:
+            self.beat()
 
     def remove_dead_workers(self) -> bool:
         """Reclaim the leases of the workers that the last beat found dead. Return True if there were any.

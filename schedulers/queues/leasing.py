@@ -23,7 +23,7 @@ TRIED_ALONE_AFTER = 3
 
 _UNFETCHED = (State.QUEUED, State.FETCHING)
 _DUE_LINKS_PER_BATCH = 500
-_DUE_POLL_SECONDS = 0.25  # for links that other workers have made due
+_DUE_POLL_SECONDS = 0.25  # for links that other workers have made due; any worker's look serves them all
 _EXAMPLES_TIMEOUT_SECONDS = 30.0
 _TURN_TIMEOUT_SECONDS = 0.5  # how long to wait for another crawl to take its turn
 
@@ -78,7 +78,7 @@ class Leaser:
     def fill(self, transaction: Transaction, batch: LeaseBatch) -> None:
         """Lease links from the open sites that are ready into `batch`, and store the leases."""
         if transaction.now >= self._due_link_at:
-            self._due_link_at = transaction.now + _DUE_POLL_SECONDS
+            self._due_link_at = transaction.now + _DUE_POLL_SECONDS * max(len(self._ownership.workers), 1)
             _wake_due_links(transaction)
         self._apply_stops(transaction, batch)
         self._await_examples(transaction)

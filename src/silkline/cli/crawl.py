@@ -127,6 +127,7 @@ def _set_up_logging(verbose: bool) -> None:
     # The scheduler logs the error that ended a crawl, which this command prints as its last line.
     for scheduler in ("frontier_scheduler", "lease_scheduler"):
         logging.getLogger(f"silkline.schedulers.{scheduler}").addFilter(lambda record: record.levelno < logging.ERROR)
+    logging.getLogger("psycopg").setLevel(logging.ERROR)  # it warns of lost connections, which are retried
     logging.getLogger("silkline").setLevel(logging.DEBUG if verbose else logging.INFO)
 
 

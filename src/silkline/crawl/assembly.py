@@ -258,7 +258,8 @@ class CrawlParts(FrontierParts):
         self._threads = [self.store_thread, commit_thread, upkeep_thread]
         committer = Committer(commit_thread, self.commit, self._after_commit, runs_beside_leasing=is_shared)
         self._loops = BackgroundLoops(store, self.heartbeat, self.upkeep, self._threads, shutdown)
-        self.worker = Worker(self.frontier, self.heartbeat, Backlog(crawl_file), committer, self.store_thread, shutdown)
+        backlog = Backlog(crawl_file, is_embedded=not is_shared)
+        self.worker = Worker(self.frontier, self.heartbeat, backlog, committer, self.store_thread, shutdown)
         self.readers = ReaderPool(pool_size(crawl_file.options.reader_processes, workers), shutdown.interruptible)
         self.worker.is_backed_up = lambda: self.readers.is_full() or self._loops.is_stuck
         self.complete = self.worker.complete

@@ -15,6 +15,7 @@ from silkline.errors import StoreError
 from silkline.stores.database_errors import is_busy, translate_error
 from silkline.stores.pipelining import enable_pipelining, end_stalled_transactions, pipelined_transaction
 from silkline.stores.postgres_connections import check_connections, label_of, parameters_of
+from silkline.stores.server_clock import ServerClock
 
 LOCK_TIMEOUT = 15.0  # seconds to wait for SQLite's lock
 OUTAGE_TIMEOUT = 120.0  # seconds to wait for PostgreSQL to come back
@@ -45,7 +46,6 @@ _CONNECT_ARGS: dict[str, dict[str, Any]] = {
         "application_name": "silkline",
     },
 }
-_NOW = text("SELECT extract(epoch FROM clock_timestamp())::float8")
 _TRY_LOCK = text("SELECT pg_try_advisory_xact_lock(hashtext('silkline ' || :purpose), :crawl)")
 _ADVISORY_LOCK = text("SELECT pg_advisory_xact_lock(hashtext('silkline'), :lock_id)")
 
@@ -60,6 +60,7 @@ class Database:
         self.retry_timeout = LOCK_TIMEOUT if self.embedded else OUTAGE_TIMEOUT
         self.locked_at = 0.0  # when another program was last found to hold the lock, by time.monotonic()
         self._locked_since = 0.0
+        self._server_clock = ServerClock()
         self._settings = _SETTINGS[self._backend]
         self._engine = create_engine(
             url,
@@ -138,7 +139,7 @@ class Database:
 
     def now(self, connection: Connection) -> float:
         """Return the time on the database's clock, which all workers share."""
-        return time.time() if self.embedded else float(connection.execute(_NOW).scalar_one())
+        return time.time() if self.embedded else self._server_clock.now(connection)
 
     def keep_temp_files_in_memory(self) -> None:
         """Keep SQLite's statement journals in memory, instead of writing a temporary file for every batch.

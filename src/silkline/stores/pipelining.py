@@ -35,10 +35,12 @@ def pipelined_transaction(connection: Connection) -> Iterator[None]:
     """
     import psycopg
 
+    from silkline.stores.buffered_pipeline import buffered_pipeline
+
     driver: Any = connection.connection.driver_connection
     driver.autocommit = True  # psycopg would spend a round trip on its own BEGIN, and one on its own COMMIT
     try:
-        with driver.pipeline() as pipeline:
+        with buffered_pipeline(driver) as pipeline:
             connection.info[_PIPELINE] = pipeline
             driver.execute("BEGIN")
             yield
@@ -53,6 +55,10 @@ def pipelined_transaction(connection: Connection) -> Iterator[None]:
                 driver.autocommit = False
             if driver.closed or driver.autocommit:
                 connection.invalidate()
+
+
+def is_pipelined(connection: Connection) -> bool:
+    return _PIPELINE in connection.info
 
 
 def end_stalled_transactions(connection: Connection, seconds: float) -> bool:

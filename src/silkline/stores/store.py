@@ -99,6 +99,11 @@ class Transaction:
         self.reports = Reports(connection, crawl)
         self._database, self._connection, self._crawl = store.database, connection, crawl
 
+    @property
+    def elapsed(self) -> float:
+        """The seconds that have passed since `now`."""
+        return time.monotonic() - self.began
+
     def try_lock(self, purpose: str) -> bool:
         """Take the crawl's advisory lock for `purpose`, unless another transaction has it."""
         return self._database.try_lock(self._connection, purpose, self._crawl)

@@ -49,3 +49,12 @@ def test_a_worker_that_missed_an_edit_does_not_come_back(sim):
     sim.parts[frozen].upkeep.due_at = 0
     with pytest.raises(SilklineError, match="edited crawl file"):
         sim.turn(frozen)
+
+
+def test_a_worker_that_was_away_rejoins_before_it_leases(sim):
+    away, _ = join_workers(sim, 2, partition={"scheme": "host", "workers_per_host": 2})[::-1]
+    away.leave()
+    away._heartbeat._last -= 30
+    assert len(away.lease([], 1, set()).leases) == 1
+    with sim.store.read() as transaction:
+        assert away.me.id in {worker.id for worker in transaction.leases.workers()}

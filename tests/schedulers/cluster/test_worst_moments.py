@@ -178,7 +178,7 @@ def test_a_transaction_that_has_stalled_in_its_pipeline_is_ended(postgres, monke
         def stall():
             with store.write(pipelined=True) as frozen:
                 assert frozen.try_lock("settling")
-                frozen.leases.remove([1])
+                frozen.leases.remove(range(50_000))  # too long for libpq to hold back
                 wait_until(store.database.end_stalled_transactions, 10)
                 wait_until(is_free, 10)
 

@@ -42,7 +42,7 @@ def _save(store: Store, rows: Sequence[Rank], after: int, *, is_last: bool) -> N
         if is_last:
             transaction.ranks.publish(transaction.now)
     if is_contended:  # SQLite's lock is not fair, so pause to let the workers take it
-        time.sleep(time.monotonic() - transaction.began)
+        time.sleep(transaction.elapsed)
 
 
 class RankedPages:

@@ -1,0 +1,29 @@
+"""A psycopg pipeline that sends its statements together, when it syncs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from psycopg import Connection, Pipeline
+from psycopg.abc import PQGen
+
+
+class _BufferedPipeline(Pipeline):
+    """psycopg flushes each statement, and each row of an `executemany`. Every such packet wakes the server.
+
+    It has no option for that, so a private method is overridden. Were it renamed, only the saving would be lost.
+    """
+
+    def _communicate_gen(self) -> PQGen[None]:
+        is_syncing = self.pgconn.pipeline_sync in self.command_queue
+        while self.command_queue:
+            self.command_queue.popleft()()  # into libpq's buffer
+        if is_syncing:
+            yield from super()._communicate_gen()
+
+
+@contextmanager
+def buffered_pipeline(connection: Connection[Any]) -> Iterator[Pipeline]:
+    connection._pipeline = _BufferedPipeline(connection)
+    with connection.pipeline() as pipeline:
+        yield pipeline
