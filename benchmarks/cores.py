@@ -14,6 +14,7 @@ from tests.support.local_web import Web
 from tests.support.product import Project
 
 ROUNDS = 2
+CONNECTIONS = (4, 32)  # to each site
 SETUPS = {
     "One core": (1, {}),
     "Two cores, `reader_processes: 1`": (2, {"reader_processes": 1}),
@@ -21,22 +22,31 @@ SETUPS = {
 }
 
 
-def crawl(seeds: list[str], cores: int, options: dict[str, int]) -> Cost:
+def crawl(seeds: list[str], connections: int, cores: int, options: dict[str, int]) -> Cost:
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     with tempfile.TemporaryDirectory() as folder:
-        project = Project(Path(folder)).write(seeds=seeds, rules=[{"follow": r"\.html$"}], render="never", **options)
+        rules, politeness = [{"follow": r"\.html$"}], {"connections": connections}
+        project = Project(Path(folder)).write(
+            seeds=seeds, rules=rules, politeness=politeness, render="never", **options
+        )
         return measure(["taskset", "--cpu-list", allowed, *project.command("crawl")], project.folder)
 
 
+def compare(seeds: list[str], connections: int) -> None:
+    rounds = [[crawl(seeds, connections, *setup) for setup in SETUPS.values()] for _ in range(ROUNDS)]  # against drift
+    costs = [mean_cost(each) for each in zip(*rounds, strict=True)]
+    for name, cost in zip(SETUPS, costs, strict=True):
+        speed = costs[0].seconds / cost.seconds
+        print(f"| {connections} | {name} | {cost.seconds:.1f} s | {cost.cpu:.1f} s | {speed:.2f} |", flush=True)
+
+
 def main(folders: list[Path]) -> None:
+    print("| Connections | | Time | CPU | Speed |")
     with Web() as web:
         outside = web.site()
         seeds = [serve(web, folder, outside) for folder in folders]
-        rounds = [[crawl(seeds, *setup) for setup in SETUPS.values()] for _ in range(ROUNDS)]  # in turns, against drift
-    costs = [mean_cost(each) for each in zip(*rounds, strict=True)]
-    print("| | Time | CPU | Speed |")
-    for name, cost in zip(SETUPS, costs, strict=True):
-        print(f"| {name} | {cost.seconds:.1f} s | {cost.cpu:.1f} s | {costs[0].seconds / cost.seconds:.2f} |")
+        for connections in CONNECTIONS:
+            compare(seeds, connections)
 
 
 if __name__ == "__main__":
