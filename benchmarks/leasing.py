@@ -62,6 +62,9 @@ def main(most: int) -> None:
             )
         ratios = [large / small for small, large in zip(*medians, strict=True)]
         print("leasing costs {:.2f} times as much, and completing {:.2f}".format(*ratios))
+        with sims[most].database.read() as connection:
+            size = connection.execute(text("SELECT pg_total_relation_size('links')")).scalar_one()
+        print(f"a link takes {size / most:.0f} bytes, with its indexes")
 
 
 if __name__ == "__main__":
