@@ -103,7 +103,7 @@ def settling(postgres: Postgres, port: int) -> float:
 
 
 def main(counts: list[int]) -> None:
-    print("| Round trip | Workers | Pages a second | Of what the sites allow | Statements a page | ", end="")
+    print("| Round trip | Workers | Pages a second | Of their capacity | Statements a page | ", end="")
     print("Database CPU a page | Machine idle |")
     with Postgres() as postgres:
         for milliseconds in ROUND_TRIPS_MS:

@@ -39,12 +39,13 @@ class Backlog:
         self._count += 1
         self._fetches.append((fetch, time.monotonic() + self._seconds_to_wait(fetch)))
 
-    def mark_due(self, *, only_without_delay: bool = False) -> None:
-        """Make the fetches due at once."""
-        self._fetches = [
-            (fetch, deadline if only_without_delay and fetch.lease.delay >= _WAIT_SECONDS else 0.0)
-            for fetch, deadline in self._fetches
-        ]
+    def mark_due(self, *, within_delay: bool = False) -> None:
+        """Make the fetches due at once, or with `within_delay` before their sites may be asked again."""
+
+        def due_at(delay: float) -> float:
+            return time.monotonic() + _SHARE_OF_DELAY * delay if within_delay and delay >= _WAIT_SECONDS else 0.0
+
+        self._fetches = [(fetch, min(deadline, due_at(fetch.lease.delay))) for fetch, deadline in self._fetches]
 
     def seconds_left(self) -> float:
         """Return the seconds until the batch is due, or infinity if nothing is to be committed."""

@@ -124,6 +124,8 @@ class Frontier:
         """
 
         def lease() -> Turn:
+            if self._store.outage:
+                self._strays_due_at = 0.0
             if room > 0:
                 self._heartbeat.beat_if_overdue()
             self._follow_heartbeat(held)

@@ -154,7 +154,7 @@ class Worker:
         turn = await self._store_thread.run(self._frontier.lease, ended, room, held, reserved)
         if room > 0 and not turn.leases:  # their links may be all that there is to fetch
             is_starved = turn.pause is None or turn.pause.seconds > self._backlog.seconds_left()
-            self._backlog.mark_due(only_without_delay=not is_starved)
+            self._backlog.mark_due(within_delay=not is_starved)
         self._committer.after_leasing(self._backlog, self._wake_up.set)
         if held and not (turn.leases or self._in_flight or self._backlog or self._committer.is_busy):
             self._wake_up.set()  # the run may be over

@@ -6,6 +6,7 @@ from typing import Any
 
 from psycopg import Connection, Pipeline
 from psycopg.abc import PQGen
+from psycopg.generators import send
 
 
 class _BufferedPipeline(Pipeline):
@@ -19,6 +20,7 @@ class _BufferedPipeline(Pipeline):
         while self.command_queue:
             self.command_queue.popleft()()  # into libpq's buffer
         if is_syncing:
+            yield from send(self.pgconn)  # older versions flush only once, which leaves a large batch half sent
             yield from super()._communicate_gen()
 
 

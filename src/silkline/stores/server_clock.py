@@ -15,13 +15,15 @@ class ServerClock:
     """Reads the server's clock. A pipelined transaction saves that round trip if there is a fresh reading."""
 
     def __init__(self) -> None:
-        self._reading = (-inf, 0.0)  # when it goes stale, and the server's lead over time.monotonic()
+        self._stale_at = -inf
+        self._lead = -inf  # of the server's clock over time.monotonic()
 
     def now(self, connection: Connection) -> float:
-        """Return the server's time, which is behind by as long as the reply took to arrive, and never ahead."""
-        stale_at, lead = self._reading
-        if (asked_at := time.monotonic()) < stale_at and is_pipelined(connection):
-            return asked_at + lead
+        """Return the server's time, to within a round trip."""
+        if (asked_at := time.monotonic()) < self._stale_at and is_pipelined(connection):
+            return asked_at + self._lead
         now = float(connection.execute(_NOW).scalar_one())
-        self._reading = (asked_at + _FRESH_SECONDS, now - time.monotonic())
+        # The lead changes only as far as this reading proves. A late reply would otherwise shorten the sites' delays.
+        self._lead = min(max(self._lead, now - time.monotonic()), now - asked_at)
+        self._stale_at = asked_at + _FRESH_SECONDS
         return now
