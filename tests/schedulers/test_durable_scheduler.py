@@ -132,7 +132,7 @@ def test_it_is_polite_and_leaves_retries_and_redirects_to_the_project(web, own):
 def test_kills_and_stops_lose_no_request_and_no_item(web, own, database, request):
     site = web.site(tree(200))
     settings = [f"SILKLINE_LINKS={request.getfixturevalue('postgres').new_database()}"] if database != "sqlite" else []
-    settings.append('FEEDS={"feed.jsonl": {"format": "jsonl"}}')
+    settings += ['FEEDS={"feed.jsonl": {"format": "jsonl"}}', "CONCURRENT_REQUESTS=8"]  # what a kill may repeat
     for mark, stop in ((10, signal.SIGKILL), (70, signal.SIGINT), (130, signal.SIGKILL)):
         process = own.start(command=command("whole", site, *settings))
         wait_until(lambda mark=mark: len(site.hits) >= mark)
