@@ -26,7 +26,7 @@ HORIZON_SECONDS = 60.0
 """A run ends when nothing is due within this many seconds."""
 
 _SITES_PER_BATCH = 32
-_STRAYS_SECONDS = 10.0  # between a busy worker's looks for stray leases; an idle one looks at each heartbeat
+_STRAYS_SECONDS = 10.0  # how often a busy worker checks for stray leases; an idle one does so at each heartbeat
 _MIN_POLL_SECONDS, _MAX_POLL_SECONDS = 0.01, 0.2  # other workers' commits do not wake this one
 
 
@@ -213,7 +213,7 @@ class Frontier:
         return ended, valid
 
     def _follow_heartbeat(self, held: Set[int]) -> None:
-        """After each heartbeat, recompute this worker's share."""
+        """After each heartbeat, recompute this worker's share, and reclaim stray leases if that is due."""
         if (workers := self._heartbeat.alive) is self._known_workers:
             return
         if not held or time.monotonic() >= self._strays_due_at:

@@ -42,8 +42,9 @@ class Heartbeat:
             was_removed = all(worker.id != self._me.id for worker in workers)
             if was_removed and transaction.crawl.config_digests() != self.config_digests:
                 raise SilklineError("This worker was away, and the crawl has gone on with an edited crawl file.")
-            beat_at, waited = time.monotonic(), transaction.elapsed  # an outage may have held up the query
-            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=now + waited, fetches=self.fetches))
+            beat_at = time.monotonic()
+            heartbeat_at = now + transaction.elapsed  # an outage may have held up the query
+            transaction.leases.save_heartbeat(self._me._replace(heartbeat_at=heartbeat_at, fetches=self.fetches))
         if time.monotonic() - self._last > _OUTAGE_GAP_SECONDS:  # a database outage stops the others' heartbeats too
             self._grace_until = time.monotonic() + SILENT_SECONDS
         others = (worker for worker in workers if worker.id != self._me.id)

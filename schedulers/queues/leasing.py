@@ -23,7 +23,7 @@ TRIED_ALONE_AFTER = 3
 
 _UNFETCHED = (State.QUEUED, State.FETCHING)
 _DUE_LINKS_PER_BATCH = 500
-_DUE_POLL_SECONDS = 0.25  # for links that other workers have made due; any worker's look serves them all
+_DUE_POLL_SECONDS = 0.25  # for links that other workers have made due; the workers share this polling
 _EXAMPLES_TIMEOUT_SECONDS = 30.0
 _TURN_TIMEOUT_SECONDS = 0.5  # how long to wait for another crawl to take its turn
 

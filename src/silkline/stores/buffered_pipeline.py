@@ -10,8 +10,9 @@ from psycopg.generators import send
 
 
 class _BufferedPipeline(Pipeline):
-    """psycopg flushes each statement, and each row of an `executemany`. Every such packet wakes the server.
+    """Keeps statements in libpq's buffer until the next sync.
 
+    psycopg flushes each statement, and each row of an `executemany`, and every such packet wakes the server.
     It has no option for that, so a private method is overridden. Were it renamed, only the saving would be lost.
     """
 
@@ -26,6 +27,7 @@ class _BufferedPipeline(Pipeline):
 
 @contextmanager
 def buffered_pipeline(connection: Connection[Any]) -> Iterator[Pipeline]:
+    """Like `connection.pipeline()`, but send nothing before a sync unless libpq's buffer fills."""
     connection._pipeline = _BufferedPipeline(connection)
     with connection.pipeline() as pipeline:
         yield pipeline
